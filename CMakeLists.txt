@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/kvtool/version.hpp version_line REGEX "version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(kvtool VERSION ${version} DESCRIPTION "Key-value analytics without hash tables"
+        LANGUAGES CXX)
+
+set(KVTOOL_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if nvcc is found")
+option(KVTOOL_BUILD_TOOLS "Build the kvtool command" ${PROJECT_IS_TOP_LEVEL})
+option(KVTOOL_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(KVTOOL_BUILD_BENCH "Build kvtool-bench" ${PROJECT_IS_TOP_LEVEL})
+option(KVTOOL_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
+include(cmake/cuda.cmake)
+include(cmake/target_defaults.cmake)
+
+add_subdirectory(src)
+if(KVTOOL_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(KVTOOL_BUILD_BENCH AND KVTOOL_HAS_CUDA)
+  add_subdirectory(bench)
+endif()
+if(KVTOOL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+// The errors that every backend raises, worded once. Rows are passed from 0 and printed from 1.
+#pragma once
+
+#include <kvtool/column.hpp>
+#include <kvtool/detail/config.hpp>
+#include <kvtool/error.hpp>
+#include <kvtool/options.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace kvtool::detail {
+
+/// Element `row` of a column in host memory, in the shortest form that reads back exactly.
+std::string describe(column_view keys, std::size_t row);
+std::string describe(wide_int value);
+
+/// Which input an error is about, when a call has two.
+enum class operand : std::uint8_t { only, first, second };
+
+[[noreturn]] void fail_unsorted(std::uint64_t row, operand which = operand::only);
+[[noreturn]] void fail_negative_count(std::uint64_t row);
+[[noreturn]] void fail_too_many_rows(std::uint64_t row);
+[[noreturn]] void fail_result_overflow(std::string_view key, dtype result);
+[[noreturn]] void fail_outside_bins(std::string_view key, wide_int min, std::size_t bins);
+[[noreturn]] void fail_allocation(std::size_t bytes, std::string_view where);
+
+void require_same_size(std::size_t keys, std::size_t values);
+
+/// The bins of a dense histogram, or too_many_bins. `needed` is how many the largest key takes,
+/// and is used when the options give no number.
+std::size_t checked_bins(const dense_options& options, std::uint64_t needed);
+
+}  // namespace kvtool::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <kvtool/detail/config.hpp>
+
+#include <cmath>
+#include <cstdint>
+
+namespace kvtool::detail {
+
+/// A sum of doubles whose bits do not depend on the order or grouping of the additions.
+///
+/// The exponent range is cut into fixed 26-bit digits. A double covers three adjacent digits. The
+/// sum keeps the highest digit position any term has reached and the three below it, and adds each
+/// in an integer of its own, without carries. What a term gives to a digit depends on that term
+/// alone, so addition is exactly associative and commutative.
+///
+/// Only parts below 2^-78 of the largest term are dropped. The digits hold 2^37 terms.
+struct float_sum {
+  static constexpr int digit_bits = 26;
+  static constexpr int digit_count = 4;
+  static constexpr std::uint32_t saw_plus_infinity = 1;
+  static constexpr std::uint32_t saw_minus_infinity = 2;
+  static constexpr std::uint32_t saw_nan = saw_plus_infinity | saw_minus_infinity;
+
+  float_sum() = default;
+
+  KVTOOL_HOST_DEVICE explicit float_sum(double term) {
+    constexpr std::uint64_t hidden_bit = std::uint64_t{1} << 52;
+    constexpr std::uint64_t digit_mask = (std::uint64_t{1} << digit_bits) - 1;
+    const auto bits = detail::bit_cast<std::uint64_t>(term);
+    const bool negative = (bits >> 63) != 0;
+    const auto exponent = static_cast<std::uint32_t>(bits >> 52) & 0x7FFU;
+    std::uint64_t mantissa = bits & (hidden_bit - 1);
+    if (exponent == 0x7FF) {
+      specials = mantissa != 0 ? saw_nan : negative ? saw_minus_infinity : saw_plus_infinity;
+      return;
+    }
+    if (exponent != 0) mantissa |= hidden_bit;
+    const std::uint32_t lowest_bit = exponent != 0 ? exponent - 1 : 0;
+    const std::uint32_t shift = lowest_bit % digit_bits;
+    const std::uint64_t upper = mantissa >> (digit_bits - shift);
+    const auto signed_digit = [negative](std::uint64_t value) {
+      const auto digit = static_cast<std::int32_t>(value & digit_mask);
+      return negative ? -digit : digit;
+    };
+    position = static_cast<std::int32_t>(lowest_bit / digit_bits);
+    digits[1] = signed_digit(mantissa << shift);
+    digits[2] = signed_digit(upper);
+    digits[3] = signed_digit(upper >> digit_bits);
+  }
+
+  /// Moves the kept digits up to `target`, dropping those that fall off the bottom.
+  KVTOOL_HOST_DEVICE void raise_to(std::int32_t target) {
+    for (int step = 0; step < digit_count && position + step < target; ++step) {
+      digits[0] = digits[1];
+      digits[1] = digits[2];
+      digits[2] = digits[3];
+      digits[3] = 0;
+    }
+    if (position < target) position = target;
+  }
+
+  KVTOOL_HOST_DEVICE friend float_sum operator+(float_sum a, float_sum b) {
+    a.raise_to(b.position);
+    b.raise_to(a.position);
+    for (int i = 0; i < digit_count; ++i) a.digits[i] += b.digits[i];
+    a.specials |= b.specials;
+    return a;
+  }
+
+  /// The sum, rounded once to the nearest double, then divided by `divisor`.
+  [[nodiscard]] KVTOOL_HOST_DEVICE double value(double divisor = 1) const {
+    if (specials != 0) {
+      return detail::bit_cast<double>(specials == saw_nan             ? 0x7FF8000000000000U
+                                      : specials == saw_plus_infinity ? 0x7FF0000000000000U
+                                                                      : 0xFFF0000000000000U);
+    }
+    constexpr wide_int base = wide_int{1} << digit_bits;
+    int scale = (position - 1) * digit_bits - 1074;
+    const wide_int upper =
+        (digits[3] * base + digits[2]) * base + digits[1] + (digits[0] >> digit_bits);
+    const wide_int lowest = digits[0] & (base - 1);
+    // Past 2^100 the lowest digit can only break a tie, so one sticky bit stands for it.
+    const bool large = upper >= (wide_int{1} << 100) || upper < -(wide_int{1} << 100);
+    const wide_int total = large ? upper | (lowest != 0 ? 1 : 0) : upper * base + lowest;
+    if (large) scale += digit_bits;
+
+    auto magnitude = static_cast<wide_uint>(total < 0 ? -total : total);
+    for (; (magnitude >> 64) != 0; scale += 8) {
+      magnitude = (magnitude >> 8) | ((magnitude & 0xFFU) != 0 ? 1 : 0);
+    }
+    const auto rounded = static_cast<double>(static_cast<std::uint64_t>(magnitude));
+    return ldexp((total < 0 ? -rounded : rounded) / divisor, scale);
+  }
+
+  /// digits[i] counts units of 2^(26 * (position + i - 1) - 1074).
+  std::int64_t digits[digit_count] = {};
+  std::int32_t position = 0;
+  std::uint32_t specials = 0;
+};
+
+}  // namespace kvtool::detail

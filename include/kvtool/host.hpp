@@ -1,0 +1,76 @@
+// The operations on host memory, for any C++17 compiler. No CUDA or Thrust header is needed, and
+// the backend is chosen at run time.
+#pragma once
+
+#include <kvtool/column.hpp>
+#include <kvtool/error.hpp>
+#include <kvtool/options.hpp>
+#include <kvtool/types.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kvtool {
+
+/// `automatic` picks the one that should finish first. `cuda` without a GPU throws device_error.
+enum class backend : std::uint8_t { automatic, cuda, cpu };
+
+struct stage_time {
+  std::string name;
+  double seconds = 0;
+};
+
+/// What one or more calls did. Each call adds to it.
+struct run_report {
+  /// The backend of the latest call.
+  backend ran_on = backend::cpu;
+  /// The algorithms that ran, in order of first use.
+  std::vector<std::string> path;
+  std::vector<stage_time> stages;
+  std::size_t peak_device_bytes = 0;
+};
+
+struct execution {
+  execution(backend choice = backend::automatic, run_report* report_to = nullptr)
+      : where(choice), report(report_to) {}
+
+  backend where;
+  run_report* report;
+};
+
+struct gpu_info {
+  std::string name;
+  std::string architecture;
+  std::size_t total_bytes = 0;
+  std::size_t free_bytes = 0;
+};
+
+/// Whether this library was built with its CUDA backend.
+bool built_with_cuda();
+/// The current GPU, if there is one that this build can use.
+std::optional<gpu_info> find_gpu();
+
+namespace host {
+
+/// The distinct keys in ascending order, and their counts as i64.
+column_table histogram(column_view keys, input_order order = input_order::any, execution how = {});
+
+/// One i64 count for each integer from `options.min` upwards.
+column dense_histogram(column_view keys, const dense_options& options = {}, execution how = {});
+
+/// Each value, as many times as its count says.
+column expand(column_view values, column_view counts, execution how = {});
+
+/// For each of `rows`, the value of the first table row with that key. Where there is none the
+/// result holds `fill`, one element of the values' type, or zero if `fill` is empty.
+column expand_by_key(table_view source, column_view rows, column_view fill = {},
+                     execution how = {});
+
+/// a minus b by key. Keys of different types are compared by exact value.
+column_table diff(table_view a, table_view b, const diff_options& options = {}, execution how = {});
+
+}  // namespace host
+}  // namespace kvtool

@@ -1,0 +1,13 @@
+// All of kvtool. The Thrust calls appear under nvcc, or when a host compiler is given a Thrust
+// device system (-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP, for instance).
+#pragma once
+
+#include <kvtool/host.hpp>
+#include <kvtool/version.hpp>
+
+#if defined(__CUDACC__) || defined(THRUST_DEVICE_SYSTEM)
+#include <kvtool/dense_histogram.hpp>
+#include <kvtool/diff.hpp>
+#include <kvtool/expand.hpp>
+#include <kvtool/histogram.hpp>
+#endif

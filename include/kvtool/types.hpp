@@ -1,0 +1,57 @@
+// The element types kvtool knows, at compile time and at run time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+namespace kvtool {
+
+/// The type of every count that kvtool produces.
+using count_type = std::int64_t;
+
+enum class dtype : std::uint8_t { i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
+
+/// True for the built-in types that have a dtype. These reach the tuned engines.
+template <class T>
+inline constexpr bool is_numeric_v =
+    (std::is_integral_v<T> && !std::is_same_v<std::remove_cv_t<T>, bool> &&
+     sizeof(std::conditional_t<std::is_integral_v<T>, T, char>) <= 8) ||
+    std::is_same_v<std::remove_cv_t<T>, float> || std::is_same_v<std::remove_cv_t<T>, double>;
+
+template <class T>
+constexpr dtype dtype_of() {
+  static_assert(is_numeric_v<T>, "expected an integer of 8 to 64 bits, float or double");
+  if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? dtype::f32 : dtype::f64;
+  } else if constexpr (sizeof(T) == 1) {
+    return std::is_signed_v<T> ? dtype::i8 : dtype::u8;
+  } else if constexpr (sizeof(T) == 2) {
+    return std::is_signed_v<T> ? dtype::i16 : dtype::u16;
+  } else if constexpr (sizeof(T) == 4) {
+    return std::is_signed_v<T> ? dtype::i32 : dtype::u32;
+  } else {
+    return std::is_signed_v<T> ? dtype::i64 : dtype::u64;
+  }
+}
+
+/// Bytes per element.
+std::size_t size_of(dtype type);
+/// "i8", "u32", "f64" and so on.
+std::string_view name_of(dtype type);
+std::optional<dtype> parse_dtype(std::string_view name);
+
+/// What a difference of `Value`s is stored in: i64 for integers, otherwise the type itself.
+template <class Value>
+using difference_t = std::conditional_t<std::is_integral_v<Value>, std::int64_t, Value>;
+
+/// Keys, and one value for each. Structured bindings unpack it.
+template <class Keys, class Values>
+struct table {
+  Keys keys;
+  Values values;
+};
+
+}  // namespace kvtool

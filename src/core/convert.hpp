@@ -1,0 +1,30 @@
+// Conversions between element types that never change a value.
+#pragma once
+
+#include <kvtool/column.hpp>
+
+#include <optional>
+
+namespace kvtool::detail {
+
+/// The narrowest type that holds every value of both, if there is one.
+std::optional<dtype> common_type(dtype a, dtype b);
+
+/// The type in which keys of two inputs are compared. Throws invalid_argument if there is none.
+dtype common_key_type(dtype a, dtype b);
+
+/// A column as type `target`: the column itself if it has that type, otherwise a copy.
+/// Throws invalid_argument, naming the element, if one has no exact equal in `target`.
+class converted {
+ public:
+  converted(column_view source, dtype target);
+
+  [[nodiscard]] column_view view() const { return view_; }
+  operator column_view() const { return view_; }
+
+ private:
+  column copy_;
+  column_view view_;
+};
+
+}  // namespace kvtool::detail

@@ -1,0 +1,22 @@
+// What a backend does for the host calls. Arguments are in host memory and already checked: tables
+// have one value per key, and the two sides of a call have one key type.
+#pragma once
+
+#include <kvtool/host.hpp>
+
+namespace kvtool::detail {
+
+class engine {
+ public:
+  virtual ~engine() = default;
+
+  virtual column_table histogram(column_view keys, input_order order) = 0;
+  virtual column dense_histogram(column_view keys, const dense_options& options) = 0;
+  virtual column expand(column_view values, column_view counts) = 0;
+  /// `fill` has one element.
+  virtual column expand_by_key(table_view source, column_view rows, column_view fill) = 0;
+  /// The values are both integers or both floats.
+  virtual column_table diff(table_view a, table_view b, const diff_options& options) = 0;
+};
+
+}  // namespace kvtool::detail

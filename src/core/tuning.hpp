@@ -1,0 +1,52 @@
+// The thresholds that choose between algorithms. None can change a result, so tests lower them to
+// drive small inputs down every route.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace kvtool::detail {
+
+inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+struct tuning {
+  /// Caps the shared memory of a block, to stand in for a smaller GPU.
+  std::size_t shared_bytes = unlimited;
+
+  /// Up to this many rows, and no more than a leaf holds, one block does the whole job.
+  std::size_t one_block_rows = unlimited;
+  /// With fewer rows a probe and its wait cost over a tenth of a plain sort.
+  std::size_t probe_rows = std::size_t{1} << 22;
+
+  /// Caps the bins that are counted in shared memory without moving any key.
+  std::size_t narrow_bins = unlimited;
+  /// Caps the bins that are counted after one partition.
+  std::size_t wide_bins = unlimited;
+  /// Room for keys that a window or dictionary misses, beyond what the sample predicts.
+  std::size_t spare_spill_rows = std::size_t{1} << 21;
+
+  /// With fewer rows, sorting the dictionary's sample costs more than it saves.
+  std::size_t dictionary_rows = std::size_t{1} << 23;
+  std::size_t dictionary_keys = unlimited;
+  /// The share of the probe's sample that must be repeats. 8,192 equally likely keys give 0.39.
+  double dictionary_repeats = 0.25;
+
+  /// With fewer rows a partition has too few leaves to fill the GPU.
+  std::size_t partition_rows = std::size_t{1} << 22;
+  /// With fewer rows, sorting the splitters' sample costs more than it saves.
+  std::size_t splitter_rows = std::size_t{1} << 25;
+  /// Caps the rows that a leaf holds in shared memory.
+  std::size_t leaf_rows = unlimited;
+  /// Sampled keys per splitter. Leaf sizes then vary by 1 / sqrt(this).
+  std::size_t oversampling = 32;
+  /// Up to this many leaves, one partition pass reaches them all with writes of a cache line.
+  std::size_t one_pass_leaves = 512;
+
+  /// With fewer rows the CPU engine uses one thread.
+  std::size_t parallel_rows = std::size_t{1} << 16;
+  /// The CPU engine's counters per thread. They should stay in its share of the cache.
+  std::size_t cpu_counters = std::size_t{1} << 21;
+};
+
+}  // namespace kvtool::detail

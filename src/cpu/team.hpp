@@ -1,0 +1,89 @@
+// The threads that work on one call. Work that runs on them must not throw.
+#pragma once
+
+#include <omp.h>
+
+#include <kvtool/detail/host_memory.hpp>
+#include <kvtool/host.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <numeric>
+#include <vector>
+
+#include "core/report.hpp"
+#include "core/tuning.hpp"
+
+namespace kvtool::detail::cpu {
+
+struct context {
+  void note(std::string_view algorithm) const { note_path(report, algorithm); }
+
+  tuning thresholds;
+  run_report* report = nullptr;
+};
+
+struct share {
+  std::size_t worker;
+  std::size_t first;
+  std::size_t last;
+};
+
+class team {
+ public:
+  /// As many threads as OpenMP allows and `rows` can keep busy.
+  team(const context& ctx, std::size_t rows)
+      : size_(std::clamp<std::size_t>(rows / ctx.thresholds.parallel_rows, 1,
+                                      static_cast<std::size_t>(omp_get_max_threads()))) {}
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Calls `work(task)` for each task, handing them out as threads come free.
+  template <class Work>
+  void for_each(std::size_t tasks, Work work) const {
+#pragma omp parallel for schedule(dynamic) num_threads(size_) if (size_ > 1)
+    for (std::size_t task = 0; task < tasks; ++task) work(task);
+  }
+
+  /// Calls `work(share)` for one equal share of `rows` per thread.
+  template <class Work>
+  void split(std::size_t rows, Work work) const {
+    const auto start = [&](std::size_t worker) {
+      return rows / size_ * worker + std::min(worker, rows % size_);
+    };
+    for_each(size_, [&](std::size_t worker) { work(share{worker, start(worker), start(worker + 1)}); });
+  }
+
+  /// The same, collecting what each call returns.
+  template <class Work>
+  auto collect(std::size_t rows, Work work) const {
+    std::vector<decltype(work(share{}))> results(size_);
+    split(rows, [&](share part) { results[part.worker] = work(part); });
+    return results;
+  }
+
+ private:
+  std::size_t size_;
+};
+
+/// Replaces sizes with the total before each, and appends the grand total.
+inline void to_offsets(std::vector<std::size_t>& sizes) {
+  sizes.push_back(0);
+  std::exclusive_scan(sizes.begin(), sizes.end(), sizes.begin(), std::size_t{0});
+}
+
+/// Uninitialised scratch memory.
+template <class T>
+class buffer {
+ public:
+  explicit buffer(std::size_t size = 0) : memory_(size * sizeof(T)) {}
+
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.data()); }
+  [[nodiscard]] std::size_t size() const { return memory_.capacity() / sizeof(T); }
+  T& operator[](std::size_t index) const { return data()[index]; }
+
+ private:
+  host_memory memory_;
+};
+
+}  // namespace kvtool::detail::cpu

@@ -1,0 +1,136 @@
+// Uploads host columns, runs an operation on them, and downloads the result.
+#include "cuda/cuda_engine.hpp"
+
+#include <string>
+
+#include "core/report.hpp"
+#include "cuda/operations.cuh"
+
+namespace kvtool::detail::gpu {
+namespace {
+
+__global__ void canary_kernel() {}
+
+/// Fails too when this build holds no code that the GPU can run.
+cudaError_t gpu_status() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, canary_kernel);
+  cudaGetLastError();
+  return status;
+}
+
+/// One host call's context, and the copies of its arguments.
+class host_call {
+ public:
+  host_call(run_report* report, const tuning& thresholds)
+      : ctx({cudaStreamPerThread, nullptr, &thresholds, report}), report_(report) {}
+
+  column_view upload(column_view host) {
+    const stage_timer timer(report_, "upload");
+    const buffer<std::byte>& copy = uploads_.emplace_back(ctx, host.size_bytes());
+    ctx.copy(copy.data(), host.bytes(), host.size_bytes());
+    ctx.wait();
+    return {host.type(), copy.data(), host.size()};
+  }
+
+  table_view upload(table_view host) { return {upload(host.keys), upload(host.values)}; }
+
+  template <class Operation, class... Arguments>
+  std::size_t run(Operation operation, Arguments&&... arguments) {
+    const stage_timer timer(report_, "compute");
+    return operation(ctx, std::forward<Arguments>(arguments)...);
+  }
+
+  column download(const buffer_sink& result, std::size_t rows) {
+    const stage_timer timer(report_, "download");
+    const column_view device = result.view(rows);
+    column host(device.type(), rows);
+    ctx.copy(host.bytes(), device.bytes(), device.size_bytes());
+    ctx.wait();
+    return host;
+  }
+
+  context ctx;
+
+ private:
+  run_report* report_;
+  std::vector<buffer<std::byte>> uploads_;
+};
+
+class cuda_engine final : public engine {
+ public:
+  cuda_engine(run_report* report, const tuning& thresholds)
+      : report_(report), thresholds_(thresholds) {}
+
+  column_table histogram(column_view keys, input_order order) override {
+    host_call call(report_, thresholds_);
+    buffer_sink distinct(call.ctx, keys.type());
+    buffer_sink counts(call.ctx, dtype::i64);
+    count_table table({distinct, counts}, keys.type());
+    const std::size_t rows = call.run(gpu::histogram, call.upload(keys), order, table);
+    return {call.download(distinct, rows), call.download(counts, rows)};
+  }
+
+  column dense_histogram(column_view keys, const dense_options& options) override {
+    host_call call(report_, thresholds_);
+    buffer_sink counts(call.ctx, dtype::i64);
+    return call.download(counts, call.run(gpu::dense_histogram, call.upload(keys), options, counts));
+  }
+
+  column expand(column_view values, column_view counts) override {
+    host_call call(report_, thresholds_);
+    buffer_sink out(call.ctx, values.type());
+    return call.download(out, call.run(gpu::expand, call.upload(values), call.upload(counts), out));
+  }
+
+  column expand_by_key(table_view source, column_view rows, column_view fill) override {
+    host_call call(report_, thresholds_);
+    buffer_sink out(call.ctx, fill.type());
+    return call.download(
+        out, call.run(gpu::expand_by_key, call.upload(source), call.upload(rows), fill, out));
+  }
+
+  column_table diff(table_view a, table_view b, const diff_options& options) override {
+    host_call call(report_, thresholds_);
+    buffer_sink keys(call.ctx, a.keys.type());
+    buffer_sink values(call.ctx, difference_type(a.values.type(), b.values.type()));
+    const std::size_t rows =
+        call.run(gpu::diff, call.upload(a), call.upload(b), options, table_sink{keys, values});
+    return {call.download(keys, rows), call.download(values, rows)};
+  }
+
+ private:
+  run_report* report_;
+  tuning thresholds_;
+};
+
+}  // namespace
+}  // namespace kvtool::detail::gpu
+
+namespace kvtool {
+
+bool built_with_cuda() { return true; }
+
+std::optional<gpu_info> find_gpu() {
+  using detail::gpu::check;
+  if (detail::gpu::gpu_status() != cudaSuccess) return std::nullopt;
+  int device = 0;
+  cudaDeviceProp properties{};
+  check(cudaGetDevice(&device));
+  check(cudaGetDeviceProperties(&properties, device));
+  gpu_info info{properties.name, "sm_" + std::to_string(properties.major * 10 + properties.minor)};
+  check(cudaMemGetInfo(&info.free_bytes, &info.total_bytes));
+  return info;
+}
+
+std::unique_ptr<detail::engine> detail::make_cuda_engine(run_report* report,
+                                                         const tuning& thresholds) {
+  const stage_timer timer(report, "start-gpu");
+  if (const cudaError_t status = gpu::gpu_status(); status != cudaSuccess) {
+    throw device_error(std::string("no usable GPU (") + cudaGetErrorString(status) +
+                       "); use the cpu backend");
+  }
+  return std::make_unique<gpu::cuda_engine>(report, thresholds);
+}
+
+}  // namespace kvtool

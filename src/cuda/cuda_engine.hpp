@@ -1,0 +1,14 @@
+// The GPU backend of the host calls. This header needs no CUDA toolkit.
+#pragma once
+
+#include <memory>
+
+#include "core/engine.hpp"
+#include "core/tuning.hpp"
+
+namespace kvtool::detail {
+
+/// Throws device_error, with the reason, if there is no usable GPU.
+std::unique_ptr<engine> make_cuda_engine(run_report* report = nullptr, const tuning& thresholds = {});
+
+}  // namespace kvtool::detail

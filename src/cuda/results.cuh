@@ -1,0 +1,59 @@
+// Where the stages of a histogram write their rows.
+#pragma once
+
+#include "core/elements.hpp"
+#include "cuda/context.cuh"
+
+namespace kvtool::detail::gpu {
+
+/// The type of the codes that kernels compute with, for keys stored as `Bits`.
+template <class Bits>
+using code_t = std::conditional_t<sizeof(Bits) == 8, u64, u32>;
+
+template <class Code>
+struct count_rows {
+  __device__ void put(u64 row, Code code, u64 count) const {
+    keys.put(row, code);
+    counts[row] = count;
+  }
+
+  key_writer<Code> keys;
+  u64* counts;
+};
+
+/// A table of keys and counts that has not been sized yet. It remembers where the rows last went.
+class count_table {
+ public:
+  count_table(table_sink sink, dtype key_type) : sink_(sink), key_type_(key_type) {}
+
+  template <class Code>
+  count_rows<Code> reserve(std::size_t most_rows) {
+    if (size_of(key_type_) < sizeof(u64)) {
+      most_rows = std::min(most_rows, std::size_t{1} << (8 * size_of(key_type_)));
+    }
+    keys_ = sink_.keys.reserve(most_rows);
+    counts_ = typed<u64>(sink_.values.reserve(most_rows));
+    return {{keys_, key_type_}, counts_};
+  }
+
+  [[nodiscard]] column_view keys(std::size_t rows) const { return {key_type_, keys_, rows}; }
+  [[nodiscard]] u64* counts() const { return counts_; }
+
+ private:
+  table_sink sink_;
+  dtype key_type_;
+  std::byte* keys_ = nullptr;
+  u64* counts_ = nullptr;
+};
+
+/// The same, kept in scratch memory.
+struct scratch_table {
+  scratch_table(context& ctx, dtype key_type)
+      : key_sink(ctx, key_type), count_sink(ctx, dtype::u64), rows({key_sink, count_sink}, key_type) {}
+
+  buffer_sink key_sink;
+  buffer_sink count_sink;
+  count_table rows;
+};
+
+}  // namespace kvtool::detail::gpu

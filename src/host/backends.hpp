@@ -1,0 +1,23 @@
+// Chooses the engine for a host call.
+#pragma once
+
+#include <memory>
+
+#include "core/engine.hpp"
+
+namespace kvtool::detail {
+
+/// What a call would cost, as far as can be told without doing it.
+struct work_estimate {
+  /// Rows that the CPU would have to sort or search.
+  std::size_t rows_to_order = 0;
+  /// Bytes of input that the GPU would have to be sent.
+  std::size_t bytes = 0;
+};
+
+/// The rows of `keys`, unless a sample says that they are in order or in a narrow range.
+std::size_t rows_to_order(column_view keys, input_order order = input_order::any);
+
+std::unique_ptr<engine> choose_engine(execution how, work_estimate work);
+
+}  // namespace kvtool::detail

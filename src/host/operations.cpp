@@ -1,0 +1,69 @@
+// The host calls: check the arguments, bring them to common types, and hand them to an engine.
+#include <kvtool/detail/fail.hpp>
+#include <kvtool/host.hpp>
+
+#include <array>
+
+#include "core/convert.hpp"
+#include "core/dtypes.hpp"
+#include "host/backends.hpp"
+
+namespace kvtool::host {
+namespace {
+
+using detail::choose_engine;
+using detail::converted;
+using detail::rows_to_order;
+
+std::size_t bytes_of(table_view rows) { return rows.keys.size_bytes() + rows.values.size_bytes(); }
+
+void require_table(table_view rows) { detail::require_same_size(rows.keys.size(), rows.values.size()); }
+
+/// Integers meet floats as f64, where that is exact.
+converted subtractable(column_view values, dtype other) {
+  const bool mixed = detail::is_integer(values.type()) && detail::is_float(other);
+  return {values, mixed ? dtype::f64 : values.type()};
+}
+
+}  // namespace
+
+column_table histogram(column_view keys, input_order order, execution how) {
+  return choose_engine(how, {rows_to_order(keys, order), keys.size_bytes()})->histogram(keys, order);
+}
+
+column dense_histogram(column_view keys, const dense_options& options, execution how) {
+  return choose_engine(how, {rows_to_order(keys), keys.size_bytes()})->dense_histogram(keys, options);
+}
+
+column expand(column_view values, column_view counts, execution how) {
+  require_table({values, counts});
+  if (!detail::is_integer(counts.type())) {
+    throw invalid_argument("counts must be integers, not " + std::string(name_of(counts.type())));
+  }
+  // The CPU writes the rows faster than they could be downloaded.
+  return choose_engine(how, {})->expand(values, counts);
+}
+
+column expand_by_key(table_view source, column_view rows, column_view fill, execution how) {
+  require_table(source);
+  if (fill.size() > 1) throw invalid_argument("the fill value must be a single element");
+  alignas(8) constexpr std::array<std::byte, 8> zero{};
+  const dtype value_type = source.values.type();
+  const converted filler(fill.empty() ? column_view(value_type, zero.data(), 1) : fill, value_type);
+  const dtype key_type = detail::common_key_type(source.keys.type(), rows.type());
+  return choose_engine(how, {source.keys.size() + rows.size(), bytes_of(source) + rows.size_bytes()})
+      ->expand_by_key({converted(source.keys, key_type), source.values}, converted(rows, key_type), filler);
+}
+
+column_table diff(table_view a, table_view b, const diff_options& options, execution how) {
+  require_table(a);
+  require_table(b);
+  const dtype key_type = detail::common_key_type(a.keys.type(), b.keys.type());
+  // A row with a value takes about three times as long to sort as a key alone.
+  const std::size_t unordered = 3 * (rows_to_order(a.keys, options.order) + rows_to_order(b.keys, options.order));
+  return choose_engine(how, {unordered, bytes_of(a) + bytes_of(b)})
+      ->diff({converted(a.keys, key_type), subtractable(a.values, b.values.type())},
+             {converted(b.keys, key_type), subtractable(b.values, a.values.type())}, options);
+}
+
+}  // namespace kvtool::host
