@@ -1,0 +1,33 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_path(KVTOOL_THRUST_DIR thrust/version.h REQUIRED
+          HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+if(KVTOOL_HAS_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS support/*.cu thrust/*.cu gpu/*.cu)
+endif()
+add_executable(kvtool-tests ${sources} ${cuda_sources})
+kvtool_target_defaults(kvtool-tests)
+target_include_directories(kvtool-tests PRIVATE .)
+target_link_libraries(kvtool-tests PRIVATE kvtool::kvtool GTest::gmock GTest::gtest_main
+                                           OpenMP::OpenMP_CXX)
+# Optimising the tests further costs more time in the build than it saves in the run.
+target_compile_options(kvtool-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>
+                                            $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
+target_compile_definitions(kvtool-tests PRIVATE $<$<BOOL:${KVTOOL_HAS_CUDA}>:KVTOOL_TEST_CUDA>)
+set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")
+  target_include_directories(kvtool-tests SYSTEM PRIVATE
+                             $<$<COMPILE_LANGUAGE:CXX>:${KVTOOL_THRUST_DIR}>)
+endif()
+gtest_discover_tests(kvtool-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+if(KVTOOL_HAS_CUDA)
+  add_executable(kvtool-large-tests large/large_test.cu)
+  kvtool_target_defaults(kvtool-large-tests)
+  target_link_libraries(kvtool-large-tests PRIVATE kvtool::kvtool GTest::gtest_main)
+  gtest_discover_tests(kvtool-large-tests DISCOVERY_MODE PRE_TEST PROPERTIES RUN_SERIAL ON)
+endif()

@@ -4,6 +4,7 @@
 #include <kvtool/detail/arithmetic.hpp>
 #include <kvtool/detail/config.hpp>
 
+#include <thrust/functional.h>
 #include <thrust/tuple.h>
 
 #include <cstddef>
@@ -53,4 +54,12 @@ struct key_less {
   }
 };
 
+namespace detail {
+
+template <class Key, class Compare>
+inline constexpr bool is_default_order_v =
+    std::is_same_v<Compare, key_less<Key>> ||
+    (std::is_integral_v<Key> && std::is_same_v<Compare, thrust::less<Key>>);
+
+}  // namespace detail
 }  // namespace kvtool

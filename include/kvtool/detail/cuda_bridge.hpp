@@ -23,11 +23,6 @@ inline namespace KVTOOL_SYSTEM {
 template <class Policy, class... Ts>
 inline constexpr bool is_tuned_v = is_cuda_v<Policy> && (is_numeric_v<Ts> && ...);
 
-template <class Key, class Compare>
-inline constexpr bool is_default_order_v =
-    std::is_same_v<Compare, key_less<Key>> ||
-    (std::is_integral_v<Key> && std::is_same_v<Compare, thrust::less<Key>>);
-
 template <class Iterator>
 auto* address_of(Iterator contiguous) {
   return thrust::raw_pointer_cast(&*contiguous);

@@ -44,11 +44,12 @@ void copy_keys(Policy& policy, Iterator first, std::size_t rows, Key* out) {
   thrust::transform(policy, first, detail::advanced(first, rows), out, to_canonical<Key>());
 }
 
-/// Thrust picks its radix sort only when it sees thrust::less.
-template <class Key, class Compare>
+/// Thrust picks its radix sort only when it sees thrust::less. The host one in CCCL 3.0 puts
+/// negative ints last, so signed keys get it on CUDA alone.
+template <class Policy, class Key, class Compare>
 auto sort_order([[maybe_unused]] Compare less) {
-  if constexpr (std::is_integral_v<Key> && std::is_same_v<Compare, key_less<Key>>) {
-    return thrust::less<Key>();
+  if constexpr (std::is_integral_v<Key> && is_default_order_v<Key, Compare>) {
+    return std::conditional_t<is_cuda_v<Policy> || std::is_unsigned_v<Key>, thrust::less<Key>, key_less<Key>>();
   } else {
     return less;
   }
@@ -59,7 +60,7 @@ template <class Policy, class Key, class Compare>
 void sort_with_origins(Policy& policy, Key* keys, std::size_t rows, std::int64_t* origins,
                        Compare less) {
   thrust::sequence(policy, origins, origins + rows);
-  thrust::stable_sort_by_key(policy, keys, keys + rows, origins, sort_order<Key>(less));
+  thrust::stable_sort_by_key(policy, keys, keys + rows, origins, sort_order<Policy, Key>(less));
 }
 
 template <class Key, class Compare>

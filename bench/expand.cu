@@ -1,0 +1,105 @@
+// Baseline: scan the counts, scatter each run's number to its start, max-scan, gather.
+// Peer: cub::DeviceCopy::Batched from constant iterators.
+#include <thrust/fill.h>
+#include <thrust/gather.h>
+#include <thrust/iterator/constant_iterator.h>
+#include <thrust/scatter.h>
+#include <cub/device/device_copy.cuh>
+
+#include "harness.cuh"
+
+namespace kvtool::bench {
+namespace {
+
+struct count_pattern {
+  __device__ u32 operator()(u64 row) const {
+    if (row == recipe.rows / 2 && giant != 0) return giant;
+    return recipe.word(row, 1) % one_in == 0 ? recipe.value_at<u32>(row, largest) : 0;
+  }
+
+  data::recipe recipe;
+  u32 largest;
+  /// Only one count in this many is drawn; the rest are zero.
+  u32 one_in;
+  /// If not zero, the middle count.
+  u32 giant;
+};
+
+struct repeat_key {
+  __device__ auto operator()(u32 key) const { return thrust::constant_iterator<u32>(key); }
+};
+
+struct run_target {
+  __device__ u32* operator()(u32 offset) const { return out + offset; }
+
+  u32* out;
+};
+
+void baseline(const array<u32>& keys, const array<u32>& counts, const array<u32>& out) {
+  const array<u32> offsets(counts.size());
+  const array<u32> sources(out.size());
+  const thrust::counting_iterator<u32> rows(0);
+  thrust::exclusive_scan(nosync(), counts.begin(), counts.end(), offsets.begin());
+  check(cudaMemsetAsync(sources.begin(), 0, sources.bytes(), stream()));
+  thrust::scatter_if(nosync(), rows, rows + static_cast<std::ptrdiff_t>(counts.size()),
+                     offsets.begin(), counts.begin(), sources.begin());
+  thrust::inclusive_scan(nosync(), sources.begin(), sources.end(), sources.begin(), thrust::maximum<u32>());
+  thrust::gather(nosync(), sources.begin(), sources.end(), keys.begin(), out.begin());
+}
+
+void batched_copy(const array<u32>& keys, const array<u32>& counts, const array<u32>& out) {
+  const array<u32> offsets(counts.size());
+  thrust::exclusive_scan(nosync(), counts.begin(), counts.end(), offsets.begin());
+  run_cub([&](char* scratch, std::size_t& bytes) {
+    return cub::DeviceCopy::Batched(
+        scratch, bytes, thrust::make_transform_iterator(keys.begin(), repeat_key()),
+        thrust::make_transform_iterator(offsets.begin(), run_target{out.begin()}), counts.begin(),
+        static_cast<std::int64_t>(counts.size()), stream());
+  });
+}
+
+measurement run(const settings& options, count_pattern pattern) {
+  const array<u32> keys(pattern.recipe.rows, key_from<u32>{pattern.recipe});
+  const array<u32> counts(keys.size(), pattern);
+  const array<u32> expected(thrust::reduce(policy(), counts.begin(), counts.end(), u64{0}));
+  const array<u32> found(expected.size());
+  u32* end = nullptr;
+  measurement result = measure(
+      options,
+      {[&] { baseline(keys, counts, expected); },
+       [&] { end = kvtool::expand(policy(), keys.begin(), keys.end(), counts.begin(), found.begin()); },
+       [&] { found.poison(); },
+       [&] { return end == found.end() && found.starts_like(expected, found.size()); }});
+  result.input_bytes = keys.bytes() + counts.bytes();
+  result.output_bytes = found.bytes();
+  if (!options.profile) {
+    result.peer_ms["cub_batched_copy"] = median_ms(options.repeats, [&] { batched_copy(keys, counts, found); });
+    result.verified = result.verified && found.starts_like(expected, found.size());
+  }
+  return result;
+}
+
+/// About `rows` rows come out, or the benchmark's default number.
+workload expansion(const std::string& name, double target, u32 largest, u32 one_in = 1,
+                   bool half_in_one = false, std::size_t rows = 0) {
+  return {name, target, [=](const settings& options) {
+            const std::size_t drawn = (rows != 0 ? rows : options.rows) / (half_in_one ? 2 : 1);
+            return run(options, {{data::shape::uniform, drawn * 2 * one_in / largest + 1},
+                                 largest, one_in, half_in_one ? static_cast<u32>(drawn) : 0});
+          }};
+}
+
+}  // namespace
+
+void add_expansions(catalogue& all) {
+  all.headline.insert(all.headline.end(), {expansion("expand-1", 1.9, 2), expansion("expand-16", 4, 32),
+                                           expansion("expand-4096", 4.5, 8192)});
+  all.sweep.push_back(expansion("expand-one-holds-half", sweep_target, 32, 1, true));
+  all.sweep.push_back(expansion("expand-mostly-zero", sweep_target, 200, 100));
+  for (int power = 10; power <= 30; power += 4) {
+    all.sweep.push_back(expansion("expand-rows-2^" + std::to_string(power), sweep_target, 32, 1, false,
+                                  std::size_t{1} << power));
+  }
+}
+
+}  // namespace kvtool::bench

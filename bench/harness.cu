@@ -1,0 +1,130 @@
+#include "harness.cuh"
+
+#include <cuda_profiler_api.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace kvtool::bench {
+namespace {
+
+class event {
+ public:
+  event() { check(cudaEventCreate(&handle_)); }
+  event(const event&) = delete;
+  event& operator=(const event&) = delete;
+  ~event() { cudaEventDestroy(handle_); }
+
+  void record() const { check(cudaEventRecord(handle_, stream())); }
+  [[nodiscard]] double ms_since(const event& start) const {
+    float ms = 0;
+    check(cudaEventSynchronize(handle_));
+    check(cudaEventElapsedTime(&ms, start.handle_, handle_));
+    return ms;
+  }
+
+ private:
+  cudaEvent_t handle_ = nullptr;
+};
+
+}  // namespace
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+cudaStream_t stream() {
+  static cudaStream_t the_stream = [] {
+    cudaStream_t created = nullptr;
+    check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking));
+    return created;
+  }();
+  return the_stream;
+}
+
+pool& pool::instance() {
+  static pool the_pool;
+  return the_pool;
+}
+
+char* pool::allocate(std::ptrdiff_t bytes) {
+  const auto size = std::max<std::size_t>(1, static_cast<std::size_t>(bytes));
+  char* block = nullptr;
+  if (const auto cached = free_.find(size); cached != free_.end()) {
+    block = cached->second;
+    free_.erase(cached);
+  } else if (cudaMalloc(&block, size) != cudaSuccess) {
+    cudaGetLastError();
+    trim();
+    check(cudaMalloc(&block, size));
+  }
+  taken_[block] = size;
+  held_ += size;
+  peak_ = std::max(peak_, held_);
+  return block;
+}
+
+void pool::deallocate(char* block, std::size_t /*bytes*/) {
+  const std::size_t size = taken_.extract(block).mapped();
+  held_ -= size;
+  free_.emplace(size, block);
+}
+
+void pool::trim() {
+  for (const auto& [size, block] : free_) check(cudaFree(block));
+  free_.clear();
+}
+
+std::size_t pool::peak_during(const std::function<void()>& work) {
+  const std::size_t before = peak_ = held_;
+  work();
+  return peak_ - before;
+}
+
+void trim_pool() { pool::instance().trim(); }
+
+double median_ms(int repeats, const std::function<void()>& work, const std::function<void()>& before,
+                 const std::function<void()>& after) {
+  const event start;
+  const event stop;
+  std::vector<double> times;
+  for (int run = 0; run <= repeats; ++run) {
+    if (before) before();
+    check(cudaStreamSynchronize(stream()));
+    start.record();
+    work();
+    stop.record();
+    const double ms = stop.ms_since(start);
+    if (run != 0) times.push_back(ms);
+    if (after) after();
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+measurement measure(const settings& options, const contest& sides) {
+  measurement result;
+  if (options.profile) {
+    check(cudaProfilerStart());
+    sides.kvtool();
+    check(cudaProfilerStop());
+    return result;
+  }
+  result.baseline_ms = median_ms(options.repeats, sides.baseline);
+  result.scratch_bytes = pool::instance().peak_during(sides.kvtool);
+  result.verified = true;
+  result.kvtool_ms = median_ms(options.repeats, sides.kvtool, sides.poison,
+                               [&] { result.verified = sides.agree() && result.verified; });
+  return result;
+}
+
+double copy_bytes_per_ms() {
+  const array<u64> from(std::size_t{1} << 27, key_from<u64>{});
+  const array<u64> to(from.size());
+  const double ms = median_ms(7, [&] {
+    check(cudaMemcpyAsync(to.begin(), from.begin(), from.bytes(), cudaMemcpyDeviceToDevice, stream()));
+  });
+  return 2 * static_cast<double>(from.bytes()) / ms;
+}
+
+}  // namespace kvtool::bench

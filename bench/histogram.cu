@@ -1,0 +1,138 @@
+// Baseline: CUB's radix sort, then its run-length encode.
+#include <cub/device/device_run_length_encode.cuh>
+
+#include <bit>
+
+#include "core/tuning.hpp"
+#include "cub_sorts.cuh"
+
+namespace kvtool::bench {
+namespace {
+
+using data::shape;
+
+enum class preparation : std::uint8_t { none, sort, sort_and_tell };
+
+template <class Key>
+measurement run(const settings& options, data::recipe recipe, preparation prepare, bool with_peers) {
+  if (recipe.rows == 0) recipe.rows = options.rows;
+  const std::size_t rows = recipe.rows;
+  const array<Key> keys(rows, key_from<Key>{recipe});
+  if (prepare != preparation::none) {
+    const array<Key> shuffled(rows, key_from<Key>{recipe});
+    cub_sort(shuffled.begin(), keys.begin(), rows);
+  }
+  const bool told = prepare == preparation::sort_and_tell;
+  const array<Key> expected_keys(rows);
+  const array<Key> found_keys(rows);
+  const array<count_type> expected_counts(rows);
+  const array<count_type> found_counts(rows);
+  std::size_t expected = 0;
+  std::size_t found = 0;
+
+  const auto sort_and_encode = [&](int end_bit) {
+    const array<Key> sorted(told ? 0 : rows);
+    const array<int> runs(1);
+    if (!told) cub_sort(keys.begin(), sorted.begin(), rows, end_bit);
+    run_cub([&](char* scratch, std::size_t& bytes) {
+      return cub::DeviceRunLengthEncode::Encode(scratch, bytes, (told ? keys : sorted).begin(),
+                                                expected_keys.begin(), expected_counts.begin(),
+                                                runs.begin(), static_cast<int>(rows), stream());
+    });
+    expected = static_cast<std::size_t>(runs.read(0));
+  };
+  measurement result = measure(
+      options,
+      {[&] { sort_and_encode(8 * sizeof(Key)); },
+       [&] {
+         found = kvtool::histogram(policy(), keys.begin(), keys.end(), found_keys.begin(),
+                                   found_counts.begin(), told ? input_order::sorted : input_order::any)
+                     .first -
+                 found_keys.begin();
+       },
+       [&] {
+         found_keys.poison();
+         found_counts.poison();
+       },
+       [&] {
+         return found == expected && found_keys.starts_like(expected_keys, found) &&
+                found_counts.starts_like(expected_counts, found);
+       }});
+  result.input_bytes = keys.bytes();
+  result.output_bytes = found * (sizeof(Key) + sizeof(count_type));
+  if constexpr (std::is_integral_v<Key>) {
+    if (with_peers && !told && !options.profile) {
+      const auto end_bit = static_cast<int>(std::bit_width(expected_keys.read(expected - 1) | 1U));
+      result.peer_ms["cub_true_bits"] = median_ms(options.repeats, [&] { sort_and_encode(end_bit); });
+    }
+  }
+  return result;
+}
+
+template <class Key>
+workload headline(const char* name, double target, shape form, u64 distinct = 0,
+                  preparation prepare = preparation::none) {
+  return {name, target, [=](const settings& options) {
+            return run<Key>(options, {form, 0, distinct}, prepare, true);
+          }};
+}
+
+template <class Key>
+void add_sweep(catalogue& all, const std::string& type) {
+  const auto add = [&](const std::string& name, data::recipe recipe) {
+    all.sweep.push_back({"hist-" + type + "-" + name, sweep_target, [=](const settings& options) {
+                           return run<Key>(options, recipe, preparation::none, false);
+                         }});
+  };
+  for (int power = 10; power <= 30; power += 2) {
+    const u64 rows = u64{1} << power;
+    add("rows-2^" + std::to_string(power), {shape::uniform, rows});
+    if (power < 30) add("rows-" + std::to_string(rows / 3 * 7), {shape::uniform, rows / 3 * 7});
+  }
+  for (int power = 0; power <= 28; ++power) {
+    add("distinct-2^" + std::to_string(power), {shape::scattered, 0, u64{1} << power});
+  }
+
+  // One past each threshold of the planner, on the kind of data that it is for. The limits that
+  // follow from shared memory are those of an H100.
+  const detail::tuning thresholds;
+  add("past-one-block", {shape::uniform, 9217});
+  add("past-probe", {shape::uniform, thresholds.probe_rows + 1});
+  add("past-probe-uneven", {shape::sparse_bits, thresholds.probe_rows + 1});
+  add("past-dictionary", {shape::scattered, thresholds.dictionary_rows + 1, 8192});
+  add("past-dictionary-zipf", {shape::zipf, thresholds.dictionary_rows + 1, 1 << 24});
+  add("past-splitters", {shape::sparse_bits, thresholds.splitter_rows + 1});
+  add("past-dictionary-keys", {shape::scattered, 0, 14401});
+  for (const u64 bins : {57601, 172801, (1 << 25) + 1}) {
+    add("past-" + std::to_string(bins - 1) + "-bins", {shape::range, 0, bins});
+  }
+
+  for (const data::shape_info& info : data::shapes) {
+    if (info.id < shape::descending && info.id != shape::normal) continue;
+    add(std::string(info.name) + "-1k", {info.id, 0, 1024});
+    add(std::string(info.name) + "-16m", {info.id, 0, 1 << 24});
+  }
+}
+
+}  // namespace
+
+void add_histograms(catalogue& all) {
+  all.headline.insert(
+      all.headline.end(),
+      {headline<u32>("hist-u32-range-1k", 12, shape::range, 1024),
+       headline<u32>("hist-u32-range-1m", 3.5, shape::range, 1 << 20),
+       headline<u32>("hist-u32-uniform", 1.8, shape::uniform),
+       headline<u32>("hist-u32-zipf", 1.8, shape::zipf, 1 << 24),
+       headline<u32>("hist-u32-equal", 10, shape::equal),
+       headline<u32>("hist-u32-sorted", 2, shape::scattered, 1 << 20, preparation::sort_and_tell),
+       headline<u32>("hist-u32-sorted-untold", sweep_target, shape::scattered, 1 << 20, preparation::sort),
+       headline<float>("hist-f32-normal", 1.3, shape::normal),
+       headline<u64>("hist-u64-few", 14, shape::scattered, 1024),
+       headline<u64>("hist-u64-1m", 2.5, shape::scattered, 1 << 20),
+       headline<u64>("hist-u64-uniform", 2.2, shape::uniform),
+       headline<u64>("hist-u64-sparse-bits", 1.3, shape::sparse_bits)});
+  add_sweep<u32>(all, "u32");
+  add_sweep<u64>(all, "u64");
+}
+
+}  // namespace kvtool::bench

@@ -1,0 +1,68 @@
+#include <gtest/gtest.h>
+#include <kvtool/detail/float_sum.hpp>
+
+#include <bit>
+#include <cfloat>
+#include <vector>
+
+#include "core/sampling.hpp"
+
+namespace kvtool::detail {
+namespace {
+
+float_sum total(const std::vector<double>& terms) {
+  float_sum sum;
+  for (const double term : terms) sum = sum + float_sum(term);
+  return sum;
+}
+
+TEST(FloatSum, OneTermComesBackExactly) {
+  for (std::uint64_t i = 0; i < 100000; ++i) {
+    const auto term = std::bit_cast<double>(random_word(i) >> (i % 2 * i % 20));
+    if (std::isfinite(term)) {
+      ASSERT_EQ(float_sum(term).value(), term);
+    }
+  }
+}
+
+TEST(FloatSum, TwoNearbyTermsRoundAsTheHardwareDoes) {
+  for (std::uint64_t i = 0; i < 100000; ++i) {
+    const double a = std::ldexp(std::sin(i), static_cast<int>(i % 300));
+    const double b = a * std::ldexp(0.75 + std::cos(i) / 4, -static_cast<int>(i % 24)) * (i % 3 == 0 ? -1 : 1);
+    ASSERT_EQ(total({a, b}).value(), a + b) << i;
+  }
+}
+
+TEST(FloatSum, GroupingDoesNotMatter) {
+  std::vector<float_sum> level;
+  float_sum serial;
+  for (int i = 0; i < 4096; ++i) {
+    level.emplace_back(std::ldexp(std::sin(i), i * 7 % 200));
+    serial = serial + level.back();
+  }
+  for (std::size_t half = level.size() / 2; half != 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) level[i] = level[i + half] + level[i];
+  }
+  EXPECT_EQ(level[0].value(), serial.value());
+}
+
+TEST(FloatSum, SurvivesCancellationAndLargeTotals) {
+  EXPECT_EQ(total({1e16, 1, -1e16}).value(), 1);
+  EXPECT_EQ(total({DBL_MAX, DBL_MAX, -DBL_MAX}).value(), DBL_MAX);
+  EXPECT_EQ(total({DBL_MAX, DBL_MAX}).value(), INFINITY);
+  EXPECT_EQ(total({DBL_MAX, DBL_MAX}).value(2), DBL_MAX);
+  for (int exponent = 0; exponent < 26; ++exponent) {
+    float_sum many(std::ldexp(-0.1, exponent));
+    for (int doubling = 0; doubling < 37; ++doubling) many = many + many;
+    EXPECT_EQ(many.value(), std::ldexp(-0.1, exponent + 37));
+  }
+}
+
+TEST(FloatSum, InfinitiesAndNansPropagate) {
+  EXPECT_EQ(total({1, -INFINITY}).value(), -INFINITY);
+  EXPECT_TRUE(std::isnan(total({INFINITY, -INFINITY}).value()));
+  EXPECT_TRUE(std::isnan(total({1, NAN}).value()));
+}
+
+}  // namespace
+}  // namespace kvtool::detail

@@ -1,0 +1,76 @@
+#include "core/planner.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "data/shapes.hpp"
+
+namespace kvtool::detail {
+namespace {
+
+using data::shape;
+
+constexpr std::size_t rows = std::size_t{1} << 28;
+constexpr kernel_limits h100{172800, 57600, std::size_t{1} << 25, 9216, 147456, std::size_t{1} << 20};
+
+template <class Key>
+key_sample sample_of(shape form, std::uint64_t distinct) {
+  const data::recipe recipe{form, rows, distinct};
+  key_sample sample{rows, 8 * sizeof(Key), false, {}};
+  for (std::uint64_t i = 0; i < 4096; ++i) sample.codes.push_back(recipe.key_at<Key>(sample_row(i, 4096, rows)));
+  sample.ascending = std::ranges::is_sorted(sample.codes);
+  std::ranges::sort(sample.codes);
+  return sample;
+}
+
+template <class Key = std::uint32_t>
+histogram_plan plan(shape form, std::uint64_t distinct = 0, route_set ruled_out = {}) {
+  return plan_histogram(sample_of<Key>(form, distinct), h100, {}, ruled_out);
+}
+
+TEST(Planner, PicksTheCheapestRouteForEachShape) {
+  EXPECT_EQ(plan(shape::equal).path, route::window);
+  EXPECT_EQ(plan(shape::range, 1 << 20).path, route::window);
+  EXPECT_EQ(plan(shape::sorted, 1 << 20).path, route::runs);
+  EXPECT_EQ(plan(shape::scattered, 1024).path, route::dictionary);
+  EXPECT_EQ(plan(shape::zipf, 1 << 24).path, route::dictionary);
+  EXPECT_EQ(plan(shape::uniform).path, route::even_split);
+  EXPECT_EQ(plan<std::uint64_t>(shape::scattered, 1 << 20).path, route::even_split);
+  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::sampled_split);
+  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::sampled_split);
+}
+
+TEST(Planner, AWindowCoversKeysThatTheSampleMissed) {
+  const key_window window = plan(shape::range, 50000).window;
+  EXPECT_EQ(window.low, 0U);
+  EXPECT_GE(window.bins, 50000U);
+  EXPECT_LE(window.bins, h100.block_bins);
+}
+
+TEST(Planner, AWindowSkipsSharedLowBitsAndOutliers) {
+  EXPECT_EQ(plan(shape::low_bits, 10000).window.shift, 8);
+  key_sample sample = sample_of<std::uint32_t>(shape::range, 1000);
+  sample.codes.back() = 0xFFFFFFFF;
+  const histogram_plan trimmed = plan_histogram(sample, h100, {});
+  EXPECT_LT(trimmed.window.bins, 2000U);
+  EXPECT_GT(trimmed.spill_rows, rows / 4096);
+}
+
+TEST(Planner, RepeatedKeysGetSmallerLeaves) {
+  const histogram_plan distinct = plan<std::uint64_t>(shape::uniform);
+  const histogram_plan repeated = plan<std::uint64_t>(shape::scattered, 1 << 20);
+  EXPECT_TRUE(distinct.mostly_distinct);
+  EXPECT_FALSE(repeated.mostly_distinct);
+  EXPECT_GT(distinct.leaves.size() * h100.leaf_rows, rows);
+  EXPECT_GT(repeated.leaves.size(), distinct.leaves.size());
+}
+
+TEST(Planner, EndsAtTheSortWhenEveryRouteGivesUp) {
+  route_set ruled_out;
+  for (int attempt = 0; attempt < 5; ++attempt) ruled_out.insert(plan(shape::equal, 0, ruled_out).path);
+  EXPECT_EQ(plan(shape::equal, 0, ruled_out).path, route::sort);
+}
+
+}  // namespace
+}  // namespace kvtool::detail

@@ -1,0 +1,141 @@
+// Drives small inputs down each route of the GPU histogram, and feeds its sample lies.
+#include <algorithm>
+
+#include "core/sampling.hpp"
+#include "cuda/cuda_engine.hpp"
+#include "support/backends.hpp"
+#include "support/columns.hpp"
+#include "support/oracle.hpp"
+
+namespace kvtool::test {
+namespace {
+
+using data::shape;
+using testing::IsSupersetOf;
+
+constexpr std::size_t rows = 150000;
+
+/// The parameter is the shared memory of a block.
+class Routes : public testing::TestWithParam<std::size_t> {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT_GPU();
+    thresholds.shared_bytes = GetParam();
+  }
+
+  /// Checks the result, and returns the algorithms that ran.
+  std::vector<std::string> path_of(column_view keys) {
+    run_report report;
+    EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)->histogram(keys, input_order::any),
+                     oracle::histogram(keys)));
+    return report.path;
+  }
+
+  void expect_path(shape form, u64 distinct, const std::vector<std::string>& expected) {
+    for (const dtype type : {dtype::u32, dtype::i64}) {
+      EXPECT_THAT(path_of(make_keys(type, {form, rows, distinct})), IsSupersetOf(expected)) << name_of(type);
+    }
+  }
+
+  /// `shown` at every row the probe reads, and `hidden` everywhere else.
+  static column disguised(const data::recipe& hidden, const data::recipe& shown) {
+    column keys = make_keys(dtype::u64, hidden);
+    for (u64 i = 0; i < 4096; ++i) {
+      const u64 row = detail::sample_row(i, 4096, hidden.rows);
+      for (u64 seen = row; seen < std::min(row + 2, hidden.rows); ++seen) keys.as<u64>()[seen] = shown.key_at<u64>(seen);
+    }
+    return keys;
+  }
+
+  detail::tuning thresholds = eager_thresholds();
+};
+
+INSTANTIATE_TEST_SUITE_P(Cuda, Routes, testing::Values(detail::unlimited, std::size_t{64} << 10),
+                         [](const auto& test) { return test.index == 0 ? "own_gpu" : "smallest_gpu"; });
+
+TEST_P(Routes, NarrowRange) { expect_path(shape::range, 1000, {"shared-counters"}); }
+TEST_P(Routes, ConstantLowBits) { expect_path(shape::low_bits, 10000, {"shared-counters"}); }
+TEST_P(Routes, Outliers) { expect_path(shape::outliers, 1000, {"shared-counters", "spill"}); }
+TEST_P(Routes, Sorted) { expect_path(shape::sorted, 50000, {"sorted-runs"}); }
+TEST_P(Routes, FewWideKeys) { expect_path(shape::scattered, 1000, {"dictionary"}); }
+TEST_P(Routes, Skewed) { expect_path(shape::zipf, 1 << 24, {"dictionary", "spill"}); }
+TEST_P(Routes, Even) { expect_path(shape::uniform, 0, {"even-partition", "leaves-in-order"}); }
+
+TEST_P(Routes, WideRange) {
+  thresholds.narrow_bins = 1000;
+  expect_path(shape::range, 30000, {"partitioned-counters"});
+}
+
+TEST_P(Routes, UnevenInOnePassAndTwo) {
+  thresholds.dictionary_rows = detail::unlimited;
+  for (const std::size_t one_pass_leaves : {512, 2}) {
+    thresholds.one_pass_leaves = one_pass_leaves;
+    expect_path(shape::sparse_bits, 0, {"splitter-partition", "leaves-in-place"});
+    expect_path(shape::zipf, 1 << 24, {"splitter-partition", "leaves-in-place"});
+  }
+}
+
+TEST_P(Routes, OversizedLeaves) {
+  thresholds.dictionary_rows = detail::unlimited;
+  thresholds.leaf_rows = 500;
+  thresholds.oversampling = 2;
+  expect_path(shape::clustered, 1 << 16, {"splitter-partition", "oversized-leaves"});
+}
+
+TEST_P(Routes, SortIsTheLastResort) {
+  thresholds.splitter_rows = thresholds.dictionary_rows = detail::unlimited;
+  expect_path(shape::sparse_bits, 0, {"radix-sort"});
+}
+
+TEST_P(Routes, WideKeysBehindANarrowSample) {
+  const column keys = disguised({shape::uniform, rows}, {shape::range, rows, 10});
+  EXPECT_THAT(path_of(keys), IsSupersetOf({"shared-counters", "spill"}));
+  thresholds.spare_spill_rows = 100;
+  EXPECT_THAT(path_of(keys), IsSupersetOf({"shared-counters", "spill-overflow"}));
+}
+
+TEST_P(Routes, DisorderBehindASortedSample) {
+  EXPECT_THAT(path_of(disguised({shape::uniform, rows}, {shape::sorted, rows, rows})),
+              IsSupersetOf({"sorted-runs", "even-partition"}));
+}
+
+TEST_P(Routes, OneKeyBehindAnEvenSample) {
+  const column keys = disguised({shape::equal, rows}, {shape::uniform, rows});
+  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
+  thresholds.narrow_bins = 0;  // Then the truth comes out only after the first pass.
+  thresholds.one_pass_leaves = 2;
+  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
+}
+
+TEST_P(Routes, AHotKeyThatNoSampleSees) {
+  thresholds.dictionary_rows = thresholds.partition_rows = detail::unlimited;
+  thresholds.oversampling = 1;
+  // The splitters' sample is this small, for either size of leaf.
+  column keys = disguised({shape::equal, rows}, {shape::uniform, rows});
+  for (const u64 size : {37, 74}) {
+    for (u64 i = 0; i < size; ++i) keys.as<u64>()[detail::sample_row(i, size, rows)] = detail::random_word(i);
+  }
+  EXPECT_THAT(path_of(keys), IsSupersetOf({"splitter-partition", "radix-sort"}));
+}
+
+TEST_P(Routes, PeriodsThatMatchASampleStride) {
+  for (const u64 period : {2, 32, 36, 37, 64, 1024, 4096, 4097}) {
+    std::vector<u32> keys(std::size_t{64} * 4096);
+    for (std::size_t row = 0; row < keys.size(); ++row) keys[row] = row % period == 0 ? 7 : row % period * 999983;
+    EXPECT_THAT(path_of(keys), testing::Not(testing::Contains("spill-overflow"))) << period;
+  }
+}
+
+TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
+  thresholds.one_pass_leaves = 2;
+  const column values = make_values(dtype::f64, rows, 1);
+  const column even = make_keys(dtype::u32, {shape::uniform, rows});
+  const column skewed = make_keys(dtype::u32, {shape::zipf, rows, 1 << 20});
+  run_report report;
+  EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),
+                   oracle::diff({even, values}, {skewed, values}, join_kind::outer)));
+  EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "radix-sort", "merge-path", "fold-runs"));
+}
+
+}  // namespace
+}  // namespace kvtool::test

@@ -1,0 +1,54 @@
+// The implementations that the operation tests run against.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/engine.hpp"
+#include "core/tuning.hpp"
+
+namespace kvtool::test {
+
+struct backend_case {
+  std::string name;
+  bool needs_gpu;
+  std::function<std::unique_ptr<detail::engine>(run_report*)> make;
+};
+
+inline void PrintTo(const backend_case& backend, std::ostream* out) { *out << backend.name; }
+
+std::vector<backend_case> all_backends();
+
+/// Thresholds under which even tiny inputs are probed and may take any route.
+detail::tuning eager_thresholds();
+
+/// The public Thrust calls, on the OpenMP system and on CUDA.
+std::unique_ptr<detail::engine> make_thrust_openmp_engine();
+std::unique_ptr<detail::engine> make_thrust_cuda_engine();
+
+bool has_gpu();
+
+#define SKIP_WITHOUT_GPU() \
+  if (!kvtool::test::has_gpu()) GTEST_SKIP() << "no GPU"
+
+class on_each_backend : public testing::TestWithParam<backend_case> {
+ protected:
+  void SetUp() override {
+    if (GetParam().needs_gpu) {
+      SKIP_WITHOUT_GPU();
+    }
+    engine = GetParam().make(nullptr);
+  }
+
+  std::unique_ptr<detail::engine> engine;
+};
+
+#define RUN_ON_EACH_BACKEND(suite) \
+  INSTANTIATE_TEST_SUITE_P(Backends, suite, testing::ValuesIn(kvtool::test::all_backends()), \
+                           testing::PrintToStringParamName())
+
+}  // namespace kvtool::test

@@ -1,0 +1,90 @@
+#include "support/columns.hpp"
+
+#include <kvtool/detail/fail.hpp>
+
+#include <cstring>
+
+#include "core/dtypes.hpp"
+
+namespace kvtool::test {
+namespace {
+
+template <class ElementAt>
+column tabulate(dtype type, std::size_t rows, ElementAt element_at) {
+  column result(type, rows);
+  detail::with_type(type, [&]<class T>(T zero) {
+    T* out = result.as<T>();
+    for (std::size_t row = 0; row < rows; ++row) out[row] = element_at(zero, row);
+  });
+  return result;
+}
+
+}  // namespace
+
+column make_keys(dtype type, const data::recipe& recipe) {
+  return tabulate(type, recipe.rows, [&]<class T>(T, std::size_t row) { return recipe.key_at<T>(row); });
+}
+
+column make_values(dtype type, std::size_t rows, u64 seed) {
+  const data::recipe random{.seed = seed};
+  return tabulate(type, rows, [&]<class T>(T, std::size_t row) {
+    if constexpr (std::is_floating_point_v<T>) {
+      // 20 bits at one of 20 scales, so that the oracle's sums are exact.
+      const auto digits = static_cast<double>(random.word(row) % (1 << 20)) - (1 << 19);
+      return static_cast<T>(std::ldexp(digits, -static_cast<int>(random.word(row, 1) % 20)));
+    } else {
+      return static_cast<T>(static_cast<T>(random.word(row)) / (sizeof(T) == 8 ? 1 << 24 : 1));
+    }
+  });
+}
+
+column make_counts(dtype type, std::size_t rows, u64 largest) {
+  const data::recipe random{.seed = rows};
+  return tabulate(type, rows, [&]<class T>(T, std::size_t row) { return random.value_at<T>(row, largest); });
+}
+
+std::ostream& operator<<(std::ostream& out, const input_case& input) {
+  return out << input.recipe.rows << ' ' << name_of(input.type) << " keys, "
+             << data::shapes.at(static_cast<std::size_t>(input.recipe.form)).name << ", distinct "
+             << input.recipe.distinct;
+}
+
+std::vector<input_case> edge_cases() {
+  constexpr std::array<u64, 5> distinct{3, 200, 5000, 100000, 1 << 22};
+  std::vector<u64> sizes{0, 1, 2, 40001};
+  for (const u64 edge : {32, 2048, 3584, 4096, 4608, 6144, 8192, 9216, 16384}) {
+    sizes.insert(sizes.end(), {edge - 1, edge, edge + 1});
+  }
+  std::vector<input_case> cases;
+  for (const dtype type : all_types) {
+    for (const u64 rows : sizes) {
+      const std::size_t turn = cases.size();
+      cases.push_back({type, {data::shapes.at(turn % data::shapes.size()).id, rows,
+                              distinct.at(turn % distinct.size()), turn}});
+    }
+  }
+  return cases;
+}
+
+testing::AssertionResult same(column_view actual, column_view expected) {
+  if (actual.type() != expected.type()) {
+    return testing::AssertionFailure() << "type " << name_of(actual.type()) << ", expected " << name_of(expected.type());
+  }
+  const std::size_t width = size_of(actual.type());
+  for (std::size_t row = 0; row < std::min(actual.size(), expected.size()); ++row) {
+    if (std::memcmp(actual.bytes() + row * width, expected.bytes() + row * width, width) != 0) {
+      return testing::AssertionFailure()
+             << "row " << row << " of " << actual.size() << " is " << detail::describe(actual, row)
+             << ", expected " << detail::describe(expected, row) << " of " << expected.size();
+    }
+  }
+  if (actual.size() == expected.size()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << actual.size() << " rows, expected " << expected.size();
+}
+
+testing::AssertionResult same(const column_table& actual, const column_table& expected) {
+  if (auto keys = same(actual.keys, expected.keys); !keys) return keys << " (keys)";
+  return same(actual.values, expected.values) << " (values)";
+}
+
+}  // namespace kvtool::test

@@ -1,0 +1,3 @@
+#define SUITE ThrustCuda
+#define REQUIRE_SYSTEM() SKIP_WITHOUT_GPU()
+#include "thrust/generic_cases.hpp"
