@@ -24,7 +24,7 @@ include(cmake/cuda.cmake)
 include(cmake/target_defaults.cmake)
 
 add_subdirectory(src)
-if(KVTOOL_BUILD_TOOLS)
+if(KVTOOL_BUILD_TOOLS OR KVTOOL_BUILD_TESTS)
   add_subdirectory(tools)
 endif()
 if(KVTOOL_BUILD_BENCH AND KVTOOL_HAS_CUDA)

@@ -26,11 +26,11 @@ struct count_pattern {
 };
 
 struct repeat_key {
-  __device__ auto operator()(u32 key) const { return thrust::constant_iterator<u32>(key); }
+  __host__ __device__ thrust::constant_iterator<u32> operator()(u32 key) const { return thrust::constant_iterator<u32>(key); }
 };
 
 struct run_target {
-  __device__ u32* operator()(u32 offset) const { return out + offset; }
+  __host__ __device__ u32* operator()(u32 offset) const { return out + offset; }
 
   u32* out;
 };

@@ -97,13 +97,15 @@ void add_sweep(catalogue& all, const std::string& type) {
   // follow from shared memory are those of an H100.
   const detail::tuning thresholds;
   add("past-one-block", {shape::uniform, 9217});
-  add("past-probe", {shape::uniform, thresholds.probe_rows + 1});
-  add("past-probe-uneven", {shape::sparse_bits, thresholds.probe_rows + 1});
-  add("past-dictionary", {shape::scattered, thresholds.dictionary_rows + 1, 8192});
-  add("past-dictionary-zipf", {shape::zipf, thresholds.dictionary_rows + 1, 1 << 24});
-  add("past-splitters", {shape::sparse_bits, thresholds.splitter_rows + 1});
+  const std::size_t probed = thresholds.probe_rows * sizeof(u32) / sizeof(Key);
+  for (const auto& [name, rows] : std::map<std::string, std::size_t>{{"probe", probed}, {"dictionary", thresholds.dictionary_rows}, {"thorough", thresholds.thorough_rows}}) {
+    add("past-" + name + "-even", {shape::uniform, rows + 1});
+    add("past-" + name + "-uneven", {shape::sparse_bits, rows + 1});
+    add("past-" + name + "-few", {shape::scattered, rows + 1, 1000});
+    add("past-" + name + "-zipf", {shape::zipf, rows + 1, 1 << 24});
+  }
   add("past-dictionary-keys", {shape::scattered, 0, 14401});
-  for (const u64 bins : {57601, 172801, (1 << 25) + 1}) {
+  for (const u64 bins : {57600, 172798, (1 << 25) + 1}) {
     add("past-" + std::to_string(bins - 1) + "-bins", {shape::range, 0, bins});
   }
 

@@ -11,12 +11,14 @@ endif()
 add_executable(kvtool-tests ${sources} ${cuda_sources})
 kvtool_target_defaults(kvtool-tests)
 target_include_directories(kvtool-tests PRIVATE .)
-target_link_libraries(kvtool-tests PRIVATE kvtool::kvtool GTest::gmock GTest::gtest_main
+target_link_libraries(kvtool-tests PRIVATE kvtool-io GTest::gmock GTest::gtest_main
                                            OpenMP::OpenMP_CXX)
 # Optimising the tests further costs more time in the build than it saves in the run.
 target_compile_options(kvtool-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>
                                             $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
-target_compile_definitions(kvtool-tests PRIVATE $<$<BOOL:${KVTOOL_HAS_CUDA}>:KVTOOL_TEST_CUDA>)
+target_compile_definitions(kvtool-tests PRIVATE KVTOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           $<$<BOOL:${KVTOOL_HAS_CUDA}>:KVTOOL_TEST_CUDA>)
+add_dependencies(kvtool-tests kvtool-cli)
 set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
   COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
 if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")

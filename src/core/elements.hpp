@@ -114,6 +114,17 @@ struct key_writer {
     store_bits(bytes, width, row, codec.decode(code));
   }
 
+  /// Calls `work` with a function like `put` that, for full-width integers, tests nothing per row.
+  KVTOOL_ANY_SPACE
+  template <class Work>
+  KVTOOL_HOST_DEVICE void with_direct_form(Work work) const {
+    if (width == sizeof(Code) && !codec.floating) {
+      work([this](std::size_t row, Code code) { store<Code>(bytes, row, code ^ codec.flip); });
+    } else {
+      work([this](std::size_t row, Code code) { put(row, code); });
+    }
+  }
+
   std::byte* bytes;
   std::uint32_t width;
   key_codec<Code> codec;

@@ -19,8 +19,8 @@ constexpr std::size_t rows_per_wide_bin = 4;
 constexpr std::size_t least_window_bins = 4096;
 /// Past this ratio of the densest stretch to the mean, equal leaves would be mostly empty.
 constexpr double most_unevenness = 3;
-/// The ratio that 16 stretches of a sample of even keys reach by chance, once in 100.
-constexpr double chance_unevenness = 1.2;
+/// Below tuning::thorough_rows, the share of repeats that promises a dictionary of all the keys.
+constexpr double full_dictionary_repeats = 0.6;
 
 std::uint64_t largest_code(int key_bits) { return ~std::uint64_t{0} >> (64 - key_bits); }
 
@@ -117,6 +117,8 @@ std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& samp
   const std::uint64_t low = codes.front() - std::min(margin, codes.front());
   const std::uint64_t high =
       codes.back() + std::min(margin, largest_code(sample.key_bits) - codes.back());
+  // The densest of 16 stretches of even keys passes this once in 100 samples.
+  const double chance_unevenness = 1 + 3.2 * std::sqrt(16 / sampled);
   const double headroom = peak > chance_unevenness ? peak * chance_unevenness : 1.01;
   const double wanted = std::ceil(rows * headroom / mean);
   if (wanted > static_cast<double>(limits.most_leaves)) return std::nullopt;
@@ -148,25 +150,25 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   if (const auto plan = window(std::min(limits.block_bins, useful_bins), 2)) return *plan;
   if (sample.ascending && open(route::runs)) return {.path = route::runs};
   if (const auto plan = window(std::min(limits.narrow_bins, useful_bins), 8)) return *plan;
+  const bool thorough = sample.rows >= thresholds.thorough_rows;
   if (open(route::dictionary) && sample.rows >= thresholds.dictionary_rows &&
-      repeated.share >= thresholds.dictionary_repeats) {
+      repeated.share >= (thorough ? thresholds.dictionary_repeats : full_dictionary_repeats)) {
     return {.path = route::dictionary};
   }
   if (const auto plan = window(std::min(limits.wide_bins, useful_bins), 32)) return *plan;
 
-  if (open(route::even_split) && sample.rows >= thresholds.partition_rows) {
+  const auto sampled = static_cast<double>(sample.codes.size());
+  const bool mostly_distinct = repeated.pairs <= 1 + sampled * sampled / static_cast<double>(sample.rows);
+  if (open(route::even_split) && thresholds.even_split) {
     // A histogram has a cheap route for the odd oversized leaf.
     if (const auto leaves = plan_even_split(sample, limits, 3.5)) {
-      const auto sampled = static_cast<double>(sample.codes.size());
-      const double copies = 2 * repeated.pairs * static_cast<double>(sample.rows) / sampled / sampled;
-      return {.path = route::even_split,
-              .leaves = *leaves,
-              .mostly_distinct = repeated.pairs <= 1 || copies < 2};
+      return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
   }
-  if (open(route::sampled_split) && sample.rows >= thresholds.splitter_rows &&
+  if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
       sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
-    return {.path = route::sampled_split};
+    // Uneven 64-bit keys make leaves that need a merge sort, and those take very unequal times.
+    return {.path = route::sampled_split, .in_order = mostly_distinct && sample.key_bits == 32};
   }
   return {.path = route::sort};
 }

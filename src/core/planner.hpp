@@ -59,8 +59,8 @@ struct histogram_plan {
   std::size_t spill_rows = 0;
   /// For route::even_split.
   equal_parts<std::uint64_t> leaves = {};
-  /// Nearly every row will be a row of the result.
-  bool mostly_distinct = false;
+  /// The result will be large and the leaves alike, so they should write it directly.
+  bool in_order = false;
 };
 
 histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& limits,

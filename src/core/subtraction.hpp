@@ -17,8 +17,20 @@ __noinline__
     KVTOOL_HOST_DEVICE inline double
     sum_of_many(value_reader values, row_range rows) {
   float_sum sum;
-  for (std::size_t i = 0; i < rows.size; ++i) sum = sum + float_sum(values.real(rows.first + i));
+  for (std::size_t i = 0; i < rows.size; ++i) sum.add(values.real(rows.first + i));
   return sum.value();
+}
+
+/// What a float_sum of the rows gives, without one where the hardware gives the same.
+KVTOOL_HOST_DEVICE inline double sum_of(const value_reader& values, row_range rows) {
+  if (rows.size == 0) return 0;
+  const double first = values.real(rows.first);
+  if (rows.size == 1) return first;
+  if (rows.size == 2) {
+    const double second = values.real(rows.first + 1);
+    if (fabs(first) <= 0x1p25 * fabs(second) && fabs(second) <= 0x1p25 * fabs(first)) return first + second;
+  }
+  return sum_of_many(values, rows);
 }
 
 struct subtraction {
@@ -31,11 +43,9 @@ struct subtraction {
       store(out, row, static_cast<std::int64_t>(total));
       return fits<std::int64_t>(total);
     }
-    double left = in_a.size != 0 ? a.real(in_a.first) : 0;
-    double right = in_b.size != 0 ? b.real(in_b.first) : 0;
-    if (in_a.size > 1) left = sum_of_many(a, in_a);
-    if (in_b.size > 1) right = sum_of_many(b, in_b);
-    if (result == dtype::f64) {
+    const double left = sum_of(a, in_a);
+ const double right = sum_of(b, in_b);
+if (result == dtype::f64) {
       store(out, row, canonical_float(left - right));
     } else {
       store(out, row, canonical_float(static_cast<float>(left - right)));

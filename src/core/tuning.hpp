@@ -17,7 +17,10 @@ struct tuning {
   /// Up to this many rows, and no more than a leaf holds, one block does the whole job.
   std::size_t one_block_rows = unlimited;
   /// With fewer rows a probe and its wait cost over a tenth of a plain sort.
-  std::size_t probe_rows = std::size_t{1} << 22;
+  std::size_t probe_rows = std::size_t{1} << 23;
+  /// From here a larger probe pays, and so do the routes with many steps: splitters, and a
+  /// dictionary that misses keys.
+  std::size_t thorough_rows = std::size_t{1} << 26;
 
   /// Caps the bins that are counted in shared memory without moving any key.
   std::size_t narrow_bins = unlimited;
@@ -27,15 +30,14 @@ struct tuning {
   std::size_t spare_spill_rows = std::size_t{1} << 21;
 
   /// With fewer rows, sorting the dictionary's sample costs more than it saves.
-  std::size_t dictionary_rows = std::size_t{1} << 23;
+  std::size_t dictionary_rows = std::size_t{1} << 24;
   std::size_t dictionary_keys = unlimited;
   /// The share of the probe's sample that must be repeats. 8,192 equally likely keys give 0.39.
   double dictionary_repeats = 0.25;
 
-  /// With fewer rows a partition has too few leaves to fill the GPU.
-  std::size_t partition_rows = std::size_t{1} << 22;
-  /// With fewer rows, sorting the splitters' sample costs more than it saves.
-  std::size_t splitter_rows = std::size_t{1} << 25;
+  /// Lets tests close the two partition routes.
+  bool even_split = true;
+  bool sampled_split = true;
   /// Caps the rows that a leaf holds in shared memory.
   std::size_t leaf_rows = unlimited;
   /// Sampled keys per splitter. Leaf sizes then vary by 1 / sqrt(this).

@@ -1,7 +1,7 @@
-// The threads that work on one call. Work that runs on them must not throw.
+// The threads that work on one call. 
 #pragma once
 
-#include <omp.h>
+
 
 #include <kvtool/detail/host_memory.hpp>
 #include <kvtool/host.hpp>
@@ -11,6 +11,7 @@
 #include <numeric>
 #include <vector>
 
+#include "core/parallel.hpp"
 #include "core/report.hpp"
 #include "core/tuning.hpp"
 
@@ -34,16 +35,12 @@ class team {
   /// As many threads as OpenMP allows and `rows` can keep busy.
   team(const context& ctx, std::size_t rows)
       : size_(std::clamp<std::size_t>(rows / ctx.thresholds.parallel_rows, 1,
-                                      static_cast<std::size_t>(omp_get_max_threads()))) {}
+                                      most_threads())) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// Calls `work(task)` for each task, handing them out as threads come free.
   template <class Work>
-  void for_each(std::size_t tasks, Work work) const {
-#pragma omp parallel for schedule(dynamic) num_threads(size_) if (size_ > 1)
-    for (std::size_t task = 0; task < tasks; ++task) work(task);
-  }
+  void for_each(std::size_t tasks, Work work) const { parallel_for(tasks, work, size_); }
 
   /// Calls `work(share)` for one equal share of `rows` per thread.
   template <class Work>

@@ -12,6 +12,15 @@ namespace kvtool::detail::gpu {
 inline constexpr u32 warp_lanes = 32;
 inline constexpr u32 all_lanes = 0xFFFFFFFFU;
 
+/// Threads per multiprocessor of the architecture being compiled, for launch bounds.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ / 100 == 9 || __CUDA_ARCH__ / 100 == 10
+inline constexpr u32 resident_threads = 2048;
+#elif __CUDA_ARCH__ == 750
+inline constexpr u32 resident_threads = 1024;
+#else
+inline constexpr u32 resident_threads = 1536;
+#endif
+
 __device__ inline u32 lane() { return threadIdx.x % warp_lanes; }
 __device__ inline u32 warp() { return threadIdx.x / warp_lanes; }
 __device__ inline u32 lanes_below() { return (1U << lane()) - 1; }
@@ -54,10 +63,11 @@ __device__ inline std::byte* dynamic_shared() {
   return shared_bytes;
 }
 
-/// The whole block asks for bytes that it will read later to be brought into L2.
-__device__ inline void prefetch(const std::byte* first, u64 bytes) {
-  constexpr u32 line_bytes = 128;
-  for (u64 offset = u64{threadIdx.x} * line_bytes; offset < bytes; offset += blockDim.x * line_bytes) {
+/// The whole block asks for elements that will be read soon to be brought into L2.
+template <class T>
+__device__ void prefetch(const T* first, u32 size) {
+  constexpr u32 per_line = 128 / sizeof(T);
+  for (u32 offset = threadIdx.x * per_line; offset < size; offset += blockDim.x * per_line) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(first + offset));
   }
 }
@@ -106,7 +116,28 @@ __device__ T warp_combine(T value, Operation combine, u32 lanes = warp_lanes) {
 
 template <class T>
 __device__ T warp_sum(T value) {
-  return warp_combine(value, [](T a, T b) { return a + b; });
+#if __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, u32>) {
+    return __reduce_add_sync(all_lanes, value);
+  } else
+#endif
+  {
+    return warp_combine(value, [](T a, T b) { return a + b; });
+  }
+}
+
+template <class T>
+__device__ T warp_min(T value) {
+  if constexpr (sizeof(T) == sizeof(u64)) {
+    const u32 high = warp_min(static_cast<u32>(value >> 32));
+    return u64{high} << 32 | warp_min(value >> 32 == high ? static_cast<u32>(value) : ~0U);
+  } else {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(all_lanes, value);
+#else
+    return warp_combine(value, [](T a, T b) { return smaller(a, b); });
+#endif
+  }
 }
 
 /// The first index in [low, high) where `before` is false, or `high`.
@@ -135,6 +166,13 @@ __device__ u64 warp_partition_point(u64 low, u64 high, Predicate before) {
     low += (passed - 1) * step + 1;
   }
   return low;
+}
+
+/// How many of the first `diagonal` merged keys come from `a`. Ties go to `a` first.
+template <class Index, class Keys>
+__device__ Index merge_path(const Keys& a, Index a_size, const Keys& b, Index b_size, Index diagonal) {
+  return partition_point(diagonal > b_size ? diagonal - b_size : Index{0}, smaller(diagonal, a_size),
+                         [&](Index i) { return a[i] <= b[diagonal - 1 - i]; });
 }
 
 template <class Function>

@@ -1,8 +1,8 @@
 // The ways a key is given a bin. Counting and scattering work with any of them.
 //
 // A classifier is a kernel argument. The whole block calls `bind` with `shared_bytes()` of shared
-// memory and a segment number, then passes a barrier, and gets a function from code to bin. A
-// result of `no_bin` or more means that the key has none.
+// memory and a segment number, then passes a barrier, and hands the result to `classify`. A
+// bin of `no_bin` means that the key has none.
 #pragma once
 
 #include "cuda/block.cuh"
@@ -100,12 +100,49 @@ class sorted_index {
       if (cell != cells) halves[2 * cell] = first;
       if (cell != 0) halves[2 * cell - 1] = first;
     }
+    __syncthreads();
+    u32 fullest = 0;
+    for (u32 cell = threadIdx.x; cell < cells; cell += blockDim.x) {
+      fullest = larger(fullest, (cells_[cell] >> 16) - (cells_[cell] & 0xFFFFU));
+    }
+    while (__syncthreads_or(fullest >= 2 * first_step_) != 0) first_step_ *= 2;
   }
 
-  /// How many entries are at or below `code`.
-  [[nodiscard]] __device__ u32 rank(Code code) const {
-    const u32 cell = cells_[parts_(code)];
-    return partition_point(cell & 0xFFFFU, cell >> 16, [&](u32 i) { return entries_[i] <= code; });
+  /// How many entries are at or below each code.
+  template <u32 N>
+  __device__ void rank(const Code (&codes)[N], u32 (&ranks)[N]) const {
+    // With few steps, every search takes as many as the fullest cell needs, without branches, so
+    // that several are in flight at once. With many, it pays to let each stop when it can.
+    constexpr u32 most_common_step = 16;
+    if (first_step_ > most_common_step) {
+#pragma unroll
+      for (u32 i = 0; i < N; ++i) {
+        const u32 cell = cells_[parts_(codes[i])];
+        ranks[i] = partition_point(cell & 0xFFFFU, cell >> 16, [&](u32 at) { return entries_[at] <= codes[i]; });
+      }
+      return;
+    }
+    constexpr u32 together = 4;
+    static_assert(N % together == 0);
+#pragma unroll
+    for (u32 first = 0; first < N; first += together) {
+      u32 ends[together];
+#pragma unroll
+      for (u32 i = 0; i < together; ++i) {
+        const u32 cell = cells_[parts_(codes[first + i])];
+        ranks[first + i] = cell & 0xFFFFU;
+        ends[i] = cell >> 16;
+      }
+#pragma unroll 1
+      for (u32 step = first_step_; step != 0; step /= 2) {
+#pragma unroll
+        for (u32 i = 0; i < together; ++i) {
+          const u32 next = ranks[first + i] + step;
+          const Code entry = next <= ends[i] ? entries_[next - 1] : 0;
+          if (next <= ends[i] && entry <= codes[first + i]) ranks[first + i] = next;
+        }
+      }
+    }
   }
 
   /// The entry equal to `code`, or no_bin.
@@ -130,6 +167,7 @@ class sorted_index {
   Code* entries_;
   u32* cells_;
   equal_parts<Code> parts_;
+  u32 first_step_ = 1;
 };
 
 /// A key's place in a sorted dictionary.
@@ -161,11 +199,8 @@ struct splitter_bins {
   [[nodiscard]] __host__ __device__ std::size_t shared_bytes() const {
     return sorted_index<Code>::shared_bytes(bins - 1, cells);
   }
-  [[nodiscard]] __device__ auto bind(std::byte* shared, u32 segment) const {
-    const Code* second = floors + (u64{segment} * bins + 1) * stride;
-    return [index = sorted_index<Code>(shared, second, stride, bins - 1, cells)](Code code) {
-      return index.rank(code);
-    };
+  [[nodiscard]] __device__ sorted_index<Code> bind(std::byte* shared, u32 segment) const {
+    return {shared, floors + (u64{segment} * bins + 1) * stride, stride, bins - 1, cells};
   }
 
   const Code* floors;
@@ -173,5 +208,16 @@ struct splitter_bins {
   u32 bins;
   u32 stride;
 };
+
+/// Applies what a classifier's `bind` returned to all of a thread's codes.
+template <class BinOf, class Bits, u32 N>
+__device__ void classify(const BinOf& bin_of, const Bits (&codes)[N], u32 (&bins)[N]) {
+  if constexpr (std::is_same_v<BinOf, sorted_index<Bits>>) {
+    bin_of.rank(codes, bins);
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < N; ++i) bins[i] = bin_of(codes[i]);
+  }
+}
 
 }  // namespace kvtool::detail::gpu

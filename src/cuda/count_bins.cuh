@@ -18,7 +18,7 @@ struct spill_area {
 inline constexpr u32 count_threads = 1024;
 /// Four 16-byte loads per thread keep enough bytes in flight with one block per multiprocessor.
 template <class Bits>
-inline constexpr u32 count_items = smaller<u32>(32, 64 / sizeof(Bits));
+inline constexpr u32 count_items = smaller<u32>(16, 64 / sizeof(Bits));
 
 /// Returns a mask of the items that hold a key. Their order is arbitrary.
 template <bool Full, class Bits, u32 Items>
@@ -78,7 +78,7 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(
   constexpr u32 tile_rows = items * count_threads;
   shared_arrays shared;
   std::byte* index = shared.take<std::byte>(classifier.shared_bytes());
-  u32* counters = shared.take<u32>(shape.slice_bins);
+  u32* counters = shared.take<u32>(shape.slice_bins + 1);
   const u32 first_bin = blockIdx.x % shape.slices * shape.slice_bins;
   const bool spills = Classifier::can_miss && first_bin == 0 && missed.size != nullptr;
 
@@ -91,13 +91,15 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(
       Bits codes[items];
       const u32 valid = load_any_order<full.value>(keys.data + first, rows, codes);
       keys.codec.encode_all(codes);
+      u32 bins[items];
+      classify(bin_of, codes, bins);
       u32 marked = 0;
 #pragma unroll
       for (u32 i = 0; i < items; ++i) {
         if (!full.value && (valid >> i & 1U) == 0) continue;
-        const u32 bin = bin_of(codes[i]);
-        if (bin - first_bin < shape.slice_bins) atomicAdd(&counters[bin - first_bin], 1);
-        if (Classifier::can_miss && bin == no_bin) marked |= 1U << i;
+        // One more counter takes the keys of other slices and of no bin, which saves a branch.
+        atomicAdd(&counters[smaller(bins[i] - first_bin, shape.slice_bins)], 1);
+        if (Classifier::can_miss && bins[i] == no_bin) marked |= 1U << i;
       }
       if (spills && __any_sync(all_lanes, marked != 0)) spill(codes, marked, keys.codec, missed);
       first += rows;
@@ -127,14 +129,14 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(
 template <class Bits, class Classifier>
 void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classifier classifier,
                 u32 bins, u64* counts, spill_area<Bits> missed = {}) {
-  const std::size_t room = (ctx.shared_bytes() - classifier.shared_bytes()) / sizeof(u32);
+  const std::size_t room = (ctx.shared_bytes() - classifier.shared_bytes()) / sizeof(u32) - 1;
   const u32 slices = larger(1U, divide_up(bins, room));
   const bin_slices shape{bins, slices, divide_up(bins, slices)};
-  const std::size_t shared = classifier.shared_bytes() + shape.slice_bins * sizeof(u32);
+  const std::size_t shared = classifier.shared_bytes() + (shape.slice_bins + 1) * sizeof(u32);
 
   // A block should read more keys than it has counters to clear, and fewer than a counter holds.
   const std::size_t block_rows = larger(count_items<Bits> * count_threads, shape.slice_bins);
-  const std::size_t resident = larger<std::size_t>(1, ctx.resident_blocks(count_threads, shared) / slices);
+  const std::size_t resident = larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
   const std::size_t shares = larger(smaller(resident, divide_up(keys.size, block_rows)),
                                     divide_up(keys.size, u64{1} << 31));
   ctx.launch(count_bins_kernel<Bits, Classifier>, {shares * slices, count_threads, shared}, keys,

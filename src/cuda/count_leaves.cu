@@ -9,12 +9,23 @@ namespace {
 
 constexpr u32 copy_threads = 256;
 
+/// Starts reading the leaf that a block will take up shortly.
+template <class Code>
+__device__ void prefetch_later_leaf(const Code* codes, const u64* offsets, u32 leaf) {
+  constexpr u32 leaves_ahead = 128;
+  const u32 later = leaf + leaves_ahead;
+  if (later >= gridDim.x) return;
+  const u64 rows = offsets[later + 1] - offsets[later];
+  if (rows <= blockDim.x * leaf_items) prefetch(codes + offsets[later], static_cast<u32>(rows));
+}
+
 /// Without offsets, all the keys are one leaf.
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(
     key_span<Code> keys, const u64* offsets, tile_chain chain, count_rows<Code> out) {
   const u32 leaf = chain.take_tile();
   if (offsets != nullptr) {
+    prefetch_later_leaf(keys.data, offsets, leaf);
     keys.data += offsets[leaf];
     keys.size = offsets[leaf + 1] - offsets[leaf];
   }
@@ -23,43 +34,71 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(
     (void)chain.rows_before(leaf, 0);
     return;
   }
+  if (keys.size > Threads * leaf_items) {  // Only a leaf of one key may be this large.
+    chain.publish(leaf, 1);
+    const u64 row = chain.rows_before(leaf, 1);
+    if (threadIdx.x == 0) out.put(row, keys[0], keys.size);
+    return;
+  }
   const leaf_tally<Code, Threads> tally(keys, [&](u32 rows) { chain.publish(leaf, rows); });
   const u64 first = chain.rows_before(leaf, tally.rows());
-#pragma unroll 6
-  for (u32 row = threadIdx.x; row < tally.rows(); row += Threads) {
-    out.put(first + row, tally.key(row), tally.count(row));
-  }
+  out.keys.with_direct_form([&](auto put_key) {
+    tally.for_each([&](u32 row, Code code, u32 count) {
+      put_key(first + row, code);
+      out.counts[first + row] = count;
+    });
+  });
 }
 
-/// A sorted oversized leaf goes through in pieces, and a key that spans two of them is joined up.
+/// Keeps the first row of each run in a sorted leaf, and where the run starts. Returns the runs.
+template <class Code, u32 Threads>
+__device__ __noinline__ u32 collapse_sorted_leaf(Code* codes, u32* starts, u32 size) {
+  constexpr u32 items = 8;
+  u32 runs = 0;
+  for (u32 tile = 0; tile < size; tile += Threads * items) {
+    const u32 first = tile + threadIdx.x * items;
+    Code mine[items];
+    u32 marks = 0;
+    // The row before a tile is overwritten, if ever, with its own key.
+    Code previous = first != 0 && first < size ? codes[first - 1] : 0;
+    for (u32 i = 0; i < items; ++i) {
+      mine[i] = first + i < size ? codes[first + i] : previous;
+      if (mine[i] != previous || first + i == 0) marks |= 1U << i;
+      previous = mine[i];
+    }
+    const prefix<u32> found = block_prefix_sum<Threads, u32>(__popc(marks));
+    for (u32 i = 0, run = runs + found.before; i < items; ++i) {
+      if ((marks >> i & 1U) == 0) continue;
+      codes[run] = mine[i];
+      starts[run++] = first + i;
+    }
+    runs += found.total;
+    __syncthreads();
+  }
+  return runs;
+}
+
+/// Leaves keys and counts at the start of each leaf. An oversized leaf gets the starts of its runs
+/// instead of counts, and a leaf of one key stays as it is.
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(
     Code* codes, u32* counts, leaf_list<Code> leaves, u64* leaf_rows) {
   const u32 leaf = blockIdx.x;
   const u64 size = leaves.rows(leaf);
-  if (size == 0 || leaves.one_key(leaf)) {
-    if (threadIdx.x == 0) leaf_rows[leaf] = size != 0 ? 1 : 0;
-    return;
-  }
+  prefetch_later_leaf(codes, leaves.offsets, leaf);
   codes += leaves.offsets[leaf];
   counts += leaves.offsets[leaf];
-  u32 rows = 0;
-  for (u32 first = 0; first < size; first += leaves.capacity) {
-    const leaf_tally<Code, Threads> tally(
-        key_span<Code>(codes + first, smaller<u64>(size - first, leaves.capacity)), [](u32) {});
+  u32 rows = size != 0 ? 1 : 0;
+  if (leaves.oversized(leaf)) {
+    rows = collapse_sorted_leaf<Code, Threads>(codes, counts, static_cast<u32>(size));
+  } else if (size != 0 && size <= leaves.capacity) {
+    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), [](u32) {});
     __syncthreads();
-    const bool continues = rows != 0 && codes[rows - 1] == tally.key(0);
-    if (continues) --rows;
-    for (u32 row = threadIdx.x; row < tally.rows(); row += Threads) {
-      if (row == 0 && continues) {
-        counts[rows] += tally.count(0);
-      } else {
-        codes[rows + row] = tally.key(row);
-        counts[rows + row] = tally.count(row);
-      }
-    }
-    rows += tally.rows();
-    __syncthreads();
+    rows = tally.rows();
+    tally.for_each([&](u32 row, Code code, u32 count) {
+      codes[row] = code;
+      counts[row] = count;
+    });
   }
   if (threadIdx.x == 0) leaf_rows[leaf] = rows;
 }
@@ -71,13 +110,28 @@ __global__ __launch_bounds__(copy_threads) void gather_rows_kernel(
   const u64 from = leaves.offsets[blockIdx.x];
   const u64 to = first_rows[blockIdx.x];
   const auto rows = static_cast<u32>(first_rows[blockIdx.x + 1] - to);
-  if (rows == 1) {
-    if (threadIdx.x == 0) out.put(to, codes[from], leaves.rows(blockIdx.x));
+  const u64 size = leaves.rows(blockIdx.x);
+  if (size > leaves.capacity) {
+    for (u32 row = threadIdx.x; row < rows; row += copy_threads) {
+      const u64 start = row != 0 ? counts[from + row] : 0;
+      out.put(to + row, codes[from + row], (row + 1 < rows ? counts[from + row + 1] : size) - start);
+    }
     return;
   }
-#pragma unroll 4
-  for (u32 row = threadIdx.x; row < rows; row += copy_threads) {
-    out.put(to + row, __ldg(codes + from + row), __ldg(counts + from + row));
+  constexpr u32 together = 4;
+  for (u32 first = threadIdx.x; first < rows; first += together * copy_threads) {
+    Code my_codes[together];
+    u32 my_counts[together];
+#pragma unroll
+    for (u32 i = 0; i < together; ++i) {
+      const u64 row = from + smaller(first + i * copy_threads, rows - 1);
+      my_codes[i] = codes[row];
+      my_counts[i] = counts[row];
+    }
+#pragma unroll
+    for (u32 i = 0; i < together; ++i) {
+      if (first + i * copy_threads < rows) out.put(to + first + i * copy_threads, my_codes[i], my_counts[i]);
+    }
   }
 }
 

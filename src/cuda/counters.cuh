@@ -51,7 +51,7 @@ class counters {
       : ctx_(ctx), counts_(zeroed<u64>(ctx, bins)), links_(ctx, divide_up(bins, counter_tile)) {}
 
   [[nodiscard]] u64* counts() const { return counts_.data(); }
-  [[nodiscard]] u64* spilled() const { return &links_.chain().outcome()->spilled; }
+  [[nodiscard]] u64* spilled() const { return &links_.chain().outcome()->tally; }
 
   /// Writes a row for each counter that is not zero. Waits for the stream.
   template <class Code>

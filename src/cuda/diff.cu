@@ -2,23 +2,81 @@
 #include <kvtool/detail/fail.hpp>
 
 #include "cuda/fold_runs.cuh"
-#include "cuda/merge_path.cuh"
+#include "cuda/join.cuh"
+#include "cuda/limits.cuh"
 #include "cuda/operations.cuh"
 #include "cuda/sort_pairs.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
+template <class Code>
+__device__ __noinline__ void subtract_any(subtraction values, joined_tile<Code> joined,
+                                          lowest_report& overflow) {
+  for (u32 row = threadIdx.x; row < joined.rows; row += merge_threads) {
+    const merge_head head = joined.heads[row];
+    if (!values.put(joined.first + row, joined.tile.a_rows(head), joined.tile.b_rows(head))) {
+      overflow.report(joined.first + row);
+    }
+  }
+}
+
 struct subtract_values : subtraction {
   __device__ void prefetch(row_range in_a, row_range in_b) const {
-    gpu::prefetch(a.bytes + in_a.first * a.width, in_a.size * a.width);
-    gpu::prefetch(b.bytes + in_b.first * b.width, in_b.size * b.width);
+    gpu::prefetch(a.bytes + in_a.first * a.width, static_cast<u32>(in_a.size * a.width));
+    gpu::prefetch(b.bytes + in_b.first * b.width, static_cast<u32>(in_b.size * b.width));
+  }
+
+  template <class Code>
+  __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
+    if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int) && (result != dtype::f32 || a.type == dtype::f32)) {
+      switch (a.type) {
+        case dtype::f64: return write_singles<double>(joined, overflow);
+        case dtype::f32: return write_singles<float>(joined, overflow);
+        case dtype::i64: return write_singles<std::int64_t>(joined, overflow);
+        case dtype::i32: return write_singles<std::int32_t>(joined, overflow);
+        default: break;
+      }
+    }
+    subtract_any(*this, joined, overflow);
+  }
+
+  /// With one row a side at most and a known type, several rows' loads can be in flight.
+  template <class Value, class Code>
+  __device__ void write_singles(const joined_tile<Code>& joined, lowest_report& overflow) const {
+    constexpr u32 together = 4;
+    const Value* a_values = reinterpret_cast<const Value*>(a.bytes) + joined.tile.from.a;
+    const Value* b_values = reinterpret_cast<const Value*>(b.bytes) + joined.tile.from.b - joined.tile.a_size;
+    auto* results = reinterpret_cast<difference_t<Value>*>(out) + joined.first;
+    for (u32 first = threadIdx.x; first < joined.rows; first += together * merge_threads) {
+      Value left[together];
+      Value right[together];
+#pragma unroll
+      for (u32 i = 0; i < together; ++i) {
+        const u32 row = first + i * merge_threads;
+        const merge_head head = row < joined.rows ? joined.heads[row] : merge_head{~0U};
+        left[i] = head.a() != merge_head::absent ? __ldg(a_values + head.a()) : 0;
+        right[i] = head.b() != merge_head::absent ? __ldg(b_values + head.b()) : 0;
+      }
+#pragma unroll
+      for (u32 i = 0; i < together; ++i) {
+        const u32 row = first + i * merge_threads;
+        if (row >= joined.rows) break;
+        if constexpr (std::is_floating_point_v<Value>) {
+          results[row] = canonical_float(left[i] - right[i]);
+        } else {
+          const wide_int exact = wide_int{left[i]} - right[i];
+          results[row] = static_cast<std::int64_t>(exact);
+          if (!fits<std::int64_t>(exact)) overflow.report(joined.first + row);
+        }
+      }
+    }
   }
 };
 
 struct total_floats {
   using state = float_sum;
-  [[nodiscard]] __device__ state read(u64 row) const { return float_sum(values.real(row)); }
+  __device__ void add(state& sum, u64 row) const { sum.add(values.real(row)); }
   __device__ static state combine(state a, state b) { return a + b; }
   __device__ void emit(u64 run, state sum, u64 /*rows*/) const { totals[run] = sum.value(); }
 
@@ -28,7 +86,7 @@ struct total_floats {
 
 struct total_integers {
   using state = wide_int;
-  [[nodiscard]] __device__ state read(u64 row) const { return values.integer(row); }
+  __device__ void add(state& sum, u64 row) const { sum += values.integer(row); }
   __device__ static state combine(state a, state b) { return a + b; }
   __device__ void emit(u64 run, state sum, u64 /*rows*/) const { totals[run] = sum; }
 
@@ -67,27 +125,106 @@ struct totalled_side {
   value_reader values;
 };
 
+/// Subtracts rows of both sides that were sorted together, stably, with their row numbers.
+struct subtract_mingled {
+  __device__ void prefetch(row_range /*in_a*/, row_range /*in_b*/) const {}
+
+  template <class Code>
+  __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
+    for (u32 row = threadIdx.x; row < joined.rows; row += merge_threads) {
+      const row_range both = joined.tile.a_rows(joined.heads[row]);
+      u32 from_a = 0;
+      while (from_a < both.size && origins[both.first + from_a] < a_rows) ++from_a;
+      if (!values.put(joined.first + row, {both.first, from_a}, {both.first + from_a, both.size - from_a})) {
+        overflow.report(joined.first + row);
+      }
+    }
+  }
+
+  subtraction values;
+  const u32* origins;
+  u32 a_rows;
+};
+
+template <class Code>
+struct concatenate_row {
+  __device__ void operator()(u64 row) const {
+    codes[row] = static_cast<Code>(row < a_rows ? a[row] : b[row - a_rows]);
+    origins[row] = static_cast<u32>(row);
+  }
+
+  key_reader a;
+  key_reader b;
+  u64 a_rows;
+  Code* codes;
+  u32* origins;
+};
+
+struct gather_value {
+  __device__ void operator()(u64 row) const {
+    const u32 origin = origins[row];
+    store_bits(out, a.width, row, origin < a_rows ? load_bits(a.bytes, a.width, origin) : load_bits(b.bytes, b.width, origin - a_rows));
+  }
+
+  value_reader a;
+  value_reader b;
+  const u32* origins;
+  u32 a_rows;
+  std::byte* out;
+};
+
+/// At sizes where a sort's time is its launches, one sort of both sides beats one of each.
+bool suits_one_sort(const context& ctx, table_view a, table_view b, const diff_options& options) {
+  const std::size_t in_one_block = smaller(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows);
+  return options.order == input_order::any && options.join == join_kind::outer && a.values.type() == b.values.type() &&
+         smaller(a.keys.size(), b.keys.size()) > in_one_block && a.keys.size() + b.keys.size() < ctx.thresholds().probe_rows;
+}
+
+template <class Code>
+chain_outcome subtract_after_one_sort(context& ctx, table_view a, table_view b, key_writer<Code> keys, subtraction values) {
+  ctx.note("radix-sort");
+  const auto a_rows = static_cast<u32>(a.keys.size());
+  const std::size_t rows = a_rows + b.keys.size();
+  const buffer<Code> codes(ctx, rows);
+  const buffer<u32> numbers(ctx, rows);
+  each_row(ctx, rows, concatenate_row<Code>{a.keys, b.keys, a_rows, codes.data(), numbers.data()});
+  const auto sorted = radix_sort_pairs<Code>(ctx, {codes.data(), rows}, column_view(numbers.data(), rows));
+  const u32* origins = typed<u32>(sorted.values().bytes());
+  const buffer<std::byte> mingled(ctx, rows * values.a.width);
+  each_row(ctx, rows, gather_value{a.values, b.values, origins, a_rows, mingled.data()});
+  values.a.bytes = values.b.bytes = mingled.data();
+  ctx.note("merge-path");
+  return join_sorted<Code>(ctx, sorted.keys(), {nullptr, 0}, join_kind::outer, keys, subtract_mingled{values, origins, a_rows});
+}
+
+template <class Code>
+chain_outcome subtract_ordered(context& ctx, table_view a, table_view b, const diff_options& options, key_writer<Code> keys, subtract_values values) {
+  const ordered_rows<Code> left(ctx, a, options.order);
+  const ordered_rows<Code> right(ctx, b, options.order);
+  values.a = left.values();
+  values.b = right.values();
+  ctx.note("merge-path");
+  const chain_outcome outcome = join_sorted(ctx, left.keys(), right.keys(), options.join, keys, values);
+  if (!outcome.defect.any()) return outcome;
+  ctx.note("fold-runs");
+  const totalled_side<Code> left_totals(ctx, left, operand::first);
+  const totalled_side<Code> right_totals(ctx, right, operand::second);
+  values.a = left_totals.values;
+  values.b = right_totals.values;
+  return join_sorted(ctx, left_totals.keys(), right_totals.keys(), options.join, keys, values);
+}
+
 template <class Code>
 std::size_t diff_with(context& ctx, table_view a, table_view b, const diff_options& options,
                       table_sink out) {
-  const ordered_rows<Code> left(ctx, a, options.order);
-  const ordered_rows<Code> right(ctx, b, options.order);
-  const std::size_t most_rows = a.keys.size() + (options.join == join_kind::outer ? b.keys.size() : 0);
+const std::size_t most_rows = a.keys.size() + (options.join == join_kind::outer ? b.keys.size() : 0);
   const key_writer<Code> keys(out.keys.reserve(most_rows), a.keys.type());
-  subtract_values values{{left.values(), right.values(),
-                          difference_type(a.values.type(), b.values.type()),
-                          out.values.reserve(most_rows)}};
+  const subtraction values{a.values, b.values, difference_type(a.values.type(), b.values.type()), out.values.reserve(most_rows)};
 
-  ctx.note("merge-path");
-  chain_outcome outcome = join_sorted(ctx, left.keys(), right.keys(), options.join, keys, values);
-  if (outcome.defect.any()) {
-    ctx.note("fold-runs");
-    const totalled_side<Code> left_totals(ctx, left, operand::first);
-    const totalled_side<Code> right_totals(ctx, right, operand::second);
-    values.a = left_totals.values;
-    values.b = right_totals.values;
-    outcome = join_sorted(ctx, left_totals.keys(), right_totals.keys(), options.join, keys, values);
-  }
+  chain_outcome outcome{};
+  const bool one_sort = suits_one_sort(ctx, a, b, options);
+  if (one_sort) outcome = subtract_after_one_sort(ctx, a, b, keys, values);
+  if (!one_sort || outcome.defect.any()) outcome = subtract_ordered(ctx, a, b, options, keys, {values});
   if (outcome.overflow.any()) {
     const column_view written(a.keys.type(), keys.bytes, outcome.rows);
     fail_result_overflow(describe_row(ctx, written, outcome.overflow.value()), dtype::i64);

@@ -1,7 +1,7 @@
 // Folds the values of each run of sorted rows, with the work spread evenly whatever the runs'
 // lengths. A warp takes a tile of rows and finishes the runs that start in it.
 //
-// A fold has a `state` type whose default value is neutral, `read(row)`, an exactly associative and
+// A fold has a `state` type whose default value is neutral, `add(state, row)`, an exactly associative and
 // commutative `combine`, and `emit(run, state, rows)`.
 #pragma once
 
@@ -27,7 +27,7 @@ __device__ typename Fold::state fold_rows(const Fold& fold, u64 first, u64 last,
   typename Fold::state state{};
 #pragma unroll 4
   for (u64 row = first + lane() % lanes; row < last; row += lanes) {
-    state = Fold::combine(state, fold.read(row));
+    fold.add(state, row);
   }
   return warp_combine(state, [](auto a, auto b) { return Fold::combine(a, b); }, lanes);
 }

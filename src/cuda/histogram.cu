@@ -46,7 +46,8 @@ class histogram_job {
     if (keys_.size <= smaller(thresholds.one_block_rows, limits.leaf_rows)) {
       return count_one_leaf(ctx_, keys_, out_);
     }
-    if (keys_.size < thresholds.probe_rows) return by_sorting();
+    // Wider keys take longer to sort, which makes a probe worth it sooner.
+    if (keys_.size * sizeof(Code) / sizeof(u32) < thresholds.probe_rows) return by_sorting();
     const key_sample sample = probe(ctx_, keys_.view());
     while (true) {
       const histogram_plan plan = plan_histogram(sample, limits, thresholds, ruled_out);
@@ -65,10 +66,10 @@ class histogram_job {
         const auto leaves = partition_evenly<Code, no_value>(ctx_, {keys_, nullptr, own_keys_},
                                                              plan.leaves, keys_.size / 8);
         if (!leaves) return std::nullopt;
-        return by_leaves(*leaves, plan.mostly_distinct);
+        return by_leaves(*leaves, plan.in_order);
       }
       case route::sampled_split:
-        return by_leaves(partition_by_splitters<Code>(ctx_, {keys_, nullptr, own_keys_}), false);
+        return by_leaves(partition_by_splitters<Code>(ctx_, {keys_, nullptr, own_keys_}), plan.in_order);
       default: return by_sorting();
     }
   }
@@ -112,13 +113,13 @@ class histogram_job {
       count(table.counts(), spill_area<Code>{table.spilled(), rest.data(), spill_rows});
       counted = table.emit(bin_keys, out_.reserve<Code>(most_rows));
     }
-    if (counted.spilled == 0) return counted.rows;
-    if (counted.spilled > spill_rows) {
+    if (counted.tally == 0) return counted.rows;
+    if (counted.tally > spill_rows) {
       ctx_.note("spill-overflow");
       return std::nullopt;
     }
     ctx_.note("spill");
-    return count_rest(rest, counted.spilled, counted.rows);
+    return count_rest(rest, counted.tally, counted.rows);
   }
 
   /// Each key counted so far joins the spilled ones once, as a placeholder. Their histogram then
@@ -142,14 +143,14 @@ class histogram_job {
     return rows;
   }
 
-  std::size_t by_leaves(const partitioned<Code>& leaves, bool mostly_distinct) {
+  std::size_t by_leaves(const partitioned<Code>& leaves, bool in_order) {
     const oversize_survey oversized = leaves.oversized;
     if (oversized.rows > keys_.size / 2 || oversized.largest > most_oversized_leaf_rows) {
       return count_sorted(sort_in_either(ctx_, leaves.codes.data(), leaves.spare.data(), keys_.size));
     }
     if (oversized.rows != 0) {
       sort_oversized_leaves(ctx_, leaves);
-    } else if (mostly_distinct) {
+    } else if (in_order) {
       return count_leaves_in_order(ctx_, leaves, keys_.size, out_);
     }
     return count_leaves_in_place(ctx_, leaves, out_);

@@ -15,108 +15,111 @@ class leaf_tally {
   /// known. The results may be read after the caller's next barrier.
   template <class Announce>
   __device__ leaf_tally(key_span<Code> source, Announce announce) {
-    tile_.load(source);
-    if (tile_.high - tile_.low < tile_type::slots * codes_per_word) {
-      count_with_bitmap(announce);
-      return;
-    }
-    u32 places[items];
-    const auto placed = tile_.place(places);
-    if (placed == tile_type::placement::distinct) {
-      rows_ = tile_.size;
-      announce(rows_);
-    }
-    if (placed == tile_type::placement::too_uneven) {
-      tile_.merge_sort();
+    tile_type tile;
+    tile.load(source);
+    tile.mark_cells();
+    size_ = tile.size;
+    rows_ = size_ - tile.late_rows;
+    const bool mostly_late = rows_ <= size_ / 4;
+    const bool room_for_repeats = rows_ * sizeof(Code) <= tile_type::slots * sizeof(u32);
+
+    auto found = tile_type::order::unsorted;
+    if (mostly_late || (tile.exact() && room_for_repeats)) {
+      if (tile.exact()) announce(rows_);
+      if (count_repeats(tile)) {
+        if (!tile.exact()) announce(rows_);
+        return;
+      }
+      tile.for_rows([&](u32 i) { tile_type::keys()[tile_type::row_of(i)] = tile.codes[i]; });
+      __syncthreads();
     } else {
-      tile_.store_at(places);
+      found = tile.template place<false>();
     }
-    if (placed != tile_type::placement::distinct) collapse_runs(announce);
+    if (found == tile_type::order::unsorted) sort_shared<Code>(size_);
+    if (found == tile_type::order::distinct) {
+      rows_ = size_;
+      announce(rows_);
+    } else {
+      collapse_runs(announce);
+    }
   }
 
   [[nodiscard]] __device__ u32 rows() const { return rows_; }
-  [[nodiscard]] __device__ Code key(u32 row) const { return tile_.keys()[row]; }
-  [[nodiscard]] __device__ u32 count(u32 row) const {
-    const u32* table = tile_.table();
-    if (table_holds_ == content::nothing) return 1;
-    if (table_holds_ == content::repeats) return 1 + table[row];
-    return (row + 1 < rows_ ? table[row + 1] : tile_.size) - table[row];
+
+  /// The block calls `visit(row, code, count)` for each row.
+  template <class Visit>
+  __device__ void for_each(Visit visit) const {
+    const auto visit_all = [&](auto count_of) {
+#pragma unroll 4
+      for (u32 row = threadIdx.x; row < rows_; row += Threads) visit(row, tile_type::keys()[row], count_of(row));
+    };
+    const u32* starts = tile_type::table();
+    if (rows_ == size_) {
+      visit_all([](u32) { return 1U; });
+    } else if (has_runs_) {
+      visit_all([&](u32 row) { return (row + 1 < rows_ ? starts[row + 1] : size_) - starts[row]; });
+    } else {
+      visit_all([](u32 row) { return 1 + repeats()[row]; });
+    }
   }
 
  private:
-  enum class content : u8 { nothing, repeats, run_starts };
+  /// In the upper half of the keys' room.
+  __device__ static u32* repeats() { return reinterpret_cast<u32*>(dynamic_shared()) + tile_type::slots; }
 
-  /// With one bit per code, a key's row is the number of set bits before its own.
-  template <class Announce>
-  __device__ void count_with_bitmap(Announce announce) {
-    u32* table = tile_.table();
-    u32 offsets[items];
-    u32 repeated = 0;
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      offsets[i] = static_cast<u32>(tile_.codes[i] - tile_.low);
-      const u32 bit = 1U << offsets[i] % codes_per_word;
-      if (tile_.holds(i) && (atomicOr(&table[offsets[i] / codes_per_word], bit) & bit) != 0) {
-        repeated |= 1U << i;
-      }
+  /// Gives each cell a row, and takes late keys for repeats of the cell's first. Returns false if
+  /// one of them is not.
+  __device__ bool count_repeats(const tile_type& tile) const {
+    if (rows_ != size_) {
+      for (u32 row = threadIdx.x; row < rows_; row += Threads) repeats()[row] = 0;
     }
+    tile.scan_table([](u32, u32) {});
     __syncthreads();
-    rows_ = tile_.scan_table([](u32 bits) { return static_cast<u32>(__popc(bits)); },
-                             [](u32 bits, u32 before) { return before << 16 | bits; });
-    announce(rows_);
+    const auto row_of_item = [&](u32 i) { return tile.cell_place(i); };
+    tile.for_items(row_of_item, [&](u32 i, u32 row) {
+      if (tile.is_late(i)) atomicAdd(&repeats()[row], 1);
+      if (!tile.is_late(i) && tile.holds(i)) tile_type::keys()[row] = tile.codes[i];
+    });
+    if (tile.exact()) return true;
     __syncthreads();
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if (!tile_.holds(i)) continue;
-      const u32 word = table[offsets[i] / codes_per_word];
-      const u32 row = (word >> 16) + __popc(word & ((1U << offsets[i] % codes_per_word) - 1));
-      if ((repeated >> i & 1U) == 0) tile_.keys()[row] = tile_.low + offsets[i];
-      offsets[i] = row;
-    }
-    if (rows_ == tile_.size) return;
-
-    table_holds_ = content::repeats;
-    __syncthreads();
-    tile_.clear_table();
-    __syncthreads();
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if ((repeated >> i & 1U) != 0) atomicAdd(&table[offsets[i]], 1);
-    }
+    bool stranger = false;
+    tile.for_items(row_of_item, [&](u32 i, u32 row) { stranger |= tile_type::keys()[row] != tile.codes[i]; });
+    return __syncthreads_or(stranger) == 0;
   }
 
   /// Keeps the first of each run of the sorted keys in shared memory.
   template <class Announce>
   __device__ void collapse_runs(Announce announce) {
-    Code* keys = tile_.keys();
+    Code* keys = tile_type::keys();
     const u32 first = threadIdx.x * items;
     Code mine[items];
     u32 starts = 0;
-    Code previous = first != 0 && first < tile_.size ? keys[first - 1] : 0;
+    if (first < size_) {
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if (first + i >= tile_.size) continue;
-      mine[i] = keys[first + i];
-      if (mine[i] != previous || first + i == 0) starts |= 1U << i;
-      previous = mine[i];
+      for (u32 i = 0; i < items; ++i) mine[i] = keys[first + i];
+      starts = first == 0 || keys[first - 1] != mine[0] ? 1 : 0;
+#pragma unroll
+      for (u32 i = 1; i < items; ++i) starts |= mine[i] != mine[i - 1] ? 1U << i : 0;
+      starts &= (1U << smaller(size_ - first, items)) - 1;
     }
     // The scan's barrier also parts the reads above from the writes below.
     const prefix<u32> runs = block_prefix_sum<Threads, u32>(__popc(starts));
     rows_ = runs.total;
     announce(rows_);
-    table_holds_ = content::run_starts;
+    has_runs_ = true;
+    if (starts == 0) return;
     u32 row = runs.before;
 #pragma unroll
     for (u32 i = 0; i < items; ++i) {
       if ((starts >> i & 1U) == 0) continue;
       keys[row] = mine[i];
-      tile_.table()[row++] = first + i;
+      tile_type::table()[row++] = first + i;
     }
   }
 
-  tile_type tile_;
-  u32 rows_ = 0;
-  content table_holds_ = content::nothing;
+  u32 size_;
+  u32 rows_;
+  bool has_runs_ = false;
 };
 
 }  // namespace kvtool::detail::gpu

@@ -1,202 +1,306 @@
-// One leaf in one block: its keys in registers, and the ways of putting them in order in shared
-// memory. Which way applies depends only on the keys themselves.
+// One leaf in one block: its keys in registers, and their sorted order worked out in shared memory.
+//
+// The leaf's range is cut into 16 equal cells per slot, and each key sets its cell's bit in a
+// bitmap. A key that is alone in its cell, as most are, has its place from a count of the bits
+// before it. Keys that find their bit already set are "late", and need more work.
 #pragma once
 
-#include <cub/block/block_merge_sort.cuh>
-
-#include "cuda/block.cuh"
 #include "cuda/limits.cuh"
+#include "cuda/shared_sort.cuh"
 
 namespace kvtool::detail::gpu {
-
-/// Sorts keys[0, size) in shared memory, and may overwrite the element after the last slot.
-template <u32 Threads, u32 Items, class Code>
-__device__ __noinline__ void merge_sort_leaf(u32 size) {
-  using sorter = cub::BlockMergeSort<Code, Threads, Items>;
-  auto* keys = reinterpret_cast<Code*>(dynamic_shared());
-  Code mine[Items];
-  const u32 first = threadIdx.x * Items;
-#pragma unroll
-  for (u32 i = 0; i < Items; ++i) mine[i] = first + i < size ? keys[first + i] : ~Code{0};
-  __syncthreads();
-  sorter(*reinterpret_cast<typename sorter::TempStorage*>(keys)).Sort(mine, [](Code a, Code b) {
-    return a < b;
-  });
-  __syncthreads();
-#pragma unroll
-  for (u32 i = 0; i < Items; ++i) keys[first + i] = mine[i];
-  __syncthreads();
-}
 
 template <class Code, u32 Threads>
 struct leaf_tile {
   static constexpr u32 items = leaf_items;
   static constexpr u32 slots = Threads * items;
-  static constexpr std::size_t shared_bytes = slots * (sizeof(Code) + sizeof(u32));
+  static constexpr u32 cells = slots * codes_per_word;
+  static constexpr std::size_t shared_bytes = slots * (sizeof(u64) + sizeof(u32));
+  /// Items come in groups that a warp takes or skips together, with no branch inside a group.
+  static constexpr u32 group = 3;
+  /// One thread sorts the keys of a word by insertion, up to this many.
+  static constexpr u32 most_inserted = 24;
+  /// A warp sorts a fuller word by comparing all pairs, up to this many keys' worth of them.
+  static constexpr u32 most_compared = 256;
+  static_assert(Threads * sort_items >= slots);
 
-  /// A bin this full is worth checking for whether it holds one key many times.
-  static constexpr u32 crowded_bin = 12;
-  /// Past this many comparisons per key, a merge sort is faster than ranking within bins.
-  static constexpr u32 most_comparisons = 32;
-  static constexpr u32 mixed_flag = 1U << 31;
+  /// There is room for a 64-bit element per slot, whatever the keys' width.
+  __device__ static Code* keys() { return reinterpret_cast<Code*>(dynamic_shared()); }
+  /// One word per slot: 16 cells' bits in the low half, and a count or a place in the high half.
+  __device__ static u32* table() { return reinterpret_cast<u32*>(dynamic_shared()) + 2 * slots; }
+  /// The row that a slot's key came from. It takes the place of a word's bits once they have served.
+  __device__ static u16& origin(u32 slot) { return reinterpret_cast<u16*>(table())[2 * slot]; }
+  __device__ static u32 word_start(u32 word) { return reinterpret_cast<u16*>(table())[2 * word + 1]; }
 
-  [[nodiscard]] __device__ Code* keys() const { return reinterpret_cast<Code*>(dynamic_shared()); }
-  /// One word per slot. Each way of ordering gives it its own meaning.
-  [[nodiscard]] __device__ u32* table() const { return reinterpret_cast<u32*>(keys() + slots); }
-  [[nodiscard]] __device__ bool holds(u32 item) const { return item * Threads + threadIdx.x < size; }
+  __device__ static u32 row_of(u32 item) {
+    return item / group * group * Threads + warp() * group * warp_lanes + item % group * warp_lanes + lane();
+  }
+  [[nodiscard]] __device__ bool holds(u32 item) const { return row_of(item) < size; }
+  [[nodiscard]] __device__ bool is_late(u32 item) const { return (late >> item & 1U) != 0; }
 
-  __device__ void clear_table() const {
+  /// Calls `write(item, read(item))` for the items in this warp's groups, a group's reads first.
+  /// Items past the last row repeat its key, and `holds` tells them apart.
+  template <class Read, class Write>
+  __device__ void for_items(Read read, Write write) const {
 #pragma unroll
-    for (u32 i = 0; i < items / 2; ++i) {
-      reinterpret_cast<uint2*>(table())[i * Threads + threadIdx.x] = {0, 0};
+    for (u32 first = 0; first < items; first += group) {
+      if (first * Threads + warp() * group * warp_lanes >= size) break;
+      decltype(read(0)) results[group];
+#pragma unroll
+      for (u32 i = 0; i < group; ++i) results[i] = read(first + i);
+#pragma unroll
+      for (u32 i = 0; i < group; ++i) write(first + i, results[i]);
     }
   }
 
-  /// Loads 1 to `slots` keys, finds their range and clears the table. Ends with a barrier.
+  template <class Write>
+  __device__ void for_rows(Write write) const {
+    for_items([](u32) { return 0; }, [&](u32 i, int) { if (holds(i)) write(i); });
+  }
+
+  __device__ static void clear_table() {
+#pragma unroll
+    for (u32 i = 0; i < items / 2; ++i) reinterpret_cast<uint2*>(table())[i * Threads + threadIdx.x] = {0, 0};
+  }
+
+  /// Loads 1 to `slots` keys.
   __device__ void load(key_span<Code> source) {
-    __shared__ Code warp_lows[Threads / warp_lanes];
-    __shared__ Code warp_highs[Threads / warp_lanes];
     size = static_cast<u32>(source.size);
+    const Code last = source.data[size - 1];
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) codes[i] = source.data[smaller(i * Threads + threadIdx.x, size - 1)];
+    for (u32 i = 0; i < items; ++i) codes[i] = holds(i) ? source.data[row_of(i)] : last;
+    if (source.codec.floating || source.codec.flip != 0) source.codec.encode_all(codes);
+  }
+
+  /// Finds the range, marks the cells and counts the late keys. Ends with a barrier.
+  __device__ void mark_cells() {
+    __shared__ u32 late_total;
+    if (threadIdx.x == 0) late_total = 0;
     clear_table();
-    source.codec.encode_all(codes);
-    low = high = codes[0];
+    find_range();
+    late = 0;
+    for_items(
+        [&](u32 i) {
+          const u32 cell = cell_of(i);
+          const u32 bit = holds(i) ? 1U << cell % codes_per_word : 0;
+          return atomicOr(&table()[cell / codes_per_word], bit) & bit;
+        },
+        [&](u32 i, u32 taken) { late |= taken != 0 ? 1U << i : 0; });
+    const u32 in_warp = warp_sum<u32>(__popc(late));
+    if (lane() == 0) atomicAdd(&late_total, in_warp);
+    __syncthreads();
+    late_rows = late_total;
+  }
+
+  /// Whether each cell is a single code, so that late keys are repeats.
+  [[nodiscard]] __device__ bool exact() const { return span < cells; }
+
+  [[nodiscard]] __device__ u32 cell_of(u32 item) const {
+    const Code offset = codes[item] - low;
+    return __umulhi(static_cast<u32>(offset << shift >> (8 * sizeof(Code) - 32)), scale);
+  }
+
+  /// The place of an item's cell, from the scanned table.
+  [[nodiscard]] __device__ u32 cell_place(u32 item) const {
+    const u32 cell = cell_of(item);
+    const u32 word = table()[cell / codes_per_word];
+    return (word >> 16) + __popc(word & ((1U << cell % codes_per_word) - 1));
+  }
+
+  /// Replaces the count in each word with the number of bits and counts before it. `notice` is told
+  /// which of this thread's words each was, and what it held. A barrier must follow.
+  template <class Notice>
+  __device__ void scan_table(Notice notice) const {
+    const auto weigh = [](u32 word) { return (word >> 16) + __popc(word & 0xFFFFU); };
+    // An odd number of 8-byte words per thread, so the banks do not conflict.
+    uint2* mine = reinterpret_cast<uint2*>(table()) + threadIdx.x * (items / 2);
+    const bool used = threadIdx.x * items * codes_per_word <= span;
+    u32 weight = 0;
+    if (used) {
 #pragma unroll
-    for (const Code code : codes) {
-      low = smaller(low, code);
-      high = larger(high, code);
+      for (u32 i = 0; i < items / 2; ++i) weight += weigh(mine[i].x) + weigh(mine[i].y);
     }
-    const auto least = [](Code a, Code b) { return smaller(a, b); };
-    const auto greatest = [](Code a, Code b) { return larger(a, b); };
-    low = warp_combine(low, least);
-    high = warp_combine(high, greatest);
+    u32 before = block_prefix_sum<Threads>(weight).before;
+    if (!used) return;
+#pragma unroll
+    for (u32 i = 0; i < items / 2; ++i) {
+      const uint2 words = mine[i];
+      notice(2 * i, words.x);
+      notice(2 * i + 1, words.y);
+      const u32 middle = before + weigh(words.x);
+      mine[i] = {__byte_perm(words.x, before, 0x5410), __byte_perm(words.y, middle, 0x5410)};
+      before = middle + weigh(words.y);
+    }
+  }
+
+  enum class order : u8 { distinct, with_repeats, unsorted };
+
+  /// After `mark_cells`, puts the keys in shared memory word by word, late ones last, and sorts the
+  /// few words that have any. Gives up if crowded words are too much work. Ends with a barrier.
+  template <bool WithOrigins>
+  __device__ order place() const {
+    u32 places[items];
+    for_items([&](u32 i) { return is_late(i) ? atomicAdd(&table()[cell_of(i) / codes_per_word], 1U << 16) : 0; },
+              [&](u32 i, u32 word) { places[i] = (word >> 16) + __popc(word & 0xFFFFU); });
+    __syncthreads();
+    u32 untidy = 0;
+    u32 crowded = 0;
+    scan_table([&](u32 index, u32 word) {
+      if (word >= 1U << 16) untidy |= 1U << index;
+      if (word >= most_inserted << 16) crowded |= 1U << index;
+    });
+    const bool any_crowded = __syncthreads_or(crowded != 0) != 0;
+    untidy &= ~crowded;
+    for_items(
+        [&](u32 i) {
+          const u32 cell = cell_of(i);
+          const u32 word = table()[cell / codes_per_word];
+          return (word >> 16) + (is_late(i) ? places[i] : __popc(word & ((1U << cell % codes_per_word) - 1)));
+        },
+        [&](u32 i, u32 slot) {
+          if (holds(i)) keys()[slot] = codes[i];
+          places[i] = slot;
+        });
+    __syncthreads();
+    if (any_crowded && __syncthreads_or(keep_mixed(crowded) > most_compared * most_compared) != 0) {
+ return order::unsorted;
+}
+    if constexpr (WithOrigins) {
+      for_rows([&](u32 i) { origin(places[i]) = static_cast<u16>(row_of(i)); });
+      __syncthreads();
+    }
+    for_warp_words(crowded, [&](u32 word, bool /*mine*/) { sort_word_together<WithOrigins>(word); });
+    bool repeats = any_crowded;
+    for (; untidy != 0; untidy &= untidy - 1) {
+      repeats |= sort_word<WithOrigins>(threadIdx.x * items + __ffs(static_cast<int>(untidy)) - 1);
+    }
+    return __syncthreads_or(repeats) != 0 ? order::with_repeats : order::distinct;
+  }
+
+  u32 size;
+  u32 late_rows;
+  /// Item i is row `row_of(i)`.
+  Code codes[items];
+
+ private:
+  /// Contains a barrier.
+  __device__ void find_range() {
+    constexpr u32 warps = Threads / warp_lanes;
+    __shared__ Code warp_lows[warps];
+    __shared__ Code warp_highs[warps];
+    Code high = low = codes[0];
+    for_items([&](u32 i) { return codes[i]; },
+              [&](u32, Code code) {
+                low = smaller(low, code);
+                high = larger(high, code);
+              });
+    low = warp_min(low);
+    high = ~warp_min<Code>(~high);
     if (lane() == 0) {
       warp_lows[warp()] = low;
       warp_highs[warp()] = high;
     }
     __syncthreads();
-    constexpr u32 warps = Threads / warp_lanes;
-    low = warp_combine(warp_lows[lane() % warps], least, warps);
-    high = warp_combine(warp_highs[lane() % warps], greatest, warps);
+    low = warp_min(warp_lows[lane() % warps]);
+    const Code width = ~warp_min<Code>(~warp_highs[lane() % warps]) - low;
+    span = static_cast<u32>(smaller<Code>(width, cells));
+    // An offset is shifted to the top of its type, and its high 32 bits are scaled to a cell.
+    const int bits = bit_width(width | 1U);
+    shift = 8 * sizeof(Code) - bits;
+    const auto top = static_cast<u32>(width << shift >> (8 * sizeof(Code) - 32));
+    scale = exact() ? 1U << bits : static_cast<u32>(__fdividef((cells - 1) * 0x1p32F, static_cast<float>(top)));
   }
 
-  /// Replaces each word with `rewrite(word, total weight of the words before it)`, and returns the
-  /// weight of all. The caller's next barrier makes the new words visible.
-  template <class Weigh, class Rewrite>
-  __device__ u32 scan_table(Weigh weigh, Rewrite rewrite) const {
-    // An odd number of 8-byte words per thread, so the banks do not conflict.
-    uint2* mine = reinterpret_cast<uint2*>(table()) + threadIdx.x * (items / 2);
-    u32 weight = 0;
-#pragma unroll
-    for (u32 i = 0; i < items / 2; ++i) weight += weigh(mine[i].x) + weigh(mine[i].y);
-    const prefix<u32> weights = block_prefix_sum<Threads>(weight);
-    u32 before = weights.before;
-#pragma unroll
-    for (u32 i = 0; i < items / 2; ++i) {
-      const uint2 words = mine[i];
-      mine[i] = {rewrite(words.x, before), rewrite(words.y, before + weigh(words.x))};
-      before += weigh(words.x) + weigh(words.y);
-    }
-    return weights.total;
+  [[nodiscard]] __device__ u32 word_end(u32 word) const {
+    return (word + 1) * codes_per_word <= smaller(span, cells - 1) ? word_start(word + 1) : size;
   }
 
-  enum class placement : u8 { distinct, with_repeats, too_uneven };
-
-  /// A counting sort into as many equal bins as there are slots, after which each key ranks itself
-  /// among the few in its bin. Writes each item's sorted place. If the bins are too uneven it stops
-  /// with the keys in shared memory, in no useful order. Ends with a barrier.
-  __device__ placement place(u32 (&places)[items]) const {
-    const equal_parts<Code> bins(low, high, slots);
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if (holds(i)) atomicAdd(&table()[bins.inside(codes[i])], 1);
+  /// The whole warp calls `visit(word, whether it is this lane's)` for each lane's marked words.
+  template <class Visit>
+  __device__ static void for_warp_words(u32 marked, Visit visit) {
+    for (u32 lanes; (lanes = __ballot_sync(all_lanes, marked != 0)) != 0;) {
+      const int owner = __ffs(static_cast<int>(lanes)) - 1;
+      const u32 word = threadIdx.x * items + __ffs(static_cast<int>(marked)) - 1;
+      const bool mine = static_cast<int>(lane()) == owner;
+      visit(__shfl_sync(all_lanes, word, owner), mine);
+      if (mine) marked &= marked - 1;
     }
-    __syncthreads();
-    // From here a bin's word is its start in the high half and its end so far in the low half.
-    bool crowded = false;
-    scan_table([](u32 count) { return count; },
-               [&](u32 count, u32 start) {
-                 crowded |= count > crowded_bin;
-                 return start << 16 | start;
-               });
-    crowded = __syncthreads_or(crowded) != 0;
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if (!holds(i)) continue;
-      places[i] = atomicAdd(&table()[bins.inside(codes[i])], 1) & 0xFFFFU;
-      keys()[places[i]] = codes[i];
-    }
-    __syncthreads();
-    if (crowded && flag_mixed_bins(bins) > most_comparisons * size) return placement::too_uneven;
-
-    bool repeats = crowded;
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      const u32 word = holds(i) ? table()[bins.inside(codes[i])] : 0;
-      const u32 start = word >> 16 & 0x7FFFU;
-      const u32 end = word & 0xFFFFU;
-      if (crowded ? word < mixed_flag : end - start < 2) continue;
-      // Equal keys keep the order of their slots.
-      u32 place = start;
-#pragma unroll 1
-      for (u32 slot = start; slot < end; ++slot) {
-        const Code other = keys()[slot];
-        const bool earlier_twin = other == codes[i] && slot < places[i];
-        place += other < codes[i] || earlier_twin ? 1 : 0;
-        repeats |= earlier_twin;
-      }
-      places[i] = place;
-    }
-    return __syncthreads_or(repeats) != 0 ? placement::with_repeats : placement::distinct;
   }
 
-  /// Flags the bins that hold more than one key, and returns the comparisons that they will take.
-  __device__ u32 flag_mixed_bins(equal_parts<Code> bins) const {
-    u32 strangers = 0;
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if (holds(i) && keys()[table()[bins.inside(codes[i])] >> 16] != codes[i]) strangers |= 1U << i;
-    }
-    if (__syncthreads_or(strangers != 0) == 0) return 0;
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if ((strangers >> i & 1U) != 0) atomicOr(&table()[bins.inside(codes[i])], mixed_flag);
-    }
-    __syncthreads();
+  /// Unmarks the words that hold one key many times. Returns the comparisons that the others need.
+  __device__ u32 keep_mixed(u32& marked) const {
     u32 comparisons = 0;
+    for_warp_words(marked, [&](u32 word, bool mine) {
+      const u32 start = word_start(word);
+      const u32 rows = word_end(word) - start;
+      bool mixed = false;
+      for (u32 first = 0; first < rows && !mixed; first += warp_lanes) {
+        mixed = __any_sync(all_lanes, keys()[start + smaller(first + lane(), rows - 1)] != keys()[start]) != 0;
+      }
+      if (mixed) comparisons += rows * rows;
+      if (mine && !mixed) marked &= ~(1U << word % items);
+    });
+    return comparisons;
+  }
+
+  template <bool WithOrigins>
+  __device__ void sort_word_together(u32 word) const {
+    constexpr u32 per_lane = most_compared / warp_lanes;
+    const u32 start = word_start(word);
+    const u32 end = word_end(word);
+    Code mine[per_lane];
+    // The new slot in the low half, and the origin in the high.
+    u32 moves[per_lane];
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      const u32 word = table()[i * Threads + threadIdx.x];
-      const u32 rows = (word & 0xFFFFU) - (word >> 16 & 0x7FFFU);
-      if (word >= mixed_flag) comparisons += rows * rows;
+    for (u32 i = 0; i < per_lane; ++i) {
+      const u32 slot = start + i * warp_lanes + lane();
+      if (slot >= end) break;
+      mine[i] = keys()[slot];
+      moves[i] = start + (WithOrigins ? origin(slot) << 16 : 0);
+#pragma unroll 2
+      for (u32 other = start; other < end; ++other) {
+        moves[i] += (other < slot ? keys()[other] <= mine[i] : keys()[other] < mine[i]) ? 1 : 0;
+      }
     }
-    return block_prefix_sum<Threads>(comparisons).total;
-  }
-
-  /// Ends with a barrier.
-  __device__ void store_at(const u32 (&places)[items]) const {
+    __syncwarp();
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      if (holds(i)) keys()[places[i]] = codes[i];
-    }
-    __syncthreads();
-  }
-
-  /// Sorts the keys that are in shared memory, whatever they are. Ends with a barrier.
-  __device__ void merge_sort() const {
-    if (size <= Threads * (items / 2)) {
-      merge_sort_leaf<Threads, items / 2, Code>(size);
-    } else {
-      merge_sort_leaf<Threads, items, Code>(size);
+    for (u32 i = 0; i < per_lane; ++i) {
+      if (start + i * warp_lanes + lane() >= end) break;
+      keys()[moves[i] & 0xFFFFU] = mine[i];
+      if constexpr (WithOrigins) origin(moves[i] & 0xFFFFU) = static_cast<u16>(moves[i] >> 16);
     }
   }
 
-  u32 size;
+  /// Returns whether two of the word's keys are equal.
+  template <bool WithOrigins>
+  __device__ bool sort_word(u32 word) const {
+    const u32 start = word_start(word);
+    const u32 end = word_end(word);
+    bool repeats = false;
+    for (u32 next = start + 1; next < end; ++next) {
+      const Code code = keys()[next];
+      [[maybe_unused]] const u16 row = WithOrigins ? origin(next) : 0;
+      u32 slot = next;
+      for (; slot > start; --slot) {
+        const Code before = keys()[slot - 1];
+        repeats |= before == code;
+        if (before <= code) break;
+        keys()[slot] = before;
+        if constexpr (WithOrigins) origin(slot) = origin(slot - 1);
+      }
+      keys()[slot] = code;
+      if constexpr (WithOrigins) origin(slot) = row;
+    }
+    return repeats;
+  }
+
   Code low;
-  Code high;
-  /// Item i is row i * Threads + threadIdx.x.
-  Code codes[items];
+  /// The largest offset from `low`, or `cells` if that is less.
+  u32 span;
+  u32 shift;
+  u32 scale;
+  /// One bit per item.
+  u32 late;
 };
 
 }  // namespace kvtool::detail::gpu

@@ -40,7 +40,7 @@ inline kernel_limits limits_of(const context& ctx) {
   constexpr std::size_t most_slices = 3;
   constexpr std::size_t most_remainders = std::size_t{1} << 15;
   const tuning& thresholds = ctx.thresholds();
-  const std::size_t counters = ctx.shared_bytes() / sizeof(u32);
+  const std::size_t counters = ctx.shared_bytes() / sizeof(u32) - 1;
   const std::size_t slots = (has_full_blocks(ctx) ? full_threads : compact_threads) * leaf_items;
   return {
       .narrow_bins = std::min(thresholds.narrow_bins, most_slices * counters),

@@ -11,8 +11,8 @@ struct chain_outcome {
   /// What the kernel found wrong. Each kernel says what the number means.
   lowest_report defect;
   lowest_report overflow;
-  /// For a kernel that ran earlier on the stream, so that one read serves both.
-  u64 spilled;
+  /// A count kept by a kernel that ran earlier on the stream, so that one read serves both.
+ u64 tally;
 };
 
 class tile_chain {

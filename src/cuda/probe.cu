@@ -9,24 +9,29 @@
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 threads = 1024;
 constexpr u32 items = 4;
-/// As many as one block sorts in 48 KiB.
-constexpr u32 probe_size = threads * items;
+/// As many keys as one block sorts in 48 KiB, or a quarter of that where the time would show.
+constexpr u32 large_threads = 1024;
+constexpr u32 small_threads = 256;
 
 /// Writes the sorted sample, then 1 if it was in order.
-__global__ __launch_bounds__(threads) void probe_kernel(key_reader keys, u64 rows, u64* out) {
-  using sorter = cub::BlockMergeSort<u64, threads, items>;
-  __shared__ sorter::TempStorage storage;
-  __shared__ u64 lasts[threads];
+template <u32 Threads>
+__global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 rows, u64* out) {
+  constexpr u32 probe_size = Threads * items;
+  using sorter = cub::BlockMergeSort<u64, Threads, items>;
+  __shared__ typename sorter::TempStorage storage;
+  __shared__ u64 lasts[Threads];
 
   u64 codes[items];
   u64 successors[items];
-  for (u32 i = 0; i < items; ++i) {
-    const u64 row = sample_row(threadIdx.x * items + i, probe_size, rows);
-    codes[i] = keys[row];
-    successors[i] = keys[smaller(row + 1, rows - 1)];
-  }
+  with_type(keys.type, [&]<class Key>(Key) {
+#pragma unroll
+    for (u32 i = 0; i < items; ++i) {
+      const u64 row = sample_row(threadIdx.x * items + i, probe_size, rows);
+      codes[i] = encode_key(load<Key>(keys.bytes, row));
+      successors[i] = encode_key(load<Key>(keys.bytes, smaller(row + 1, rows - 1)));
+    }
+  });
   lasts[threadIdx.x] = codes[items - 1];
   __syncthreads();
   u64 previous = threadIdx.x == 0 ? 0 : lasts[threadIdx.x - 1];
@@ -54,8 +59,10 @@ struct draw_row {
 }  // namespace
 
 key_sample probe(context& ctx, column_view keys) {
-  const buffer<u64> result(ctx, probe_size + 1);
-  ctx.launch(probe_kernel, {1, threads}, keys, keys.size(), result.data());
+  const bool large = keys.size() >= ctx.thresholds().thorough_rows;
+  const u32 threads = large ? large_threads : small_threads;
+  const buffer<u64> result(ctx, threads * items + 1);
+  ctx.launch(large ? probe_kernel<large_threads> : probe_kernel<small_threads>, {1, threads}, keys, keys.size(), result.data());
   key_sample sample{keys.size(), static_cast<int>(8 * size_of(keys.type())), false,
                     std::vector<u64>(result.size())};
   ctx.copy(sample.codes.data(), result.data(), result.size());

@@ -5,10 +5,11 @@
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 threads = 512;
 /// Each thread keeps the marks of 32 rows in a word. Large tiles keep the look-back off the
-/// critical path of a kernel that only reads.
-constexpr u32 tile_rows = threads * warp_lanes;
+/// critical path of a kernel that only reads, and small ones spread a small input over the GPU.
+constexpr u32 large_threads = 512;
+constexpr u32 small_threads = 64;
+constexpr std::size_t most_small_rows = std::size_t{1} << 22;
 constexpr u32 warp_rows = warp_lanes * warp_lanes;
 
 /// Where a tile's first run starts, which is where the run before it ends.
@@ -63,9 +64,10 @@ __device__ void report_descent(key_span<Bits> keys, u64 first, lowest_report& de
   }
 }
 
-template <class Bits>
-__global__ __launch_bounds__(threads) void runs_kernel(key_span<Bits> keys, tile_chain chain,
+template <class Bits, u32 Threads>
+__global__ __launch_bounds__(Threads) void runs_kernel(key_span<Bits> keys, tile_chain chain,
                                                        count_rows<code_t<Bits>> out, seam* seams) {
+  constexpr u32 tile_rows = Threads * warp_lanes;
   __shared__ u16 starts[tile_rows];
   const u32 tile = chain.take_tile();
   const u64 first = u64{tile} * tile_rows;
@@ -82,7 +84,7 @@ __global__ __launch_bounds__(threads) void runs_kernel(key_span<Bits> keys, tile
     return;
   }
 
-  const auto [before, runs] = block_prefix_sum<threads, u32>(__popc(marks.starts));
+  const auto [before, runs] = block_prefix_sum<Threads, u32>(__popc(marks.starts));
   chain.publish(tile, runs);
   for (u32 bits = marks.starts, run = before; bits != 0; bits &= bits - 1) {
     starts[run++] = static_cast<u16>(threadIdx.x * warp_lanes + __ffs(static_cast<int>(bits)) - 1);
@@ -91,10 +93,11 @@ __global__ __launch_bounds__(threads) void runs_kernel(key_span<Bits> keys, tile
   if (first_run >= tile_chain::poisoned) return;
 
   // A tile's last run gets minus its start, and `close_runs` adds its end.
-  for (u32 run = threadIdx.x; run < runs; run += threads) {
+  #pragma unroll 4
+for (u32 run = threadIdx.x; run < runs; run += Threads) {
     const u64 row = first + starts[run];
     const u64 length = run + 1 < runs ? starts[run + 1] - starts[run] : 0 - row;
-    out.put(first_run + run, keys[row], seams != nullptr ? length : row);
+    out.put(first_run + run, keys.codec.encode(__ldg(keys.data + row)), seams != nullptr ? length : row);
   }
   if (threadIdx.x != 0) return;
   const bool last = tile + 1 == chain.tiles();
@@ -122,9 +125,11 @@ template <class Bits>
 runs_found find_runs(context& ctx, key_span<Bits> keys, count_rows<code_t<Bits>> out,
                      run_number number) {
   if (keys.size == 0) return {};
-  const chain_storage links(ctx, divide_up(keys.size, tile_rows));
+  const bool small = keys.size <= smaller(most_small_rows, ctx.thresholds().probe_rows);
+  const u32 threads = small ? small_threads : large_threads;
+  const chain_storage links(ctx, divide_up(keys.size, u64{threads} * warp_lanes));
   const buffer<seam> seams(ctx, number == run_number::length ? links.tiles() + 1 : 0);
-  ctx.launch(runs_kernel<Bits>, {links.tiles(), threads}, keys, links.chain(), out, seams.data());
+  ctx.launch(small ? runs_kernel<Bits, small_threads> : runs_kernel<Bits, large_threads>, {links.tiles(), threads}, keys, links.chain(), out, seams.data());
   each_row(ctx, seams.size(), close_runs{links.chain().outcome(), seams.data(), out.counts});
   const chain_outcome outcome = links.outcome();
   if (outcome.defect.any()) return {0, outcome.defect.value()};

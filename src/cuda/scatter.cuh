@@ -37,6 +37,8 @@ struct move_remainders {
   u16* remainders;
 };
 
+/// Each stage has a version for full tiles, which has no branch between a thread's rows. It also
+/// does all its reads of shared memory before its writes, since the compiler may not reorder them.
 template <class Code, class Classifier, class Mover, u32 Threads>
 struct scatter_tile {
   using value = typename Mover::value_type;
@@ -48,140 +50,147 @@ struct scatter_tile {
   static constexpr u32 rows = items * Threads;
   static constexpr u32 buckets_per_thread = most_buckets / Threads;
 
-  static std::size_t shared_bytes(const Classifier& classifier, u32 buckets) {
-    return classifier.shared_bytes() + rows * row_bytes + buckets * (sizeof(u64) + 2 * sizeof(u32));
-  }
+  struct alignas(16) storage {
+    /// A staged row goes to its bucket's target plus its slot.
+    u64 targets[most_buckets];
+    Code codes[rows];
+    value values[has_values ? rows : 1];
+    u16 buckets[Classifier::cheap ? 1 : rows];
+    u32 sizes[most_buckets];
+    u16 starts[most_buckets];
+  };
 
-  __device__ scatter_tile(const Classifier& classifier, u32 bucket_count) : buckets(bucket_count) {
-    shared_arrays shared;
-    index = shared.take<std::byte>(classifier.shared_bytes());
-    staged = shared.take<Code>(rows);
-    staged_values = shared.take<value>(has_values ? rows : 0);
-    staged_buckets = shared.take<u16>(Classifier::cheap ? 0 : rows);
-    targets = shared.take<u64>(buckets);
-    sizes = shared.take<u32>(buckets);
-    starts = shared.take<u32>(buckets);
-    for (u32 bucket = threadIdx.x; bucket < buckets; bucket += Threads) sizes[bucket] = 0;
-  }
+  __device__ static storage& shared() { return *reinterpret_cast<storage*>(dynamic_shared()); }
+  __device__ static u32 row_of(u32 item) { return item * Threads + threadIdx.x; }
 
   __device__ void load(const Code* keys, u32 size) {
+    if (size == rows) {
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      const u32 row = i * Threads + threadIdx.x;
-      codes[i] = row < size ? keys[row] : 0;
+      for (u32 i = 0; i < items; ++i) codes[i] = keys[row_of(i)];
+    } else {
+#pragma unroll
+      for (u32 i = 0; i < items; ++i) codes[i] = row_of(i) < size ? keys[row_of(i)] : 0;
     }
   }
 
   /// Atomics on one address take turns, so lanes that share the first lane's bucket go as one.
-  __device__ u32 take_rank_together(u32 bucket) {
+  __device__ static u32 take_rank_together(u32 bucket) {
     const u32 leading = __shfl_sync(all_lanes, bucket, 0);
     const u32 group = __ballot_sync(all_lanes, bucket == leading);
     u32 rank = 0;
     if (bucket != no_bin && (lane() == 0 || bucket != leading)) {
-      rank = atomicAdd(&sizes[bucket], lane() == 0 ? __popc(group) : 1);
+      rank = atomicAdd(&shared().sizes[bucket], lane() == 0 ? __popc(group) : 1);
     }
     const u32 group_rank = __shfl_sync(all_lanes, rank, 0) + __popc(group & lanes_below());
     return bucket == leading ? group_rank : rank;
   }
 
+  /// Returns whether every row of this warp has a bucket.
   template <class BucketOf>
-  __device__ void rank(const BucketOf& bucket_of, u32 size) {
+  __device__ bool rank(const BucketOf& bucket_of, u32 size) {
+    if (size == 0) return false;
+    classify(bucket_of, codes, places);
+    bool all_placed = size == rows;
+    if (!all_placed) {
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      places[i] = i * Threads + threadIdx.x < size ? bucket_of(codes[i]) : no_bin;
+      for (u32 i = 0; i < items; ++i) places[i] = row_of(i) < size ? places[i] : no_bin;
+    } else if constexpr (Classifier::can_miss) {
+      u32 any = 0;
+      for (const u32 place : places) any |= place;
+      all_placed = __all_sync(all_lanes, any != no_bin) != 0;
     }
     const u32 leading = __shfl_sync(all_lanes, places[0], 0);
-    if (__popc(__ballot_sync(all_lanes, places[0] == leading)) > warp_lanes / 4) {
+    if (all_placed && __popc(__ballot_sync(all_lanes, places[0] == leading)) <= warp_lanes / 4) {
+#pragma unroll
+      for (u32& place : places) place = place << 16 | atomicAdd(&shared().sizes[place], 1);
+    } else {
 #pragma unroll
       for (u32& place : places) {
         const u32 rank = take_rank_together(place);
         if (place != no_bin) place = place << 16 | rank;
       }
-    } else {
-#pragma unroll
-      for (u32& place : places) {
-        if (place != no_bin) place = place << 16 | atomicAdd(&sizes[place], 1);
-      }
     }
+    return all_placed;
   }
 
-  /// Lays the buckets out in the tile and claims their rows in the output, then reorders the rows
-  /// while those claims are in flight. Returns the rows staged.
-  __device__ u32 reserve_and_stage(u64* cursors, const value* values, u32 size) {
-    u32 mine[buckets_per_thread];
-    u64 claimed[buckets_per_thread];
+  /// Lays the buckets out in the tile and claims their rows in the output. Returns the rows in all.
+  __device__ u32 reserve(u64* cursors, u32 buckets) {
+    u32 sizes[buckets_per_thread];
     u32 sum = 0;
 #pragma unroll
     for (u32 i = 0; i < buckets_per_thread; ++i) {
-      const u32 bucket = i * Threads + threadIdx.x;
-      mine[i] = bucket < buckets ? sizes[bucket] : 0;
-      claimed[i] = mine[i] != 0 ? atomic_add(cursors + bucket, mine[i]) : 0;
-      sum += mine[i];
+      sizes[i] = row_of(i) < buckets ? shared().sizes[row_of(i)] : 0;
+      claimed[i] = sizes[i] != 0 ? atomic_add(cursors + row_of(i), sizes[i]) : 0;
+      sum += sizes[i];
     }
-    const prefix<u32> layout = block_prefix_sum<Threads>(sum);
-    u32 start = layout.before;
+    prefix<u32> layout = block_prefix_sum<Threads>(sum);
 #pragma unroll
     for (u32 i = 0; i < buckets_per_thread; ++i) {
-      if (mine[i] != 0) starts[i * Threads + threadIdx.x] = start;
-      start += mine[i];
-    }
-    __syncthreads();
-
-    stage(values, size);
-    start = layout.before;
-#pragma unroll
-    for (u32 i = 0; i < buckets_per_thread; ++i) {
-      if (mine[i] == 0) continue;
-      targets[i * Threads + threadIdx.x] = claimed[i] - start;
-      sizes[i * Threads + threadIdx.x] = 0;
-      start += mine[i];
+      if (row_of(i) >= buckets) continue;
+      shared().starts[row_of(i)] = static_cast<u16>(layout.before);
+      shared().sizes[row_of(i)] = 0;
+      layout.before += sizes[i];
     }
     return layout.total;
   }
 
-  __device__ void stage([[maybe_unused]] const value* values, [[maybe_unused]] u32 size) {
-    [[maybe_unused]] value loaded[items];
-    if constexpr (has_values) {
+  
+  __device__ void set_targets(u32 buckets) const {
 #pragma unroll
-      for (u32 i = 0; i < items; ++i) {
-        if (i * Threads + threadIdx.x < size) loaded[i] = values[i * Threads + threadIdx.x];
-      }
+    for (u32 i = 0; i < buckets_per_thread; ++i) {
+      if (row_of(i) < buckets) shared().targets[row_of(i)] = claimed[i] - shared().starts[row_of(i)];
+    }
+  }
+
+  template <bool Full>
+  __device__ void stage([[maybe_unused]] const value* values) {
+    const auto placed = [&](u32 i) { return Full || places[i] != no_bin; };
+    [[maybe_unused]] value loaded[items];
+#pragma unroll
+    for (u32 i = 0; i < items; ++i) {
+      if constexpr (has_values) loaded[i] = placed(i) ? values[row_of(i)] : 0;
+      if (placed(i)) places[i] += shared().starts[places[i] >> 16];
     }
 #pragma unroll
     for (u32 i = 0; i < items; ++i) {
-      if (places[i] == no_bin) continue;
-      const u32 slot = starts[places[i] >> 16] + (places[i] & 0xFFFFU);
-      staged[slot] = codes[i];
-      if constexpr (has_values) staged_values[slot] = loaded[i];
-      if constexpr (!Classifier::cheap) staged_buckets[slot] = static_cast<u16>(places[i] >> 16);
+      if (!placed(i)) continue;
+      shared().codes[places[i] & 0xFFFFU] = codes[i];
+      if constexpr (!Classifier::cheap) shared().buckets[places[i] & 0xFFFFU] = static_cast<u16>(places[i] >> 16);
+    }
+    if constexpr (has_values) {
+#pragma unroll
+      for (u32 i = 0; i < items; ++i) {
+        if (placed(i)) shared().values[places[i] & 0xFFFFU] = loaded[i];
+      }
     }
   }
 
   template <class BucketOf>
-  __device__ void write(const BucketOf& bucket_of, const Mover& out, u32 size) const {
-#pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      const u32 slot = i * Threads + threadIdx.x;
-      if (slot >= size) break;
-      const Code code = staged[slot];
-      const u64 row = targets[Classifier::cheap ? bucket_of(code) : staged_buckets[slot]] + slot;
+  __device__ static void write(const BucketOf& bucket_of, const Mover& out, u32 size) {
+    const auto write_slot = [&](u32 slot) {
+      const Code code = shared().codes[slot];
+      u64 row = slot;
+      if constexpr (Classifier::cheap) {
+        row += shared().targets[bucket_of(code)];
+      } else {
+        row += shared().targets[shared().buckets[slot]];
+      }
       out.put(row, code);
-      if constexpr (has_values) out.values[row] = staged_values[slot];
+      if constexpr (has_values) out.values[row] = shared().values[slot];
+    };
+    if (size == rows) {
+#pragma unroll
+      for (u32 i = 0; i < items; ++i) write_slot(row_of(i));
+    } else {
+#pragma unroll 2
+      for (u32 slot = threadIdx.x; slot < size; slot += Threads) write_slot(slot);
     }
   }
 
-  u32 buckets;
-  std::byte* index;
-  Code* staged;
-  value* staged_values;
-  u16* staged_buckets;
-  /// A staged row goes to its bucket's target plus its slot.
-  u64* targets;
-  u32* sizes;
-  u32* starts;
   Code codes[items];
-  /// Bucket in the high half, rank within the bucket in the low half.
+  /// Bucket in the high half. In the low half, the rank within the bucket and then the slot.
   u32 places[items];
+  u64 claimed[buckets_per_thread];
 };
 
 template <class Code, class Classifier, class Mover, u32 Threads>
@@ -189,27 +198,41 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(
     key_span<Code> keys, segment_list segments, Classifier classifier, u32 buckets, u64* cursors,
     Mover out) {
   using tile_type = scatter_tile<Code, Classifier, Mover, Threads>;
-  tile_type tile(classifier, buckets);
+  for (u32 bucket = threadIdx.x; bucket < buckets; bucket += Threads) tile_type::shared().sizes[bucket] = 0;
 
   const auto scatter_piece = [&](u32 segment, u64 first, u64 last) {
-    const auto bucket_of = classifier.bind(tile.index, segment);
+    const auto bucket_of = classifier.bind(dynamic_shared() + sizeof(typename tile_type::storage), segment);
     // A short first tile brings the rest to a cache-line boundary.
     auto size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows - first % warp_lanes));
-    tile.load(keys.data + first, size);
+    u32 staged = 0;
     __syncthreads();
-    while (size != 0) {
-      keys.codec.encode_all(tile.codes);
-      tile.rank(bucket_of, size);
-      __syncthreads();
-      const typename tile_type::value* values = nullptr;
-      if constexpr (tile_type::has_values) values = out.values_in + first;
-      const u32 staged = tile.reserve_and_stage(cursors + u64{segment} * buckets, values, size);
-      // The next tile's keys arrive while this one is written.
-      first += size;
-      size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows));
+    // A tile is written during the next one's turn, while that one's claims are in flight.
+    while (true) {
+      tile_type tile;
       tile.load(keys.data + first, size);
+      const auto next_size = static_cast<u32>(smaller<u64>(last - first - size, tile_type::rows));
+      prefetch(keys.data + first + size, next_size);
+      const typename tile_type::value* values = nullptr;
+      if constexpr (tile_type::has_values) {
+        values = out.values_in + first;
+        prefetch(values, size);
+      }
+      keys.codec.encode_all(tile.codes);
+      const bool all_placed = tile.rank(bucket_of, size);
       __syncthreads();
-      tile.write(bucket_of, out, staged);
+      const u32 reserved = tile.reserve(cursors + u64{segment} * buckets, buckets);
+      tile_type::write(bucket_of, out, staged);
+      if (size == 0) return;
+      __syncthreads();
+      if (all_placed) {
+        tile.template stage<true>(values);
+      } else {
+        tile.template stage<false>(values);
+      }
+      tile.set_targets(buckets);
+      staged = reserved;
+      first += size;
+      size = next_size;
     }
   };
   for_each_piece(segments, keys.size, blockIdx.x, gridDim.x, tile_type::rows, scatter_piece);
@@ -224,7 +247,7 @@ void scatter(context& ctx, key_span<Code> keys, segment_list segments, Classifie
     using tile = scatter_tile<Code, Classifier, Mover, threads.value>;
     // Several waves, so that a block with slow segments does not hold up the rest.
     constexpr std::size_t waves = 4;
-    const std::size_t shared = tile::shared_bytes(classifier, buckets);
+    const std::size_t shared = sizeof(typename tile::storage) + classifier.shared_bytes();
     const std::size_t blocks = smaller(waves * ctx.resident_blocks(2 * threads.value, shared),
                                        divide_up(keys.size, tile::rows));
     ctx.launch(scatter_kernel<Code, Classifier, Mover, threads.value>,

@@ -10,55 +10,51 @@ namespace {
 /// Pairs have no route for oversized leaves, so the plan must make them very unlikely.
 constexpr double leaf_deviations = 5.5;
 
-/// After a merge sort of the keys alone, each row finds its key and queues with its twins.
+/// Sorts the keys alone. Then each row finds its key and queues with its twins. Ends with a barrier.
 template <class Code, u32 Threads>
-__device__ void place_by_search(leaf_tile<Code, Threads>& tile, key_span<Code> source,
-                                u32 (&places)[leaf_items]) {
-  tile.merge_sort();
-  tile.load(source);
-#pragma unroll
-  for (u32 i = 0; i < leaf_items; ++i) {
-    if (!tile.holds(i)) continue;
-    const u32 first =
-        partition_point(0U, tile.size, [&](u32 slot) { return tile.keys()[slot] < tile.codes[i]; });
-    places[i] = first + atomicAdd(&tile.table()[first], 1);
+__device__ __noinline__ void place_by_search(key_span<Code> source) {
+  using tile = leaf_tile<Code, Threads>;
+  const auto size = static_cast<u32>(source.size);
+  sort_shared<Code>(size);
+  tile::clear_table();
+  __syncthreads();
+  // A slot's word counts the rows queued there in its high half, and takes an origin in its low.
+  for (u32 row = threadIdx.x; row < size; row += Threads) {
+    const Code code = source[row];
+    const u32 first = partition_point(0U, size, [&](u32 slot) { return tile::keys()[slot] < code; });
+    atomicAdd(&tile::table()[first + (atomicAdd(&tile::table()[first], 1U << 16) >> 16)], row);
   }
-  __syncthreads();  // The output may be the input, which every thread must have read.
+  __syncthreads();
 }
 
 /// Without offsets, all the rows are one leaf. The output may be the input.
 template <class Code, class Value, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void sort_leaves_kernel(
     key_span<Code> keys, const Value* values, const u64* offsets, Code* keys_out, Value* values_out) {
+  using tile_type = leaf_tile<Code, Threads>;
   const u64 first = offsets != nullptr ? offsets[blockIdx.x] : 0;
   if (offsets != nullptr) keys.size = offsets[blockIdx.x + 1] - first;
   if (keys.size == 0) return;
   keys.data += first;
-  prefetch(reinterpret_cast<const std::byte*>(values + first), keys.size * sizeof(Value));
+  values += first;
 
-  leaf_tile<Code, Threads> tile;
+  tile_type tile;
   tile.load(keys);
-  u32 places[leaf_items];
-  if (tile.place(places) == decltype(tile)::placement::too_uneven) {
-    place_by_search(tile, keys, places);
-  } else {
-    tile.store_at(places);
-  }
+  prefetch(values, tile.size);
+  tile.mark_cells();
+  if (tile.template place<true>() == tile_type::order::unsorted) place_by_search<Code, Threads>(keys);
 
   Value mine[leaf_items];
 #pragma unroll
-  for (u32 i = 0; i < leaf_items; ++i) {
-    if (tile.holds(i)) mine[i] = values[first + i * Threads + threadIdx.x];
-  }
-  for (u32 row = threadIdx.x; row < tile.size; row += Threads) keys_out[first + row] = tile.keys()[row];
-  __syncthreads();  // The values take over the keys' shared memory.
-  auto* staged = reinterpret_cast<Value*>(dynamic_shared());
-#pragma unroll
-  for (u32 i = 0; i < leaf_items; ++i) {
-    if (tile.holds(i)) staged[places[i]] = mine[i];
-  }
+  for (u32 i = 0; i < leaf_items; ++i) mine[i] = tile.holds(i) ? values[tile_type::row_of(i)] : 0;
+#pragma unroll 4
+  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads) keys_out[first + slot] = tile_type::keys()[slot];
+  __syncthreads();  // The values take over the keys' room.
+  auto* staged = reinterpret_cast<Value*>(tile_type::keys());
+  tile.for_rows([&](u32 i) { staged[tile_type::row_of(i)] = mine[i]; });
   __syncthreads();
-  for (u32 row = threadIdx.x; row < tile.size; row += Threads) values_out[first + row] = staged[row];
+#pragma unroll 4
+  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads) values_out[first + slot] = staged[tile_type::origin(slot)];
 }
 
 template <class Code, class Value>
@@ -85,7 +81,7 @@ sorted_pairs<Code> sort_rows(context& ctx, key_span<Code> keys, column_view valu
     sort_leaves(ctx, keys, input, nullptr, 1, sorted);
     return sorted;
   }
-  const auto leaves = sample && keys.size >= thresholds.partition_rows
+  const auto leaves = sample && thresholds.even_split
                           ? plan_even_split(*sample, limits, leaf_deviations)
                           : std::nullopt;
   auto moved = leaves ? partition_evenly<Code, Value>(ctx, {keys, input}, *leaves, 0) : std::nullopt;

@@ -60,8 +60,8 @@ TEST(Planner, AWindowSkipsSharedLowBitsAndOutliers) {
 TEST(Planner, RepeatedKeysGetSmallerLeaves) {
   const histogram_plan distinct = plan<std::uint64_t>(shape::uniform);
   const histogram_plan repeated = plan<std::uint64_t>(shape::scattered, 1 << 20);
-  EXPECT_TRUE(distinct.mostly_distinct);
-  EXPECT_FALSE(repeated.mostly_distinct);
+  EXPECT_TRUE(distinct.in_order);
+  EXPECT_FALSE(repeated.in_order);
   EXPECT_GT(distinct.leaves.size() * h100.leaf_rows, rows);
   EXPECT_GT(repeated.leaves.size(), distinct.leaves.size());
 }

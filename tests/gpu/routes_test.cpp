@@ -83,7 +83,8 @@ TEST_P(Routes, OversizedLeaves) {
 }
 
 TEST_P(Routes, SortIsTheLastResort) {
-  thresholds.splitter_rows = thresholds.dictionary_rows = detail::unlimited;
+  thresholds.sampled_split = false;
+ thresholds.dictionary_rows = detail::unlimited;
   expect_path(shape::sparse_bits, 0, {"radix-sort"});
 }
 
@@ -108,7 +109,8 @@ TEST_P(Routes, OneKeyBehindAnEvenSample) {
 }
 
 TEST_P(Routes, AHotKeyThatNoSampleSees) {
-  thresholds.dictionary_rows = thresholds.partition_rows = detail::unlimited;
+  thresholds.even_split = false;
+ thresholds.dictionary_rows = detail::unlimited;
   thresholds.oversampling = 1;
   // The splitters' sample is this small, for either size of leaf.
   column keys = disguised({shape::equal, rows}, {shape::uniform, rows});

@@ -13,7 +13,7 @@ bool has_gpu() {
 }
 
 detail::tuning eager_thresholds() {
-  return {.one_block_rows = 0, .probe_rows = 0, .dictionary_rows = 0, .partition_rows = 0, .splitter_rows = 0};
+  return {.one_block_rows = 0, .probe_rows = 0, .thorough_rows = 0, .dictionary_rows = 0};
 }
 
 #if !defined(KVTOOL_TEST_CUDA)

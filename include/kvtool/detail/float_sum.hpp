@@ -24,7 +24,9 @@ struct float_sum {
 
   float_sum() = default;
 
-  KVTOOL_HOST_DEVICE explicit float_sum(double term) {
+  KVTOOL_HOST_DEVICE explicit float_sum(double term) { add(term); }
+
+  KVTOOL_HOST_DEVICE void add(double term) {
     constexpr std::uint64_t hidden_bit = std::uint64_t{1} << 52;
     constexpr std::uint64_t digit_mask = (std::uint64_t{1} << digit_bits) - 1;
     const auto bits = detail::bit_cast<std::uint64_t>(term);
@@ -32,7 +34,7 @@ struct float_sum {
     const auto exponent = static_cast<std::uint32_t>(bits >> 52) & 0x7FFU;
     std::uint64_t mantissa = bits & (hidden_bit - 1);
     if (exponent == 0x7FF) {
-      specials = mantissa != 0 ? saw_nan : negative ? saw_minus_infinity : saw_plus_infinity;
+      specials |= mantissa != 0 ? saw_nan : negative ? saw_minus_infinity : saw_plus_infinity;
       return;
     }
     if (exponent != 0) mantissa |= hidden_bit;
@@ -43,15 +45,25 @@ struct float_sum {
       const auto digit = static_cast<std::int32_t>(value & digit_mask);
       return negative ? -digit : digit;
     };
-    position = static_cast<std::int32_t>(lowest_bit / digit_bits);
-    digits[1] = signed_digit(mantissa << shift);
-    digits[2] = signed_digit(upper);
-    digits[3] = signed_digit(upper >> digit_bits);
+    const auto own_position = static_cast<std::int32_t>(lowest_bit / digit_bits);
+    if (own_position > position) raise_to(own_position);
+    const std::int32_t below = position - own_position;
+    const std::int32_t low = signed_digit(mantissa << shift);
+    const std::int32_t middle = signed_digit(upper);
+    const std::int32_t high = signed_digit(upper >> digit_bits);
+    digits[3] += below == 0 ? high : 0;
+    digits[2] += below == 0 ? middle : below == 1 ? high : 0;
+    digits[1] += below == 0 ? low : below == 1 ? middle : below == 2 ? high : 0;
+    digits[0] += below == 1 ? low : below == 2 ? middle : below == 3 ? high : 0;
   }
 
   /// Moves the kept digits up to `target`, dropping those that fall off the bottom.
   KVTOOL_HOST_DEVICE void raise_to(std::int32_t target) {
-    for (int step = 0; step < digit_count && position + step < target; ++step) {
+    if (target - position >= digit_count) {
+ for (std::int64_t& digit : digits) digit = 0;
+ position = target;
+ }
+ for (int step = 0; position + step < target; ++step) {
       digits[0] = digits[1];
       digits[1] = digits[2];
       digits[2] = digits[3];

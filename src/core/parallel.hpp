@@ -1,0 +1,38 @@
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+
+namespace kvtool::detail {
+
+inline std::size_t most_threads() { return static_cast<std::size_t>(omp_get_max_threads()); }
+
+/// Calls `work(task)` for each task, handing them out as threads come free. If any throw, the error
+/// of the lowest task is thrown when all have ended, so it does not depend on timing.
+template <class Work>
+void parallel_for(std::size_t tasks, Work work, std::size_t threads = most_threads()) {
+  if (tasks < 2 || threads < 2) {
+    for (std::size_t task = 0; task < tasks; ++task) work(task);
+    return;
+  }
+  std::exception_ptr failure;
+  std::size_t failed_task = tasks;
+#pragma omp parallel for schedule(dynamic) num_threads(std::min(tasks, threads))
+  for (std::size_t task = 0; task < tasks; ++task) {
+    try {
+      work(task);
+    } catch (...) {
+#pragma omp critical(kvtool_parallel_for)
+      if (task < failed_task) {
+        failed_task = task;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace kvtool::detail

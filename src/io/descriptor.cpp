@@ -1,0 +1,96 @@
+#include "io/descriptor.hpp"
+
+#include <fcntl.h>
+#include <kvtool/error.hpp>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "core/key_maps.hpp"
+#include "core/parallel.hpp"
+
+namespace kvtool::io {
+namespace {
+
+/// Repeats `call(bytes done)` until `size` bytes are done or it reports the end.
+template <class Call>
+std::size_t transfer(const std::string& name, const char* action, std::size_t size, Call call) {
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t step = call(done);
+    if (step == 0) break;
+    if (step > 0) {
+      done += static_cast<std::size_t>(step);
+    } else if (errno != EINTR) {
+      fail_system(name, action);
+    }
+  }
+  return done;
+}
+
+void require_written(const std::string& name, std::size_t done, std::size_t size) {
+  if (done != size) throw io_error(name + ": cannot write: the device takes no more bytes");
+}
+
+}  // namespace
+
+void fail_system(const std::string& name, const std::string& action) {
+  const int cause = errno;
+  const char* cure = cause == ENOSPC || cause == EDQUOT || cause == EFBIG ? "; free some space or write elsewhere" : "";
+  throw io_error(name + ": cannot " + action + ": " + std::generic_category().message(cause) + cure);
+}
+
+descriptor::~descriptor() {
+  if (handle_ >= 0) close(handle_);
+}
+
+descriptor descriptor::temporary(const std::string& directory) {
+  int handle = open(directory.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (handle < 0) {
+    std::string path = directory + "/kvtool-XXXXXX";
+    handle = mkostemp(path.data(), O_CLOEXEC);
+    if (handle < 0) fail_system(directory, "create a temporary file");
+    unlink(path.c_str());
+  }
+  return {handle, "a temporary file in " + directory};
+}
+
+std::optional<std::uint64_t> descriptor::size() const {
+  struct stat status{};
+  if (fstat(handle_, &status) != 0) fail_system(name_, "inspect");
+  return S_ISREG(status.st_mode) ? std::optional<std::uint64_t>(status.st_size) : std::nullopt;
+}
+
+std::size_t descriptor::read(std::span<std::byte> bytes) const {
+  return transfer(name_, "read", bytes.size(),
+                  [&](std::size_t done) { return ::read(handle_, &bytes[done], bytes.size() - done); });
+}
+
+void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
+  constexpr std::size_t piece_bytes = std::size_t{8} << 20;
+  detail::parallel_for(detail::divide_up(bytes.size(), piece_bytes), [&](std::size_t index) {
+    const std::size_t first = index * piece_bytes;
+    const std::size_t size = std::min(piece_bytes, bytes.size() - first);
+    const std::size_t got = transfer(name_, "read", size, [&](std::size_t done) {
+      return pread(handle_, &bytes[first + done], size - done, static_cast<off_t>(offset + first + done));
+    });
+    if (got != size) throw io_error(name_ + ": the file became shorter while it was being read");
+  });
+}
+
+void descriptor::write(std::span<const std::byte> bytes) const {
+  const auto call = [&](std::size_t done) { return ::write(handle_, &bytes[done], bytes.size() - done); };
+  require_written(name_, transfer(name_, "write", bytes.size(), call), bytes.size());
+}
+
+void descriptor::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  const auto call = [&](std::size_t done) {
+    return pwrite(handle_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+  };
+  require_written(name_, transfer(name_, "write", bytes.size(), call), bytes.size());
+}
+
+}  // namespace kvtool::io

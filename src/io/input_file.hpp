@@ -1,0 +1,46 @@
+// A file or pipe that is read from front to back, with a look ahead.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "io/descriptor.hpp"
+
+namespace kvtool::io {
+
+class input_file {
+ public:
+  /// "-" is standard input.
+  explicit input_file(const std::string& path);
+  explicit input_file(descriptor file);
+
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+  [[nodiscard]] const descriptor& file() const { return file_; }
+  /// The offset of the next byte.
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+  /// Unset for a pipe.
+  [[nodiscard]] std::optional<std::uint64_t> bytes_left() const;
+
+  /// The next `size` bytes, or all that are left, without consuming them.
+  std::string_view peek(std::size_t size);
+  /// Reads until `bytes` is full or the input ends, and returns the bytes read.
+  std::size_t read(std::span<std::byte> bytes);
+  /// The next `size` bytes, or all that are left.
+  std::string take(std::size_t size);
+  /// Continues from `offset`. Only where `bytes_left` is known.
+  void seek(std::uint64_t offset);
+
+  /// Throws format_error, naming this file.
+  [[noreturn]] void fail(const std::string& problem) const;
+
+ private:
+  std::size_t read_unbuffered(std::uint64_t offset, std::span<std::byte> bytes);
+
+  descriptor file_;
+  std::optional<std::uint64_t> size_;
+  std::uint64_t position_ = 0;
+  std::string ahead_;
+  bool ended_ = false;
+};
+
+}  // namespace kvtool::io

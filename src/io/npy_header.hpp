@@ -1,0 +1,33 @@
+// The header of a NumPy .npy file, versions 1 to 3.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/input_file.hpp"
+#include "io/record_layout.hpp"
+
+namespace kvtool::io {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
+struct npy_header {
+  record_layout layout;
+  std::vector<std::uint64_t> shape;
+  bool fortran_order = false;
+  std::uint64_t rows = 1;
+};
+
+/// Parses the Python dictionary that a header holds. Throws format_error.
+npy_header parse_npy_dictionary(std::string_view text);
+
+/// Leaves `file` at the first record.
+npy_header read_npy_header(input_file& file);
+
+/// The bytes before the first record. Their number does not depend on `rows`, so a writer can fill
+/// it in afterwards. One field gives a plain array, and several a structured one.
+std::string make_npy_header(const record_layout& layout, std::uint64_t rows);
+
+}  // namespace kvtool::io

@@ -1,0 +1,113 @@
+#include "io/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+
+namespace kvtool::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Hidden names that a fatal signal must remove. A run has a result and perhaps a plot.
+std::array<std::atomic<const char*>, 4> stand_ins{};
+
+void remove_stand_ins(int signal) {
+  for (const auto& name : stand_ins) {
+    if (const char* path = name.load()) unlink(path);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void replace_stand_in(const char* old_name, const char* new_name) {
+  for (auto& name : stand_ins) {
+    if (const char* expected = old_name; name.compare_exchange_strong(expected, new_name)) return;
+  }
+}
+
+/// Names a hidden file beside `target`, and sees to its removal on a signal.
+void choose_stand_in(std::string& name, const std::string& target) {
+  name = fs::path(target).replace_filename(".kvtool-" + std::to_string(std::random_device()()));
+  replace_stand_in(nullptr, name.c_str());
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    if (std::signal(signal, remove_stand_ins) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+/// Writing through a link changes the file it points to, as the shell's `>` does.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code ignored;
+  for (int i = 0; i < most_links && fs::is_symlink(path, ignored); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
+
+}  // namespace
+
+output_file::output_file(const std::string& path) {
+  if (path.empty() || path == "-" || path == "/dev/stdout") {
+    file_ = {dup(STDOUT_FILENO), "standard output"};
+    if (!file_.is_open()) fail_system(file_.name(), "write");
+    return;
+  }
+  struct stat existing{};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (exists ? access(path.c_str(), W_OK) != 0 : errno != ENOENT) fail_system(path, "write");
+  if (exists && !S_ISREG(existing.st_mode)) {
+    file_ = {open(path.c_str(), O_WRONLY | O_CLOEXEC), path};
+    if (!file_.is_open()) fail_system(path, "write");
+    return;
+  }
+  target_ = follow_links(fs::absolute(path));
+  // Naming an unnamed file goes through /proc.
+  int handle = access("/proc/self/fd", X_OK) == 0
+                   ? open(fs::path(target_).parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
+                   : -1;
+  if (handle < 0) {
+    choose_stand_in(stand_in_, target_);
+    handle = open(stand_in_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+  }
+  if (handle < 0) {
+    replace_stand_in(stand_in_.c_str(), nullptr);
+    fail_system(path, "create");
+  }
+  file_ = {handle, path};
+  if (exists) fchmod(handle, existing.st_mode & 0777U);
+}
+
+output_file::~output_file() {
+  if (stand_in_.empty()) return;
+  unlink(stand_in_.c_str());
+  replace_stand_in(stand_in_.c_str(), nullptr);
+}
+
+bool output_file::is_terminal() const { return isatty(file_.handle()) != 0; }
+
+void output_file::commit() {
+  if (target_.empty()) return;
+  // Network file systems report a failed write only when a descriptor is closed.
+  if (close(dup(file_.handle())) != 0) fail_system(file_.name(), "write");
+  if (stand_in_.empty()) {
+    const std::string self = "/proc/self/fd/" + std::to_string(file_.handle());
+    const auto link_as = [&](const std::string& name) {
+      return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    if (link_as(target_)) return;
+    choose_stand_in(stand_in_, target_);
+    if (!link_as(stand_in_)) fail_system(file_.name(), "create");
+  }
+  if (std::rename(stand_in_.c_str(), target_.c_str()) != 0) fail_system(file_.name(), "replace");
+}
+
+}  // namespace kvtool::io

@@ -1,0 +1,114 @@
+// An aligned table for a person at a terminal.
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <array>
+
+#include "io/text_escape.hpp"
+#include "io/writer.hpp"
+
+namespace kvtool::io {
+namespace {
+
+/// Widths and the scale of the bars come from this many rows, and later ones follow as they come.
+constexpr std::size_t measured_rows = 100000;
+constexpr std::size_t longest_bar = 50;
+
+bool terminal_takes_utf8() {
+  for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    const std::string_view value = std::getenv(variable) != nullptr ? std::getenv(variable) : "";
+    if (!value.empty()) return value.find("UTF-8") != std::string_view::npos || value.find("utf8") != std::string_view::npos;
+  }
+  return false;
+}
+
+std::size_t terminal_columns(const output_file& file) {
+  winsize size{};
+  return ioctl(file.file().handle(), TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : 80;
+}
+
+/// Terminal cells, which fmt counts when it pads.
+std::size_t display_width(const std::string& text) {
+  const std::size_t field = 2 * text.size();
+  return field - (fmt::formatted_size("{:<{}}", text, field) - text.size());
+}
+
+class table_writer final : public writer {
+ public:
+  table_writer(const output_file& file, const schema& fields, const output_options& options)
+      : file_(file), fields_(fields), options_(options), widths_(fields.size()) {
+    line header;
+    for (const field& each : fields) header.cells.push_back(printable(each.name));
+    waiting_.push_back(std::move(header));
+  }
+
+  void write(const batch_view& columns) override {
+    for (std::size_t row = 0; row < columns.front().size(); ++row) {
+      line next;
+      for (const column_view& cells : columns) next.cells.push_back(element_text(cells, row, options_.digits));
+      if (options_.bars) next.amount = element_value(columns.back(), row);
+      waiting_.push_back(std::move(next));
+      if (waiting_.size() == measured_rows) finish();
+    }
+  }
+
+  void finish() override {
+    if (!measured_) measure();
+    std::string text;
+    for (const line& each : waiting_) {
+      for (std::size_t i = 0; i < widths_.size(); ++i) {
+        text += fmt::format("{}{:>{}}", i == 0 ? "" : "  ", each.cells[i], widths_[i]);
+      }
+      text += bar(each.amount) + '\n';
+    }
+    file_.write(text);
+    waiting_.clear();
+  }
+
+ private:
+  struct line {
+    std::vector<std::string> cells;
+    double amount = 0;
+  };
+
+  void measure() {
+    measured_ = true;
+    for (const line& each : waiting_) {
+      for (std::size_t i = 0; i < widths_.size(); ++i) widths_[i] = std::max(widths_[i], display_width(each.cells[i]));
+      if (std::isfinite(each.amount)) largest_ = std::max(largest_, each.amount);
+    }
+    std::size_t room = terminal_columns(file_) - 1;
+    for (const std::size_t width : widths_) room -= std::min(room, width + 2);
+    bar_cells_ = std::min(room, longest_bar);
+  }
+
+  /// Any amount above zero shows.
+  [[nodiscard]] std::string bar(double amount) const {
+    if (!(amount > 0) || bar_cells_ == 0) return {};
+    const double cells = std::min(amount / largest_, 1.0) * static_cast<double>(bar_cells_);
+    if (!utf8_) return "  " + std::string(std::max<std::size_t>(1, std::lround(cells)), '#');
+    constexpr std::array<std::string_view, 8> eighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    const std::size_t length = std::max<std::size_t>(1, std::lround(cells * 8));
+    return fmt::format("  {:█<{}}{}", "", length / 8, eighths.at(length % 8));
+  }
+
+  const output_file& file_;
+  schema fields_;
+  output_options options_;
+  bool utf8_ = terminal_takes_utf8();
+  std::vector<line> waiting_;
+  bool measured_ = false;
+  std::vector<std::size_t> widths_;
+  double largest_ = 0;
+  std::size_t bar_cells_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields, const output_options& options) {
+  return std::make_unique<table_writer>(file, fields, options);
+}
+
+}  // namespace kvtool::io

@@ -1,0 +1,39 @@
+// Rows written to a file in batches, whatever its format.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "io/number_text.hpp"
+#include "io/output_file.hpp"
+#include "io/schema.hpp"
+
+namespace kvtool::io {
+
+class writer {
+ public:
+  virtual ~writer() = default;
+
+  virtual void write(const batch_view& columns) = 0;
+  /// Writes whatever comes after the last row. It does not commit the file.
+  virtual void finish() = 0;
+};
+
+struct output_options {
+  file_format format = file_format::csv;
+  precision digits;
+  /// In an aligned table, draw the last column as bars too.
+  bool bars = false;
+  /// The rows to come, if known. Without it, .npy for a pipe goes through a temporary file.
+  std::optional<std::uint64_t> rows;
+  std::string temp_directory = "/tmp";
+};
+
+std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields, const output_options& options);
+
+// One for each family of formats.
+std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields, const output_options& options);
+std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields, const output_options& options);
+std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields, const output_options& options);
+
+}  // namespace kvtool::io

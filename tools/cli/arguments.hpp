@@ -1,0 +1,48 @@
+// What the command line asked for.
+#pragma once
+
+#include <kvtool/host.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "data/shapes.hpp"
+#include "io/source.hpp"
+#include "io/writer.hpp"
+
+namespace kvtool::cli {
+
+/// Options that are each fine but do not go together. The exit status is 2.
+struct usage_error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct arguments {
+  std::vector<std::string> inputs;
+  std::vector<std::string> value_files;
+  /// What all inputs share.
+  io::input_options reading;
+
+  std::string output;
+  std::optional<io::file_format> format;
+  io::precision digits;
+
+  backend where = backend::automatic;
+  bool stats = false;
+
+  bool sorted = false;
+  bool dense = false;
+  dense_options bins;
+  bool with_counts = false;
+  join_kind join = join_kind::outer;
+
+  data::recipe recipe{.rows = 1000000};
+  std::uint64_t largest_value = 100;
+
+  [[nodiscard]] input_order order() const { return sorted ? input_order::sorted : input_order::any; }
+};
+
+}  // namespace kvtool::cli

@@ -1,0 +1,21 @@
+// One function per command. Each writes its rows to the session, and the caller finishes it.
+#pragma once
+
+#include "cli/session.hpp"
+
+namespace kvtool::cli {
+
+using wanted = io::column_request::kind;
+
+/// How much of a file to take at a time where rows need not meet each other.
+inline constexpr std::size_t batch_bytes = std::size_t{16} << 20;
+
+void histogram(session& run);
+void expand(session& run);
+void diff(session& run);
+void generate(session& run);
+void show(session& run);
+
+void info();
+
+}  // namespace kvtool::cli

@@ -1,0 +1,47 @@
+// The groups of options that several commands share, and the kinds of value they take.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "io/text_escape.hpp"
+
+namespace kvtool::cli {
+
+/// An option whose text `parse` turns into a value. `expected` is for the error if it cannot.
+template <class Target, class Parse>
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& target, Parse parse,
+                        const std::string& expected, const std::string& help) {
+  const auto assign = [&target, name, parse, expected](const std::string& text) {
+    const auto value = parse(text);
+    if (!value) throw CLI::ValidationError(name, io::quote(text) + " is not " + expected);
+    target = *value;
+  };
+  return command.add_option_function<std::string>(name, assign, help);
+}
+
+template <class Choice, class Target>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& target,
+                        const std::vector<std::pair<std::string, Choice>>& choices, const std::string& help) {
+  std::string names;
+  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
+  const auto parse = [choices](const std::string& text) {
+    const auto found = std::ranges::find(choices, text, &std::pair<std::string, Choice>::first);
+    return found != choices.end() ? std::optional(found->second) : std::nullopt;
+  };
+  return add_parsed(command, name, target, parse, "one of " + names, help)->type_name(names);
+}
+
+std::optional<any_integer> parse_integer(const std::string& text);
+
+void add_type_options(CLI::App& command, arguments& given);
+void add_input_options(CLI::App& command, arguments& given);
+void add_value_options(CLI::App& command, arguments& given);
+void add_output_options(CLI::App& command, arguments& given);
+void add_run_options(CLI::App& command, arguments& given);
+
+}  // namespace kvtool::cli
