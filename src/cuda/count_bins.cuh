@@ -137,7 +137,9 @@ void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classi
   // A block should read more keys than it has counters to clear, and fewer than a counter holds.
   const std::size_t block_rows = larger(count_items<Bits> * count_threads, shape.slice_bins);
   const std::size_t resident = larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
-  const std::size_t shares = larger(smaller(resident, divide_up(keys.size, block_rows)),
+  // Some segments take longer to search than others, and several waves even that out.
+ const std::size_t waves = segments.size > 1 && classifier.shared_bytes() != 0 ? 4 : 1;
+ const std::size_t shares = larger(smaller(waves * resident, divide_up(keys.size, block_rows)),
                                     divide_up(keys.size, u64{1} << 31));
   ctx.launch(count_bins_kernel<Bits, Classifier>, {shares * slices, count_threads, shared}, keys,
              segments, classifier, shape, counts, missed);

@@ -22,7 +22,7 @@ __device__ void prefetch_later_leaf(const Code* codes, const u64* offsets, u32 l
 /// Without offsets, all the keys are one leaf.
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(
-    key_span<Code> keys, const u64* offsets, tile_chain chain, count_rows<Code> out) {
+    key_span<Code> keys, const u64* offsets, bool from_splitters, tile_chain chain, count_rows<Code> out) {
   const u32 leaf = chain.take_tile();
   if (offsets != nullptr) {
     prefetch_later_leaf(keys.data, offsets, leaf);
@@ -40,7 +40,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(
     if (threadIdx.x == 0) out.put(row, keys[0], keys.size);
     return;
   }
-  const leaf_tally<Code, Threads> tally(keys, [&](u32 rows) { chain.publish(leaf, rows); });
+  const leaf_tally<Code, Threads> tally(keys, from_splitters, [&](u32 rows) { chain.publish(leaf, rows); });
   const u64 first = chain.rows_before(leaf, tally.rows());
   out.keys.with_direct_form([&](auto put_key) {
     tally.for_each([&](u32 row, Code code, u32 count) {
@@ -92,7 +92,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(
   if (leaves.oversized(leaf)) {
     rows = collapse_sorted_leaf<Code, Threads>(codes, counts, static_cast<u32>(size));
   } else if (size != 0 && size <= leaves.capacity) {
-    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), [](u32) {});
+    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), leaves.floors != nullptr, [](u32) {});
     __syncthreads();
     rows = tally.rows();
     tally.for_each([&](u32 row, Code code, u32 count) {
@@ -159,14 +159,13 @@ __global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(
 }
 
 template <class Code>
-std::size_t run_in_order(context& ctx, key_span<Code> keys, const u64* offsets, std::size_t leaves,
+std::size_t run_in_order(context& ctx, key_span<Code> keys, const u64* offsets, std::size_t leaves, bool from_splitters,
                          count_table& out) {
   const count_rows<Code> rows = out.reserve<Code>(keys.size);
   const chain_storage links(ctx, leaves);
   with_block_threads(ctx, [&](auto threads) {
     ctx.launch(in_order_kernel<Code, threads.value>,
-               {leaves, threads.value, leaf_tile<Code, threads.value>::shared_bytes}, keys, offsets,
-               links.chain(), rows);
+               {leaves, threads.value, leaf_tile<Code, threads.value>::shared_bytes}, keys, offsets, from_splitters, links.chain(), rows);
   });
   return links.outcome().rows;
 }
@@ -176,7 +175,7 @@ std::size_t run_in_order(context& ctx, key_span<Code> keys, const u64* offsets, 
 template <class Code>
 std::size_t count_one_leaf(context& ctx, key_span<Code> keys, count_table& out) {
   ctx.note("one-block");
-  return run_in_order(ctx, keys, nullptr, 1, out);
+  return run_in_order(ctx, keys, nullptr, 1, false, out);
 }
 
 template <class Code>
@@ -184,7 +183,7 @@ std::size_t count_leaves_in_order(context& ctx, const partitioned<Code>& input, 
                                   count_table& out) {
   ctx.note("leaves-in-order");
   return run_in_order(ctx, key_span<Code>(input.codes.data(), rows), input.offsets.data(),
-                      input.leaves().size, out);
+                      input.leaves().size, input.floors.size() != 0, out);
 }
 
 template <class Code>

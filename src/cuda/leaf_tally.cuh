@@ -14,7 +14,7 @@ class leaf_tally {
   /// Counts 1 to `slots` keys. `announce(rows)` is called as soon as the number of distinct keys is
   /// known. The results may be read after the caller's next barrier.
   template <class Announce>
-  __device__ leaf_tally(key_span<Code> source, Announce announce) {
+  __device__ leaf_tally(key_span<Code> source, bool from_splitters, Announce announce) {
     tile_type tile;
     tile.load(source);
     tile.mark_cells();
@@ -23,19 +23,23 @@ class leaf_tally {
     const bool mostly_late = rows_ <= size_ / 4;
     const bool room_for_repeats = rows_ * sizeof(Code) <= tile_type::slots * sizeof(u32);
 
-    auto found = tile_type::order::unsorted;
-    if (mostly_late || (tile.exact() && room_for_repeats)) {
+    const bool by_cells = mostly_late || (tile.exact() && room_for_repeats);
+    if (by_cells) {
       if (tile.exact()) announce(rows_);
       if (count_repeats(tile)) {
         if (!tile.exact()) announce(rows_);
         return;
       }
+    }
+    auto found = tile_type::order::unsorted;
+    // Where the whole column was uneven, many late keys mean crowds rather than repeats.
+    if (by_cells || (from_splitters && tile.late_rows > size_ / 4)) {
       tile.for_rows([&](u32 i) { tile_type::keys()[tile_type::row_of(i)] = tile.codes[i]; });
       __syncthreads();
     } else {
       found = tile.template place<false>();
     }
-    if (found == tile_type::order::unsorted) sort_shared<Code>(size_);
+    if (found == tile_type::order::unsorted) tile_type::merge_sort(size_);
     if (found == tile_type::order::distinct) {
       rows_ = size_;
       announce(rows_);

@@ -22,7 +22,7 @@ struct leaf_tile {
   static constexpr u32 most_inserted = 24;
   /// A warp sorts a fuller word by comparing all pairs, up to this many keys' worth of them.
   static constexpr u32 most_compared = 256;
-  static_assert(Threads * sort_items >= slots);
+  
 
   /// There is room for a 64-bit element per slot, whatever the keys' width.
   __device__ static Code* keys() { return reinterpret_cast<Code*>(dynamic_shared()); }
@@ -175,6 +175,17 @@ struct leaf_tile {
       repeats |= sort_word<WithOrigins>(threadIdx.x * items + __ffs(static_cast<int>(untidy)) - 1);
     }
     return __syncthreads_or(repeats) != 0 ? order::with_repeats : order::distinct;
+  }
+
+  /// Sorts the keys that are in shared memory, whatever they are. Ends with a barrier.
+  __device__ static void merge_sort(u32 rows) {
+    // Fewer keys per thread keep more warps busy, and leaves between splitters are half full.
+    constexpr u32 few = 11;
+    if (rows <= Threads * few) {
+      sort_shared<Code, few>(rows);
+    } else {
+      sort_shared<Code, items + 1>(rows);
+    }
   }
 
   u32 size;

@@ -63,14 +63,20 @@ struct scatter_tile {
   __device__ static storage& shared() { return *reinterpret_cast<storage*>(dynamic_shared()); }
   __device__ static u32 row_of(u32 item) { return item * Threads + threadIdx.x; }
 
-  __device__ void load(const Code* keys, u32 size) {
+  template <class T>
+  __device__ static void load_items(const T* source, u32 size, T (&mine)[items]) {
     if (size == rows) {
 #pragma unroll
-      for (u32 i = 0; i < items; ++i) codes[i] = keys[row_of(i)];
+      for (u32 i = 0; i < items; ++i) mine[i] = source[row_of(i)];
     } else {
 #pragma unroll
-      for (u32 i = 0; i < items; ++i) codes[i] = row_of(i) < size ? keys[row_of(i)] : 0;
+      for (u32 i = 0; i < items; ++i) mine[i] = row_of(i) < size ? source[row_of(i)] : 0;
     }
+  }
+
+  __device__ void load(const Code* keys, [[maybe_unused]] const Mover& mover, u64 first, u32 size) {
+    load_items(keys + first, size, codes);
+    if constexpr (has_values) load_items(mover.values_in + first, size, values);
   }
 
   /// Atomics on one address take turns, so lanes that share the first lane's bucket go as one.
@@ -88,7 +94,7 @@ struct scatter_tile {
   /// Returns whether every row of this warp has a bucket.
   template <class BucketOf>
   __device__ bool rank(const BucketOf& bucket_of, u32 size) {
-    if (size == 0) return false;
+    
     classify(bucket_of, codes, places);
     bool all_placed = size == rows;
     if (!all_placed) {
@@ -143,12 +149,12 @@ struct scatter_tile {
   }
 
   template <bool Full>
-  __device__ void stage([[maybe_unused]] const value* values) {
+  __device__ void stage() {
     const auto placed = [&](u32 i) { return Full || places[i] != no_bin; };
-    [[maybe_unused]] value loaded[items];
+    
 #pragma unroll
     for (u32 i = 0; i < items; ++i) {
-      if constexpr (has_values) loaded[i] = placed(i) ? values[row_of(i)] : 0;
+      
       if (placed(i)) places[i] += shared().starts[places[i] >> 16];
     }
 #pragma unroll
@@ -160,7 +166,7 @@ struct scatter_tile {
     if constexpr (has_values) {
 #pragma unroll
       for (u32 i = 0; i < items; ++i) {
-        if (placed(i)) shared().values[places[i] & 0xFFFFU] = loaded[i];
+        if (placed(i)) shared().values[places[i] & 0xFFFFU] = values[i];
       }
     }
   }
@@ -188,6 +194,7 @@ struct scatter_tile {
   }
 
   Code codes[items];
+ value values[items];
   /// Bucket in the high half. In the low half, the rank within the bucket and then the slot.
   u32 places[items];
   u64 claimed[buckets_per_thread];
@@ -204,35 +211,27 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(
     const auto bucket_of = classifier.bind(dynamic_shared() + sizeof(typename tile_type::storage), segment);
     // A short first tile brings the rest to a cache-line boundary.
     auto size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows - first % warp_lanes));
-    u32 staged = 0;
+    tile_type tile;
+    tile.load(keys.data, out, first, size);
     __syncthreads();
-    // A tile is written during the next one's turn, while that one's claims are in flight.
-    while (true) {
-      tile_type tile;
-      tile.load(keys.data + first, size);
-      const auto next_size = static_cast<u32>(smaller<u64>(last - first - size, tile_type::rows));
-      prefetch(keys.data + first + size, next_size);
-      const typename tile_type::value* values = nullptr;
-      if constexpr (tile_type::has_values) {
-        values = out.values_in + first;
-        prefetch(values, size);
-      }
+    while (size != 0) {
       keys.codec.encode_all(tile.codes);
       const bool all_placed = tile.rank(bucket_of, size);
       __syncthreads();
-      const u32 reserved = tile.reserve(cursors + u64{segment} * buckets, buckets);
-      tile_type::write(bucket_of, out, staged);
-      if (size == 0) return;
+      const u32 staged = tile.reserve(cursors + u64{segment} * buckets, buckets);
       __syncthreads();
       if (all_placed) {
-        tile.template stage<true>(values);
+        tile.template stage<true>();
       } else {
-        tile.template stage<false>(values);
+        tile.template stage<false>();
       }
       tile.set_targets(buckets);
-      staged = reserved;
+      // The next tile's rows arrive while this one is written.
       first += size;
-      size = next_size;
+      size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows));
+      tile.load(keys.data, out, first, size);
+      __syncthreads();
+      tile_type::write(bucket_of, out, staged);
     }
   };
   for_each_piece(segments, keys.size, blockIdx.x, gridDim.x, tile_type::rows, scatter_piece);

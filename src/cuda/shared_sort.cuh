@@ -6,14 +6,11 @@
 
 namespace kvtool::detail::gpu {
 
-/// Odd, so that threads storing side by side use different banks.
-inline constexpr u32 sort_items = 19;
-
 /// Batcher's odd-even merge network, unrolled at compile time.
-template <u32 Block = 1, u32 Gap = 1, class Code>
-__device__ void sort_registers(Code (&codes)[sort_items]) {
+template <u32 Block = 1, u32 Gap = 1, class Code, u32 Items>
+__device__ void sort_registers(Code (&codes)[Items]) {
 #pragma unroll
-  for (u32 low = Gap % Block; low + Gap < sort_items; ++low) {
+  for (u32 low = Gap % Block; low + Gap < Items; ++low) {
     const bool pairs_up = (low - Gap % Block) % (2 * Gap) < Gap;
     if (!pairs_up || low / (2 * Block) != (low + Gap) / (2 * Block)) continue;
     const Code a = codes[low];
@@ -23,34 +20,35 @@ __device__ void sort_registers(Code (&codes)[sort_items]) {
   }
   if constexpr (Gap > 1) {
     sort_registers<Block, Gap / 2>(codes);
-  } else if constexpr (2 * Block < sort_items) {
+  } else if constexpr (2 * Block < Items) {
     sort_registers<2 * Block, 2 * Block>(codes);
   }
 }
 
-/// Sorts the `size` codes at the start of dynamic shared memory, at most sort_items per thread. The
-/// sort_items elements after them are clobbered. Needs a barrier before, and ends with one.
-template <class Code>
+/// Sorts the `size` codes at the start of dynamic shared memory, at most Items per thread. The
+/// Items elements after them are clobbered. Needs a barrier before, and ends with one.
+template <class Code, u32 Items>
 __device__ __noinline__ void sort_shared(u32 size) {
+  static_assert(Items % 2 == 1, "threads storing side by side must use different banks");
   auto* keys = reinterpret_cast<Code*>(dynamic_shared());
-  const u32 first = threadIdx.x * sort_items;
-  const u32 padded = divide_up(size, sort_items) * sort_items;
+  const u32 first = threadIdx.x * Items;
+  const u32 padded = divide_up(size, Items) * Items;
   const bool active = first < size;
-  Code mine[sort_items];
+  Code mine[Items];
   if (active) {
 #pragma unroll
-    for (u32 i = 0; i < sort_items; ++i) mine[i] = first + i < size ? keys[first + i] : ~Code{0};
+    for (u32 i = 0; i < Items; ++i) mine[i] = first + i < size ? keys[first + i] : ~Code{0};
     sort_registers(mine);
   }
   for (u32 run_threads = 1;; run_threads *= 2) {
     if (active) {
 #pragma unroll
-      for (u32 i = 0; i < sort_items; ++i) keys[first + i] = mine[i];
+      for (u32 i = 0; i < Items; ++i) keys[first + i] = mine[i];
     }
     __syncthreads();
-    const u32 run = run_threads * sort_items;
+    const u32 run = run_threads * Items;
     if (run >= size) return;
-    const u32 start = (threadIdx.x & ~(2 * run_threads - 1)) * sort_items;
+    const u32 start = (threadIdx.x & ~(2 * run_threads - 1)) * Items;
     const u32 middle = start + run;
     if (active && middle < padded) {
       const u32 end = smaller(middle + run, padded);

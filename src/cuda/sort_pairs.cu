@@ -15,7 +15,7 @@ template <class Code, u32 Threads>
 __device__ __noinline__ void place_by_search(key_span<Code> source) {
   using tile = leaf_tile<Code, Threads>;
   const auto size = static_cast<u32>(source.size);
-  sort_shared<Code>(size);
+  tile::merge_sort(size);
   tile::clear_table();
   __syncthreads();
   // A slot's word counts the rows queued there in its high half, and takes an origin in its low.
