@@ -30,19 +30,21 @@ void baseline(const array<u32>& keys, const array<count_type>& counts) {
   thrust::adjacent_difference(nosync(), counts.begin(), counts.end(), counts.begin());
 }
 
-workload dense(const std::string& name, double target, u64 bins, data::shape form = data::shape::range) {
+workload dense(const std::string& name, double target, u64 bins,
+               data::shape form = data::shape::range) {
   return {name, target, [=](const settings& options) {
             const array<u32> keys(options.rows, key_from<u32>{{form, options.rows, bins}});
             // The normal shape spans twice its `distinct`.
             const array<count_type> expected(form == data::shape::normal ? 2 * bins : bins);
             const array<count_type> found(expected.size());
-            measurement result = measure(
-                options, {[&] { baseline(keys, expected); },
-                          [&] {
-                            kvtool::dense_histogram(policy(), keys.begin(), keys.end(), found.begin(), found.end());
-                          },
-                          [&] { found.poison(); },
-                          [&] { return found.starts_like(expected, found.size()); }});
+            measurement result =
+                measure(options, {[&] { baseline(keys, expected); },
+                                  [&] {
+                                    kvtool::dense_histogram(policy(), keys.begin(), keys.end(),
+                                                            found.begin(), found.end());
+                                  },
+                                  [&] { found.poison(); },
+                                  [&] { return found.starts_like(expected, found.size()); }});
             result.input_bytes = keys.bytes();
             result.output_bytes = found.bytes();
             return result;
@@ -52,8 +54,9 @@ workload dense(const std::string& name, double target, u64 bins, data::shape for
 }  // namespace
 
 void add_dense_histograms(catalogue& all) {
-  all.headline.insert(all.headline.end(), {dense("dense-256", 1.4, 256), dense("dense-64k", 4.5, 1 << 16),
-                                           dense("dense-16m", 2, 1 << 24)});
+  all.headline.insert(all.headline.end(),
+                      {dense("dense-256", 1.4, 256), dense("dense-64k", 4.5, 1 << 16),
+                       dense("dense-16m", 2, 1 << 24)});
   for (const u64 bins : {1, 257, 172801, 1 << 25, (1 << 25) + 1, 1 << 28}) {
     all.sweep.push_back(dense("dense-" + std::to_string(bins) + "-bins", sweep_target, bins));
   }

@@ -37,16 +37,11 @@ struct side_key {
   u64 copies;
 };
 
-struct side_value {
-  __device__ double operator()(u64 row) const { return recipe.value_at<double>(row, 1000); }
-
-  data::recipe recipe;
-};
-
 struct side {
   side(std::size_t rows, std::size_t first_key, const sides& form, u64 seed)
-      : keys(rows, side_key{rows, static_cast<int>(std::bit_width(rows)), seed, first_key, form.copies}),
-        values(rows, side_value{{.seed = seed}}) {
+      : keys(rows,
+             side_key{rows, static_cast<int>(std::bit_width(rows)), seed, first_key, form.copies}),
+        values(rows, value_from{{.seed = seed}}) {
     if (!form.sorted) return;
     const array<u32> sorted(rows);
     cub_sort(keys.begin(), sorted.begin(), rows);
@@ -95,23 +90,24 @@ measurement run(const settings& options, const sides& form) {
   const close_to close{(copies - 1) * copies * 1000 * 0x1p-50};
 
   measurement result = measure(
-      options,
-      {[&] { expected = baseline(a, b, form.sorted, expected_keys, expected_values); },
-       [&] {
-         found = kvtool::diff(policy(), a.keys.begin(), a.keys.end(), a.values.begin(), b.keys.begin(),
-                              b.keys.end(), b.values.begin(), found_keys.begin(), found_values.begin(),
-                              {.order = form.sorted ? input_order::sorted : input_order::any})
-                     .first -
-                 found_keys.begin();
-       },
-       [&] {
-         found_keys.poison();
-         found_values.poison();
-       },
-       [&] {
-         return found == expected && found_keys.starts_like(expected_keys, found) &&
-                found_values.starts_like(expected_values, found, close);
-       }});
+      options, {[&] { expected = baseline(a, b, form.sorted, expected_keys, expected_values); },
+                [&] {
+                  found =
+                      kvtool::diff(policy(), a.keys.begin(), a.keys.end(), a.values.begin(),
+                                   b.keys.begin(), b.keys.end(), b.values.begin(),
+                                   found_keys.begin(), found_values.begin(),
+                                   {.order = form.sorted ? input_order::sorted : input_order::any})
+                          .first -
+                      found_keys.begin();
+                },
+                [&] {
+                  found_keys.poison();
+                  found_values.poison();
+                },
+                [&] {
+                  return found == expected && found_keys.starts_like(expected_keys, found) &&
+                         found_values.starts_like(expected_values, found, close);
+                }});
   result.input_bytes = rows * (sizeof(u32) + sizeof(double));
   result.output_bytes = found * (sizeof(u32) + sizeof(double));
   return result;
@@ -129,7 +125,8 @@ void add_differences(catalogue& all) {
   for (const bool sorted : {true, false}) {
     const auto add = [&](const std::string& name, sides form) {
       form.sorted = sorted;
-      all.sweep.push_back(difference((sorted ? "diff-sorted-" : "diff-shuffled-") + name, sweep_target, form));
+      all.sweep.push_back(
+          difference((sorted ? "diff-sorted-" : "diff-shuffled-") + name, sweep_target, form));
     };
     add("disjoint", {.one_sided = 1});
     add("1000-to-1", {.imbalance = 1000});

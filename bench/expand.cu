@@ -26,7 +26,9 @@ struct count_pattern {
 };
 
 struct repeat_key {
-  __host__ __device__ thrust::constant_iterator<u32> operator()(u32 key) const { return thrust::constant_iterator<u32>(key); }
+  __host__ __device__ thrust::constant_iterator<u32> operator()(u32 key) const {
+    return thrust::constant_iterator<u32>(key);
+  }
 };
 
 struct run_target {
@@ -43,7 +45,8 @@ void baseline(const array<u32>& keys, const array<u32>& counts, const array<u32>
   check(cudaMemsetAsync(sources.begin(), 0, sources.bytes(), stream()));
   thrust::scatter_if(nosync(), rows, rows + static_cast<std::ptrdiff_t>(counts.size()),
                      offsets.begin(), counts.begin(), sources.begin());
-  thrust::inclusive_scan(nosync(), sources.begin(), sources.end(), sources.begin(), thrust::maximum<u32>());
+  thrust::inclusive_scan(nosync(), sources.begin(), sources.end(), sources.begin(),
+                         thrust::maximum<u32>());
   thrust::gather(nosync(), sources.begin(), sources.end(), keys.begin(), out.begin());
 }
 
@@ -65,15 +68,18 @@ measurement run(const settings& options, count_pattern pattern) {
   const array<u32> found(expected.size());
   u32* end = nullptr;
   measurement result = measure(
-      options,
-      {[&] { baseline(keys, counts, expected); },
-       [&] { end = kvtool::expand(policy(), keys.begin(), keys.end(), counts.begin(), found.begin()); },
-       [&] { found.poison(); },
-       [&] { return end == found.end() && found.starts_like(expected, found.size()); }});
+      options, {[&] { baseline(keys, counts, expected); },
+                [&] {
+                  end = kvtool::expand(policy(), keys.begin(), keys.end(), counts.begin(),
+                                       found.begin());
+                },
+                [&] { found.poison(); },
+                [&] { return end == found.end() && found.starts_like(expected, found.size()); }});
   result.input_bytes = keys.bytes() + counts.bytes();
   result.output_bytes = found.bytes();
   if (!options.profile) {
-    result.peer_ms["cub_batched_copy"] = median_ms(options.repeats, [&] { batched_copy(keys, counts, found); });
+    result.peer_ms["cub_batched_copy"] =
+        median_ms(options.repeats, [&] { batched_copy(keys, counts, found); });
     result.verified = result.verified && found.starts_like(expected, found.size());
   }
   return result;
@@ -85,20 +91,23 @@ workload expansion(const std::string& name, double target, u32 largest, u32 one_
   return {name, target, [=](const settings& options) {
             const std::size_t drawn = (rows != 0 ? rows : options.rows) / (half_in_one ? 2 : 1);
             return run(options, {{data::shape::uniform, drawn * 2 * one_in / largest + 1},
-                                 largest, one_in, half_in_one ? static_cast<u32>(drawn) : 0});
+                                 largest,
+                                 one_in,
+                                 half_in_one ? static_cast<u32>(drawn) : 0});
           }};
 }
 
 }  // namespace
 
 void add_expansions(catalogue& all) {
-  all.headline.insert(all.headline.end(), {expansion("expand-1", 1.9, 2), expansion("expand-16", 4, 32),
-                                           expansion("expand-4096", 4.5, 8192)});
+  all.headline.insert(all.headline.end(),
+                      {expansion("expand-1", 1.9, 2), expansion("expand-16", 4, 32),
+                       expansion("expand-4096", 4.5, 8192)});
   all.sweep.push_back(expansion("expand-one-holds-half", sweep_target, 32, 1, true));
   all.sweep.push_back(expansion("expand-mostly-zero", sweep_target, 200, 100));
   for (int power = 10; power <= 30; power += 4) {
-    all.sweep.push_back(expansion("expand-rows-2^" + std::to_string(power), sweep_target, 32, 1, false,
-                                  std::size_t{1} << power));
+    all.sweep.push_back(expansion("expand-rows-2^" + std::to_string(power), sweep_target, 32, 1,
+                                  false, std::size_t{1} << power));
   }
 }
 

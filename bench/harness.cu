@@ -83,8 +83,8 @@ std::size_t pool::peak_during(const std::function<void()>& work) {
 
 void trim_pool() { pool::instance().trim(); }
 
-double median_ms(int repeats, const std::function<void()>& work, const std::function<void()>& before,
-                 const std::function<void()>& after) {
+double median_ms(int repeats, const std::function<void()>& work,
+                 const std::function<void()>& before, const std::function<void()>& after) {
   const event start;
   const event stop;
   std::vector<double> times;
@@ -122,7 +122,8 @@ double copy_bytes_per_ms() {
   const array<u64> from(std::size_t{1} << 27, key_from<u64>{});
   const array<u64> to(from.size());
   const double ms = median_ms(7, [&] {
-    check(cudaMemcpyAsync(to.begin(), from.begin(), from.bytes(), cudaMemcpyDeviceToDevice, stream()));
+    check(cudaMemcpyAsync(to.begin(), from.begin(), from.bytes(), cudaMemcpyDeviceToDevice,
+                          stream()));
   });
   return 2 * static_cast<double>(from.bytes()) / ms;
 }

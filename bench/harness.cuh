@@ -47,7 +47,9 @@ class array {
  public:
   explicit array(std::size_t size)
       : size_(size),
-        data_(reinterpret_cast<T*>(pool::instance().allocate(static_cast<std::ptrdiff_t>(bytes())))) {}
+        data_(
+            reinterpret_cast<T*>(pool::instance().allocate(static_cast<std::ptrdiff_t>(bytes())))) {
+  }
   template <class Function>
   array(std::size_t size, Function element_at) : array(size) {
     thrust::tabulate(policy(), begin(), end(), element_at);
@@ -89,6 +91,12 @@ struct close_to {
 template <class Key>
 struct key_from {
   __device__ Key operator()(u64 row) const { return recipe.key_at<Key>(row); }
+
+  data::recipe recipe;
+};
+
+struct value_from {
+  __device__ double operator()(u64 row) const { return recipe.value_at<double>(row, 1000); }
 
   data::recipe recipe;
 };

@@ -14,7 +14,8 @@ using data::shape;
 enum class preparation : std::uint8_t { none, sort, sort_and_tell };
 
 template <class Key>
-measurement run(const settings& options, data::recipe recipe, preparation prepare, bool with_peers) {
+measurement run(const settings& options, data::recipe recipe, preparation prepare,
+                bool with_peers) {
   if (recipe.rows == 0) recipe.rows = options.rows;
   const std::size_t rows = recipe.rows;
   const array<Key> keys(rows, key_from<Key>{recipe});
@@ -42,28 +43,29 @@ measurement run(const settings& options, data::recipe recipe, preparation prepar
     expected = static_cast<std::size_t>(runs.read(0));
   };
   measurement result = measure(
-      options,
-      {[&] { sort_and_encode(8 * sizeof(Key)); },
-       [&] {
-         found = kvtool::histogram(policy(), keys.begin(), keys.end(), found_keys.begin(),
-                                   found_counts.begin(), told ? input_order::sorted : input_order::any)
-                     .first -
-                 found_keys.begin();
-       },
-       [&] {
-         found_keys.poison();
-         found_counts.poison();
-       },
-       [&] {
-         return found == expected && found_keys.starts_like(expected_keys, found) &&
-                found_counts.starts_like(expected_counts, found);
-       }});
+      options, {[&] { sort_and_encode(8 * sizeof(Key)); },
+                [&] {
+                  found = kvtool::histogram(policy(), keys.begin(), keys.end(), found_keys.begin(),
+                                            found_counts.begin(),
+                                            told ? input_order::sorted : input_order::any)
+                              .first -
+                          found_keys.begin();
+                },
+                [&] {
+                  found_keys.poison();
+                  found_counts.poison();
+                },
+                [&] {
+                  return found == expected && found_keys.starts_like(expected_keys, found) &&
+                         found_counts.starts_like(expected_counts, found);
+                }});
   result.input_bytes = keys.bytes();
   result.output_bytes = found * (sizeof(Key) + sizeof(count_type));
   if constexpr (std::is_integral_v<Key>) {
     if (with_peers && !told && !options.profile) {
       const auto end_bit = static_cast<int>(std::bit_width(expected_keys.read(expected - 1) | 1U));
-      result.peer_ms["cub_true_bits"] = median_ms(options.repeats, [&] { sort_and_encode(end_bit); });
+      result.peer_ms["cub_true_bits"] =
+          median_ms(options.repeats, [&] { sort_and_encode(end_bit); });
     }
   }
   return result;
@@ -98,7 +100,10 @@ void add_sweep(catalogue& all, const std::string& type) {
   const detail::tuning thresholds;
   add("past-one-block", {shape::uniform, 9217});
   const std::size_t probed = thresholds.probe_rows * sizeof(u32) / sizeof(Key);
-  for (const auto& [name, rows] : std::map<std::string, std::size_t>{{"probe", probed}, {"dictionary", thresholds.dictionary_rows}, {"thorough", thresholds.thorough_rows}}) {
+  for (const auto& [name, rows] :
+       std::map<std::string, std::size_t>{{"probe", probed},
+                                          {"dictionary", thresholds.dictionary_rows},
+                                          {"thorough", thresholds.thorough_rows}}) {
     add("past-" + name + "-even", {shape::uniform, rows + 1});
     add("past-" + name + "-uneven", {shape::sparse_bits, rows + 1});
     add("past-" + name + "-few", {shape::scattered, rows + 1, 1000});
@@ -127,7 +132,8 @@ void add_histograms(catalogue& all) {
        headline<u32>("hist-u32-zipf", 1.8, shape::zipf, 1 << 24),
        headline<u32>("hist-u32-equal", 10, shape::equal),
        headline<u32>("hist-u32-sorted", 2, shape::scattered, 1 << 20, preparation::sort_and_tell),
-       headline<u32>("hist-u32-sorted-untold", sweep_target, shape::scattered, 1 << 20, preparation::sort),
+       headline<u32>("hist-u32-sorted-untold", sweep_target, shape::scattered, 1 << 20,
+                     preparation::sort),
        headline<float>("hist-f32-normal", 1.3, shape::normal),
        headline<u64>("hist-u64-few", 14, shape::scattered, 1024),
        headline<u64>("hist-u64-1m", 2.5, shape::scattered, 1 << 20),

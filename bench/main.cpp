@@ -47,9 +47,11 @@ class session {
  private:
   nlohmann::json report(const workload& item, const measurement& result) {
     const double ratio = result.baseline_ms / result.kvtool_ms;
-    const double floor_ms = static_cast<double>(result.input_bytes + result.output_bytes) / bytes_per_ms_;
-    const bool met = ratio >= item.target || (item.target == sweep_target &&
-                                              result.kvtool_ms <= result.baseline_ms + small_input_slack_ms);
+    const double floor_ms =
+        static_cast<double>(result.input_bytes + result.output_bytes) / bytes_per_ms_;
+    const bool met =
+        ratio >= item.target || (item.target == sweep_target &&
+                                 result.kvtool_ms <= result.baseline_ms + small_input_slack_ms);
     all_verified_ = all_verified_ && result.verified;
     std::printf("%-34s %9.3f %9.3f %7.2f %6.1f %7.2f %4zu MiB", item.name.c_str(), result.kvtool_ms,
                 result.baseline_ms, ratio, item.target, result.kvtool_ms / floor_ms,
@@ -83,6 +85,8 @@ int run(const arguments& given) {
   add_dense_histograms(all);
   add_expansions(all);
   add_differences(all);
+  add_reductions(all);
+  add_lookups(all);
 
   session measured(given);
   nlohmann::json output{{"device", gpu->name},
@@ -91,7 +95,8 @@ int run(const arguments& given) {
                         {"results", measured.run(all.headline)}};
   if (given.sweep) output["sweep"] = measured.run(all.sweep);
   std::printf("%s, copy at %.2f TB/s\n", gpu->name.c_str(), measured.bytes_per_ms() * 1e-9);
-  if (!given.json_path.empty() && !(std::ofstream(given.json_path) << output.dump(1) << std::endl)) {
+  if (!given.json_path.empty() &&
+      !(std::ofstream(given.json_path) << output.dump(1) << std::endl)) {
     throw io_error("cannot write " + given.json_path);
   }
   return measured.all_verified() ? 0 : 1;
@@ -105,10 +110,13 @@ int main(int argc, char** argv) try {
   CLI::App app("Times kvtool beside Thrust and CUB. Exits with 1 if any result differs.");
   app.add_option("--json", given.json_path, "Write the results to this file");
   app.add_option("--filter", given.filter, "Run the workloads whose names match this expression");
-  app.add_option("--rows", given.options.rows, "Rows per workload")->check(CLI::Range(1024, 1 << 30));
-  app.add_option("--repeats", given.options.repeats, "Timed runs per side")->check(CLI::Range(1, 1000));
+  app.add_option("--rows", given.options.rows, "Rows per workload")
+      ->check(CLI::Range(1024, 1 << 30));
+  app.add_option("--repeats", given.options.repeats, "Timed runs per side")
+      ->check(CLI::Range(1, 1000));
   app.add_flag("--sweep", given.sweep, "Also sweep sizes and shapes, looking for cliffs");
-  app.add_flag("--profile", given.options.profile, "Only call kvtool once, inside a profiler range");
+  app.add_flag("--profile", given.options.profile,
+               "Only call kvtool once, inside a profiler range");
   CLI11_PARSE(app, argc, argv);
   return kvtool::bench::run(given);
 } catch (const std::exception& failure) {

@@ -46,6 +46,8 @@ void add_histograms(catalogue& all);
 void add_dense_histograms(catalogue& all);
 void add_expansions(catalogue& all);
 void add_differences(catalogue& all);
+void add_reductions(catalogue& all);
+void add_lookups(catalogue& all);
 
 /// Bytes read plus bytes written per millisecond, in a large copy on the device.
 double copy_bytes_per_ms();

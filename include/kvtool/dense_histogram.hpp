@@ -22,7 +22,8 @@ detail::vector_like<Container, count_type> dense_histogram(const Container& keys
                                                            const dense_options& options = {}) {
   detail::vector_like<Container, count_type> counts;
   detail::system_t<Container> policy;
-  detail::run_dense_histogram(policy, keys.begin(), keys.size(), detail::to_vector(counts), options);
+  detail::run_dense_histogram(policy, keys.begin(), keys.size(), detail::to_vector(counts),
+                              options);
   return counts;
 }
 

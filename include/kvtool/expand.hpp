@@ -37,7 +37,8 @@ class expansion {
  public:
   using value_type = detail::value_t<Values>;
   using iterator = thrust::permutation_iterator<
-      Values, thrust::transform_iterator<detail::source_row, thrust::counting_iterator<std::int64_t>>>;
+      Values,
+      thrust::transform_iterator<detail::source_row, thrust::counting_iterator<std::int64_t>>>;
 
   template <class Counts>
   expansion(const Policy& policy, Values values, std::size_t rows, Counts counts)

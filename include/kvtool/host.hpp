@@ -3,8 +3,10 @@
 #pragma once
 
 #include <kvtool/column.hpp>
+#include <kvtool/equal_bins.hpp>
 #include <kvtool/error.hpp>
 #include <kvtool/options.hpp>
+#include <kvtool/reduce_op.hpp>
 #include <kvtool/types.hpp>
 
 #include <cstddef>
@@ -71,6 +73,29 @@ column expand_by_key(table_view source, column_view rows, column_view fill = {},
 
 /// a minus b by key. Keys of different types are compared by exact value.
 column_table diff(table_view a, table_view b, const diff_options& options = {}, execution how = {});
+
+/// Each distinct key, and the sum, least, greatest, mean or number of its values.
+column_table reduce(table_view rows, reduce_op op, input_order order = input_order::any,
+                    execution how = {});
+
+/// For each of `keys`, the value of the first table row with that key or zero, and a u8 flag.
+lookup_result<column, column> lookup(table_view source, column_view keys, execution how = {});
+
+/// The `wanted` most frequent keys and their counts, by falling count and then by key.
+column_table top(column_view keys, std::size_t wanted, input_order order = input_order::any,
+                 execution how = {});
+
+/// The distinct keys, and for each input row the i64 number of its key among them.
+column_table inverse_index(column_view keys, execution how = {});
+
+/// The distinct keys, and the first row that has each.
+column_table first_occurrence(column_view keys, execution how = {});
+
+/// A dense histogram in which each row adds its value.
+column weighted_histogram(table_view rows, const dense_options& options = {}, execution how = {});
+
+/// One i64 count for each bin of `range`.
+column binned_histogram(column_view values, const equal_bins& range, execution how = {});
 
 }  // namespace host
 }  // namespace kvtool

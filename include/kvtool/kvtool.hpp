@@ -3,11 +3,17 @@
 #pragma once
 
 #include <kvtool/host.hpp>
+#include <kvtool/host_merge.hpp>
 #include <kvtool/version.hpp>
 
 #if defined(__CUDACC__) || defined(THRUST_DEVICE_SYSTEM)
+#include <kvtool/binned.hpp>
 #include <kvtool/dense_histogram.hpp>
 #include <kvtool/diff.hpp>
 #include <kvtool/expand.hpp>
 #include <kvtool/histogram.hpp>
+#include <kvtool/merge.hpp>
+#include <kvtool/reduce.hpp>
+#include <kvtool/sorted_map.hpp>
+#include <kvtool/unique.hpp>
 #endif

@@ -54,4 +54,11 @@ struct table {
   Values values;
 };
 
+/// One value for each key looked up, and a flag that is 1 where the key was there.
+template <class Values, class Flags>
+struct lookup_result {
+  Values values;
+  Flags found;
+};
+
 }  // namespace kvtool

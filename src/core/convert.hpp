@@ -5,6 +5,8 @@
 
 #include <optional>
 
+#include "core/dtypes.hpp"
+
 namespace kvtool::detail {
 
 /// The narrowest type that holds every value of both, if there is one.
@@ -12,6 +14,11 @@ std::optional<dtype> common_type(dtype a, dtype b);
 
 /// The type in which keys of two inputs are compared. Throws invalid_argument if there is none.
 dtype common_key_type(dtype a, dtype b);
+
+/// The type in which values of two inputs meet. If none holds all of both, each value must fit it.
+inline dtype common_value_type(dtype a, dtype b) {
+  return common_type(a, b).value_or(is_float(a) || is_float(b) ? dtype::f64 : dtype::i64);
+}
 
 /// A column as type `target`: the column itself if it has that type, otherwise a copy.
 /// Throws invalid_argument, naming the element, if one has no exact equal in `target`.

@@ -15,6 +15,8 @@ class engine {
   virtual column expand(column_view values, column_view counts) = 0;
   /// `fill` has one element.
   virtual column expand_by_key(table_view source, column_view rows, column_view fill) = 0;
+  /// `op` is not count.
+  virtual column_table reduce(table_view rows, reduce_op op, input_order order) = 0;
   /// The values are both integers or both floats.
   virtual column_table diff(table_view a, table_view b, const diff_options& options) = 0;
 };

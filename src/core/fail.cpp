@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "core/elements.hpp"
 
@@ -66,6 +67,28 @@ void fail_outside_bins(std::string_view key, wide_int min, std::size_t bins) {
   throw key_out_of_range("key " + std::string(key) + " has no bin among the " +
                          std::to_string(bins) + " whole numbers from " + describe(min) +
                          "; change the lower bound or the number of bins, or drop outside keys");
+}
+
+void fail_outside_range(std::string_view value, const equal_bins& range) {
+  throw key_out_of_range("value " + std::string(value) + " is outside the range " +
+                         describe({&range.low, 1}, 0) + " to " + describe({&range.high, 1}, 0) +
+                         "; widen the range, or drop outside values");
+}
+
+void require_valid(const equal_bins& range, bool single_precision) {
+  if (range.bins == 0 || !(range.low < range.high) || !std::isfinite(range.high - range.low)) {
+    throw invalid_argument(
+        "equal-width bins need a finite range from low to high, and at least one bin");
+  }
+  const auto edge = [&](std::size_t bin) {
+    return single_precision ? range.edge<float>(bin) : range.edge<double>(bin);
+  };
+  // Floats are sparsest at the ends of a range.
+  if (range.bins > most_requested_bins || edge(0) >= edge(1) ||
+      edge(range.bins - 1) >= edge(range.bins)) {
+    throw too_many_bins(std::to_string(range.bins) +
+                        " bins are narrower than the values' precision; ask for fewer");
+  }
 }
 
 void fail_allocation(std::size_t bytes, std::string_view where) {

@@ -65,9 +65,10 @@ std::optional<histogram_plan> plan_window(const key_sample& sample, std::uint64_
   for (const code_span codes : {all, all.subspan(trim, all.size() - 2 * trim)}) {
     const auto window = fit_window(codes, sample.key_bits, most_bins, margin_divisor);
     if (!window) continue;
-    const auto missed = static_cast<std::size_t>(std::ranges::count_if(all, [&](std::uint64_t code) {
-      return std::rotr(code - window->low, window->shift) >= window->bins;
-    }));
+    const auto missed =
+        static_cast<std::size_t>(std::ranges::count_if(all, [&](std::uint64_t code) {
+          return std::rotr(code - window->low, window->shift) >= window->bins;
+        }));
     const std::size_t predicted = 2 * missed * divide_up(sample.rows, all.size());
     return histogram_plan{
         .path = route::window,
@@ -127,13 +128,18 @@ std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& samp
   if (leaves.shift == 0 && limits.bitmap_codes != 0) {
     // Ranking with a bitmap is worth up to three times as many leaves.
     auto narrow = leaves;
-    narrow.scale = static_cast<std::uint32_t>(divide_up(std::uint64_t{1} << 32, limits.bitmap_codes));
+    narrow.scale =
+        static_cast<std::uint32_t>(divide_up(std::uint64_t{1} << 32, limits.bitmap_codes));
     if (narrow.scale > leaves.scale && narrow.size() <= 3 * wanted &&
         narrow.size() <= limits.most_leaves) {
       return narrow;
     }
   }
   return leaves;
+}
+
+bool suits_dictionary(const key_sample& sample) {
+  return find_repeats(sample.codes).share >= full_dictionary_repeats;
 }
 
 histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& limits,
@@ -158,7 +164,8 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   if (const auto plan = window(std::min(limits.wide_bins, useful_bins), 32)) return *plan;
 
   const auto sampled = static_cast<double>(sample.codes.size());
-  const bool mostly_distinct = repeated.pairs <= 1 + sampled * sampled / static_cast<double>(sample.rows);
+  const bool mostly_distinct =
+      repeated.pairs <= 1 + sampled * sampled / static_cast<double>(sample.rows);
   if (open(route::even_split) && thresholds.even_split) {
     // A histogram has a cheap route for the odd oversized leaf.
     if (const auto leaves = plan_even_split(sample, limits, 3.5)) {
@@ -167,10 +174,11 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   }
   if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
       sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
-    // Uneven 64-bit keys make leaves that need a merge sort, and those take very unequal times.
-    return {.path = route::sampled_split, .in_order = (mostly_distinct && sample.key_bits == 32) || getenv("INORDER")};
-  }
-  return {.path = route::sort};
+    // Uneven keys repeat more by chance, and still leave a large result.
+ constexpr double few_pairs = 8;
+ return {.path = route::sampled_split, .in_order = mostly_distinct || repeated.pairs <= few_pairs};
+ }
+return {.path = route::sort};
 }
 
 }  // namespace kvtool::detail

@@ -66,6 +66,9 @@ struct histogram_plan {
 histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& limits,
                               const tuning& thresholds, route_set ruled_out = {});
 
+/// Whether the keys look few enough for a dictionary to hold them all.
+bool suits_dictionary(const key_sample& sample);
+
 /// Leaves of equal width that should each fit `limits.leaf_rows`, if the keys look even enough.
 /// `deviations` is how far a leaf may be above its mean size, in standard deviations, and fit.
 std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& sample,

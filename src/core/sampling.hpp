@@ -19,7 +19,8 @@ KVTOOL_HOST_DEVICE constexpr std::uint64_t random_word(std::uint64_t index) {
 KVTOOL_HOST_DEVICE constexpr std::uint64_t sample_row(std::uint64_t index, std::uint64_t size,
                                                       std::uint64_t rows) {
   const std::uint64_t first = index * (rows / size) + index * (rows % size) / size;
-  return first + static_cast<std::uint64_t>(static_cast<wide_uint>(random_word(index)) * (rows / size) >> 64);
+  return first + static_cast<std::uint64_t>(
+                     static_cast<wide_uint>(random_word(index)) * (rows / size) >> 64);
 }
 
 }  // namespace kvtool::detail

@@ -14,8 +14,7 @@ struct row_range {
 #if defined(__CUDACC__)
 __noinline__
 #endif
-    KVTOOL_HOST_DEVICE inline double
-    sum_of_many(value_reader values, row_range rows) {
+    KVTOOL_HOST_DEVICE inline double sum_of_many(value_reader values, row_range rows) {
   float_sum sum;
   for (std::size_t i = 0; i < rows.size; ++i) sum.add(values.real(rows.first + i));
   return sum.value();
@@ -28,7 +27,8 @@ KVTOOL_HOST_DEVICE inline double sum_of(const value_reader& values, row_range ro
   if (rows.size == 1) return first;
   if (rows.size == 2) {
     const double second = values.real(rows.first + 1);
-    if (fabs(first) <= 0x1p25 * fabs(second) && fabs(second) <= 0x1p25 * fabs(first)) return first + second;
+    if (fabs(first) <= 0x1p25 * fabs(second) && fabs(second) <= 0x1p25 * fabs(first))
+      return first + second;
   }
   return sum_of_many(values, rows);
 }
@@ -44,8 +44,8 @@ struct subtraction {
       return fits<std::int64_t>(total);
     }
     const double left = sum_of(a, in_a);
- const double right = sum_of(b, in_b);
-if (result == dtype::f64) {
+    const double right = sum_of(b, in_b);
+    if (result == dtype::f64) {
       store(out, row, canonical_float(left - right));
     } else {
       store(out, row, canonical_float(static_cast<float>(left - right)));

@@ -16,9 +16,8 @@ template <class Bits, class Work>
 decltype(auto) with_reader(key_span<Bits> keys, Work work) {
   if constexpr (sizeof(Bits) >= 4) {
     if (keys.codec.floating) {
-      return work([data = keys.data](std::size_t row) {
-        return key_codec<Bits>::encode_float(data[row]);
-      });
+      return work(
+          [data = keys.data](std::size_t row) { return key_codec<Bits>::encode_float(data[row]); });
     }
   }
   return work([data = keys.data, flip = keys.codec.flip](std::size_t row) {
@@ -29,7 +28,8 @@ decltype(auto) with_reader(key_span<Bits> keys, Work work) {
 /// The same for a column of any type.
 template <class Work>
 decltype(auto) with_codes(column_view keys, Work work) {
-  return with_bits(keys.type(), [&]<class Bits>(Bits) { return with_reader(key_span<Bits>(keys), work); });
+  return with_bits(keys.type(),
+                   [&]<class Bits>(Bits) { return with_reader(key_span<Bits>(keys), work); });
 }
 
 /// The first row whose key is below the one before it.

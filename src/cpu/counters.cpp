@@ -14,7 +14,8 @@ void count_share(CodeAt code_at, share part, key_window window, std::size_t copy
                  std::uint32_t* counters) {
   const auto count = [&](std::size_t row, std::size_t copy) {
     // The counter after the last bin takes the keys outside.
-    ++counters[copy * copy_stride + std::min<std::uint64_t>(code_at(row) - window.low, window.bins)];
+    ++counters[copy * copy_stride +
+               std::min<std::uint64_t>(code_at(row) - window.low, window.bins)];
   };
   std::size_t row = part.first;
   for (; row + copies <= part.last; row += copies) {
@@ -62,7 +63,8 @@ bool count_window(const context& ctx, column_view keys, key_window window, count
     });
     workers.split(window.bins, [&](share part) {
       for (std::size_t table = 0; table < tables; ++table) {
-        for (std::size_t bin = part.first; bin < part.last; ++bin) counts[bin] += counters[table * stride + bin];
+        for (std::size_t bin = part.first; bin < part.last; ++bin)
+          counts[bin] += counters[table * stride + bin];
       }
     });
     for (std::size_t table = 0; table < tables; ++table) {

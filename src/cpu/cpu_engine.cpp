@@ -21,13 +21,17 @@ class cpu_engine final : public engine {
   column expand_by_key(table_view source, column_view rows, column_view fill) override {
     return timed(cpu::expand_by_key, source, rows, fill);
   }
+  column_table reduce(table_view rows, reduce_op op, input_order order) override {
+    return timed(cpu::reduce, rows, op, order);
+  }
   column_table diff(table_view a, table_view b, const diff_options& options) override {
     return timed(cpu::diff, a, b, options);
   }
 
  private:
   template <class Result, class... Parameters, class... Arguments>
-  Result timed(Result (*operation)(const cpu::context&, Parameters...), const Arguments&... arguments) {
+  Result timed(Result (*operation)(const cpu::context&, Parameters...),
+               const Arguments&... arguments) {
     const stage_timer timer(ctx_.report, "compute");
     return operation(ctx_, arguments...);
   }

@@ -8,6 +8,7 @@
 
 namespace kvtool::detail {
 
-std::unique_ptr<engine> make_cpu_engine(run_report* report = nullptr, const tuning& thresholds = {});
+std::unique_ptr<engine> make_cpu_engine(run_report* report = nullptr,
+                                        const tuning& thresholds = {});
 
 }  // namespace kvtool::detail

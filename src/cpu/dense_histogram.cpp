@@ -40,7 +40,8 @@ std::uint64_t bins_needed(const context& ctx, column_view keys, wide_int min) {
   if (is_float(keys.type())) {
     return std::ranges::max(team(ctx, keys.size()).collect(keys.size(), [&](share part) {
       std::uint64_t most = 0;
-      for (std::size_t row = part.first; row < part.last; ++row) most = std::max(most, reach_of(keys, row, min));
+      for (std::size_t row = part.first; row < part.last; ++row)
+        most = std::max(most, reach_of(keys, row, min));
       return most;
     }));
   }
@@ -61,7 +62,8 @@ column dense_histogram(const context& ctx, column_view keys, const dense_options
     const dense_window reachable = reachable_bins(static_cast<int>(8 * size_of(keys.type())),
                                                   is_signed_integer(keys.type()), min, bins);
     std::fill_n(dense.as<count_type>(), bins, 0);
-    any_outside = count_window(ctx, keys, reachable.window, dense.as<count_type>() + reachable.first_bin);
+    any_outside =
+        count_window(ctx, keys, reachable.window, dense.as<count_type>() + reachable.first_bin);
   } else {
     any_outside = spread(ctx, histogram(ctx, keys, input_order::any), min, dense);
   }

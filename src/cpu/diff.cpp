@@ -85,8 +85,9 @@ column_table diff(const context& ctx, table_view a, table_view b, const diff_opt
   const ordered_rows left(ctx, a, options.order, operand::first);
   const ordered_rows right(ctx, b, options.order, operand::second);
   ctx.note("merge");
-  return with_bits(a.keys.type(),
-                   [&]<class Bits>(Bits) { return subtract<Bits>(ctx, left, right, options.join); });
+  return with_bits(a.keys.type(), [&]<class Bits>(Bits) {
+    return subtract<Bits>(ctx, left, right, options.join);
+  });
 }
 
 }  // namespace kvtool::detail::cpu

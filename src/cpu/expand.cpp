@@ -19,13 +19,15 @@ std::vector<std::uint64_t> tile_offsets(const context& ctx, const Count* counts,
   team(ctx, rows).split(offsets.size() - 1, [&](share part) {
     for (std::size_t tile = part.first; tile < part.last; ++tile) {
       wide_uint total = 0;  // A negative count reads as more than max_rows.
-      for (std::size_t row = tile * tile_rows; row < std::min(rows, (tile + 1) * tile_rows); ++row) {
+      for (std::size_t row = tile * tile_rows; row < std::min(rows, (tile + 1) * tile_rows);
+           ++row) {
         total += static_cast<std::uint64_t>(+counts[row]);
       }
       offsets[tile] = static_cast<std::uint64_t>(std::min<wide_uint>(total, max_rows + 1));
     }
   });
-  std::exclusive_scan(offsets.begin(), offsets.end(), offsets.begin(), std::uint64_t{0}, add_rows());
+  std::exclusive_scan(offsets.begin(), offsets.end(), offsets.begin(), std::uint64_t{0},
+                      add_rows());
   if (offsets.back() <= max_rows) return offsets;
   wide_int total = 0;
   for (std::size_t row = 0;; ++row) {
@@ -39,7 +41,8 @@ void fill_share(const Value* values, const Count* counts, const std::vector<std:
                 share part, Value* out) {
   // A short run is written at this fixed length, without a branch, and the next one overwrites it.
   constexpr std::size_t stroke = 32 / sizeof(Value);
-  const auto tile = static_cast<std::size_t>(std::ranges::upper_bound(offsets, part.first) - offsets.begin() - 1);
+  const auto tile =
+      static_cast<std::size_t>(std::ranges::upper_bound(offsets, part.first) - offsets.begin() - 1);
   std::size_t start = offsets[tile];
   for (std::size_t row = tile * tile_rows; start < part.last; ++row) {
     const auto count = static_cast<std::size_t>(+counts[row]);

@@ -17,10 +17,12 @@ column expand_by_key(const context& ctx, table_view source, column_view rows, co
     team(ctx, rows.size()).split(rows.size(), [&, out = result.bytes()](share part) {
       for (std::size_t row = part.first; row < part.last; ++row) {
         const Bits code = queries[row];
-        const std::size_t at = partition_point(0, keys.size, [&](std::size_t i) { return keys[i] < code; });
+        const std::size_t at =
+            partition_point(0, keys.size, [&](std::size_t i) { return keys[i] < code; });
         const bool found = at < keys.size && keys[at] == code;
         store_bits(out, width, row,
-                   found ? load_bits(table.values().bytes(), width, at) : load_bits(fill.bytes(), width, 0));
+                   found ? load_bits(table.values().bytes(), width, at)
+                         : load_bits(fill.bytes(), width, 0));
       }
     });
   });

@@ -59,7 +59,8 @@ column_table histogram(const context& ctx, column_view keys, input_order order) 
   const auto descent = first_descent(ctx, keys);
   if (!descent) {
     ctx.note("sorted-runs");
-    return with_codes(keys, [&](auto code_at) { return count_runs(ctx, keys.type(), keys.size(), code_at); });
+    return with_codes(
+        keys, [&](auto code_at) { return count_runs(ctx, keys.type(), keys.size(), code_at); });
   }
   if (order == input_order::sorted) fail_unsorted(*descent);
   if (const auto window = narrow_window(ctx, keys)) return count_directly(ctx, keys, *window);

@@ -13,8 +13,8 @@ class ordered_rows {
   enum class ties : std::uint8_t { any, input_order };
 
   /// Throws unsorted_input if the rows were declared sorted and are not.
-  ordered_rows(const context& ctx, table_view rows, input_order order, operand which = operand::only,
-               ties rule = ties::any);
+  ordered_rows(const context& ctx, table_view rows, input_order order,
+               operand which = operand::only, ties rule = ties::any);
 
   [[nodiscard]] column_view keys() const { return rows_.keys; }
   [[nodiscard]] column_view values() const { return rows_.values; }

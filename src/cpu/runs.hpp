@@ -11,7 +11,8 @@ namespace kvtool::detail::cpu {
 template <class Predicate>
 std::size_t partition_point(std::size_t first, std::size_t last, Predicate before) {
   const auto rows = std::views::iota(first, last);
-  return first + static_cast<std::size_t>(std::ranges::partition_point(rows, before) - rows.begin());
+  return first +
+         static_cast<std::size_t>(std::ranges::partition_point(rows, before) - rows.begin());
 }
 
 /// `code_at(row)` gives anything that compares with `==`.

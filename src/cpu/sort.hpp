@@ -1,4 +1,5 @@
-// The parallel sort: one partition into buckets of about equal size, then a vectorised sort of each.
+// The parallel sort: one partition into buckets of about equal size, then a vectorised sort of
+// each.
 #pragma once
 
 #include <array>
@@ -47,7 +48,8 @@ class bucket_map {
     std::vector<std::size_t> sizes(workers.size() * cells);
     workers.split(rows, [&, cell_of = cell_of_](share part) {
       std::size_t* mine = sizes.data() + part.worker * cells;
-      for (std::size_t row = part.first; row < part.last; ++row) ++mine[cell_of(code_of(item_at(row)))];
+      for (std::size_t row = part.first; row < part.last; ++row)
+        ++mine[cell_of(code_of(item_at(row)))];
     });
     lay_out(sizes, workers.size(), rows);
   }

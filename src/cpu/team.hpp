@@ -1,7 +1,5 @@
-// The threads that work on one call. 
+// The threads that work on one call.
 #pragma once
-
-
 
 #include <kvtool/detail/host_memory.hpp>
 #include <kvtool/host.hpp>
@@ -34,13 +32,14 @@ class team {
  public:
   /// As many threads as OpenMP allows and `rows` can keep busy.
   team(const context& ctx, std::size_t rows)
-      : size_(std::clamp<std::size_t>(rows / ctx.thresholds.parallel_rows, 1,
-                                      most_threads())) {}
+      : size_(std::clamp<std::size_t>(rows / ctx.thresholds.parallel_rows, 1, most_threads())) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
   template <class Work>
-  void for_each(std::size_t tasks, Work work) const { parallel_for(tasks, work, size_); }
+  void for_each(std::size_t tasks, Work work) const {
+    parallel_for(tasks, work, size_);
+  }
 
   /// Calls `work(share)` for one equal share of `rows` per thread.
   template <class Work>
@@ -48,7 +47,8 @@ class team {
     const auto start = [&](std::size_t worker) {
       return rows / size_ * worker + std::min(worker, rows % size_);
     };
-    for_each(size_, [&](std::size_t worker) { work(share{worker, start(worker), start(worker + 1)}); });
+    for_each(size_,
+             [&](std::size_t worker) { work(share{worker, start(worker), start(worker + 1)}); });
   }
 
   /// The same, collecting what each call returns.

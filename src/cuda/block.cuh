@@ -13,7 +13,8 @@ inline constexpr u32 warp_lanes = 32;
 inline constexpr u32 all_lanes = 0xFFFFFFFFU;
 
 /// Threads per multiprocessor of the architecture being compiled, for launch bounds.
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ / 100 == 9 || __CUDA_ARCH__ / 100 == 10
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ / 100 == 9 || \
+    __CUDA_ARCH__ / 100 == 10
 inline constexpr u32 resident_threads = 2048;
 #elif __CUDA_ARCH__ == 750
 inline constexpr u32 resident_threads = 1024;
@@ -51,8 +52,8 @@ struct lowest_report {
   [[nodiscard]] __host__ __device__ u64 value() const { return ~complement; }
   /// The value so far, while other blocks may still be reporting.
   [[nodiscard]] __device__ u64 peek() {
-    return ~cuda::atomic_ref<u64, cuda::thread_scope_device>(complement).load(
-        cuda::memory_order_relaxed);
+    return ~cuda::atomic_ref<u64, cuda::thread_scope_device>(complement)
+                .load(cuda::memory_order_relaxed);
   }
 
   u64 complement;
@@ -108,7 +109,8 @@ __device__ T warp_combine(T value, Operation combine, u32 lanes = warp_lanes) {
   };
   for (u32 distance = lanes / 2; distance != 0; distance /= 2) {
     auto other = bit_cast<words>(value);
-    for (u32& word : other.word) word = __shfl_xor_sync(all_lanes, word, static_cast<int>(distance));
+    for (u32& word : other.word)
+      word = __shfl_xor_sync(all_lanes, word, static_cast<int>(distance));
     value = combine(value, bit_cast<T>(other));
   }
   return value;
@@ -170,8 +172,10 @@ __device__ u64 warp_partition_point(u64 low, u64 high, Predicate before) {
 
 /// How many of the first `diagonal` merged keys come from `a`. Ties go to `a` first.
 template <class Index, class Keys>
-__device__ Index merge_path(const Keys& a, Index a_size, const Keys& b, Index b_size, Index diagonal) {
-  return partition_point(diagonal > b_size ? diagonal - b_size : Index{0}, smaller(diagonal, a_size),
+__device__ Index merge_path(const Keys& a, Index a_size, const Keys& b, Index b_size,
+                            Index diagonal) {
+  return partition_point(diagonal > b_size ? diagonal - b_size : Index{0},
+                         smaller(diagonal, a_size),
                          [&](Index i) { return a[i] <= b[diagonal - 1 - i]; });
 }
 

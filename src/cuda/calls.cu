@@ -28,6 +28,12 @@ std::size_t cuda_expand_by_key(const cuda_call& call, table_view source, column_
   return gpu::expand_by_key(ctx, source, rows, fill, out);
 }
 
+std::size_t cuda_reduce(const cuda_call& call, table_view rows, reduce_op op, input_order order,
+                        table_sink out) {
+  gpu::context ctx(call);
+  return gpu::reduce(ctx, rows, op, order, out);
+}
+
 std::size_t cuda_diff(const cuda_call& call, table_view a, table_view b,
                       const diff_options& options, table_sink out) {
   gpu::context ctx(call);

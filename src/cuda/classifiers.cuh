@@ -118,7 +118,8 @@ class sorted_index {
 #pragma unroll
       for (u32 i = 0; i < N; ++i) {
         const u32 cell = cells_[parts_(codes[i])];
-        ranks[i] = partition_point(cell & 0xFFFFU, cell >> 16, [&](u32 at) { return entries_[at] <= codes[i]; });
+        ranks[i] = partition_point(cell & 0xFFFFU, cell >> 16,
+                                   [&](u32 at) { return entries_[at] <= codes[i]; });
       }
       return;
     }

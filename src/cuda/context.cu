@@ -3,6 +3,7 @@
 #include <kvtool/detail/fail.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string>
@@ -45,6 +46,38 @@ cudaMemPool_t own_pool(int device) {
   }
   return pools[device] = pool;
 }
+
+/// Pinned memory for small reads, which it makes faster. Freeing it would stall the whole device,
+/// so each block goes back to a list for the next reader.
+class landing_pad {
+ public:
+  landing_pad() {
+    const std::scoped_lock lock(guard);
+    if (spare == nullptr) {
+      check(cudaHostAlloc(&block_, sizeof(block), cudaHostAllocPortable));
+    } else {
+      block_ = std::exchange(spare, spare->next);
+    }
+  }
+  landing_pad(const landing_pad&) = delete;
+  landing_pad& operator=(const landing_pad&) = delete;
+  ~landing_pad() {
+    const std::scoped_lock lock(guard);
+    block_->next = std::exchange(spare, block_);
+  }
+
+  [[nodiscard]] std::byte* bytes() const { return block_->bytes; }
+
+ private:
+  struct block {
+    std::byte bytes[context::most_read_bytes];
+    block* next;
+  };
+
+  static inline std::mutex guard;
+  static inline block* spare = nullptr;
+  block* block_ = nullptr;
+};
 
 }  // namespace
 
@@ -95,6 +128,13 @@ void context::wait() {
   if (busy_) check(cudaStreamSynchronize(stream()));
   busy_ = false;
   return_retired();
+}
+
+void context::read_bytes(std::span<std::byte> to, const std::byte* from) {
+  const landing_pad pad;
+  copy(pad.bytes(), from, to.size());
+  wait();
+  std::memcpy(to.data(), pad.bytes(), to.size());
 }
 
 std::byte* context::allocate(std::size_t bytes) {

@@ -70,17 +70,20 @@ class context {
 
   template <class T>
   void copy(T* to, const T* from, std::size_t size) {
-    if (size != 0) enqueued(cudaMemcpyAsync(to, from, size * sizeof(T), cudaMemcpyDefault, stream()));
+    if (size != 0)
+      enqueued(cudaMemcpyAsync(to, from, size * sizeof(T), cudaMemcpyDefault, stream()));
   }
 
   void wait();
 
-  /// Waits for the stream.
+  /// Copies up to `most_read_bytes` to the host, and waits for the stream.
+  void read_bytes(std::span<std::byte> to, const std::byte* from);
+  static constexpr std::size_t most_read_bytes = 40 * std::size_t{1024};
+
   template <class T>
   T read(const T* source) {
     T value;
-    copy(&value, source, 1);
-    wait();
+    read_bytes(std::as_writable_bytes(std::span(&value, 1)), reinterpret_cast<const std::byte*>(source));
     return value;
   }
 
@@ -114,9 +117,8 @@ class buffer {
   buffer() = default;
   buffer(context& owner, std::size_t size)
       : owner_(&owner),
-        data_(reinterpret_cast<T*>(owner.allocate(size <= unlimited / 2 / sizeof(T)
-                                                      ? size * sizeof(T)
-                                                      : unlimited / 2))),
+        data_(reinterpret_cast<T*>(
+            owner.allocate(size <= unlimited / 2 / sizeof(T) ? size * sizeof(T) : unlimited / 2))),
         size_(size) {}
   buffer(buffer&& other) noexcept { *this = std::move(other); }
   buffer& operator=(buffer&& other) noexcept {

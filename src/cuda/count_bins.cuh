@@ -27,7 +27,8 @@ __device__ u32 load_any_order(const Bits* keys, u32 rows, Bits (&items)[Items]) 
     constexpr u32 per_load = sizeof(uint4) / sizeof(Bits);
 #pragma unroll
     for (u32 i = 0; i < Items / per_load; ++i) {
-      const uint4 bytes = __ldg(reinterpret_cast<const uint4*>(keys) + i * count_threads + threadIdx.x);
+      const uint4 bytes =
+          __ldg(reinterpret_cast<const uint4*>(keys) + i * count_threads + threadIdx.x);
       memcpy(&items[i * per_load], &bytes, sizeof(bytes));
     }
     return all_lanes;
@@ -71,9 +72,11 @@ struct bin_slices {
 };
 
 template <class Bits, class Classifier>
-__global__ __launch_bounds__(count_threads) void count_bins_kernel(
-    key_span<Bits> keys, segment_list segments, Classifier classifier, bin_slices shape, u64* counts,
-    spill_area<Bits> missed) {
+__global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits> keys,
+                                                                   segment_list segments,
+                                                                   Classifier classifier,
+                                                                   bin_slices shape, u64* counts,
+                                                                   spill_area<Bits> missed) {
   constexpr u32 items = count_items<Bits>;
   constexpr u32 tile_rows = items * count_threads;
   shared_arrays shared;
@@ -106,7 +109,8 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(
     };
     while (first < last) {
       // A short first tile brings the rest to a 16-byte boundary.
-      const auto skew = static_cast<u32>(reinterpret_cast<u64>(keys.data + first) % 16 / sizeof(Bits));
+      const auto skew =
+          static_cast<u32>(reinterpret_cast<u64>(keys.data + first) % 16 / sizeof(Bits));
       const auto rows = static_cast<u32>(smaller<u64>(last - first, tile_rows - skew));
       if (rows == tile_rows) {
         count_tile(std::true_type(), rows);
@@ -121,8 +125,8 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(
       if (counters[bin] != 0) atomic_add(totals + bin, counters[bin]);
     }
   };
-  for_each_piece(segments, keys.size, blockIdx.x / shape.slices, gridDim.x / shape.slices, tile_rows,
-                 count_piece);
+  for_each_piece(segments, keys.size, blockIdx.x / shape.slices, gridDim.x / shape.slices,
+                 tile_rows, count_piece);
 }
 
 /// Adds the keys in bin b of segment s to counts[s * bins + b]. Empty bins are not touched.
@@ -136,10 +140,11 @@ void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classi
 
   // A block should read more keys than it has counters to clear, and fewer than a counter holds.
   const std::size_t block_rows = larger(count_items<Bits> * count_threads, shape.slice_bins);
-  const std::size_t resident = larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
+  const std::size_t resident =
+      larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
   // Some segments take longer to search than others, and several waves even that out.
- const std::size_t waves = segments.size > 1 && classifier.shared_bytes() != 0 ? 4 : 1;
- const std::size_t shares = larger(smaller(waves * resident, divide_up(keys.size, block_rows)),
+  const std::size_t waves = segments.size > 1 && classifier.shared_bytes() != 0 ? 4 : 1;
+  const std::size_t shares = larger(smaller(waves * resident, divide_up(keys.size, block_rows)),
                                     divide_up(keys.size, u64{1} << 31));
   ctx.launch(count_bins_kernel<Bits, Classifier>, {shares * slices, count_threads, shared}, keys,
              segments, classifier, shape, counts, missed);

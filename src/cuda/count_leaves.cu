@@ -21,8 +21,11 @@ __device__ void prefetch_later_leaf(const Code* codes, const u64* offsets, u32 l
 
 /// Without offsets, all the keys are one leaf.
 template <class Code, u32 Threads>
-__global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(
-    key_span<Code> keys, const u64* offsets, bool from_splitters, tile_chain chain, count_rows<Code> out) {
+__global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_span<Code> keys,
+                                                                           const u64* offsets,
+                                                                           bool from_splitters,
+                                                                           tile_chain chain,
+                                                                           count_rows<Code> out) {
   const u32 leaf = chain.take_tile();
   if (offsets != nullptr) {
     prefetch_later_leaf(keys.data, offsets, leaf);
@@ -40,7 +43,8 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(
     if (threadIdx.x == 0) out.put(row, keys[0], keys.size);
     return;
   }
-  const leaf_tally<Code, Threads> tally(keys, from_splitters, [&](u32 rows) { chain.publish(leaf, rows); });
+  const leaf_tally<Code, Threads> tally(keys, from_splitters,
+                                        [&](u32 rows) { chain.publish(leaf, rows); });
   const u64 first = chain.rows_before(leaf, tally.rows());
   out.keys.with_direct_form([&](auto put_key) {
     tally.for_each([&](u32 row, Code code, u32 count) {
@@ -81,8 +85,9 @@ __device__ __noinline__ u32 collapse_sorted_leaf(Code* codes, u32* starts, u32 s
 /// Leaves keys and counts at the start of each leaf. An oversized leaf gets the starts of its runs
 /// instead of counts, and a leaf of one key stays as it is.
 template <class Code, u32 Threads>
-__global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(
-    Code* codes, u32* counts, leaf_list<Code> leaves, u64* leaf_rows) {
+__global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code* codes, u32* counts,
+                                                                           leaf_list<Code> leaves,
+                                                                           u64* leaf_rows) {
   const u32 leaf = blockIdx.x;
   const u64 size = leaves.rows(leaf);
   prefetch_later_leaf(codes, leaves.offsets, leaf);
@@ -92,7 +97,8 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(
   if (leaves.oversized(leaf)) {
     rows = collapse_sorted_leaf<Code, Threads>(codes, counts, static_cast<u32>(size));
   } else if (size != 0 && size <= leaves.capacity) {
-    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), leaves.floors != nullptr, [](u32) {});
+    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), leaves.floors != nullptr,
+                                          [](u32) {});
     __syncthreads();
     rows = tally.rows();
     tally.for_each([&](u32 row, Code code, u32 count) {
@@ -104,9 +110,11 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(
 }
 
 template <class Code>
-__global__ __launch_bounds__(copy_threads) void gather_rows_kernel(
-    const Code* __restrict__ codes, const u32* __restrict__ counts, leaf_list<Code> leaves,
-    const u64* first_rows, count_rows<Code> out) {
+__global__ __launch_bounds__(copy_threads) void gather_rows_kernel(const Code* __restrict__ codes,
+                                                                   const u32* __restrict__ counts,
+                                                                   leaf_list<Code> leaves,
+                                                                   const u64* first_rows,
+                                                                   count_rows<Code> out) {
   const u64 from = leaves.offsets[blockIdx.x];
   const u64 to = first_rows[blockIdx.x];
   const auto rows = static_cast<u32>(first_rows[blockIdx.x + 1] - to);
@@ -114,7 +122,8 @@ __global__ __launch_bounds__(copy_threads) void gather_rows_kernel(
   if (size > leaves.capacity) {
     for (u32 row = threadIdx.x; row < rows; row += copy_threads) {
       const u64 start = row != 0 ? counts[from + row] : 0;
-      out.put(to + row, codes[from + row], (row + 1 < rows ? counts[from + row + 1] : size) - start);
+      out.put(to + row, codes[from + row],
+              (row + 1 < rows ? counts[from + row + 1] : size) - start);
     }
     return;
   }
@@ -130,7 +139,8 @@ __global__ __launch_bounds__(copy_threads) void gather_rows_kernel(
     }
 #pragma unroll
     for (u32 i = 0; i < together; ++i) {
-      if (first + i * copy_threads < rows) out.put(to + first + i * copy_threads, my_codes[i], my_counts[i]);
+      if (first + i * copy_threads < rows)
+        out.put(to + first + i * copy_threads, my_codes[i], my_counts[i]);
     }
   }
 }
@@ -147,9 +157,11 @@ struct oversized_rows {
 
 /// Copies the oversized leaves between two layouts. `packed` has no room for the others.
 template <class Code>
-__global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(
-    const u64* packed, const Code* __restrict__ from, const u64* from_offsets, Code* __restrict__ to,
-    const u64* to_offsets) {
+__global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(const u64* packed,
+                                                                      const Code* __restrict__ from,
+                                                                      const u64* from_offsets,
+                                                                      Code* __restrict__ to,
+                                                                      const u64* to_offsets) {
   const u64 rows = packed[blockIdx.x + 1] - packed[blockIdx.x];
   if (rows == 0) return;
   from += from_offsets[blockIdx.x];
@@ -159,13 +171,14 @@ __global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(
 }
 
 template <class Code>
-std::size_t run_in_order(context& ctx, key_span<Code> keys, const u64* offsets, std::size_t leaves, bool from_splitters,
-                         count_table& out) {
+std::size_t run_in_order(context& ctx, key_span<Code> keys, const u64* offsets, std::size_t leaves,
+                         bool from_splitters, count_table& out) {
   const count_rows<Code> rows = out.reserve<Code>(keys.size);
   const chain_storage links(ctx, leaves);
   with_block_threads(ctx, [&](auto threads) {
     ctx.launch(in_order_kernel<Code, threads.value>,
-               {leaves, threads.value, leaf_tile<Code, threads.value>::shared_bytes}, keys, offsets, from_splitters, links.chain(), rows);
+               {leaves, threads.value, leaf_tile<Code, threads.value>::shared_bytes}, keys, offsets,
+               from_splitters, links.chain(), rows);
   });
   return links.outcome().rows;
 }
@@ -216,15 +229,16 @@ void sort_oversized_leaves(context& ctx, const partitioned<Code>& input) {
   Code* spare = input.spare.data();
   ctx.launch(copy_oversized_kernel<Code>, {leaves.size, copy_threads}, packed.data(),
              input.codes.data(), leaves.offsets, spare, packed.data());
-  const Code* sorted = sort_in_either(ctx, spare, spare + input.oversized.rows, input.oversized.rows);
+  const Code* sorted =
+      sort_in_either(ctx, spare, spare + input.oversized.rows, input.oversized.rows);
   ctx.launch(copy_oversized_kernel<Code>, {leaves.size, copy_threads}, packed.data(), sorted,
              packed.data(), input.codes.data(), leaves.offsets);
 }
 
-#define KVTOOL_INSTANTIATE(Code)                                                              \
-  template std::size_t count_one_leaf(context&, key_span<Code>, count_table&);                \
-  template std::size_t count_leaves_in_order(context&, const partitioned<Code>&, std::size_t, \
-                                             count_table&);                                   \
+#define KVTOOL_INSTANTIATE(Code)                                                                \
+  template std::size_t count_one_leaf(context&, key_span<Code>, count_table&);                  \
+  template std::size_t count_leaves_in_order(context&, const partitioned<Code>&, std::size_t,   \
+                                             count_table&);                                     \
   template std::size_t count_leaves_in_place(context&, const partitioned<Code>&, count_table&); \
   template void sort_oversized_leaves(context&, const partitioned<Code>&)
 KVTOOL_INSTANTIATE(u32);

@@ -22,8 +22,10 @@ inline constexpr u32 counter_items = 16;
 inline constexpr u32 counter_tile = counter_threads * counter_items;
 
 template <class Code>
-__global__ __launch_bounds__(counter_threads) void emit_counters_kernel(
-    const u64* counts, u64 bins, counter_keys<Code> keys, tile_chain chain, count_rows<Code> out) {
+__global__ __launch_bounds__(counter_threads) void emit_counters_kernel(const u64* counts, u64 bins,
+                                                                        counter_keys<Code> keys,
+                                                                        tile_chain chain,
+                                                                        count_rows<Code> out) {
   const u32 tile = chain.take_tile();
   const u64 first = u64{tile} * counter_tile + warp() * warp_lanes * counter_items + lane();
   u64 mine[counter_items];
@@ -39,7 +41,8 @@ __global__ __launch_bounds__(counter_threads) void emit_counters_kernel(
 #pragma unroll
   for (u32 i = 0; i < counter_items; ++i) {
     const u32 lanes = __ballot_sync(all_lanes, mine[i] != 0);
-    if (mine[i] != 0) out.put(row + __popc(lanes & lanes_below()), keys[first + i * warp_lanes], mine[i]);
+    if (mine[i] != 0)
+      out.put(row + __popc(lanes & lanes_below()), keys[first + i * warp_lanes], mine[i]);
     row += __popc(lanes);
   }
 }

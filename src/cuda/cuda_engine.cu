@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/folds.hpp"
 #include "core/report.hpp"
 #include "cuda/operations.cuh"
 
@@ -74,7 +75,8 @@ class cuda_engine final : public engine {
   column dense_histogram(column_view keys, const dense_options& options) override {
     host_call call(report_, thresholds_);
     buffer_sink counts(call.ctx, dtype::i64);
-    return call.download(counts, call.run(gpu::dense_histogram, call.upload(keys), options, counts));
+    return call.download(counts,
+                         call.run(gpu::dense_histogram, call.upload(keys), options, counts));
   }
 
   column expand(column_view values, column_view counts) override {
@@ -88,6 +90,15 @@ class cuda_engine final : public engine {
     buffer_sink out(call.ctx, fill.type());
     return call.download(
         out, call.run(gpu::expand_by_key, call.upload(source), call.upload(rows), fill, out));
+  }
+
+  column_table reduce(table_view rows, reduce_op op, input_order order) override {
+    host_call call(report_, thresholds_);
+    buffer_sink keys(call.ctx, rows.keys.type());
+    buffer_sink values(call.ctx, reduced_type(op, rows.values.type()));
+    const std::size_t size =
+        call.run(gpu::reduce, call.upload(rows), op, order, table_sink{keys, values});
+    return {call.download(keys, size), call.download(values, size)};
   }
 
   column_table diff(table_view a, table_view b, const diff_options& options) override {

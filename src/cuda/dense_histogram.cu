@@ -54,6 +54,14 @@ u64 bins_needed(context& ctx, reach_reader reach, std::size_t rows) {
   return ctx.read(farthest.data());
 }
 
+struct clear_counter {
+  __device__ void operator()(u64 bin) const { *(bin < bins ? counts + bin : outside) = 0; }
+
+  u64* counts;
+  u64 bins;
+  u64* outside;
+};
+
 struct write_bin {
   __device__ void operator()(u64 row) const { bins[row] = reach[row] - 1; }
 
@@ -89,18 +97,20 @@ struct spread_count {
 };
 
 /// Counts integer keys into zeroed counters. Returns whether any key fell outside the window.
-bool count_integers(context& ctx, column_view keys, key_window window, u64* counts) {
+bool count_integers(context& ctx, column_view keys, key_window window, u64* counts, const buffer<u64>& outside) {
   const kernel_limits limits = limits_of(ctx);
-  const auto outside = zeroed<u64>(ctx, 1);
-  if (size_of(keys.type()) < sizeof(u32) || window.bins <= larger(limits.narrow_bins, limits.wide_bins)) {
+  
+  if (size_of(keys.type()) < sizeof(u32) ||
+      window.bins <= larger(limits.narrow_bins, limits.wide_bins)) {
     with_bits(keys.type(), [&]<class Bits>(Bits) {
       count_window(ctx, key_span<Bits>(keys), window, counts, spill_area<Bits>{outside.data()});
     });
   } else {
     scratch_table sparse(ctx, keys.type());
     const std::size_t rows = histogram(ctx, keys, input_order::any, sparse.rows);
-    each_row(ctx, rows,
-             spread_count{sparse.rows.keys(rows), sparse.rows.counts(), window, counts, outside.data()});
+    each_row(
+        ctx, rows,
+        spread_count{sparse.rows.keys(rows), sparse.rows.counts(), window, counts, outside.data()});
   }
   return ctx.read(outside.data()) != 0;
 }
@@ -110,19 +120,22 @@ bool count_integers(context& ctx, column_view keys, key_window window, u64* coun
 std::size_t dense_histogram(context& ctx, column_view keys, const dense_options& options,
                             column_sink& counts_sink) {
   const reach_reader reach{keys, options.min.value()};
-  const std::size_t bins = checked_bins(options, options.bins ? 0 : bins_needed(ctx, reach, keys.size()));
+  const std::size_t bins =
+      checked_bins(options, options.bins ? 0 : bins_needed(ctx, reach, keys.size()));
   u64* counts = typed<u64>(counts_sink.reserve(bins));
-  ctx.zero(counts, bins);
+  const buffer<u64> outside(ctx, 1);
+ each_row(ctx, bins + 1, clear_counter{counts, bins, outside.data()});
 
   bool any_outside = false;
   if (is_float(keys.type())) {
     const buffer<u64> key_bins(ctx, keys.size());
     each_row(ctx, keys.size(), write_bin{reach, key_bins.data()});
-    any_outside = count_integers(ctx, column_view(key_bins.data(), keys.size()), {0, bins, 0}, counts);
+    any_outside =
+        count_integers(ctx, column_view(key_bins.data(), keys.size()), {0, bins, 0}, counts, outside);
   } else {
     const dense_window reachable = reachable_bins(static_cast<int>(8 * size_of(keys.type())),
                                                   is_signed_integer(keys.type()), reach.min, bins);
-    any_outside = count_integers(ctx, keys, reachable.window, counts + reachable.first_bin);
+    any_outside = count_integers(ctx, keys, reachable.window, counts + reachable.first_bin, outside);
   }
   if (any_outside && !options.drop_outside) {
     const auto first = zeroed<lowest_report>(ctx, 1);

@@ -34,8 +34,9 @@ __device__ u32 least_hits(const u64* hits, u32 keys, u32 capacity) {
 }
 
 template <class Code>
-__global__ __launch_bounds__(threads) void select_kernel(const Code* codes, const u64* hits, u32 keys,
-                                                         u32 capacity, Code* chosen, selection* out) {
+__global__ __launch_bounds__(threads) void select_kernel(const Code* codes, const u64* hits,
+                                                         u32 keys, u32 capacity, Code* chosen,
+                                                         selection* out) {
   const u32 least = least_hits(hits, keys, capacity);
   u32 size = 0;
   u32 covered = 0;

@@ -11,7 +11,8 @@ struct dictionary {
   [[nodiscard]] dictionary_bins<Code> bins(const context& ctx, std::size_t bytes_per_key) const {
     // With 32 cells a key, 97 searches in 100 end at the first entry they read.
     const std::size_t room = (ctx.shared_bytes() - 32 - size * (sizeof(Code) + bytes_per_key)) / 4;
-    return {codes.data(), size, static_cast<u32>(smaller<std::size_t>(32 * std::size_t{size}, room))};
+    return {codes.data(), size,
+            static_cast<u32>(smaller<std::size_t>(32 * std::size_t{size}, room))};
   }
 
   buffer<Code> codes;

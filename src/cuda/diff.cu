@@ -29,7 +29,8 @@ struct subtract_values : subtraction {
 
   template <class Code>
   __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
-    if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int) && (result != dtype::f32 || a.type == dtype::f32)) {
+    if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int) &&
+        (result != dtype::f32 || a.type == dtype::f32)) {
       switch (a.type) {
         case dtype::f64: return write_singles<double>(joined, overflow);
         case dtype::f32: return write_singles<float>(joined, overflow);
@@ -46,7 +47,8 @@ struct subtract_values : subtraction {
   __device__ void write_singles(const joined_tile<Code>& joined, lowest_report& overflow) const {
     constexpr u32 together = 4;
     const Value* a_values = reinterpret_cast<const Value*>(a.bytes) + joined.tile.from.a;
-    const Value* b_values = reinterpret_cast<const Value*>(b.bytes) + joined.tile.from.b - joined.tile.a_size;
+    const Value* b_values =
+        reinterpret_cast<const Value*>(b.bytes) + joined.tile.from.b - joined.tile.a_size;
     auto* results = reinterpret_cast<difference_t<Value>*>(out) + joined.first;
     for (u32 first = threadIdx.x; first < joined.rows; first += together * merge_threads) {
       Value left[together];
@@ -74,26 +76,6 @@ struct subtract_values : subtraction {
   }
 };
 
-struct total_floats {
-  using state = float_sum;
-  __device__ void add(state& sum, u64 row) const { sum.add(values.real(row)); }
-  __device__ static state combine(state a, state b) { return a + b; }
-  __device__ void emit(u64 run, state sum, u64 /*rows*/) const { totals[run] = sum.value(); }
-
-  value_reader values;
-  double* totals;
-};
-
-struct total_integers {
-  using state = wide_int;
-  __device__ void add(state& sum, u64 row) const { sum += values.integer(row); }
-  __device__ static state combine(state a, state b) { return a + b; }
-  __device__ void emit(u64 run, state sum, u64 /*rows*/) const { totals[run] = sum; }
-
-  value_reader values;
-  wide_int* totals;
-};
-
 /// One side with each key once, beside the total of its values.
 template <class Code>
 struct totalled_side {
@@ -108,11 +90,12 @@ struct totalled_side {
     const run_list list{starts.data(), size, rows};
     if (is_float(side.values().type())) {
       totals = buffer<std::byte>(ctx, size * sizeof(double));
-      fold_runs(ctx, list, total_floats{side.values(), typed<double>(totals.data())});
+      fold_runs(ctx, list, fold_floats{side.values(), totals.data()});
       values = column_view(dtype::f64, totals.data(), size);
     } else {
       totals = buffer<std::byte>(ctx, size * sizeof(wide_int));
-      fold_runs(ctx, list, total_integers{side.values(), typed<wide_int>(totals.data())});
+      fold_runs(ctx, list,
+                fold_integers{side.values(), totals.data(), fold_integers::result::wide_sum});
       values = value_reader(typed<wide_int>(totals.data()));
     }
   }
@@ -135,7 +118,8 @@ struct subtract_mingled {
       const row_range both = joined.tile.a_rows(joined.heads[row]);
       u32 from_a = 0;
       while (from_a < both.size && origins[both.first + from_a] < a_rows) ++from_a;
-      if (!values.put(joined.first + row, {both.first, from_a}, {both.first + from_a, both.size - from_a})) {
+      if (!values.put(joined.first + row, {both.first, from_a},
+                      {both.first + from_a, both.size - from_a})) {
         overflow.report(joined.first + row);
       }
     }
@@ -163,7 +147,9 @@ struct concatenate_row {
 struct gather_value {
   __device__ void operator()(u64 row) const {
     const u32 origin = origins[row];
-    store_bits(out, a.width, row, origin < a_rows ? load_bits(a.bytes, a.width, origin) : load_bits(b.bytes, b.width, origin - a_rows));
+    store_bits(out, a.width, row,
+               origin < a_rows ? load_bits(a.bytes, a.width, origin)
+                               : load_bits(b.bytes, b.width, origin - a_rows));
   }
 
   value_reader a;
@@ -175,36 +161,45 @@ struct gather_value {
 
 /// At sizes where a sort's time is its launches, one sort of both sides beats one of each.
 bool suits_one_sort(const context& ctx, table_view a, table_view b, const diff_options& options) {
-  const std::size_t in_one_block = smaller(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows);
-  return options.order == input_order::any && options.join == join_kind::outer && a.values.type() == b.values.type() &&
-         smaller(a.keys.size(), b.keys.size()) > in_one_block && a.keys.size() + b.keys.size() < ctx.thresholds().probe_rows;
+  const std::size_t in_one_block =
+      smaller(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows);
+  return options.order == input_order::any && options.join == join_kind::outer &&
+         a.values.type() == b.values.type() &&
+         smaller(a.keys.size(), b.keys.size()) > in_one_block &&
+         a.keys.size() + b.keys.size() < ctx.thresholds().probe_rows;
 }
 
 template <class Code>
-chain_outcome subtract_after_one_sort(context& ctx, table_view a, table_view b, key_writer<Code> keys, subtraction values) {
+chain_outcome subtract_after_one_sort(context& ctx, table_view a, table_view b,
+                                      key_writer<Code> keys, subtraction values) {
   ctx.note("radix-sort");
   const auto a_rows = static_cast<u32>(a.keys.size());
   const std::size_t rows = a_rows + b.keys.size();
   const buffer<Code> codes(ctx, rows);
   const buffer<u32> numbers(ctx, rows);
   each_row(ctx, rows, concatenate_row<Code>{a.keys, b.keys, a_rows, codes.data(), numbers.data()});
-  const auto sorted = radix_sort_pairs<Code>(ctx, {codes.data(), rows}, column_view(numbers.data(), rows));
+  const auto sorted =
+      radix_sort_pairs<Code>(ctx, {codes.data(), rows}, column_view(numbers.data(), rows));
   const u32* origins = typed<u32>(sorted.values().bytes());
   const buffer<std::byte> mingled(ctx, rows * values.a.width);
   each_row(ctx, rows, gather_value{a.values, b.values, origins, a_rows, mingled.data()});
   values.a.bytes = values.b.bytes = mingled.data();
   ctx.note("merge-path");
-  return join_sorted<Code>(ctx, sorted.keys(), {nullptr, 0}, join_kind::outer, keys, subtract_mingled{values, origins, a_rows});
+  return join_sorted<Code>(ctx, sorted.keys(), {nullptr, 0}, join_kind::outer, keys,
+                           subtract_mingled{values, origins, a_rows});
 }
 
 template <class Code>
-chain_outcome subtract_ordered(context& ctx, table_view a, table_view b, const diff_options& options, key_writer<Code> keys, subtract_values values) {
+chain_outcome subtract_ordered(context& ctx, table_view a, table_view b,
+                               const diff_options& options, key_writer<Code> keys,
+                               subtract_values values) {
   const ordered_rows<Code> left(ctx, a, options.order);
   const ordered_rows<Code> right(ctx, b, options.order);
   values.a = left.values();
   values.b = right.values();
   ctx.note("merge-path");
-  const chain_outcome outcome = join_sorted(ctx, left.keys(), right.keys(), options.join, keys, values);
+  const chain_outcome outcome =
+      join_sorted(ctx, left.keys(), right.keys(), options.join, keys, values);
   if (!outcome.defect.any()) return outcome;
   ctx.note("fold-runs");
   const totalled_side<Code> left_totals(ctx, left, operand::first);
@@ -217,14 +212,17 @@ chain_outcome subtract_ordered(context& ctx, table_view a, table_view b, const d
 template <class Code>
 std::size_t diff_with(context& ctx, table_view a, table_view b, const diff_options& options,
                       table_sink out) {
-const std::size_t most_rows = a.keys.size() + (options.join == join_kind::outer ? b.keys.size() : 0);
+  const std::size_t most_rows =
+      a.keys.size() + (options.join == join_kind::outer ? b.keys.size() : 0);
   const key_writer<Code> keys(out.keys.reserve(most_rows), a.keys.type());
-  const subtraction values{a.values, b.values, difference_type(a.values.type(), b.values.type()), out.values.reserve(most_rows)};
+  const subtraction values{a.values, b.values, difference_type(a.values.type(), b.values.type()),
+                           out.values.reserve(most_rows)};
 
   chain_outcome outcome{};
   const bool one_sort = suits_one_sort(ctx, a, b, options);
   if (one_sort) outcome = subtract_after_one_sort(ctx, a, b, keys, values);
-  if (!one_sort || outcome.defect.any()) outcome = subtract_ordered(ctx, a, b, options, keys, {values});
+  if (!one_sort || outcome.defect.any())
+    outcome = subtract_ordered(ctx, a, b, options, keys, {values});
   if (outcome.overflow.any()) {
     const column_view written(a.keys.type(), keys.bytes, outcome.rows);
     fail_result_overflow(describe_row(ctx, written, outcome.overflow.value()), dtype::i64);

@@ -115,8 +115,8 @@ __global__ __launch_bounds__(threads) void expand_kernel(const Value* values, co
   const uint4 words = reinterpret_cast<uint4*>(starts)[threadIdx.x];
   const u32 two = __popc(words.x) + __popc(words.y);
   const u32 before = block_prefix_sum<threads, u32>(two + __popc(words.z) + __popc(words.w)).before;
-  reinterpret_cast<uint4*>(runs_before)[threadIdx.x] = {before, before + __popc(words.x),
-                                                        before + two, before + two + __popc(words.z)};
+  reinterpret_cast<uint4*>(runs_before)[threadIdx.x] = {
+      before, before + __popc(words.x), before + two, before + two + __popc(words.z)};
   __syncthreads();
   const auto run_at = [&](u32 row) {
     return runs_before[row / 32] + __popc(starts[row / 32] << (31 - row % 32)) - 1;
@@ -129,13 +129,15 @@ __global__ __launch_bounds__(threads) void expand_kernel(const Value* values, co
   // Rows before the first 16-byte boundary and after the last go singly.
   constexpr u32 per_store = sizeof(uint4) / sizeof(Value);
   out += part.first;
-  const u32 head = smaller(size, static_cast<u32>(-reinterpret_cast<u64>(out) % 16 / sizeof(Value)));
+  const u32 head =
+      smaller(size, static_cast<u32>(-reinterpret_cast<u64>(out) % 16 / sizeof(Value)));
   const u32 tail = size - (size - head) % per_store;
   if (threadIdx.x < head) out[threadIdx.x] = runs[run_at(threadIdx.x)];
   if (tail + threadIdx.x < size) out[tail + threadIdx.x] = runs[run_at(tail + threadIdx.x)];
   for (u32 row = head + threadIdx.x * per_store; row < tail; row += threads * per_store) {
     const u32 word = row / 32;
-    const u32 ahead = __funnelshift_r(starts[word], starts[smaller(word + 1, chunk_words - 1)], row);
+    const u32 ahead =
+        __funnelshift_r(starts[word], starts[smaller(word + 1, chunk_words - 1)], row);
     u32 run = run_at(row);
     Value stored[per_store];
 #pragma unroll
@@ -154,7 +156,8 @@ __global__ __launch_bounds__(threads) void expand_kernel(const Value* values, co
   std::vector<u64> totals(offsets.size());
   ctx.copy(totals.data(), offsets.data(), totals.size());
   ctx.wait();
-  const auto tile = static_cast<std::size_t>(std::ranges::find(totals, max_rows + 1) - totals.begin() - 1);
+  const auto tile =
+      static_cast<std::size_t>(std::ranges::find(totals, max_rows + 1) - totals.begin() - 1);
   const std::size_t first = tile * tile_rows;
   column rows(counts.type(), smaller<std::size_t>(tile_rows, counts.size() - first));
   ctx.copy(rows.bytes(), counts.slice(first, rows.size()).bytes(), rows.size_bytes());

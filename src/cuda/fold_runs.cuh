@@ -1,13 +1,12 @@
 // Folds the values of each run of sorted rows, with the work spread evenly whatever the runs'
 // lengths. A warp takes a tile of rows and finishes the runs that start in it.
 //
-// A fold has a `state` type whose default value is neutral, `add(state, row)`, an exactly associative and
-// commutative `combine`, and `emit(run, state, rows)`.
+// The folds are those of core/folds.hpp.
 #pragma once
 
-#include "cuda/runs.cuh"
-
+#include "core/folds.hpp"
 #include "cuda/block.cuh"
+#include "cuda/runs.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -32,15 +31,18 @@ __device__ typename Fold::state fold_rows(const Fold& fold, u64 first, u64 last,
   return warp_combine(state, [](auto a, auto b) { return Fold::combine(a, b); }, lanes);
 }
 
-/// Finds each tile's first run, and folds the rows before it, which belong to an earlier tile's run.
+/// Finds each tile's first run, and folds the rows before it, which belong to an earlier tile's
+/// run.
 template <class Fold>
-__global__ __launch_bounds__(fold_threads) void fold_carries_kernel(
-    Fold fold, run_list list, u64 tiles, u64* first_runs, typename Fold::state* carries) {
+__global__ __launch_bounds__(fold_threads) void fold_carries_kernel(Fold fold, run_list list,
+                                                                    u64 tiles, u64* first_runs,
+                                                                    typename Fold::state* carries) {
   const u64 tile = grid_thread() / warp_lanes;
   if (tile >= tiles) return;
   const u64 first = tile * fold_tile_rows;
   const u64 run = warp_partition_point(0, list.runs, [&](u64 i) { return list.starts[i] < first; });
-  const auto carry = fold_rows(fold, first, smaller(list.starts[run], first + fold_tile_rows), warp_lanes);
+  const auto carry =
+      fold_rows(fold, first, smaller(list.starts[run], first + fold_tile_rows), warp_lanes);
   if (lane() != 0) return;
   first_runs[tile] = run;
   carries[tile] = carry;
@@ -49,7 +51,8 @@ __global__ __launch_bounds__(fold_threads) void fold_carries_kernel(
 
 template <class Fold>
 __global__ __launch_bounds__(fold_threads) void fold_runs_kernel(
-    Fold fold, run_list list, u64 tiles, const u64* first_runs, const typename Fold::state* carries) {
+    Fold fold, run_list list, u64 tiles, const u64* first_runs, const typename Fold::state* carries,
+    lowest_report* overflow) {
   const u64 tile = grid_thread() / warp_lanes;
   if (tile >= tiles) return;
   const u64 first_run = first_runs[tile];
@@ -67,9 +70,10 @@ __global__ __launch_bounds__(fold_threads) void fold_runs_kernel(
     const bool is_long = last > tile_end || last - first > 64 * lanes;
     const auto state = fold_rows(fold, first, is_long ? first : last, lanes);
     const bool leads = run < end_run && lane() % lanes == 0;
-    if (leads && !is_long) fold.emit(run, state, last - first);
+    if (leads && !is_long && !fold.emit(run, state, last - first)) overflow->report(run);
 
-    for (u32 waiting = __ballot_sync(all_lanes, leads && is_long); waiting != 0; waiting &= waiting - 1) {
+    for (u32 waiting = __ballot_sync(all_lanes, leads && is_long); waiting != 0;
+         waiting &= waiting - 1) {
       const int leader = __ffs(static_cast<int>(waiting)) - 1;
       const u64 from = __shfl_sync(all_lanes, first, leader);
       const u64 to = __shfl_sync(all_lanes, last, leader);
@@ -79,19 +83,24 @@ __global__ __launch_bounds__(fold_threads) void fold_runs_kernel(
       }
       later = warp_combine(later, [](auto a, auto b) { return Fold::combine(a, b); });
       const auto own = fold_rows(fold, from, smaller(to, tile_end), warp_lanes);
-      if (lane() == static_cast<u32>(leader)) fold.emit(run, Fold::combine(own, later), to - from);
+      if (lane() == static_cast<u32>(leader) &&
+          !fold.emit(run, Fold::combine(own, later), to - from))
+        overflow->report(run);
     }
   }
 }
 
+/// `overflow` may be null for a fold whose results always fit.
 template <class Fold>
-void fold_runs(context& ctx, run_list list, Fold fold) {
+void fold_runs(context& ctx, run_list list, Fold fold, lowest_report* overflow = nullptr) {
   const std::size_t tiles = divide_up(list.rows, fold_tile_rows);
   const buffer<u64> first_runs(ctx, tiles + 1);
   const buffer<typename Fold::state> carries(ctx, tiles);
   const launch_shape shape{divide_up(tiles * warp_lanes, fold_threads), fold_threads};
-  ctx.launch(fold_carries_kernel<Fold>, shape, fold, list, tiles, first_runs.data(), carries.data());
-  ctx.launch(fold_runs_kernel<Fold>, shape, fold, list, tiles, first_runs.data(), carries.data());
+  ctx.launch(fold_carries_kernel<Fold>, shape, fold, list, tiles, first_runs.data(),
+             carries.data());
+  ctx.launch(fold_runs_kernel<Fold>, shape, fold, list, tiles, first_runs.data(), carries.data(),
+             overflow);
 }
 
 }  // namespace kvtool::detail::gpu

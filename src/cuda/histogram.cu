@@ -37,7 +37,8 @@ template <class Code>
 class histogram_job {
  public:
   /// `own_keys` is the buffer behind `keys`, if the job may overwrite it.
-  histogram_job(context& ctx, key_span<Code> keys, count_table& out, buffer<Code>* own_keys = nullptr)
+  histogram_job(context& ctx, key_span<Code> keys, count_table& out,
+                buffer<Code>* own_keys = nullptr)
       : ctx_(ctx), keys_(keys), out_(out), own_keys_(own_keys) {}
 
   std::size_t run(route_set ruled_out = {}) {
@@ -69,7 +70,8 @@ class histogram_job {
         return by_leaves(*leaves, plan.in_order);
       }
       case route::sampled_split:
-        return by_leaves(partition_by_splitters<Code>(ctx_, {keys_, nullptr, own_keys_}), plan.in_order);
+        return by_leaves(partition_by_splitters<Code>(ctx_, {keys_, nullptr, own_keys_}),
+                         plan.in_order);
       default: return by_sorting();
     }
   }
@@ -146,7 +148,8 @@ class histogram_job {
   std::size_t by_leaves(const partitioned<Code>& leaves, bool in_order) {
     const oversize_survey oversized = leaves.oversized;
     if (oversized.rows > keys_.size / 2 || oversized.largest > most_oversized_leaf_rows) {
-      return count_sorted(sort_in_either(ctx_, leaves.codes.data(), leaves.spare.data(), keys_.size));
+      return count_sorted(
+          sort_in_either(ctx_, leaves.codes.data(), leaves.spare.data(), keys_.size));
     }
     if (oversized.rows != 0) {
       sort_oversized_leaves(ctx_, leaves);

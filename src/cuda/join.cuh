@@ -9,7 +9,8 @@ namespace kvtool::detail::gpu {
 
 /// How far a cut may move back to the start of a key's rows. Longer runs must be summed beforehand.
 inline constexpr u32 merge_slack = 128;
-/// Runs this long leave most of a block idle, so it is better to sum them beforehand if they are common.
+/// Runs this long leave most of a block idle, so it is better to sum them beforehand if they are
+/// common.
 inline constexpr u32 long_run_rows = 32;
 inline constexpr u32 merge_stride = merge_slots - merge_slack;
 
@@ -38,8 +39,8 @@ struct find_cut {
   key_span<Code> a;
   key_span<Code> b;
   merge_cut* cuts;
- /// The join is called off if these outnumber the tiles.
- u64* objections;
+  /// The join is called off if these outnumber the tiles.
+  u64* objections;
 };
 
 /// A tile's joined rows, ready to be written from row `first` of the result on.
@@ -55,7 +56,8 @@ struct joined_tile {
 
 /// Blocks per multiprocessor, as shared memory allows. They hide each other's look-back.
 template <class Code>
-inline constexpr u32 merge_blocks = sizeof(Code) == 4 ? resident_threads / merge_threads * 3 / 4 : 4;
+inline constexpr u32 merge_blocks =
+    sizeof(Code) == 4 ? resident_threads / merge_threads * 3 / 4 : 4;
 
 /// `Values` has `prefetch(a's rows, b's rows)`, and `write(joined_tile, overflow)`, which reports
 /// the rows whose result does not fit.
@@ -76,7 +78,8 @@ __global__ __launch_bounds__(merge_threads, merge_blocks<Code>) void join_kernel
   const merge_cut to = cuts[index + 1];
 
   // Cuts of unsorted input can be anywhere.
-  const bool fits = from.a <= to.a && from.b <= to.b && to.a - from.a + to.b - from.b <= merge_slots;
+  const bool fits =
+      from.a <= to.a && from.b <= to.b && to.a - from.a + to.b - from.b <= merge_slots;
   const auto a_size = static_cast<u32>(fits ? to.a - from.a : 0);
   const auto b_size = static_cast<u32>(fits ? to.b - from.b : 0);
   const merge_tile<Code> tile{keys, from, a_size, a_size + b_size};
@@ -98,10 +101,12 @@ __global__ __launch_bounds__(merge_threads, merge_blocks<Code>) void join_kernel
   const u64 first = chain.rows_before(index, rows.total);
   if (first >= tile_chain::poisoned) return;
 
-  values.write(joined_tile<Code>{tile, heads, rows.total, first, repeats}, chain.outcome()->overflow);
+  values.write(joined_tile<Code>{tile, heads, rows.total, first, repeats},
+               chain.outcome()->overflow);
   keys_out.with_direct_form([&](auto put) {
 #pragma unroll 4
-    for (u32 row = threadIdx.x; row < rows.total; row += merge_threads) put(first + row, keys[heads[row].either()]);
+    for (u32 row = threadIdx.x; row < rows.total; row += merge_threads)
+      put(first + row, keys[heads[row].either()]);
   });
 }
 

@@ -55,7 +55,8 @@ class leaf_tally {
   __device__ void for_each(Visit visit) const {
     const auto visit_all = [&](auto count_of) {
 #pragma unroll 4
-      for (u32 row = threadIdx.x; row < rows_; row += Threads) visit(row, tile_type::keys()[row], count_of(row));
+      for (u32 row = threadIdx.x; row < rows_; row += Threads)
+        visit(row, tile_type::keys()[row], count_of(row));
     };
     const u32* starts = tile_type::table();
     if (rows_ == size_) {
@@ -69,7 +70,9 @@ class leaf_tally {
 
  private:
   /// In the upper half of the keys' room.
-  __device__ static u32* repeats() { return reinterpret_cast<u32*>(dynamic_shared()) + tile_type::slots; }
+  __device__ static u32* repeats() {
+    return reinterpret_cast<u32*>(dynamic_shared()) + tile_type::slots;
+  }
 
   /// Gives each cell a row, and takes late keys for repeats of the cell's first. Returns false if
   /// one of them is not.
@@ -87,7 +90,8 @@ class leaf_tally {
     if (tile.exact()) return true;
     __syncthreads();
     bool stranger = false;
-    tile.for_items(row_of_item, [&](u32 i, u32 row) { stranger |= tile_type::keys()[row] != tile.codes[i]; });
+    tile.for_items(row_of_item,
+                   [&](u32 i, u32 row) { stranger |= tile_type::keys()[row] != tile.codes[i]; });
     return __syncthreads_or(stranger) == 0;
   }
 

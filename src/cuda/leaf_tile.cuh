@@ -22,18 +22,21 @@ struct leaf_tile {
   static constexpr u32 most_inserted = 24;
   /// A warp sorts a fuller word by comparing all pairs, up to this many keys' worth of them.
   static constexpr u32 most_compared = 256;
-  
 
   /// There is room for a 64-bit element per slot, whatever the keys' width.
   __device__ static Code* keys() { return reinterpret_cast<Code*>(dynamic_shared()); }
   /// One word per slot: 16 cells' bits in the low half, and a count or a place in the high half.
   __device__ static u32* table() { return reinterpret_cast<u32*>(dynamic_shared()) + 2 * slots; }
-  /// The row that a slot's key came from. It takes the place of a word's bits once they have served.
+  /// The row that a slot's key came from. It takes the place of a word's bits once they have
+  /// served.
   __device__ static u16& origin(u32 slot) { return reinterpret_cast<u16*>(table())[2 * slot]; }
-  __device__ static u32 word_start(u32 word) { return reinterpret_cast<u16*>(table())[2 * word + 1]; }
+  __device__ static u32 word_start(u32 word) {
+    return reinterpret_cast<u16*>(table())[2 * word + 1];
+  }
 
   __device__ static u32 row_of(u32 item) {
-    return item / group * group * Threads + warp() * group * warp_lanes + item % group * warp_lanes + lane();
+    return item / group * group * Threads + warp() * group * warp_lanes +
+           item % group * warp_lanes + lane();
   }
   [[nodiscard]] __device__ bool holds(u32 item) const { return row_of(item) < size; }
   [[nodiscard]] __device__ bool is_late(u32 item) const { return (late >> item & 1U) != 0; }
@@ -55,12 +58,16 @@ struct leaf_tile {
 
   template <class Write>
   __device__ void for_rows(Write write) const {
-    for_items([](u32) { return 0; }, [&](u32 i, int) { if (holds(i)) write(i); });
+    for_items([](u32) { return 0; },
+              [&](u32 i, int) {
+                if (holds(i)) write(i);
+              });
   }
 
   __device__ static void clear_table() {
 #pragma unroll
-    for (u32 i = 0; i < items / 2; ++i) reinterpret_cast<uint2*>(table())[i * Threads + threadIdx.x] = {0, 0};
+    for (u32 i = 0; i < items / 2; ++i)
+      reinterpret_cast<uint2*>(table())[i * Threads + threadIdx.x] = {0, 0};
   }
 
   /// Loads 1 to `slots` keys.
@@ -140,8 +147,11 @@ struct leaf_tile {
   template <bool WithOrigins>
   __device__ order place() const {
     u32 places[items];
-    for_items([&](u32 i) { return is_late(i) ? atomicAdd(&table()[cell_of(i) / codes_per_word], 1U << 16) : 0; },
-              [&](u32 i, u32 word) { places[i] = (word >> 16) + __popc(word & 0xFFFFU); });
+    for_items(
+        [&](u32 i) {
+          return is_late(i) ? atomicAdd(&table()[cell_of(i) / codes_per_word], 1U << 16) : 0;
+        },
+        [&](u32 i, u32 word) { places[i] = (word >> 16) + __popc(word & 0xFFFFU); });
     __syncthreads();
     u32 untidy = 0;
     u32 crowded = 0;
@@ -155,7 +165,8 @@ struct leaf_tile {
         [&](u32 i) {
           const u32 cell = cell_of(i);
           const u32 word = table()[cell / codes_per_word];
-          return (word >> 16) + (is_late(i) ? places[i] : __popc(word & ((1U << cell % codes_per_word) - 1)));
+          return (word >> 16) +
+                 (is_late(i) ? places[i] : __popc(word & ((1U << cell % codes_per_word) - 1)));
         },
         [&](u32 i, u32 slot) {
           if (holds(i)) keys()[slot] = codes[i];
@@ -163,13 +174,14 @@ struct leaf_tile {
         });
     __syncthreads();
     if (any_crowded && __syncthreads_or(keep_mixed(crowded) > most_compared * most_compared) != 0) {
- return order::unsorted;
-}
+      return order::unsorted;
+    }
     if constexpr (WithOrigins) {
       for_rows([&](u32 i) { origin(places[i]) = static_cast<u16>(row_of(i)); });
       __syncthreads();
     }
-    for_warp_words(crowded, [&](u32 word, bool /*mine*/) { sort_word_together<WithOrigins>(word); });
+    for_warp_words(crowded,
+                   [&](u32 word, bool /*mine*/) { sort_word_together<WithOrigins>(word); });
     bool repeats = any_crowded;
     for (; untidy != 0; untidy &= untidy - 1) {
       repeats |= sort_word<WithOrigins>(threadIdx.x * items + __ffs(static_cast<int>(untidy)) - 1);
@@ -219,7 +231,8 @@ struct leaf_tile {
     const int bits = bit_width(width | 1U);
     shift = 8 * sizeof(Code) - bits;
     const auto top = static_cast<u32>(width << shift >> (8 * sizeof(Code) - 32));
-    scale = exact() ? 1U << bits : static_cast<u32>(__fdividef((cells - 1) * 0x1p32F, static_cast<float>(top)));
+    scale = exact() ? 1U << bits
+                    : static_cast<u32>(__fdividef((cells - 1) * 0x1p32F, static_cast<float>(top)));
   }
 
   [[nodiscard]] __device__ u32 word_end(u32 word) const {
@@ -246,7 +259,8 @@ struct leaf_tile {
       const u32 rows = word_end(word) - start;
       bool mixed = false;
       for (u32 first = 0; first < rows && !mixed; first += warp_lanes) {
-        mixed = __any_sync(all_lanes, keys()[start + smaller(first + lane(), rows - 1)] != keys()[start]) != 0;
+        mixed = __any_sync(all_lanes,
+                           keys()[start + smaller(first + lane(), rows - 1)] != keys()[start]) != 0;
       }
       if (mixed) comparisons += rows * rows;
       if (mine && !mixed) marked &= ~(1U << word % items);

@@ -12,7 +12,7 @@ struct chain_outcome {
   lowest_report defect;
   lowest_report overflow;
   /// A count kept by a kernel that ran earlier on the stream, so that one read serves both.
- u64 tally;
+  u64 tally;
 };
 
 class tile_chain {

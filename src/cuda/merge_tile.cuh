@@ -36,14 +36,18 @@ struct merge_walk {
   __device__ void for_each_head(u32 kept, Visit visit) const {
     for (; kept != 0; kept &= kept - 1) {
       const u32 step = kept & -kept;
-      const u32 a = (took_a & step) != 0 ? first_a + __popc(took_a & (step - 1)) : merge_head::absent;
-      const u32 b = (in_b & step) != 0 ? first_b + __popc(~took_a & (step - 1)) : merge_head::absent;
+      const u32 a =
+          (took_a & step) != 0 ? first_a + __popc(took_a & (step - 1)) : merge_head::absent;
+      const u32 b =
+          (in_b & step) != 0 ? first_b + __popc(~took_a & (step - 1)) : merge_head::absent;
       visit(merge_head{a << 16 | b});
     }
   }
 
   [[nodiscard]] __device__ u32 kept_by(join_kind join) const {
-    return starts & (join == join_kind::outer ? ~0U : join == join_kind::left ? took_a : took_a & in_b);
+    return starts & (join == join_kind::outer  ? ~0U
+                     : join == join_kind::left ? took_a
+                                               : took_a & in_b);
   }
 
   u32 first_a;
@@ -77,15 +81,18 @@ struct merge_tile {
     } else {
 #pragma unroll
       for (u32 i = 0; i < merge_items; ++i) {
-        codes[i] = (i * merge_threads + threadIdx.x < a_size ? a_keys.codec : b_keys.codec).encode(codes[i]);
+        codes[i] = (i * merge_threads + threadIdx.x < a_size ? a_keys.codec : b_keys.codec)
+                       .encode(codes[i]);
       }
     }
 #pragma unroll
     for (u32 i = 0; i < merge_items; ++i) keys[i * merge_threads + threadIdx.x] = codes[i];
 
     findings seen;
-    if (threadIdx.x == 0 && a_size != 0 && from.a != 0) seen.unsorted = a_keys[from.a - 1] > a_keys[from.a];
-    if (threadIdx.x == warp_lanes && a_size != size && from.b != 0) seen.unsorted = b_keys[from.b - 1] > b_keys[from.b];
+    if (threadIdx.x == 0 && a_size != 0 && from.a != 0)
+      seen.unsorted = a_keys[from.a - 1] > a_keys[from.a];
+    if (threadIdx.x == warp_lanes && a_size != size && from.b != 0)
+      seen.unsorted = b_keys[from.b - 1] > b_keys[from.b];
     __syncthreads();
 #pragma unroll
     for (u32 i = 0; i < merge_items; ++i) {

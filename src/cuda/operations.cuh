@@ -12,6 +12,7 @@ std::size_t dense_histogram(context& ctx, column_view keys, const dense_options&
 std::size_t expand(context& ctx, column_view values, column_view counts, column_sink& out);
 std::size_t expand_by_key(context& ctx, table_view source, column_view rows, column_view fill,
                           column_sink& out);
+std::size_t reduce(context& ctx, table_view rows, reduce_op op, input_order order, table_sink out);
 std::size_t diff(context& ctx, table_view a, table_view b, const diff_options& options,
                  table_sink out);
 

@@ -10,7 +10,8 @@ namespace {
 /// The first pass makes `coarse` buckets, and the second cuts each into 2^fine_bits leaves.
 struct fan_out {
   fan_out(const context& ctx, std::size_t least_leaves) {
-    if (least_leaves > ctx.thresholds().one_pass_leaves) fine_bits = bit_width(least_leaves - 1) / 2;
+    if (least_leaves > ctx.thresholds().one_pass_leaves)
+      fine_bits = bit_width(least_leaves - 1) / 2;
     coarse = static_cast<u32>(larger<std::size_t>(2, divide_up(least_leaves, fine())));
   }
 
@@ -34,7 +35,9 @@ struct survey_leaf {
 };
 
 struct start_cursor {
-  __device__ void operator()(u64 bucket) const { cursors[bucket] = buckets.start(static_cast<u32>(bucket)); }
+  __device__ void operator()(u64 bucket) const {
+    cursors[bucket] = buckets.start(static_cast<u32>(bucket));
+  }
 
   segment_list buckets;
   u64* cursors;
@@ -80,8 +83,9 @@ class partitioner {
 
     const key_span<Code> moved(result.codes.data(), input_.keys.size);
     if (!counted) {
-      buffer<u64> offsets = shape_.fine_bits == 0 ? std::move(coarse_offsets)
-                                                  : find_offsets(moved, buckets, fine, shape_.fine());
+      buffer<u64> offsets = shape_.fine_bits == 0
+                                ? std::move(coarse_offsets)
+                                : find_offsets(moved, buckets, fine, shape_.fine());
       if (set_leaves(std::move(offsets)) > tolerated) return false;
     }
     result.spare = input_.own_keys != nullptr ? std::move(*input_.own_keys)
@@ -161,21 +165,23 @@ partitioned<Code> partition_by_splitters(context& ctx, partition_input<Code> inp
   ctx.note("splitter-partition");
   // Leaves average under half of what a block holds: their sizes are only as even as the sample.
   const std::size_t mean_rows = larger<std::size_t>(1, limits_of(ctx).leaf_rows * 4 / 9);
-  const fan_out shape(ctx, smaller(divide_up(input.keys.size, mean_rows), limits_of(ctx).most_leaves));
+  const fan_out shape(ctx,
+                      smaller(divide_up(input.keys.size, mean_rows), limits_of(ctx).most_leaves));
   partitioner<Code, no_value> job(ctx, input, shape);
   job.result.floors = buffer<Code>(ctx, shape.leaves());
   Code* floors = job.result.floors.data();
   {
     const std::size_t spacing = ctx.thresholds().oversampling;
     const buffer<Code> sample = sorted_sample(ctx, input.keys, shape.leaves() * spacing);
-    each_row(ctx, shape.leaves(), choose_floor<Code>{sample.data(), sample.size(), spacing, floors});
+    each_row(ctx, shape.leaves(),
+             choose_floor<Code>{sample.data(), sample.size(), spacing, floors});
   }
   job.move(splitter_bins<Code>{floors, shape.coarse, shape.fine()},
            splitter_bins<Code>{floors, shape.fine(), 1}, input.keys.size);
   return std::move(job.result);
 }
 
-#define KVTOOL_INSTANTIATE(Code, Value)                                \
+#define KVTOOL_INSTANTIATE(Code, Value)                              \
   template std::optional<partitioned<Code, Value>> partition_evenly( \
       context&, partition_input<Code, Value>, equal_parts<u64>, u64)
 KVTOOL_INSTANTIATE(u32, no_value);

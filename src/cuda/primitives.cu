@@ -34,6 +34,14 @@ struct widen_row {
   u32* out;
 };
 
+struct narrow_row {
+  __device__ void operator()(u64 row) const { store_bits(out, width, row, words[row]); }
+
+  const u32* words;
+  u32 width;
+  std::byte* out;
+};
+
 template <class Code>
 struct report_descent {
   __device__ void operator()(u64 row) const {
@@ -53,8 +61,8 @@ bool is_coded(key_span<Code> keys) {
 
 void running_totals(context& ctx, u64* numbers, std::size_t size) {
   run_cub(ctx, [&](std::byte* scratch, std::size_t& bytes) {
-    return cub::DeviceScan::ExclusiveScan(scratch, bytes, numbers, numbers, add_rows(), u64{0}, size,
-                                          ctx.stream());
+    return cub::DeviceScan::ExclusiveScan(scratch, bytes, numbers, numbers, add_rows(), u64{0},
+                                          size, ctx.stream());
   });
 }
 
@@ -139,6 +147,10 @@ std::optional<u64> first_descent(context& ctx, key_span<Code> keys) {
   each_row(ctx, keys.size - 1, report_descent<Code>{keys, first.data()});
   const lowest_report found = ctx.read(first.data());
   return found.any() ? std::optional(found.value()) : std::nullopt;
+}
+
+void narrow_words(context& ctx, const u32* words, std::size_t rows, dtype type, std::byte* out) {
+  each_row(ctx, rows, narrow_row{words, static_cast<u32>(size_of(type)), out});
 }
 
 std::string describe_row(context& ctx, column_view keys, std::size_t row) {

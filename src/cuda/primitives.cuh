@@ -25,7 +25,9 @@ buffer<Code> sorted_codes(context& ctx, key_span<Code> keys);
 template <class Code>
 struct sorted_pairs {
   [[nodiscard]] key_span<Code> keys() const { return {codes.data(), codes.size()}; }
-  [[nodiscard]] column_view values() const { return {value_type, value_bytes.data(), codes.size()}; }
+  [[nodiscard]] column_view values() const {
+    return {value_type, value_bytes.data(), codes.size()};
+  }
 
   buffer<Code> codes;
   buffer<std::byte> value_bytes;
@@ -48,6 +50,9 @@ class widened {
   buffer<u32> copy_;
   column_view view_;
 };
+
+/// Writes the low bytes of each word, as elements of `type`.
+void narrow_words(context& ctx, const u32* words, std::size_t rows, dtype type, std::byte* out);
 
 /// The first row whose key is below the one before it. Waits for the stream.
 template <class Code>

@@ -49,7 +49,9 @@ __global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 row
 
 template <class Code>
 struct draw_row {
-  __device__ void operator()(u64 index) const { out[index] = keys[sample_row(index, size, keys.size)]; }
+  __device__ void operator()(u64 index) const {
+    out[index] = keys[sample_row(index, size, keys.size)];
+  }
 
   key_span<Code> keys;
   u64 size;
@@ -62,11 +64,11 @@ key_sample probe(context& ctx, column_view keys) {
   const bool large = keys.size() >= ctx.thresholds().thorough_rows;
   const u32 threads = large ? large_threads : small_threads;
   const buffer<u64> result(ctx, threads * items + 1);
-  ctx.launch(large ? probe_kernel<large_threads> : probe_kernel<small_threads>, {1, threads}, keys, keys.size(), result.data());
+  ctx.launch(large ? probe_kernel<large_threads> : probe_kernel<small_threads>, {1, threads}, keys,
+             keys.size(), result.data());
   key_sample sample{keys.size(), static_cast<int>(8 * size_of(keys.type())), false,
                     std::vector<u64>(result.size())};
-  ctx.copy(sample.codes.data(), result.data(), result.size());
-  ctx.wait();
+  ctx.read_bytes(std::as_writable_bytes(std::span(sample.codes)), result.bytes());
   sample.ascending = sample.codes.back() != 0;
   sample.codes.pop_back();
   return sample;

@@ -49,7 +49,9 @@ class count_table {
 /// The same, kept in scratch memory.
 struct scratch_table {
   scratch_table(context& ctx, dtype key_type)
-      : key_sink(ctx, key_type), count_sink(ctx, dtype::u64), rows({key_sink, count_sink}, key_type) {}
+      : key_sink(ctx, key_type),
+        count_sink(ctx, dtype::u64),
+        rows({key_sink, count_sink}, key_type) {}
 
   buffer_sink key_sink;
   buffer_sink count_sink;

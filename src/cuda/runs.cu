@@ -92,12 +92,13 @@ __global__ __launch_bounds__(Threads) void runs_kernel(key_span<Bits> keys, tile
   const u64 first_run = chain.rows_before(tile, runs);
   if (first_run >= tile_chain::poisoned) return;
 
-  // A tile's last run gets minus its start, and `close_runs` adds its end.
-  #pragma unroll 4
-for (u32 run = threadIdx.x; run < runs; run += Threads) {
+// A tile's last run gets minus its start, and `close_runs` adds its end.
+#pragma unroll 4
+  for (u32 run = threadIdx.x; run < runs; run += Threads) {
     const u64 row = first + starts[run];
     const u64 length = run + 1 < runs ? starts[run + 1] - starts[run] : 0 - row;
-    out.put(first_run + run, keys.codec.encode(__ldg(keys.data + row)), seams != nullptr ? length : row);
+    out.put(first_run + run, keys.codec.encode(__ldg(keys.data + row)),
+            seams != nullptr ? length : row);
   }
   if (threadIdx.x != 0) return;
   const bool last = tile + 1 == chain.tiles();
@@ -111,7 +112,8 @@ for (u32 run = threadIdx.x; run < runs; run += Threads) {
 
 struct close_runs {
   __device__ void operator()(u64 tile) const {
-    if (!outcome->defect.any() && seams[tile].run != 0) counts[seams[tile].run - 1] += seams[tile].row;
+    if (!outcome->defect.any() && seams[tile].run != 0)
+      counts[seams[tile].run - 1] += seams[tile].row;
   }
 
   const chain_outcome* outcome;
@@ -129,7 +131,8 @@ runs_found find_runs(context& ctx, key_span<Bits> keys, count_rows<code_t<Bits>>
   const u32 threads = small ? small_threads : large_threads;
   const chain_storage links(ctx, divide_up(keys.size, u64{threads} * warp_lanes));
   const buffer<seam> seams(ctx, number == run_number::length ? links.tiles() + 1 : 0);
-  ctx.launch(small ? runs_kernel<Bits, small_threads> : runs_kernel<Bits, large_threads>, {links.tiles(), threads}, keys, links.chain(), out, seams.data());
+  ctx.launch(small ? runs_kernel<Bits, small_threads> : runs_kernel<Bits, large_threads>,
+             {links.tiles(), threads}, keys, links.chain(), out, seams.data());
   each_row(ctx, seams.size(), close_runs{links.chain().outcome(), seams.data(), out.counts});
   const chain_outcome outcome = links.outcome();
   if (outcome.defect.any()) return {0, outcome.defect.value()};

@@ -94,7 +94,6 @@ struct scatter_tile {
   /// Returns whether every row of this warp has a bucket.
   template <class BucketOf>
   __device__ bool rank(const BucketOf& bucket_of, u32 size) {
-    
     classify(bucket_of, codes, places);
     bool all_placed = size == rows;
     if (!all_placed) {
@@ -140,28 +139,28 @@ struct scatter_tile {
     return layout.total;
   }
 
-  
   __device__ void set_targets(u32 buckets) const {
 #pragma unroll
     for (u32 i = 0; i < buckets_per_thread; ++i) {
-      if (row_of(i) < buckets) shared().targets[row_of(i)] = claimed[i] - shared().starts[row_of(i)];
+      if (row_of(i) < buckets)
+        shared().targets[row_of(i)] = claimed[i] - shared().starts[row_of(i)];
     }
   }
 
   template <bool Full>
   __device__ void stage() {
     const auto placed = [&](u32 i) { return Full || places[i] != no_bin; };
-    
+
 #pragma unroll
     for (u32 i = 0; i < items; ++i) {
-      
       if (placed(i)) places[i] += shared().starts[places[i] >> 16];
     }
 #pragma unroll
     for (u32 i = 0; i < items; ++i) {
       if (!placed(i)) continue;
       shared().codes[places[i] & 0xFFFFU] = codes[i];
-      if constexpr (!Classifier::cheap) shared().buckets[places[i] & 0xFFFFU] = static_cast<u16>(places[i] >> 16);
+      if constexpr (!Classifier::cheap)
+        shared().buckets[places[i] & 0xFFFFU] = static_cast<u16>(places[i] >> 16);
     }
     if constexpr (has_values) {
 #pragma unroll
@@ -194,21 +193,25 @@ struct scatter_tile {
   }
 
   Code codes[items];
- value values[items];
+  value values[items];
   /// Bucket in the high half. In the low half, the rank within the bucket and then the slot.
   u32 places[items];
   u64 claimed[buckets_per_thread];
 };
 
 template <class Code, class Classifier, class Mover, u32 Threads>
-__global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(
-    key_span<Code> keys, segment_list segments, Classifier classifier, u32 buckets, u64* cursors,
-    Mover out) {
+__global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_span<Code> keys,
+                                                                          segment_list segments,
+                                                                          Classifier classifier,
+                                                                          u32 buckets, u64* cursors,
+                                                                          Mover out) {
   using tile_type = scatter_tile<Code, Classifier, Mover, Threads>;
-  for (u32 bucket = threadIdx.x; bucket < buckets; bucket += Threads) tile_type::shared().sizes[bucket] = 0;
+  for (u32 bucket = threadIdx.x; bucket < buckets; bucket += Threads)
+    tile_type::shared().sizes[bucket] = 0;
 
   const auto scatter_piece = [&](u32 segment, u64 first, u64 last) {
-    const auto bucket_of = classifier.bind(dynamic_shared() + sizeof(typename tile_type::storage), segment);
+    const auto bucket_of =
+        classifier.bind(dynamic_shared() + sizeof(typename tile_type::storage), segment);
     // A short first tile brings the rest to a cache-line boundary.
     auto size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows - first % warp_lanes));
     tile_type tile;

@@ -52,7 +52,8 @@ __device__ __noinline__ void sort_shared(u32 size) {
     const u32 middle = start + run;
     if (active && middle < padded) {
       const u32 end = smaller(middle + run, padded);
-      u32 i = start + merge_path<u32>(keys + start, run, keys + middle, end - middle, first - start);
+      u32 i =
+          start + merge_path<u32>(keys + start, run, keys + middle, end - middle, first - start);
       u32 j = middle + first - i;
       // An exhausted run reads as the largest code. Should that tie with a real key, taking either
       // gives the same output.

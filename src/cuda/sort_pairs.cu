@@ -10,7 +10,8 @@ namespace {
 /// Pairs have no route for oversized leaves, so the plan must make them very unlikely.
 constexpr double leaf_deviations = 5.5;
 
-/// Sorts the keys alone. Then each row finds its key and queues with its twins. Ends with a barrier.
+/// Sorts the keys alone. Then each row finds its key and queues with its twins. Ends with a
+/// barrier.
 template <class Code, u32 Threads>
 __device__ __noinline__ void place_by_search(key_span<Code> source) {
   using tile = leaf_tile<Code, Threads>;
@@ -21,7 +22,8 @@ __device__ __noinline__ void place_by_search(key_span<Code> source) {
   // A slot's word counts the rows queued there in its high half, and takes an origin in its low.
   for (u32 row = threadIdx.x; row < size; row += Threads) {
     const Code code = source[row];
-    const u32 first = partition_point(0U, size, [&](u32 slot) { return tile::keys()[slot] < code; });
+    const u32 first =
+        partition_point(0U, size, [&](u32 slot) { return tile::keys()[slot] < code; });
     atomicAdd(&tile::table()[first + (atomicAdd(&tile::table()[first], 1U << 16) >> 16)], row);
   }
   __syncthreads();
@@ -29,8 +31,11 @@ __device__ __noinline__ void place_by_search(key_span<Code> source) {
 
 /// Without offsets, all the rows are one leaf. The output may be the input.
 template <class Code, class Value, u32 Threads>
-__global__ __launch_bounds__(Threads, 1024 / Threads) void sort_leaves_kernel(
-    key_span<Code> keys, const Value* values, const u64* offsets, Code* keys_out, Value* values_out) {
+__global__ __launch_bounds__(Threads, 1024 / Threads) void sort_leaves_kernel(key_span<Code> keys,
+                                                                              const Value* values,
+                                                                              const u64* offsets,
+                                                                              Code* keys_out,
+                                                                              Value* values_out) {
   using tile_type = leaf_tile<Code, Threads>;
   const u64 first = offsets != nullptr ? offsets[blockIdx.x] : 0;
   if (offsets != nullptr) keys.size = offsets[blockIdx.x + 1] - first;
@@ -42,19 +47,22 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void sort_leaves_kernel(
   tile.load(keys);
   prefetch(values, tile.size);
   tile.mark_cells();
-  if (tile.template place<true>() == tile_type::order::unsorted) place_by_search<Code, Threads>(keys);
+  if (tile.template place<true>() == tile_type::order::unsorted)
+    place_by_search<Code, Threads>(keys);
 
   Value mine[leaf_items];
 #pragma unroll
   for (u32 i = 0; i < leaf_items; ++i) mine[i] = tile.holds(i) ? values[tile_type::row_of(i)] : 0;
 #pragma unroll 4
-  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads) keys_out[first + slot] = tile_type::keys()[slot];
+  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads)
+    keys_out[first + slot] = tile_type::keys()[slot];
   __syncthreads();  // The values take over the keys' room.
   auto* staged = reinterpret_cast<Value*>(tile_type::keys());
   tile.for_rows([&](u32 i) { staged[tile_type::row_of(i)] = mine[i]; });
   __syncthreads();
 #pragma unroll 4
-  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads) values_out[first + slot] = staged[tile_type::origin(slot)];
+  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads)
+    values_out[first + slot] = staged[tile_type::origin(slot)];
 }
 
 template <class Code, class Value>
@@ -84,7 +92,8 @@ sorted_pairs<Code> sort_rows(context& ctx, key_span<Code> keys, column_view valu
   const auto leaves = sample && thresholds.even_split
                           ? plan_even_split(*sample, limits, leaf_deviations)
                           : std::nullopt;
-  auto moved = leaves ? partition_evenly<Code, Value>(ctx, {keys, input}, *leaves, 0) : std::nullopt;
+  auto moved =
+      leaves ? partition_evenly<Code, Value>(ctx, {keys, input}, *leaves, 0) : std::nullopt;
   if (!moved) {
     ctx.note("radix-sort");
     return radix_sort_pairs(ctx, keys, values);

@@ -44,8 +44,8 @@ void count_window(context& ctx, key_span<Bits> keys, key_window window, u64* cou
     }
   }
   ctx.note("shared-counters");
-  count_bins(ctx, keys, {}, window_bins<code_t<Bits>>(window), static_cast<u32>(window.bins), counts,
-             missed);
+  count_bins(ctx, keys, {}, window_bins<code_t<Bits>>(window), static_cast<u32>(window.bins),
+             counts, missed);
 }
 
 template void count_window(context&, key_span<u8>, key_window, u64*, spill_area<u8>);

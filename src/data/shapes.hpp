@@ -1,4 +1,5 @@
-// Seeded test data. A key depends only on its row, so any part can be made anywhere, on host or GPU.
+// Seeded test data. A key depends only on its row, so any part can be made anywhere, on host or
+// GPU.
 #pragma once
 
 #include <array>
@@ -62,7 +63,8 @@ struct recipe {
   std::uint64_t distinct = 1024;
   std::uint64_t seed = 1;
 
-  [[nodiscard]] KVTOOL_HOST_DEVICE std::uint64_t word(std::uint64_t row, std::uint64_t lane = 0) const {
+  [[nodiscard]] KVTOOL_HOST_DEVICE std::uint64_t word(std::uint64_t row,
+                                                      std::uint64_t lane = 0) const {
     return detail::random_word(detail::random_word(seed * 4 + lane) + row);
   }
 
@@ -96,7 +98,8 @@ struct recipe {
       case shape::range: return random % distinct;
       case shape::scattered: return spread(random % distinct, bits);
       case shape::zipf:
-        return spread(static_cast<std::uint64_t>(pow(static_cast<double>(distinct), unit(row))), bits);
+        return spread(static_cast<std::uint64_t>(pow(static_cast<double>(distinct), unit(row))),
+                      bits);
       case shape::equal: return spread(seed, bits);
       case shape::sparse_bits: return any & word(row, 1) & word(row, 2);
       case shape::sorted: return ascending(row, bits);
@@ -128,8 +131,10 @@ struct recipe {
       return static_cast<Key>(bits_at(row, sizeof(Key) == 4 ? 24 : 53));
     } else {
       constexpr int bits = 8 * sizeof(Key);
-      const bool in_order = form == shape::sorted || form == shape::descending || form == shape::nearly_sorted;
-      const std::uint64_t sign = std::is_signed_v<Key> && in_order ? std::uint64_t{1} << (bits - 1) : 0;
+      const bool in_order =
+          form == shape::sorted || form == shape::descending || form == shape::nearly_sorted;
+      const std::uint64_t sign =
+          std::is_signed_v<Key> && in_order ? std::uint64_t{1} << (bits - 1) : 0;
       return static_cast<Key>(bits_at(row, bits) ^ sign);
     }
   }

@@ -25,7 +25,8 @@ constexpr std::size_t gpu_bytes_per_input_byte = 7;
 std::atomic<bool> gpu_started{false};
 
 bool gpu_finishes_first(work_estimate work) {
-  const double cpu = static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row / omp_get_max_threads();
+  const double cpu =
+      static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row / omp_get_max_threads();
   const double gpu = (gpu_started ? gpu_call_seconds : gpu_start_seconds) +
                      static_cast<double>(work.bytes) * transfer_seconds_per_byte;
   if (cpu <= gpu) return false;
@@ -40,13 +41,15 @@ std::size_t rows_to_order(column_view keys, input_order order) {
   if (order == input_order::sorted || keys.empty()) return 0;
   const key_reader codes(keys);
   std::array<std::uint64_t, sample_size> sample{};
-  for (std::size_t i = 0; i < sample_size; ++i) sample.at(i) = codes[sample_row(i, sample_size, keys.size())];
+  for (std::size_t i = 0; i < sample_size; ++i)
+    sample.at(i) = codes[sample_row(i, sample_size, keys.size())];
   const auto [low, high] = std::ranges::minmax(sample);
   return std::ranges::is_sorted(sample) || high - low < tuning().cpu_counters ? 0 : keys.size();
 }
 
 std::unique_ptr<engine> choose_engine(execution how, work_estimate work) {
-  const bool on_gpu = how.where == backend::cuda || (how.where == backend::automatic && gpu_finishes_first(work));
+  const bool on_gpu =
+      how.where == backend::cuda || (how.where == backend::automatic && gpu_finishes_first(work));
   if (how.report != nullptr) how.report->ran_on = on_gpu ? backend::cuda : backend::cpu;
   if (!on_gpu) return make_cpu_engine(how.report);
   auto chosen = make_cuda_engine(how.report);

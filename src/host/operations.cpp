@@ -17,7 +17,14 @@ using detail::rows_to_order;
 
 std::size_t bytes_of(table_view rows) { return rows.keys.size_bytes() + rows.values.size_bytes(); }
 
-void require_table(table_view rows) { detail::require_same_size(rows.keys.size(), rows.values.size()); }
+/// A row with a value takes about three times as long to sort as a key alone.
+std::size_t pair_work(table_view rows, input_order order) {
+  return 3 * rows_to_order(rows.keys, order);
+}
+
+void require_table(table_view rows) {
+  detail::require_same_size(rows.keys.size(), rows.values.size());
+}
 
 /// Integers meet floats as f64, where that is exact.
 converted subtractable(column_view values, dtype other) {
@@ -28,11 +35,13 @@ converted subtractable(column_view values, dtype other) {
 }  // namespace
 
 column_table histogram(column_view keys, input_order order, execution how) {
-  return choose_engine(how, {rows_to_order(keys, order), keys.size_bytes()})->histogram(keys, order);
+  return choose_engine(how, {rows_to_order(keys, order), keys.size_bytes()})
+      ->histogram(keys, order);
 }
 
 column dense_histogram(column_view keys, const dense_options& options, execution how) {
-  return choose_engine(how, {rows_to_order(keys), keys.size_bytes()})->dense_histogram(keys, options);
+  return choose_engine(how, {rows_to_order(keys), keys.size_bytes()})
+      ->dense_histogram(keys, options);
 }
 
 column expand(column_view values, column_view counts, execution how) {
@@ -51,17 +60,24 @@ column expand_by_key(table_view source, column_view rows, column_view fill, exec
   const dtype value_type = source.values.type();
   const converted filler(fill.empty() ? column_view(value_type, zero.data(), 1) : fill, value_type);
   const dtype key_type = detail::common_key_type(source.keys.type(), rows.type());
-  return choose_engine(how, {source.keys.size() + rows.size(), bytes_of(source) + rows.size_bytes()})
-      ->expand_by_key({converted(source.keys, key_type), source.values}, converted(rows, key_type), filler);
+  return choose_engine(how,
+                       {source.keys.size() + rows.size(), bytes_of(source) + rows.size_bytes()})
+      ->expand_by_key({converted(source.keys, key_type), source.values}, converted(rows, key_type),
+                      filler);
+}
+
+column_table reduce(table_view rows, reduce_op op, input_order order, execution how) {
+  require_table(rows);
+  if (op == reduce_op::count) return histogram(rows.keys, order, how);
+  return choose_engine(how, {pair_work(rows, order), bytes_of(rows)})->reduce(rows, op, order);
 }
 
 column_table diff(table_view a, table_view b, const diff_options& options, execution how) {
   require_table(a);
   require_table(b);
   const dtype key_type = detail::common_key_type(a.keys.type(), b.keys.type());
-  // A row with a value takes about three times as long to sort as a key alone.
-  const std::size_t unordered = 3 * (rows_to_order(a.keys, options.order) + rows_to_order(b.keys, options.order));
-  return choose_engine(how, {unordered, bytes_of(a) + bytes_of(b)})
+  return choose_engine(how, {pair_work(a, options.order) + pair_work(b, options.order),
+                             bytes_of(a) + bytes_of(b)})
       ->diff({converted(a.keys, key_type), subtractable(a.values, b.values.type())},
              {converted(b.keys, key_type), subtractable(b.values, a.values.type())}, options);
 }

@@ -15,10 +15,12 @@ namespace {
 constexpr std::size_t first_pipe_bytes = std::size_t{1} << 20;
 
 /// Rewrites records stored with the first index fastest so that the last is.
-column to_c_order(const column& stored, const std::vector<std::uint64_t>& shape, std::size_t record_bytes) {
+column to_c_order(const column& stored, const std::vector<std::uint64_t>& shape,
+                  std::size_t record_bytes) {
   column result(dtype::u8, stored.size());
   std::vector<std::uint64_t> strides(shape.size(), record_bytes);
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) strides[axis] = strides[axis - 1] * shape[axis - 1];
+  for (std::size_t axis = 1; axis < shape.size(); ++axis)
+    strides[axis] = strides[axis - 1] * shape[axis - 1];
   std::vector<std::uint64_t> index(shape.size());
   for (std::size_t to = 0, from = 0; to < stored.size(); to += record_bytes) {
     std::memcpy(result.bytes() + to, stored.view().bytes() + from, record_bytes);
@@ -44,7 +46,8 @@ class binary_source final : public source {
     for (const std::size_t index : choose_columns(file_.name(), names, request)) {
       const record_field& field = layout.fields[index];
       if (!field.type) {
-        file_.fail("its type " + quote(field.type_name) + " is not supported; convert it to an integer, f32 or f64");
+        file_.fail("its type " + quote(field.type_name) +
+                   " is not supported; convert it to an integer, f32 or f64");
       }
       chosen_.push_back(field);
       fields_.push_back({field.name, *field.type});
@@ -55,7 +58,8 @@ class binary_source final : public source {
   /// The whole array has to be in memory for this.
   void reorder_from_fortran(std::vector<std::uint64_t> shape) {
     std::erase(shape, 1);
-    if (shape.size() > 1) reordered_ = to_c_order(read_records(dtype::u8, ~std::size_t{0}), shape, record_bytes_);
+    if (shape.size() > 1)
+      reordered_ = to_c_order(read_records(dtype::u8, ~std::size_t{0}), shape, record_bytes_);
   }
 
   [[nodiscard]] const std::string& name() const override { return file_.name(); }
@@ -71,11 +75,13 @@ class binary_source final : public source {
     const column stored = reordered_ ? column() : read_records(dtype::u8, most_bytes);
     column_view records = stored;
     if (reordered_) {
-      records = reordered_->view().slice(served_, std::min(most_bytes, reordered_->size() - served_));
+      records =
+          reordered_->view().slice(served_, std::min(most_bytes, reordered_->size() - served_));
       served_ += records.size();
     }
     for (const record_field& field : chosen_) {
-      columns.push_back(unpack(field, record_bytes_, records.bytes(), records.size() / record_bytes_));
+      columns.push_back(
+          unpack(field, record_bytes_, records.bytes(), records.size() / record_bytes_));
     }
     return columns;
   }
@@ -83,7 +89,8 @@ class binary_source final : public source {
  private:
   /// Whether the file's bytes are already the one column.
   [[nodiscard]] bool is_plain() const {
-    return chosen_.size() == 1 && chosen_.front().bytes == record_bytes_ && !chosen_.front().big_endian;
+    return chosen_.size() == 1 && chosen_.front().bytes == record_bytes_ &&
+           !chosen_.front().big_endian;
   }
 
   column read_records(dtype type, std::size_t most_bytes) {
@@ -95,7 +102,8 @@ class binary_source final : public source {
       records.resize(room / width);
       got += file_.read({records.bytes() + got, room - got});
       const bool ended = file_.peek(1).empty();
-      if (ended || file_.position() - start_ > promised_bytes_.value_or(~std::uint64_t{0})) check_length(file_.position() - start_);
+      if (ended || file_.position() - start_ > promised_bytes_.value_or(~std::uint64_t{0}))
+        check_length(file_.position() - start_);
       if (ended || got == most_bytes) break;
     }
     records.resize(got / width);
@@ -104,13 +112,21 @@ class binary_source final : public source {
 
   void check_length(std::uint64_t bytes) const {
     if (promised_bytes_ && bytes < *promised_bytes_) {
-      file_.fail(fmt::format("the file is cut short: its header promises {} bytes of data and it has {}; copy or save it again", *promised_bytes_, bytes));
+      file_.fail(
+          fmt::format("the file is cut short: its header promises {} bytes of data and it has {}; "
+                      "copy or save it again",
+                      *promised_bytes_, bytes));
     }
     if (promised_bytes_ && bytes > *promised_bytes_) {
-      file_.fail(fmt::format("more follows the {} bytes of data that its header promises; save one array per file", *promised_bytes_));
+      file_.fail(fmt::format(
+          "more follows the {} bytes of data that its header promises; save one array per file",
+          *promised_bytes_));
     }
     if (bytes % record_bytes_ != 0) {
-      file_.fail(fmt::format("its size, {} bytes, is not a multiple of the {} bytes of a row; check --key-type and --value-type", bytes, record_bytes_));
+      file_.fail(
+          fmt::format("its size, {} bytes, is not a multiple of the {} bytes of a row; check "
+                      "--key-type and --value-type",
+                      bytes, record_bytes_));
     }
   }
 
@@ -128,7 +144,9 @@ class binary_source final : public source {
 
 std::unique_ptr<source> open_raw(input_file file, const input_options& options) {
   if (!options.key_type) {
-    file.fail("a raw file does not say what it holds; give --key-type, or --input-format if it is not raw");
+    file.fail(
+        "a raw file does not say what it holds; give --key-type, or --input-format if it is not "
+        "raw");
   }
   schema fields{{"key", *options.key_type}};
   if (options.value_type) {
@@ -138,12 +156,14 @@ std::unique_ptr<source> open_raw(input_file file, const input_options& options) 
   }
   column_request request = options.columns;
   if (request.wanted == column_request::kind::keys && request.keys.empty()) request.keys = {"key"};
-  return std::make_unique<binary_source>(std::move(file), packed_layout(fields), std::nullopt, request);
+  return std::make_unique<binary_source>(std::move(file), packed_layout(fields), std::nullopt,
+                                         request);
 }
 
 std::unique_ptr<source> open_npy(input_file file, const input_options& options) {
   const npy_header header = read_npy_header(file);
-  auto opened = std::make_unique<binary_source>(std::move(file), header.layout, header.rows, options.columns);
+  auto opened =
+      std::make_unique<binary_source>(std::move(file), header.layout, header.rows, options.columns);
   if (header.fortran_order) opened->reorder_from_fortran(header.shape);
   return opened;
 }

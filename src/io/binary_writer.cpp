@@ -25,11 +25,13 @@ class binary_writer final : public writer {
     const descriptor& target = held_back_.is_open() ? held_back_ : file_.file();
     const std::size_t rows = columns.front().size();
     rows_ += rows;
-    if (columns.size() == 1) return target.write({columns.front().bytes(), columns.front().size_bytes()});
+    if (columns.size() == 1)
+      return target.write({columns.front().bytes(), columns.front().size_bytes()});
     write_in_order(target, rows, piece_bytes / layout_.record_bytes + 1,
                    [&](std::size_t first, std::size_t size, std::string& bytes) {
                      bytes.resize(size * layout_.record_bytes);
-                     pack(layout_, columns, first, size, reinterpret_cast<std::byte*>(bytes.data()));
+                     pack(layout_, columns, first, size,
+                          reinterpret_cast<std::byte*>(bytes.data()));
                    });
   }
 
@@ -56,7 +58,8 @@ class binary_writer final : public writer {
 
 }  // namespace
 
-std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields, const output_options& options) {
+std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields,
+                                           const output_options& options) {
   return std::make_unique<binary_writer>(file, fields, options);
 }
 

@@ -1,9 +1,9 @@
 #include "io/descriptor.hpp"
 
 #include <fcntl.h>
-#include <kvtool/error.hpp>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <kvtool/error.hpp>
 
 #include <cerrno>
 #include <cstdlib>
@@ -39,8 +39,11 @@ void require_written(const std::string& name, std::size_t done, std::size_t size
 
 void fail_system(const std::string& name, const std::string& action) {
   const int cause = errno;
-  const char* cure = cause == ENOSPC || cause == EDQUOT || cause == EFBIG ? "; free some space or write elsewhere" : "";
-  throw io_error(name + ": cannot " + action + ": " + std::generic_category().message(cause) + cure);
+  const char* cure = cause == ENOSPC || cause == EDQUOT || cause == EFBIG
+                         ? "; free some space or write elsewhere"
+                         : "";
+  throw io_error(name + ": cannot " + action + ": " + std::generic_category().message(cause) +
+                 cure);
 }
 
 descriptor::~descriptor() {
@@ -65,8 +68,9 @@ std::optional<std::uint64_t> descriptor::size() const {
 }
 
 std::size_t descriptor::read(std::span<std::byte> bytes) const {
-  return transfer(name_, "read", bytes.size(),
-                  [&](std::size_t done) { return ::read(handle_, &bytes[done], bytes.size() - done); });
+  return transfer(name_, "read", bytes.size(), [&](std::size_t done) {
+    return ::read(handle_, &bytes[done], bytes.size() - done);
+  });
 }
 
 void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
@@ -75,14 +79,17 @@ void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const
     const std::size_t first = index * piece_bytes;
     const std::size_t size = std::min(piece_bytes, bytes.size() - first);
     const std::size_t got = transfer(name_, "read", size, [&](std::size_t done) {
-      return pread(handle_, &bytes[first + done], size - done, static_cast<off_t>(offset + first + done));
+      return pread(handle_, &bytes[first + done], size - done,
+                   static_cast<off_t>(offset + first + done));
     });
     if (got != size) throw io_error(name_ + ": the file became shorter while it was being read");
   });
 }
 
 void descriptor::write(std::span<const std::byte> bytes) const {
-  const auto call = [&](std::size_t done) { return ::write(handle_, &bytes[done], bytes.size() - done); };
+  const auto call = [&](std::size_t done) {
+    return ::write(handle_, &bytes[done], bytes.size() - done);
+  };
   require_written(name_, transfer(name_, "write", bytes.size(), call), bytes.size());
 }
 

@@ -1,8 +1,8 @@
 #include "io/input_file.hpp"
 
 #include <fcntl.h>
-#include <kvtool/error.hpp>
 #include <unistd.h>
+#include <kvtool/error.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -74,6 +74,8 @@ void input_file::seek(std::uint64_t offset) {
   position_ = offset;
 }
 
-void input_file::fail(const std::string& problem) const { throw format_error(name() + ": " + problem); }
+void input_file::fail(const std::string& problem) const {
+  throw format_error(name() + ": " + problem);
+}
 
 }  // namespace kvtool::io

@@ -48,7 +48,8 @@ class literal_reader {
     const char mark = accept("\"") ? '"' : (expect("'"), '\'');
     std::string text;
     for (; !rest_.empty() && rest_.front() != mark; rest_.remove_prefix(1)) {
-      if (rest_.size() > 1 && rest_.front() == '\\' && (rest_[1] == mark || rest_[1] == '\\')) rest_.remove_prefix(1);
+      if (rest_.size() > 1 && rest_.front() == '\\' && (rest_[1] == mark || rest_[1] == '\\'))
+        rest_.remove_prefix(1);
       text += rest_.front();
     }
     expect({&mark, 1});
@@ -65,7 +66,9 @@ class literal_reader {
     return value;
   }
 
-  [[noreturn]] void damaged() const { fail("the .npy header is damaged at " + quote(rest_) + "; save the array again"); }
+  [[noreturn]] void damaged() const {
+    fail("the .npy header is damaged at " + quote(rest_) + "; save the array again");
+  }
 
  private:
   std::string_view rest_;
@@ -77,16 +80,23 @@ record_field parse_field(std::string name, const std::string& type_name) {
   const bool big_endian = rest.starts_with('>');
   if (rest.find_first_of("<>|=") == 0) rest.remove_prefix(1);
   if (rest.starts_with('O')) {
-    fail("it is an object array, which holds pickled Python objects; save numbers or fixed-width strings instead");
+    fail(
+        "it is an object array, which holds pickled Python objects; save numbers or fixed-width "
+        "strings instead");
   }
   std::uint64_t size = 0;
-  if (rest.size() < 2 || std::from_chars(rest.data() + 1, rest.data() + rest.size(), size).ec != std::errc() ||
+  if (rest.size() < 2 ||
+      std::from_chars(rest.data() + 1, rest.data() + rest.size(), size).ec != std::errc() ||
       size > most_record_bytes) {
     fail("the .npy type " + quote(type_name) + " is unknown or too large");
   }
   const char kind = rest.front() == 'b' ? 'u' : rest.front();
-  return {std::move(name), parse_dtype(kind + std::to_string(8 * size)), type_name, 0,
-          kind == 'U' ? 4 * size : size, big_endian};
+  return {std::move(name),
+          parse_dtype(kind + std::to_string(8 * size)),
+          type_name,
+          0,
+          kind == 'U' ? 4 * size : size,
+          big_endian};
 }
 
 record_layout parse_layout(literal_reader& reader) {
@@ -99,10 +109,12 @@ record_layout parse_layout(literal_reader& reader) {
     reader.expect("(");
     std::string name = reader.string();
     reader.expect(",");
-    if (reader.accept("[")) fail("field " + quote(name) + " is nested; save a flat structured array");
+    if (reader.accept("["))
+      fail("field " + quote(name) + " is nested; save a flat structured array");
     record_field field = parse_field(std::move(name), reader.string());
     (void)reader.accept(",");
-    if (!reader.accept(")")) fail("field " + quote(field.name) + " is an array; save a flat structured array");
+    if (!reader.accept(")"))
+      fail("field " + quote(field.name) + " is an array; save a flat structured array");
     if (field.name.empty()) {
       layout.record_bytes += field.bytes;  // Padding
     } else {
@@ -148,9 +160,11 @@ npy_header parse_npy_dictionary(std::string_view text) {
       reader.damaged();
     }
   });
-  if (!has_shape || header.layout.fields.empty()) fail("the .npy header lacks its type or its shape");
+  if (!has_shape || header.layout.fields.empty())
+    fail("the .npy header lacks its type or its shape");
   if (header.layout.record_bytes == 0 || header.layout.record_bytes > most_record_bytes) {
-    fail(fmt::format("its rows take {} bytes each, and kvtool reads 1 to {}", header.layout.record_bytes, most_record_bytes));
+    fail(fmt::format("its rows take {} bytes each, and kvtool reads 1 to {}",
+                     header.layout.record_bytes, most_record_bytes));
   }
   std::int64_t bytes = 0;
   for (const std::uint64_t extent : header.shape) {
@@ -165,7 +179,8 @@ npy_header parse_npy_dictionary(std::string_view text) {
 npy_header read_npy_header(input_file& file) {
   const auto take = [&](std::size_t size) {
     std::string bytes = file.take(size);
-    if (bytes.size() != size) file.fail("the file is cut short inside its .npy header; copy or save it again");
+    if (bytes.size() != size)
+      file.fail("the file is cut short inside its .npy header; copy or save it again");
     return bytes;
   };
   const std::string_view start = file.peek(npy_magic.size());
@@ -173,14 +188,16 @@ npy_header read_npy_header(input_file& file) {
     file.fail("it does not start as a .npy file does; give --input-format if it is another kind");
   }
   const int version = static_cast<unsigned char>(take(npy_magic.size() + 2)[npy_magic.size()]);
-  if (version < 1 || version > 3) file.fail(fmt::format(".npy version {} is not one of 1, 2 and 3", version));
+  if (version < 1 || version > 3)
+    file.fail(fmt::format(".npy version {} is not one of 1, 2 and 3", version));
   std::size_t length = 0;
   int shift = 0;
   for (const char byte : take(version == 1 ? 2 : 4)) {
     length |= std::size_t{static_cast<unsigned char>(byte)} << std::exchange(shift, shift + 8);
   }
   if (length > most_header_bytes) {
-    file.fail(fmt::format("the .npy header claims {} bytes, and the limit is {}", length, most_header_bytes));
+    file.fail(fmt::format("the .npy header claims {} bytes, and the limit is {}", length,
+                          most_header_bytes));
   }
   const std::string text = take(length);
   try {
@@ -199,15 +216,18 @@ std::string make_npy_header(const record_layout& layout, std::uint64_t rows) {
     }
     descr.replace(descr.size() - 2, 2, "]");
   }
-  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {:<23}}}", descr, fmt::format("({},),", rows));
+  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {:<23}}}", descr,
+                                 fmt::format("({},),", rows));
   // Version 3 is needed for names in UTF-8, and it also allows a longer header.
-  const bool plain = text.size() < 65000 && std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
+  const bool plain =
+      text.size() < 65000 && std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
   const std::size_t length_bytes = plain ? 2 : 4;
   constexpr std::size_t alignment = 64;
   text.append(alignment - 1 - (npy_magic.size() + 2 + length_bytes + text.size()) % alignment, ' ');
   text += '\n';
   std::string header = std::string(npy_magic) + (plain ? '\1' : '\3') + '\0';
-  for (std::size_t i = 0; i < length_bytes; ++i) header += static_cast<char>(text.size() >> (8 * i));
+  for (std::size_t i = 0; i < length_bytes; ++i)
+    header += static_cast<char>(text.size() >> (8 * i));
   return header + text;
 }
 

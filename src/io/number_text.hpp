@@ -28,7 +28,9 @@ char* print_number(char* out, T value, precision digits) {
     if (std::isnan(value)) return std::to_chars(out, end, std::abs(value)).ptr;
     if (digits) return std::to_chars(out, end, value, std::chars_format::general, *digits).ptr;
     const bool plain = value == 0 || (std::abs(value) >= 1e-4 && std::abs(value) < 1e16);
-    return std::to_chars(out, end, value, plain ? std::chars_format::fixed : std::chars_format::scientific).ptr;
+    return std::to_chars(out, end, value,
+                         plain ? std::chars_format::fixed : std::chars_format::scientific)
+        .ptr;
   }
 }
 
@@ -40,7 +42,8 @@ inline char* print_element(char* out, column_view numbers, std::size_t row, prec
 
 inline std::string element_text(column_view numbers, std::size_t row, precision digits = {}) {
   std::string text(number_chars, '\0');
-  text.resize(static_cast<std::size_t>(print_element(text.data(), numbers, row, digits) - text.data()));
+  text.resize(
+      static_cast<std::size_t>(print_element(text.data(), numbers, row, digits) - text.data()));
   return text;
 }
 

@@ -14,7 +14,8 @@ namespace kvtool::io {
 /// Has threads call `render(first row, rows, bytes)` for pieces of `piece_rows`, and writes the
 /// pieces in order. One thread writes while the others render the next ones.
 template <class Render>
-void write_in_order(const descriptor& file, std::size_t rows, std::size_t piece_rows, Render render) {
+void write_in_order(const descriptor& file, std::size_t rows, std::size_t piece_rows,
+                    Render render) {
   const std::size_t pieces = detail::divide_up(rows, piece_rows);
   std::exception_ptr failure;
   std::atomic<bool> failed = false;

@@ -71,9 +71,9 @@ output_file::output_file(const std::string& path) {
   }
   target_ = follow_links(fs::absolute(path));
   // Naming an unnamed file goes through /proc.
-  int handle = access("/proc/self/fd", X_OK) == 0
-                   ? open(fs::path(target_).parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
-                   : -1;
+  int handle = access("/proc/self/fd", X_OK) == 0 ? open(fs::path(target_).parent_path().c_str(),
+                                                         O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
+                                                  : -1;
   if (handle < 0) {
     choose_stand_in(stand_in_, target_);
     handle = open(stand_in_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);

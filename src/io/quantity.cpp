@@ -18,9 +18,12 @@ std::optional<std::uint64_t> take_digits(std::string_view& text) {
 
 std::optional<int> unit_bits(std::string_view unit) {
   if (unit.empty() || unit == "B") return 0;
-  const std::size_t index = std::string_view("KMGT").find(static_cast<char>(std::toupper(static_cast<unsigned char>(unit.front()))));
+  const std::size_t index = std::string_view("KMGT").find(
+      static_cast<char>(std::toupper(static_cast<unsigned char>(unit.front()))));
   unit.remove_prefix(1);
-  if (index == std::string_view::npos || !(unit.empty() || unit == "B" || unit == "b" || unit == "iB")) return std::nullopt;
+  if (index == std::string_view::npos ||
+      !(unit.empty() || unit == "B" || unit == "b" || unit == "iB"))
+    return std::nullopt;
   return 10 * static_cast<int>(index + 1);
 }
 
@@ -30,7 +33,8 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text) {
   if (text.starts_with("2^")) {
     text.remove_prefix(2);
     const auto power = take_digits(text);
-    return power && *power < 63 && text.empty() ? std::optional(std::uint64_t{1} << *power) : std::nullopt;
+    return power && *power < 63 && text.empty() ? std::optional(std::uint64_t{1} << *power)
+                                                : std::nullopt;
   }
   const auto whole = take_digits(text);
   std::optional<std::uint64_t> fraction = 0;
@@ -43,7 +47,8 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text) {
   }
   const auto bits = unit_bits(text);
   if (!whole || !fraction || !bits || (*bits == 0 && *fraction != 0)) return std::nullopt;
-  const auto part = static_cast<std::uint64_t>(static_cast<double>(*fraction) / divisor * static_cast<double>(std::uint64_t{1} << *bits));
+  const auto part = static_cast<std::uint64_t>(static_cast<double>(*fraction) / divisor *
+                                               static_cast<double>(std::uint64_t{1} << *bits));
   const detail::wide_uint total = (detail::wide_uint{*whole} << *bits) + part;
   return total >> 63 == 0 ? std::optional(static_cast<std::uint64_t>(total)) : std::nullopt;
 }

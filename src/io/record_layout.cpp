@@ -20,29 +20,33 @@ record_layout packed_layout(const schema& fields) {
   return layout;
 }
 
-column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records, std::size_t rows) {
+column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records,
+              std::size_t rows) {
   constexpr std::size_t piece_rows = std::size_t{1} << 18;
   column result(field.type.value(), rows);
   detail::with_bits(result.type(), [&]<class Bits>(Bits) {
-    detail::parallel_for(detail::divide_up(rows, piece_rows), [&, out = result.bytes()](std::size_t piece) {
-      const std::byte* source = records + field.offset;
-      const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
-      for (std::size_t row = piece * piece_rows; row < end; ++row) {
-        std::byte* element = out + row * sizeof(Bits);
-        std::memcpy(element, source + row * record_bytes, sizeof(Bits));
-        if (field.big_endian) std::reverse(element, element + sizeof(Bits));
-      }
-    });
+    detail::parallel_for(detail::divide_up(rows, piece_rows),
+                         [&, out = result.bytes()](std::size_t piece) {
+                           const std::byte* source = records + field.offset;
+                           const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
+                           for (std::size_t row = piece * piece_rows; row < end; ++row) {
+                             std::byte* element = out + row * sizeof(Bits);
+                             std::memcpy(element, source + row * record_bytes, sizeof(Bits));
+                             if (field.big_endian) std::reverse(element, element + sizeof(Bits));
+                           }
+                         });
   });
   return result;
 }
 
-void pack(const record_layout& layout, const batch_view& columns, std::size_t first, std::size_t rows, std::byte* records) {
+void pack(const record_layout& layout, const batch_view& columns, std::size_t first,
+          std::size_t rows, std::byte* records) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     detail::with_bits(columns[i].type(), [&, stride = layout.record_bytes]<class Bits>(Bits) {
       const Bits* source = detail::typed<Bits>(columns[i].bytes()) + first;
       std::byte* out = records + layout.fields[i].offset;
-      for (std::size_t row = 0; row < rows; ++row) std::memcpy(out + row * stride, source + row, sizeof(Bits));
+      for (std::size_t row = 0; row < rows; ++row)
+        std::memcpy(out + row * stride, source + row, sizeof(Bits));
     });
   }
 }

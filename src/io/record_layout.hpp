@@ -35,9 +35,11 @@ struct record_layout {
 record_layout packed_layout(const schema& fields);
 
 /// One field of `rows` records.
-column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records, std::size_t rows);
+column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records,
+              std::size_t rows);
 
 /// Writes rows [first, first + rows) of `columns` as records.
-void pack(const record_layout& layout, const batch_view& columns, std::size_t first, std::size_t rows, std::byte* records);
+void pack(const record_layout& layout, const batch_view& columns, std::size_t first,
+          std::size_t rows, std::byte* records);
 
 }  // namespace kvtool::io

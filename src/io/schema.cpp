@@ -20,7 +20,8 @@ std::string lower_case(std::string text) {
 
 class column_chooser {
  public:
-  column_chooser(const std::string& file, const std::vector<std::string>& names) : file_(file), names_(names) {}
+  column_chooser(const std::string& file, const std::vector<std::string>& names)
+      : file_(file), names_(names) {}
 
   /// An exact name wins over one in another letter case, and either over a number.
   [[nodiscard]] std::size_t find(const std::string& wanted) const {
@@ -30,18 +31,21 @@ class column_chooser {
       };
       const auto found = std::ranges::count_if(names_, matches);
       if (found > 1) fail("several columns are named " + quote(wanted) + ", so give a number");
-      if (found == 1) return static_cast<std::size_t>(std::ranges::find_if(names_, matches) - names_.begin());
+      if (found == 1)
+        return static_cast<std::size_t>(std::ranges::find_if(names_, matches) - names_.begin());
     }
     std::size_t number = 0;
     const char* end = wanted.data() + wanted.size();
-    if (std::from_chars(wanted.data(), end, number).ptr != end || number == 0 || number > names_.size()) {
+    if (std::from_chars(wanted.data(), end, number).ptr != end || number == 0 ||
+        number > names_.size()) {
       fail("there is no column " + quote(wanted));
     }
     return number - 1;
   }
 
   /// The one column that is not in `taken`.
-  [[nodiscard]] std::size_t remaining(const std::vector<std::size_t>& taken, const std::string& problem) const {
+  [[nodiscard]] std::size_t remaining(const std::vector<std::size_t>& taken,
+                                      const std::string& problem) const {
     std::vector<std::size_t> others;
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (std::ranges::find(taken, i) == taken.end()) others.push_back(i);
@@ -53,8 +57,10 @@ class column_chooser {
   [[noreturn]] void fail(const std::string& problem) const {
     constexpr std::size_t most_listed = 30;
     std::string list;
-    for (std::size_t i = 0; i < std::min(names_.size(), most_listed); ++i) list += (i == 0 ? "" : ", ") + quote(names_[i]);
-    throw format_error(file_ + ": " + problem + "; the columns are " + list + (names_.size() > most_listed ? ", ..." : ""));
+    for (std::size_t i = 0; i < std::min(names_.size(), most_listed); ++i)
+      list += (i == 0 ? "" : ", ") + quote(names_[i]);
+    throw format_error(file_ + ": " + problem + "; the columns are " + list +
+                       (names_.size() > most_listed ? ", ..." : ""));
   }
 
  private:
@@ -72,7 +78,8 @@ std::optional<file_format> format_of_path(const std::string& path) {
   return found != known.end() ? std::optional(found->second) : std::nullopt;
 }
 
-std::vector<std::size_t> choose_columns(const std::string& file, const std::vector<std::string>& names,
+std::vector<std::size_t> choose_columns(const std::string& file,
+                                        const std::vector<std::string>& names,
                                         const column_request& request) {
   using kind = column_request::kind;
   const column_chooser chooser(file, names);
@@ -89,12 +96,14 @@ std::vector<std::size_t> choose_columns(const std::string& file, const std::vect
     if (chosen.empty()) chosen.push_back(chooser.remaining({}, "choose the key column with --key"));
   } else if (!request.value.empty()) {
     const std::size_t value = chooser.find(request.value);
-    if (chosen.empty()) chosen.push_back(chooser.remaining({value}, "choose the key column with --key"));
+    if (chosen.empty())
+      chosen.push_back(chooser.remaining({value}, "choose the key column with --key"));
     chosen.push_back(value);
   } else if (names.size() == 1) {
     chooser.fail("there are keys but no values; give a table, or name a second file with --values");
   } else {
-    if (chosen.empty() && names.size() > 2) chooser.fail("choose the columns with --key and --value");
+    if (chosen.empty() && names.size() > 2)
+      chooser.fail("choose the columns with --key and --value");
     if (chosen.empty()) chosen.push_back(0);
     chosen.push_back(chooser.remaining(chosen, "choose the value column with --value"));
   }

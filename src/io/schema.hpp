@@ -39,7 +39,8 @@ struct column_request {
 
 /// The positions in `names` of the requested columns: the keys, then the value.
 /// Throws format_error, listing the names, if one is unknown or the choice is not clear.
-std::vector<std::size_t> choose_columns(const std::string& file, const std::vector<std::string>& names,
+std::vector<std::size_t> choose_columns(const std::string& file,
+                                        const std::vector<std::string>& names,
                                         const column_request& request);
 
 }  // namespace kvtool::io

@@ -12,7 +12,9 @@ namespace {
 class paired_source final : public source {
  public:
   paired_source(std::unique_ptr<source> keys, std::unique_ptr<source> values)
-      : keys_(std::move(keys)), values_(std::move(values)), fields_(keys_->fields()),
+      : keys_(std::move(keys)),
+        values_(std::move(values)),
+        fields_(keys_->fields()),
         waiting_(values_->fields().front().type, 0) {
     fields_.push_back({"value", waiting_.type()});
   }
@@ -25,13 +27,14 @@ class paired_source final : public source {
     const std::size_t rows = columns.front().size();
     // After the last key, one more value is asked for, to learn whether there is any.
     while (waiting_.size() < std::max<std::size_t>(rows, 1)) {
-      batch more = values_->read(std::min(most_bytes / 2, (rows - waiting_.size()) * size_of(waiting_.type())));
+      batch more = values_->read(
+          std::min(most_bytes / 2, (rows - waiting_.size()) * size_of(waiting_.type())));
       if (more.front().empty()) break;
       waiting_.append(more.front());
     }
     if (waiting_.size() < rows || (rows == 0 && !waiting_.empty())) {
-      throw format_error(values_->name() + ": it has " + (rows == 0 ? "more" : "fewer") + " values than " +
-                         name() + " has keys; check both files and their types");
+      throw format_error(values_->name() + ": it has " + (rows == 0 ? "more" : "fewer") +
+                         " values than " + name() + " has keys; check both files and their types");
     }
     column rest(waiting_.view().slice(rows, waiting_.size() - rows));
     waiting_.resize(rows);
@@ -57,7 +60,8 @@ std::unique_ptr<source> open_one(const input_options& options) {
   switch (detect_format(file, options)) {
     case file_format::npy: return open_npy(std::move(file), options);
     case file_format::raw: return open_raw(std::move(file), options);
-    default: file.fail("only raw and .npy files can be read; give --input-format raw to read its bytes");
+    default:
+      file.fail("only raw and .npy files can be read; give --input-format raw to read its bytes");
   }
 }
 
@@ -78,7 +82,8 @@ std::unique_ptr<source> open_source(const input_options& options) {
   } catch (const format_error& problem) {
     // It was opened as a file of keys, but the user's options for it are those for values.
     std::string message = problem.what();
-    if (const auto flag = message.rfind("--key"); flag != std::string::npos) message.replace(flag, 5, "--value");
+    if (const auto flag = message.rfind("--key"); flag != std::string::npos)
+      message.replace(flag, 5, "--value");
     throw format_error(message);
   }
 }

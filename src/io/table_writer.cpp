@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <array>
+#include <cstdlib>
 
 #include "io/text_escape.hpp"
 #include "io/writer.hpp"
@@ -19,7 +19,9 @@ constexpr std::size_t longest_bar = 50;
 bool terminal_takes_utf8() {
   for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
     const std::string_view value = std::getenv(variable) != nullptr ? std::getenv(variable) : "";
-    if (!value.empty()) return value.find("UTF-8") != std::string_view::npos || value.find("utf8") != std::string_view::npos;
+    if (!value.empty())
+      return value.find("UTF-8") != std::string_view::npos ||
+             value.find("utf8") != std::string_view::npos;
   }
   return false;
 }
@@ -47,7 +49,8 @@ class table_writer final : public writer {
   void write(const batch_view& columns) override {
     for (std::size_t row = 0; row < columns.front().size(); ++row) {
       line next;
-      for (const column_view& cells : columns) next.cells.push_back(element_text(cells, row, options_.digits));
+      for (const column_view& cells : columns)
+        next.cells.push_back(element_text(cells, row, options_.digits));
       if (options_.bars) next.amount = element_value(columns.back(), row);
       waiting_.push_back(std::move(next));
       if (waiting_.size() == measured_rows) finish();
@@ -76,7 +79,8 @@ class table_writer final : public writer {
   void measure() {
     measured_ = true;
     for (const line& each : waiting_) {
-      for (std::size_t i = 0; i < widths_.size(); ++i) widths_[i] = std::max(widths_[i], display_width(each.cells[i]));
+      for (std::size_t i = 0; i < widths_.size(); ++i)
+        widths_[i] = std::max(widths_[i], display_width(each.cells[i]));
       if (std::isfinite(each.amount)) largest_ = std::max(largest_, each.amount);
     }
     std::size_t room = terminal_columns(file_) - 1;
@@ -107,7 +111,8 @@ class table_writer final : public writer {
 
 }  // namespace
 
-std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields, const output_options& options) {
+std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields,
+                                          const output_options& options) {
   return std::make_unique<table_writer>(file, fields, options);
 }
 

@@ -7,12 +7,15 @@
 namespace kvtool::io {
 namespace {
 
-std::uint8_t byte_at(std::string_view text, std::size_t index) { return static_cast<std::uint8_t>(text[index]); }
+std::uint8_t byte_at(std::string_view text, std::size_t index) {
+  return static_cast<std::uint8_t>(text[index]);
+}
 
 char32_t decode(std::string_view character) {
   if (character.size() == 1) return byte_at(character, 0);
   char32_t point = byte_at(character, 0) & (0x7FU >> character.size());
-  for (std::size_t i = 1; i < character.size(); ++i) point = point << 6 | (byte_at(character, i) & 0x3FU);
+  for (std::size_t i = 1; i < character.size(); ++i)
+    point = point << 6 | (byte_at(character, i) & 0x3FU);
   return point;
 }
 
@@ -55,7 +58,8 @@ std::string printable(std::string_view text) {
     } else if (character == "\n" || character == "\t" || character == "\r") {
       result += character == "\n" ? "\\n" : character == "\t" ? "\\t" : "\\r";
     } else {
-      for (const char c : character) result += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(c));
+      for (const char c : character)
+        result += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(c));
     }
     text.remove_prefix(character.size());
   }

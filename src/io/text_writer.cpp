@@ -25,7 +25,8 @@ class text_writer final : public writer {
     for (const field& each : fields) {
       const std::string lead = leads_.empty() ? "" : separator;
       if (is_json_) {
-        leads_.push_back((leads_.empty() ? ",\n{" : lead) + nlohmann::json(printable(each.name)).dump() + ":");
+        leads_.push_back((leads_.empty() ? ",\n{" : lead) +
+                         nlohmann::json(printable(each.name)).dump() + ":");
       } else {
         leads_.push_back(lead);
         opening_ += lead + csv_cell(each.name);
@@ -39,13 +40,15 @@ class text_writer final : public writer {
     file_.write(std::exchange(opening_, {}));
     std::size_t row_chars = 1;
     for (const std::string& lead : leads_) row_chars += lead.size() + number_chars + 2;
-    write_in_order(file_.file(), rows, piece_rows, [&](std::size_t first, std::size_t size, std::string& text) {
-      text.resize(size * row_chars);
-      char* out = text.data();
-      for (std::size_t row = first; row < first + size; ++row) out = print_row(out, columns, row);
-      text.resize(static_cast<std::size_t>(out - text.data()));
-      if (is_json_ && first == 0 && !any_rows_) text.erase(0, 1);
-    });
+    write_in_order(file_.file(), rows, piece_rows,
+                   [&](std::size_t first, std::size_t size, std::string& text) {
+                     text.resize(size * row_chars);
+                     char* out = text.data();
+                     for (std::size_t row = first; row < first + size; ++row)
+                       out = print_row(out, columns, row);
+                     text.resize(static_cast<std::size_t>(out - text.data()));
+                     if (is_json_ && first == 0 && !any_rows_) text.erase(0, 1);
+                   });
     any_rows_ = any_rows_ || rows != 0;
   }
 
@@ -77,7 +80,8 @@ class text_writer final : public writer {
 
 }  // namespace
 
-std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields, const output_options& options) {
+std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields,
+                                         const output_options& options) {
   return std::make_unique<text_writer>(file, fields, options);
 }
 

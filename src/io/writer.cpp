@@ -2,7 +2,8 @@
 
 namespace kvtool::io {
 
-std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields, const output_options& options) {
+std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields,
+                                    const output_options& options) {
   switch (options.format) {
     case file_format::npy:
     case file_format::raw: return make_binary_writer(file, fields, options);

@@ -29,11 +29,15 @@ struct output_options {
   std::string temp_directory = "/tmp";
 };
 
-std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields, const output_options& options);
+std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields,
+                                    const output_options& options);
 
 // One for each family of formats.
-std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields, const output_options& options);
-std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields, const output_options& options);
-std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields, const output_options& options);
+std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields,
+                                           const output_options& options);
+std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields,
+                                         const output_options& options);
+std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields,
+                                          const output_options& options);
 
 }  // namespace kvtool::io

@@ -16,10 +16,13 @@ class BinaryFiles : public in_shell {
 
 TEST_F(BinaryFiles, EveryTypeSurvivesFilesAndPipes) {
   for (const dtype type : all_types) {
-    const std::string types = " --key-type "s + name_of(type).data() + " --value-type " + name_of(type).data();
+    const std::string types =
+        " --key-type "s + name_of(type).data() + " --value-type " + name_of(type).data();
     const std::string expected = output("kvtool generate --rows 300 --shape normal" + types);
-    EXPECT_EQ(output("kvtool generate --rows 300 --shape normal -o t.bin" + types + "\nkvtool show t.bin --format npy" + types +
-                     " | kvtool show - -o t.npy\nkvtool show t.npy"), expected);
+    EXPECT_EQ(output("kvtool generate --rows 300 --shape normal -o t.bin" + types +
+                     "\nkvtool show t.bin --format npy" + types +
+                     " | kvtool show - -o t.npy\nkvtool show t.npy"),
+              expected);
   }
 }
 
@@ -27,14 +30,20 @@ TEST_F(BinaryFiles, WritesTheHeaderThatNumpyExpects) {
   save("keys", of<u8>({4, 4}));
   ok("kvtool histogram keys --key-type u8 -o t.npy");
   const std::string file = load("t.npy");
-  EXPECT_THAT(file, testing::HasSubstr("{'descr': [('key', '|u1'), ('count', '<i8')], 'fortran_order': False, 'shape': (1,),"));
+  EXPECT_THAT(
+      file,
+      testing::HasSubstr(
+          "{'descr': [('key', '|u1'), ('count', '<i8')], 'fortran_order': False, 'shape': (1,),"));
   EXPECT_EQ((file.size() - 9) % 64, 0U);
   EXPECT_TRUE(file.ends_with("\n\4\2\0\0\0\0\0\0\0"s));
 }
 
 TEST_F(BinaryFiles, PaddedBigEndianFieldsInEveryVersion) {
   for (const char version : {'\1', '\2', '\3'}) {
-    save_npy("{'descr': [('id', '>u2'), ('', '|V1'), ('half', '<f2'), ('n', '|i1')], 'fortran_order': False, 'shape': (), }", "\1\2---\xFF", version);
+    save_npy(
+        "{'descr': [('id', '>u2'), ('', '|V1'), ('half', '<f2'), ('n', '|i1')], 'fortran_order': "
+        "False, 'shape': (), }",
+        "\1\2---\xFF", version);
     EXPECT_EQ(output("kvtool show a.npy --key ID --value 3"), "id,n\n258,-1\n");
     fails("kvtool show a.npy", "'<f2' is not supported");
     fails("kvtool expand a.npy", "the columns are 'id', 'half', 'n'");
@@ -44,12 +53,14 @@ TEST_F(BinaryFiles, PaddedBigEndianFieldsInEveryVersion) {
 TEST_F(BinaryFiles, FilesFromOtherWriters) {
   SKIP_WITHOUT_DATA();
   EXPECT_EQ(output("kvtool histogram $DATA/win64python2.npy"), "key,count\n1,2\n");
-  EXPECT_EQ(output("kvtool show $DATA/example_f64_big_endian_fortran.npy"), output("echo key; seq 0 23"));
+  EXPECT_EQ(output("kvtool show $DATA/example_f64_big_endian_fortran.npy"),
+            output("echo key; seq 0 23"));
   fails("kvtool histogram $DATA/py3-objarr.npy", "object array");
 }
 
 TEST_F(BinaryFiles, WrongSizesAreNamed) {
-  ok("kvtool generate --rows 1000 -o a.npy; head -c -1 a.npy > short.npy; head -c 20 a.npy > stub.npy");
+  ok("kvtool generate --rows 1000 -o a.npy; head -c -1 a.npy > short.npy; head -c 20 a.npy > "
+     "stub.npy");
   fails("kvtool histogram short.npy", "short.npy: the file is cut short");
   fails("cat short.npy | kvtool histogram -", "standard input: the file is cut short");
   fails("kvtool histogram stub.npy", "cut short inside its .npy header");
@@ -59,7 +70,8 @@ TEST_F(BinaryFiles, WrongSizesAreNamed) {
   fails("cat odd | kvtool histogram - --key-type u32", "5 bytes, is not a multiple of the 4");
   fails("kvtool histogram odd", "give --key-type");
   fails("kvtool expand odd --key-type u8", "give --value-type");
-  fails("kvtool expand odd --key-type u8 --values a.npy", "a.npy: it has more values than odd has keys");
+  fails("kvtool expand odd --key-type u8 --values a.npy",
+        "a.npy: it has more values than odd has keys");
   fails("kvtool expand a.npy --values odd --value-type u8", "odd: it has fewer values");
 }
 

@@ -9,8 +9,10 @@ class Output : public in_shell {};
 
 TEST_F(Output, FloatsAreShortestUnlessToldOtherwise) {
   save("x", of<double>({0.1, 100000, 1e300, 1.0 / 3, -INFINITY, NAN}));
-  EXPECT_EQ(output("kvtool show x --key-type f64"), "key\n0.1\n100000\n1e+300\n0.3333333333333333\n-inf\nnan\n");
-  EXPECT_THAT(output("kvtool show x --key-type f64 --precision 3"), testing::HasSubstr("\n0.333\n"));
+  EXPECT_EQ(output("kvtool show x --key-type f64"),
+            "key\n0.1\n100000\n1e+300\n0.3333333333333333\n-inf\nnan\n");
+  EXPECT_THAT(output("kvtool show x --key-type f64 --precision 3"),
+              testing::HasSubstr("\n0.333\n"));
   const auto rows = nlohmann::json::parse(output("kvtool show x --key-type f64 --format json"));
   EXPECT_EQ(rows[3]["key"], 1.0 / 3);
   EXPECT_EQ(rows[5]["key"], "nan");
@@ -19,7 +21,8 @@ TEST_F(Output, FloatsAreShortestUnlessToldOtherwise) {
 TEST_F(Output, ATableIsAlignedAndHasBars) {
   save("x", of<i32>({-100, 7, 7}));
   EXPECT_EQ(output("LC_ALL=C kvtool histogram x --key-type i32 --format table"),
-            " key  count\n-100      1  " + std::string(25, '#') + "\n   7      2  " + std::string(50, '#') + "\n");
+            " key  count\n-100      1  " + std::string(25, '#') + "\n   7      2  " +
+                std::string(50, '#') + "\n");
 }
 
 TEST_F(Output, AFullDiskLeavesTheOldFileAndNothingElse) {
@@ -53,11 +56,14 @@ TEST_F(Output, BadUsageExitsWithTwo) {
 }
 
 TEST_F(Output, HelpHasExamplesAndInfoNeedsNoGpu) {
-  for (const std::string command : {"histogram", "expand", "diff", "generate", "show", "info"}) {
-    EXPECT_THAT(output("kvtool " + command + " --help"), testing::HasSubstr("\n  kvtool " + command));
+  for (const std::string command :
+       {"histogram", "expand", "diff", "reduce", "lookup", "generate", "show", "info"}) {
+    EXPECT_THAT(output("kvtool " + command + " --help"),
+                testing::HasSubstr("\n  kvtool " + command));
   }
   EXPECT_THAT(output("CUDA_VISIBLE_DEVICES= kvtool info"), testing::HasSubstr("backends: cpu"));
-  fails("kvtool generate -o a.npy; CUDA_VISIBLE_DEVICES= kvtool histogram a.npy --backend cuda", "use the cpu backend");
+  fails("kvtool generate -o a.npy; CUDA_VISIBLE_DEVICES= kvtool histogram a.npy --backend cuda",
+        "use the cpu backend");
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ TEST(FloatSum, OneTermComesBackExactly) {
 TEST(FloatSum, TwoNearbyTermsRoundAsTheHardwareDoes) {
   for (std::uint64_t i = 0; i < 100000; ++i) {
     const double a = std::ldexp(std::sin(i), static_cast<int>(i % 300));
-    const double b = a * std::ldexp(0.75 + std::cos(i) / 4, -static_cast<int>(i % 24)) * (i % 3 == 0 ? -1 : 1);
+    const double b =
+        a * std::ldexp(0.75 + std::cos(i) / 4, -static_cast<int>(i % 24)) * (i % 3 == 0 ? -1 : 1);
     ASSERT_EQ(total({a, b}).value(), a + b) << i;
   }
 }

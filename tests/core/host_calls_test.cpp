@@ -13,12 +13,15 @@
 namespace kvtool::test {
 namespace {
 
-column_table diff(const column_table& a, const column_table& b) { return host::diff(view_of(a), view_of(b)); }
+column_table diff(const column_table& a, const column_table& b) {
+  return host::diff(view_of(a), view_of(b));
+}
 
 TEST(HostCalls, TakeSpansAndReportWhatRan) {
   const std::array keys{3, 1, 3};
   run_report report;
-  const auto [distinct, counts] = host::histogram(std::span(keys), input_order::any, {backend::automatic, &report});
+  const auto [distinct, counts] =
+      host::histogram(std::span(keys), input_order::any, {backend::automatic, &report});
   EXPECT_EQ(distinct.to_vector<int>(), (std::vector{1, 3}));
   EXPECT_EQ(counts.to_vector<count_type>(), (std::vector<count_type>{1, 2}));
   EXPECT_EQ(report.ran_on, backend::cpu);
@@ -28,25 +31,30 @@ TEST(HostCalls, TakeSpansAndReportWhatRan) {
 
 TEST(HostCalls, CudaWithoutAGpuIsAnError) {
   if (has_gpu()) GTEST_SKIP() << "this machine has a GPU";
-  EXPECT_ERROR(host::histogram(of({1}), input_order::any, backend::cuda), device_error, "cpu backend");
+  EXPECT_ERROR(host::histogram(of({1}), input_order::any, backend::cuda), device_error,
+               "cpu backend");
 }
 
 TEST(HostCalls, MixedKeysAreComparedByValue) {
   EXPECT_TRUE(same(diff(table_of<i32, i32>({-1}, {1}), table_of<u32, i32>({4294967295}, {2})),
                    table_of<i64, i64>({-1, 4294967295}, {1, -2})));
-  EXPECT_TRUE(same(diff(table_of<i32, i32>({16777217}, {1}), table_of<float, float>({16777216}, {2})),
-                   table_of<double, double>({16777216, 16777217}, {-2, 1})));
-  EXPECT_ERROR(diff(table_of<i64, i32>({1}, {1}), table_of<u64, i32>({1}, {1})), invalid_argument, "i64 and u64");
+  EXPECT_TRUE(
+      same(diff(table_of<i32, i32>({16777217}, {1}), table_of<float, float>({16777216}, {2})),
+           table_of<double, double>({16777216, 16777217}, {-2, 1})));
+  EXPECT_ERROR(diff(table_of<i64, i32>({1}, {1}), table_of<u64, i32>({1}, {1})), invalid_argument,
+               "i64 and u64");
 }
 
 TEST(HostCalls, ValuesAreNeverRoundedToMeet) {
-  EXPECT_ERROR(diff(table_of<i32, i64>({1}, {9007199254740993}), table_of<i32, double>({1}, {1})), invalid_argument, "9007199254740993");
+  EXPECT_ERROR(diff(table_of<i32, i64>({1}, {9007199254740993}), table_of<i32, double>({1}, {1})),
+               invalid_argument, "9007199254740993");
 }
 
 TEST(HostCalls, RefuseMismatchedArguments) {
   EXPECT_ERROR(host::expand(of({1, 2}), of({1})), invalid_argument, "2 keys but 1 values");
   EXPECT_ERROR(host::expand(of({1}), of({1.0})), invalid_argument, "counts must be integers");
-  EXPECT_ERROR(host::expand_by_key({of({1}), of<u8>({1})}, of({1}), of({-1})), invalid_argument, "-1");
+  EXPECT_ERROR(host::expand_by_key({of({1}), of<u8>({1})}, of({1}), of({-1})), invalid_argument,
+               "-1");
 }
 
 TEST(HostCalls, TheFillDefaultsToZero) {

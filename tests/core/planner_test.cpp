@@ -12,13 +12,15 @@ namespace {
 using data::shape;
 
 constexpr std::size_t rows = std::size_t{1} << 28;
-constexpr kernel_limits h100{172800, 57600, std::size_t{1} << 25, 9216, 147456, std::size_t{1} << 20};
+constexpr kernel_limits h100{172800, 57600,  std::size_t{1} << 25,
+                             9216,   147456, std::size_t{1} << 20};
 
 template <class Key>
 key_sample sample_of(shape form, std::uint64_t distinct) {
   const data::recipe recipe{form, rows, distinct};
   key_sample sample{rows, 8 * sizeof(Key), false, {}};
-  for (std::uint64_t i = 0; i < 4096; ++i) sample.codes.push_back(recipe.key_at<Key>(sample_row(i, 4096, rows)));
+  for (std::uint64_t i = 0; i < 4096; ++i)
+    sample.codes.push_back(recipe.key_at<Key>(sample_row(i, 4096, rows)));
   sample.ascending = std::ranges::is_sorted(sample.codes);
   std::ranges::sort(sample.codes);
   return sample;
@@ -68,7 +70,8 @@ TEST(Planner, RepeatedKeysGetSmallerLeaves) {
 
 TEST(Planner, EndsAtTheSortWhenEveryRouteGivesUp) {
   route_set ruled_out;
-  for (int attempt = 0; attempt < 5; ++attempt) ruled_out.insert(plan(shape::equal, 0, ruled_out).path);
+  for (int attempt = 0; attempt < 5; ++attempt)
+    ruled_out.insert(plan(shape::equal, 0, ruled_out).path);
   EXPECT_EQ(plan(shape::equal, 0, ruled_out).path, route::sort);
 }
 

@@ -26,8 +26,10 @@ TEST(Policy, ACallDoesNotWaitForOtherStreams) {
   thrust::device_vector<u32> distinct(keys.size());
   thrust::device_vector<count_type> counts(keys.size());
   const auto count = [&] {
-    histogram(thrust::cuda::par(pool).on(ours.handle), keys.begin(), keys.end(), distinct.begin(), counts.begin());
-    histogram(thrust::cuda::par.on(ours.handle), keys.begin(), keys.end(), distinct.begin(), counts.begin());
+    histogram(thrust::cuda::par(pool).on(ours.handle), keys.begin(), keys.end(), distinct.begin(),
+              counts.begin());
+    histogram(thrust::cuda::par.on(ours.handle), keys.begin(), keys.end(), distinct.begin(),
+              counts.begin());
   };
   count();
 
@@ -51,9 +53,11 @@ TEST(Policy, UnalignedRangesAndExactlySizedOutputs) {
   watched_allocator pool(stream.handle);
   const auto policy = thrust::cuda::par(pool).on(stream.handle);
   constexpr u32 guard = 0xFEEDF00D;
-  for (const data::shape form : {data::shape::outliers, data::shape::nearly_sorted, data::shape::zipf}) {
+  for (const data::shape form :
+       {data::shape::outliers, data::shape::nearly_sorted, data::shape::zipf}) {
     const column all = make_keys(dtype::u32, {form, 9'000'001, 30000});
-    const column_table expected = host::histogram(all.view().slice(1, all.size() - 1), {}, backend::cpu);
+    const column_table expected =
+        host::histogram(all.view().slice(1, all.size() - 1), {}, backend::cpu);
     const std::size_t rows = expected.keys.size();
     auto keys = upload<u32>(all);
     thrust::device_vector<u32> distinct(rows + 2, guard);
@@ -65,10 +69,13 @@ TEST(Policy, UnalignedRangesAndExactlySizedOutputs) {
     EXPECT_TRUE(distinct.front() == guard && distinct.back() == guard && counts.back() == guard);
 
     expand(policy, distinct.begin() + 1, distinct.end() - 1, counts.begin() + 1, keys.begin() + 1);
-    EXPECT_TRUE(same(download(keys).view().slice(1, all.size() - 1), host::expand(expected.keys, expected.values)));
+    EXPECT_TRUE(same(download(keys).view().slice(1, all.size() - 1),
+                     host::expand(expected.keys, expected.values)));
 
     keys[5'000'000] = 0;
-    EXPECT_THROW(histogram(policy, keys.begin() + 1, keys.end(), distinct.begin() + 1, counts.begin() + 1, input_order::sorted), unsorted_input);
+    EXPECT_THROW(histogram(policy, keys.begin() + 1, keys.end(), distinct.begin() + 1,
+                           counts.begin() + 1, input_order::sorted),
+                 unsorted_input);
     EXPECT_TRUE(distinct.back() == guard && counts.back() == guard);
   }
 }
@@ -77,7 +84,8 @@ TEST(Policy, ANegativeCountWritesNothing) {
   SKIP_WITHOUT_GPU();
   const auto counts = upload<i32>(of({3, -2, 1}));
   thrust::device_vector<i32> out(4, 77);
-  EXPECT_THROW(expand(thrust::device, counts.begin(), counts.end(), counts.begin(), out.begin()), negative_count);
+  EXPECT_THROW(expand(thrust::device, counts.begin(), counts.end(), counts.begin(), out.begin()),
+               negative_count);
   EXPECT_TRUE(same(download(out), of({77, 77, 77, 77})));
 }
 

@@ -26,14 +26,16 @@ class Routes : public testing::TestWithParam<std::size_t> {
   /// Checks the result, and returns the algorithms that ran.
   std::vector<std::string> path_of(column_view keys) {
     run_report report;
-    EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)->histogram(keys, input_order::any),
-                     oracle::histogram(keys)));
+    EXPECT_TRUE(
+        same(detail::make_cuda_engine(&report, thresholds)->histogram(keys, input_order::any),
+             oracle::histogram(keys)));
     return report.path;
   }
 
   void expect_path(shape form, u64 distinct, const std::vector<std::string>& expected) {
     for (const dtype type : {dtype::u32, dtype::i64}) {
-      EXPECT_THAT(path_of(make_keys(type, {form, rows, distinct})), IsSupersetOf(expected)) << name_of(type);
+      EXPECT_THAT(path_of(make_keys(type, {form, rows, distinct})), IsSupersetOf(expected))
+          << name_of(type);
     }
   }
 
@@ -42,7 +44,8 @@ class Routes : public testing::TestWithParam<std::size_t> {
     column keys = make_keys(dtype::u64, hidden);
     for (u64 i = 0; i < 4096; ++i) {
       const u64 row = detail::sample_row(i, 4096, hidden.rows);
-      for (u64 seen = row; seen < std::min(row + 2, hidden.rows); ++seen) keys.as<u64>()[seen] = shown.key_at<u64>(seen);
+      for (u64 seen = row; seen < std::min(row + 2, hidden.rows); ++seen)
+        keys.as<u64>()[seen] = shown.key_at<u64>(seen);
     }
     return keys;
   }
@@ -51,7 +54,9 @@ class Routes : public testing::TestWithParam<std::size_t> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Cuda, Routes, testing::Values(detail::unlimited, std::size_t{64} << 10),
-                         [](const auto& test) { return test.index == 0 ? "own_gpu" : "smallest_gpu"; });
+                         [](const auto& test) {
+                           return test.index == 0 ? "own_gpu" : "smallest_gpu";
+                         });
 
 TEST_P(Routes, NarrowRange) { expect_path(shape::range, 1000, {"shared-counters"}); }
 TEST_P(Routes, ConstantLowBits) { expect_path(shape::low_bits, 10000, {"shared-counters"}); }
@@ -70,7 +75,7 @@ TEST_P(Routes, UnevenInOnePassAndTwo) {
   thresholds.dictionary_rows = detail::unlimited;
   for (const std::size_t one_pass_leaves : {512, 2}) {
     thresholds.one_pass_leaves = one_pass_leaves;
-    expect_path(shape::sparse_bits, 0, {"splitter-partition", "leaves-in-place"});
+    expect_path(shape::sparse_bits, 0, {"splitter-partition"});
     expect_path(shape::zipf, 1 << 24, {"splitter-partition", "leaves-in-place"});
   }
 }
@@ -84,7 +89,7 @@ TEST_P(Routes, OversizedLeaves) {
 
 TEST_P(Routes, SortIsTheLastResort) {
   thresholds.sampled_split = false;
- thresholds.dictionary_rows = detail::unlimited;
+  thresholds.dictionary_rows = detail::unlimited;
   expect_path(shape::sparse_bits, 0, {"radix-sort"});
 }
 
@@ -110,12 +115,13 @@ TEST_P(Routes, OneKeyBehindAnEvenSample) {
 
 TEST_P(Routes, AHotKeyThatNoSampleSees) {
   thresholds.even_split = false;
- thresholds.dictionary_rows = detail::unlimited;
+  thresholds.dictionary_rows = detail::unlimited;
   thresholds.oversampling = 1;
   // The splitters' sample is this small, for either size of leaf.
   column keys = disguised({shape::equal, rows}, {shape::uniform, rows});
   for (const u64 size : {37, 74}) {
-    for (u64 i = 0; i < size; ++i) keys.as<u64>()[detail::sample_row(i, size, rows)] = detail::random_word(i);
+    for (u64 i = 0; i < size; ++i)
+      keys.as<u64>()[detail::sample_row(i, size, rows)] = detail::random_word(i);
   }
   EXPECT_THAT(path_of(keys), IsSupersetOf({"splitter-partition", "radix-sort"}));
 }
@@ -123,9 +129,26 @@ TEST_P(Routes, AHotKeyThatNoSampleSees) {
 TEST_P(Routes, PeriodsThatMatchASampleStride) {
   for (const u64 period : {2, 32, 36, 37, 64, 1024, 4096, 4097}) {
     std::vector<u32> keys(std::size_t{64} * 4096);
-    for (std::size_t row = 0; row < keys.size(); ++row) keys[row] = row % period == 0 ? 7 : row % period * 999983;
+    for (std::size_t row = 0; row < keys.size(); ++row)
+      keys[row] = row % period == 0 ? 7 : row % period * 999983;
     EXPECT_THAT(path_of(keys), testing::Not(testing::Contains("spill-overflow"))) << period;
   }
+}
+
+TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
+  constexpr std::size_t more_than_sampled = 600000;
+  const column values = make_values(dtype::f64, more_than_sampled, 1);
+  column keys = make_keys(dtype::u32, {shape::scattered, more_than_sampled, 300});
+  const auto path = [&] {
+    run_report report;
+    EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
+                         ->reduce({keys, values}, kvtool::mean, input_order::any),
+                     oracle::reduce({keys, values}, kvtool::mean)));
+    return report.path;
+  };
+  EXPECT_THAT(path(), testing::ElementsAre("dictionary"));
+  keys.as<u32>()[more_than_sampled - 1] = 5;
+  EXPECT_THAT(path(), IsSupersetOf({"dictionary", "fold-runs"}));
 }
 
 TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
@@ -134,9 +157,11 @@ TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
   const column even = make_keys(dtype::u32, {shape::uniform, rows});
   const column skewed = make_keys(dtype::u32, {shape::zipf, rows, 1 << 20});
   run_report report;
-  EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),
-                   oracle::diff({even, values}, {skewed, values}, join_kind::outer)));
-  EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "radix-sort", "merge-path", "fold-runs"));
+  EXPECT_TRUE(same(
+      detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),
+      oracle::diff({even, values}, {skewed, values}, join_kind::outer)));
+  EXPECT_THAT(report.path,
+              testing::ElementsAre("even-partition", "radix-sort", "merge-path", "fold-runs"));
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ class Large : public testing::Test {
 template <class Function>
 u64 sum_over(u64 rows, Function term) {
   return thrust::transform_reduce(thrust::device, thrust::counting_iterator<u64>(0),
-                                  thrust::counting_iterator<u64>(rows), term, u64{0}, thrust::plus<u64>());
+                                  thrust::counting_iterator<u64>(rows), term, u64{0},
+                                  thrust::plus<u64>());
 }
 
 template <class T, class Function>
@@ -69,7 +70,8 @@ void check_histogram(const key_from& source, u64 most_rows) {
   const auto keys = make<u32>(source.recipe.rows, source);
   thrust::device_vector<u32> distinct(most_rows);
   thrust::device_vector<count_type> counts(most_rows);
-  const auto ends = histogram(thrust::device, keys.begin(), keys.end(), distinct.begin(), counts.begin());
+  const auto ends =
+      histogram(thrust::device, keys.begin(), keys.end(), distinct.begin(), counts.begin());
   const auto rows = static_cast<u64>(ends.first - distinct.begin());
   EXPECT_EQ(static_cast<u64>(thrust::reduce(counts.begin(), ends.second)), keys.size());
   EXPECT_EQ(sum_over(rows, is_bad_row{distinct.data().get(), counts.data().get()}), 0U);
@@ -90,10 +92,16 @@ TEST_F(Large, OneByteKeyPast2To32) {
 
 TEST_F(Large, EvenKeysPast2To31) { check_histogram({{shape::uniform, two_31 + 1}}, two_31); }
 TEST_F(Large, DistinctKeysPast2To31) { check_histogram({{shape::unique, two_31 + 1}}, two_31 + 1); }
-TEST_F(Large, EvenRepeatsPast2To32) { check_histogram({{shape::scattered, two_32 + 5, 1 << 28}}, 1 << 28); }
+TEST_F(Large, EvenRepeatsPast2To32) {
+  check_histogram({{shape::scattered, two_32 + 5, 1 << 28}}, 1 << 28);
+}
 TEST_F(Large, UnevenKeysPast2To32) { check_histogram({{shape::sparse_bits, two_32 + 5}}, 1 << 28); }
-TEST_F(Large, WideWindowPast2To32) { check_histogram({{shape::range, two_32 + 5, 1 << 22}}, 1 << 22); }
-TEST_F(Large, DictionaryPast2To32) { check_histogram({{shape::zipf, two_32 + 5, 1 << 24}}, 1 << 24); }
+TEST_F(Large, WideWindowPast2To32) {
+  check_histogram({{shape::range, two_32 + 5, 1 << 22}}, 1 << 22);
+}
+TEST_F(Large, DictionaryPast2To32) {
+  check_histogram({{shape::zipf, two_32 + 5, 1 << 24}}, 1 << 24);
+}
 TEST_F(Large, SortedPast2To32) { check_histogram({{shape::sorted, two_32 + 5, 1 << 20}}, 1 << 20); }
 
 TEST_F(Large, OneOutlierIn2To28Rows) {
@@ -105,20 +113,25 @@ TEST_F(Large, OneOutlierIn2To28Rows) {
 TEST_F(Large, ShapeChangesHalfway) { check_histogram({{shape::halves, 1 << 28, 1000}}, 1 << 28); }
 
 struct is_wrong_repeat {
-  __host__ __device__ u64 operator()(u64 row) const { return out[row] != 1 + row / 2147483647 ? 1 : 0; }
+  __host__ __device__ u64 operator()(u64 row) const {
+    return out[row] != 1 + row / 2147483647 ? 1 : 0;
+  }
 
   const std::uint8_t* out;
 };
 
 TEST_F(Large, ExpansionPast2To32) {
-  const auto out = expand(thrust::device_vector<std::uint8_t>{1, 2, 3}, thrust::device_vector<int>{2147483647, 2147483647, 3});
+  const auto out = expand(thrust::device_vector<std::uint8_t>{1, 2, 3},
+                          thrust::device_vector<int>{2147483647, 2147483647, 3});
   ASSERT_EQ(out.size(), 4294967297U);
   EXPECT_EQ(sum_over(out.size(), is_wrong_repeat{out.data().get()}), 0U);
 }
 
 /// Even or odd keys, in order or taken with a stride.
 struct alternate {
-  __host__ __device__ u32 operator()(u64 row) const { return static_cast<u32>(row * stride % rows * 2 + parity); }
+  __host__ __device__ u32 operator()(u64 row) const {
+    return static_cast<u32>(row * stride % rows * 2 + parity);
+  }
 
   u64 rows;
   u64 stride;
@@ -141,7 +154,8 @@ TEST_F(Large, DifferencePast2To31) {
     const auto [keys, values] = diff(make<u32>(rows, alternate{rows, stride, 0}), ones,
                                      make<u32>(rows, alternate{rows, stride, 1}), ones);
     ASSERT_EQ(keys.size(), two_31 + 2);
-    EXPECT_EQ(sum_over(keys.size(), is_wrong_difference{keys.data().get(), values.data().get()}), 0U);
+    EXPECT_EQ(sum_over(keys.size(), is_wrong_difference{keys.data().get(), values.data().get()}),
+              0U);
   }
 }
 

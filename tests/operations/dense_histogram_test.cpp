@@ -24,7 +24,8 @@ TEST_P(Dense, NegativeLowerBound) {
   std::vector<i64> expected(256);
   expected[0] = expected[128] = expected[255] = 1;
   expected[127] = 2;
-  EXPECT_TRUE(same(engine->dense_histogram(of<i8>({-128, -1, -1, 0, 127}), {.min = -128}), expected));
+  EXPECT_TRUE(
+      same(engine->dense_histogram(of<i8>({-128, -1, -1, 0, 127}), {.min = -128}), expected));
   EXPECT_TRUE(same(engine->dense_histogram(of<u8>({0, 1}), {.min = -2}), of<i64>({0, 0, 1, 1})));
 }
 
@@ -42,7 +43,8 @@ TEST_P(Dense, MatchesOracleAroundTileEdges) {
     const column keys = input.keys();
     const std::size_t bins = bin_counts.at(++turn % bin_counts.size());
     const i64 min = static_cast<i64>(turn % 3) * 70 - 70;
-    ASSERT_TRUE(same(engine->dense_histogram(keys, {min, bins, true}), oracle::dense_histogram(keys, min, bins)))
+    ASSERT_TRUE(same(engine->dense_histogram(keys, {min, bins, true}),
+                     oracle::dense_histogram(keys, min, bins)))
         << input << ", " << bins << " bins from " << min;
   }
 }
@@ -50,22 +52,27 @@ TEST_P(Dense, MatchesOracleAroundTileEdges) {
 TEST_P(Dense, SizesItselfFromTheLargestKey) {
   for (const dtype type : all_types) {
     const column keys = make_keys(type, {data::shape::range, 20000, 100});
-    EXPECT_TRUE(same(engine->dense_histogram(keys, {}), oracle::dense_histogram(keys, 0, 100))) << name_of(type);
+    EXPECT_TRUE(same(engine->dense_histogram(keys, {}), oracle::dense_histogram(keys, 0, 100)))
+        << name_of(type);
   }
 }
 
 TEST_P(Dense, NamesTheFirstKeyOutside) {
-  EXPECT_ERROR(engine->dense_histogram(of<i32>({1, 9, 2, 7}), {.bins = 4}), key_out_of_range, "key 9 ");
+  EXPECT_ERROR(engine->dense_histogram(of<i32>({1, 9, 2, 7}), {.bins = 4}), key_out_of_range,
+               "key 9 ");
   EXPECT_ERROR(engine->dense_histogram(of<i16>({1, -3}), {}), key_out_of_range, "key -3 ");
   EXPECT_ERROR(engine->dense_histogram(of<double>({1, 2.5}), {}), key_out_of_range, "key 2.5 ");
   EXPECT_ERROR(engine->dense_histogram(of<float>({1, NAN}), {}), key_out_of_range, "key nan ");
-  EXPECT_ERROR(engine->dense_histogram(of<u32>({5, 400000}), {.bins = 300000}), key_out_of_range, "key 400000 ");
+  EXPECT_ERROR(engine->dense_histogram(of<u32>({5, 400000}), {.bins = 300000}), key_out_of_range,
+               "key 400000 ");
 }
 
 TEST_P(Dense, TooManyBinsPointsToTheSparseHistogram) {
-  EXPECT_ERROR(engine->dense_histogram(of<u64>({18446744073709551615U}), {}), too_many_bins, "sparse");
+  EXPECT_ERROR(engine->dense_histogram(of<u64>({18446744073709551615U}), {}), too_many_bins,
+               "sparse");
   EXPECT_ERROR(engine->dense_histogram(of<double>({1e300}), {}), too_many_bins, "sparse");
-  EXPECT_ERROR(engine->dense_histogram(of<u8>({1}), {.bins = u64{1} << 62}), too_many_bins, "sparse");
+  EXPECT_ERROR(engine->dense_histogram(of<u8>({1}), {.bins = u64{1} << 62}), too_many_bins,
+               "sparse");
 }
 
 }  // namespace

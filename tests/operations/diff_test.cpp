@@ -11,7 +11,8 @@ namespace {
 
 class Diff : public on_each_backend {
  protected:
-  column_table diff(const column_table& a, const column_table& b, const diff_options& options = {}) {
+  column_table diff(const column_table& a, const column_table& b,
+                    const diff_options& options = {}) {
     return engine->diff(view_of(a), view_of(b), options);
   }
 };
@@ -20,7 +21,8 @@ RUN_ON_EACH_BACKEND(Diff);
 TEST_P(Diff, WorkedExample) {
   const column_table a = table_of<i32, double>({1, 2, 3}, {2.1, 2.2, 2.4});
   const column_table b = table_of<i32, double>({1, 2, 4}, {2.2, 2.3, 3.1});
-  EXPECT_TRUE(same(diff(a, b), table_of<i32, double>({1, 2, 3, 4}, {2.1 - 2.2, 2.2 - 2.3, 2.4, -3.1})));
+  EXPECT_TRUE(
+      same(diff(a, b), table_of<i32, double>({1, 2, 3, 4}, {2.1 - 2.2, 2.2 - 2.3, 2.4, -3.1})));
   EXPECT_TRUE(same(diff(a, b, {join_kind::inner}).keys, of<i32>({1, 2})));
   EXPECT_TRUE(same(diff(a, b, {join_kind::left}).keys, of<i32>({1, 2, 3})));
 }
@@ -28,7 +30,8 @@ TEST_P(Diff, WorkedExample) {
 TEST_P(Diff, IntegersAreExact) {
   EXPECT_TRUE(same(diff(table_of<i32, i64>({1}, {9007199254740993}), table_of<i32, i64>({2}, {4})),
                    table_of<i32, i64>({1, 2}, {9007199254740993, -4})));
-  EXPECT_TRUE(same(diff(table_of<i32, u32>({1}, {3}), table_of<i32, u32>({1}, {5})), table_of<i32, i64>({1}, {-2})));
+  EXPECT_TRUE(same(diff(table_of<i32, u32>({1}, {3}), table_of<i32, u32>({1}, {5})),
+                   table_of<i32, i64>({1}, {-2})));
 }
 
 TEST_P(Diff, DuplicatesAreSummedFirst) {
@@ -39,8 +42,10 @@ TEST_P(Diff, DuplicatesAreSummedFirst) {
 TEST_P(Diff, OnlyTheResultMustFit) {
   constexpr u64 top = std::numeric_limits<u64>::max();
   for (const std::size_t copies : {2, 5000}) {
-    const column_table a{column(std::vector<i32>(copies, 1)), column(std::vector<u64>(copies, top))};
-    const column_table b{column(std::vector<i32>(copies, 1)), column(std::vector<u64>(copies, top - 1))};
+    const column_table a{column(std::vector<i32>(copies, 1)),
+                         column(std::vector<u64>(copies, top))};
+    const column_table b{column(std::vector<i32>(copies, 1)),
+                         column(std::vector<u64>(copies, top - 1))};
     EXPECT_TRUE(same(diff(a, b), table_of<i32, i64>({1}, {static_cast<i64>(copies)})));
   }
 }
@@ -49,11 +54,13 @@ TEST_P(Diff, OverflowNamesTheKey) {
   constexpr i64 least = std::numeric_limits<i64>::min();
   const column_table b = table_of<i16, i64>({-7, 9}, {least, least});
   EXPECT_ERROR(diff(table_of<i16, i64>({-9}, {1}), b), overflow_error, "key -7 ");
-  EXPECT_TRUE(same(diff(table_of<i16, i64>({-9}, {1}), b, {join_kind::left}), table_of<i16, i64>({-9}, {1})));
+  EXPECT_TRUE(same(diff(table_of<i16, i64>({-9}, {1}), b, {join_kind::left}),
+                   table_of<i16, i64>({-9}, {1})));
 }
 
 TEST_P(Diff, SpecialFloats) {
-  const column_table a = table_of<float, float>({-0.0F, 1, 2, 2, NAN}, {-0.0F, INFINITY, INFINITY, -INFINITY, 5});
+  const column_table a =
+      table_of<float, float>({-0.0F, 1, 2, 2, NAN}, {-0.0F, INFINITY, INFINITY, -INFINITY, 5});
   const column_table b = table_of<float, float>({-NAN, 0.0F, 1}, {1, 0, INFINITY});
   EXPECT_TRUE(same(diff(a, b), table_of<float, float>({0, 1, 2, NAN}, {0, NAN, NAN, 4})));
 }
@@ -69,7 +76,10 @@ TEST_P(Diff, MatchesOracleAroundTileEdges) {
     const column_table b{input.keys(), make_values(value_type, input.recipe.rows, 2)};
     const column_table expected = oracle::diff(view_of(a), view_of(b), join);
     ASSERT_TRUE(same(diff(a, b, {join}), expected)) << input;
-    ASSERT_TRUE(same(diff(oracle::sorted(view_of(a)), oracle::sorted(view_of(b)), {join, input_order::sorted}), expected)) << input;
+    ASSERT_TRUE(same(
+        diff(oracle::sorted(view_of(a)), oracle::sorted(view_of(b)), {join, input_order::sorted}),
+        expected))
+        << input;
   }
 }
 
@@ -87,15 +97,18 @@ TEST_P(Diff, FloatSumsDoNotDependOnRowOrder) {
 }
 
 TEST_P(Diff, FalseHintNamesTheSideAndRow) {
-  const column_table good{make_keys(dtype::u32, {data::shape::sorted, 20000, 20000}), make_values(dtype::f64, 20000, 1)};
+  const column_table good{make_keys(dtype::u32, {data::shape::sorted, 20000, 20000}),
+                          make_values(dtype::f64, 20000, 1)};
   for (const std::size_t row : {1, 1792, 3584, 19999}) {
     column_table bad{column(good.keys.view()), column(good.values.view())};
     bad.keys.as<u32>()[row] = 0;
-    const std::string place = " input was declared sorted, but the key in row " + std::to_string(row + 1) + " ";
+    const std::string place =
+        " input was declared sorted, but the key in row " + std::to_string(row + 1) + " ";
     EXPECT_ERROR(diff(bad, good, {.order = input_order::sorted}), unsorted_input, "first" + place);
     EXPECT_ERROR(diff(good, bad, {.order = input_order::sorted}), unsorted_input, "second" + place);
   }
-  const column_table shuffled{make_keys(dtype::u32, {data::shape::uniform, 20000}), column(good.values.view())};
+  const column_table shuffled{make_keys(dtype::u32, {data::shape::uniform, 20000}),
+                              column(good.values.view())};
   EXPECT_THROW(diff(shuffled, shuffled, {.order = input_order::sorted}), unsorted_input);
 }
 

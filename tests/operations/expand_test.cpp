@@ -19,12 +19,14 @@ TEST_P(Expand, WorkedExample) {
 }
 
 TEST_P(Expand, ZeroCountsGiveNoRows) {
-  EXPECT_TRUE(same(engine->expand(of<u16>({9, 8, 7, 6, 5}), of<u8>({0, 2, 0, 1, 0})), of<u16>({8, 8, 6})));
+  EXPECT_TRUE(
+      same(engine->expand(of<u16>({9, 8, 7, 6, 5}), of<u8>({0, 2, 0, 1, 0})), of<u16>({8, 8, 6})));
   EXPECT_TRUE(same(engine->expand(of<u16>({9, 8}), of<u8>({0, 0})), of<u16>({})));
 }
 
 TEST_P(Expand, KeepsValuesBitForBit) {
-  EXPECT_TRUE(same(engine->expand(of<float>({-0.0F, -NAN}), of<i32>({2, 1})), of<float>({-0.0F, -0.0F, -NAN})));
+  EXPECT_TRUE(same(engine->expand(of<float>({-0.0F, -NAN}), of<i32>({2, 1})),
+                   of<float>({-0.0F, -0.0F, -NAN})));
 }
 
 TEST_P(Expand, MatchesOracleAroundTileEdges) {
@@ -57,29 +59,36 @@ TEST_P(Expand, NegativeCountNamesItsRow) {
 
 TEST_P(Expand, OverflowNamesItsRow) {
   constexpr i64 quarter = i64{1} << 62;
-  EXPECT_ERROR(engine->expand(of<i32>({1, 2, 3, 4}), of<i64>({quarter, quarter, quarter, quarter})), overflow_error, "row 2;");
+  EXPECT_ERROR(engine->expand(of<i32>({1, 2, 3, 4}), of<i64>({quarter, quarter, quarter, quarter})),
+               overflow_error, "row 2;");
   EXPECT_ERROR(engine->expand(of<i32>({1, 2}), of<u64>({~u64{0}, 2})), overflow_error, "row 1;");
 }
 
 TEST_P(Expand, AResultTooLargeForMemoryIsAnError) {
-  EXPECT_ERROR(engine->expand(of<i64>({1}), of<i64>({i64{1} << 50})), out_of_memory, "out of memory");
+  EXPECT_ERROR(engine->expand(of<i64>({1}), of<i64>({i64{1} << 50})), out_of_memory,
+               "out of memory");
 }
 
 TEST_P(Expand, ByKeySkipsUnusedKeysAndFillsMissingOnes) {
   const column_table table = table_of<i32, i64>({1, 2, 3}, {10, 20, 30});
-  EXPECT_TRUE(same(engine->expand_by_key(view_of(table), of<i32>({1, 1, 3}), of<i64>({0})), of<i64>({10, 10, 30})));
-  EXPECT_TRUE(same(engine->expand_by_key(view_of(table), of<i32>({4, 2, 0}), of<i64>({-1})), of<i64>({-1, 20, -1})));
+  EXPECT_TRUE(same(engine->expand_by_key(view_of(table), of<i32>({1, 1, 3}), of<i64>({0})),
+                   of<i64>({10, 10, 30})));
+  EXPECT_TRUE(same(engine->expand_by_key(view_of(table), of<i32>({4, 2, 0}), of<i64>({-1})),
+                   of<i64>({-1, 20, -1})));
 }
 
 TEST_P(Expand, ByKeyMatchesOracle) {
   std::size_t turn = 0;
   for (input_case input : edge_cases()) {
     if (++turn % 3 != 0) continue;
-    const column_table table{input.keys(), make_values(all_types.at(turn % 10), input.recipe.rows, turn)};
+    const column_table table{input.keys(),
+                             make_values(all_types.at(turn % 10), input.recipe.rows, turn)};
     const column fill = make_values(table.values.type(), 1, 0);
     input.recipe.rows += 500;
     const column rows = input.keys();
-    ASSERT_TRUE(same(engine->expand_by_key(view_of(table), rows, fill), oracle::expand_by_key(view_of(table), rows, fill))) << input;
+    ASSERT_TRUE(same(engine->expand_by_key(view_of(table), rows, fill),
+                     oracle::expand_by_key(view_of(table), rows, fill)))
+        << input;
   }
 }
 

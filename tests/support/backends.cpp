@@ -22,7 +22,9 @@ std::unique_ptr<detail::engine> make_thrust_cuda_engine() { return detail::make_
 
 std::vector<backend_case> all_backends() {
   const auto cuda = [](const char* name, const detail::tuning& thresholds) {
-    return backend_case{name, true, [=](run_report* report) { return detail::make_cuda_engine(report, thresholds); }};
+    return backend_case{name, true, [=](run_report* report) {
+                          return detail::make_cuda_engine(report, thresholds);
+                        }};
   };
   detail::tuning smallest_gpu = eager_thresholds();
   smallest_gpu.shared_bytes = std::size_t{64} << 10;

@@ -47,7 +47,7 @@ class on_each_backend : public testing::TestWithParam<backend_case> {
   std::unique_ptr<detail::engine> engine;
 };
 
-#define RUN_ON_EACH_BACKEND(suite) \
+#define RUN_ON_EACH_BACKEND(suite)                                                           \
   INSTANTIATE_TEST_SUITE_P(Backends, suite, testing::ValuesIn(kvtool::test::all_backends()), \
                            testing::PrintToStringParamName())
 

@@ -22,7 +22,8 @@ column tabulate(dtype type, std::size_t rows, ElementAt element_at) {
 }  // namespace
 
 column make_keys(dtype type, const data::recipe& recipe) {
-  return tabulate(type, recipe.rows, [&]<class T>(T, std::size_t row) { return recipe.key_at<T>(row); });
+  return tabulate(type, recipe.rows,
+                  [&]<class T>(T, std::size_t row) { return recipe.key_at<T>(row); });
 }
 
 column make_values(dtype type, std::size_t rows, u64 seed) {
@@ -40,7 +41,8 @@ column make_values(dtype type, std::size_t rows, u64 seed) {
 
 column make_counts(dtype type, std::size_t rows, u64 largest) {
   const data::recipe random{.seed = rows};
-  return tabulate(type, rows, [&]<class T>(T, std::size_t row) { return random.value_at<T>(row, largest); });
+  return tabulate(type, rows,
+                  [&]<class T>(T, std::size_t row) { return random.value_at<T>(row, largest); });
 }
 
 std::ostream& operator<<(std::ostream& out, const input_case& input) {
@@ -59,8 +61,9 @@ std::vector<input_case> edge_cases() {
   for (const dtype type : all_types) {
     for (const u64 rows : sizes) {
       const std::size_t turn = cases.size();
-      cases.push_back({type, {data::shapes.at(turn % data::shapes.size()).id, rows,
-                              distinct.at(turn % distinct.size()), turn}});
+      cases.push_back({type,
+                       {data::shapes.at(turn % data::shapes.size()).id, rows,
+                        distinct.at(turn % distinct.size()), turn}});
     }
   }
   return cases;
@@ -68,7 +71,8 @@ std::vector<input_case> edge_cases() {
 
 testing::AssertionResult same(column_view actual, column_view expected) {
   if (actual.type() != expected.type()) {
-    return testing::AssertionFailure() << "type " << name_of(actual.type()) << ", expected " << name_of(expected.type());
+    return testing::AssertionFailure()
+           << "type " << name_of(actual.type()) << ", expected " << name_of(expected.type());
   }
   const std::size_t width = size_of(actual.type());
   for (std::size_t row = 0; row < std::min(actual.size(), expected.size()); ++row) {

@@ -10,7 +10,9 @@
 namespace kvtool::test {
 
 struct own_stream {
-  own_stream() { EXPECT_EQ(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), cudaSuccess); }
+  own_stream() {
+    EXPECT_EQ(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), cudaSuccess);
+  }
   own_stream(const own_stream&) = delete;
   own_stream& operator=(const own_stream&) = delete;
   ~own_stream() { cudaStreamDestroy(handle); }

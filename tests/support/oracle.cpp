@@ -1,9 +1,10 @@
 #include "support/oracle.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "core/dtypes.hpp"
+#include "core/folds.hpp"
 
 namespace kvtool::test::oracle {
 namespace {
@@ -78,7 +79,8 @@ column expand(column_view values, column_view counts) {
   column result(values.type(), 0);
   std::size_t row = 0;
   for (const number count : numbers(counts)) {
-    for (auto left = static_cast<std::size_t>(count); left != 0; --left) result.append(values.slice(row, 1));
+    for (auto left = static_cast<std::size_t>(count); left != 0; --left)
+      result.append(values.slice(row, 1));
     ++row;
   }
   return result;
@@ -98,7 +100,8 @@ column_table diff(table_view a, table_view b, join_kind join) {
   const auto right = groups(b);
   by_key<number> result;
   for (const auto& [key, values] : left) {
-    if (join != join_kind::inner || right.contains(key)) result[key] = total(values, a.values.type());
+    if (join != join_kind::inner || right.contains(key))
+      result[key] = total(values, a.values.type());
   }
   for (const auto& [key, values] : right) {
     if (join != join_kind::outer && !left.contains(key)) continue;
@@ -106,6 +109,19 @@ column_table diff(table_view a, table_view b, join_kind join) {
     if (detail::is_float(b.values.type())) result[key] = static_cast<double>(result[key]);
   }
   return as_table(a.keys.type(), detail::difference_type(a.values.type(), b.values.type()), result);
+}
+
+column_table reduce(table_view rows, reduce_op op) {
+  by_key<number> result;
+  for (const auto& [key, values] : groups(rows)) {
+    const number sum = total(values, rows.values.type());
+    result[key] = op == reduce_op::min   ? std::ranges::min(values)
+                  : op == reduce_op::max ? std::ranges::max(values)
+                  : op == reduce_op::sum
+                      ? sum
+                      : static_cast<double>(sum) / static_cast<double>(values.size());
+  }
+  return as_table(rows.keys.type(), detail::reduced_type(op, rows.values.type()), result);
 }
 
 column_table sorted(table_view rows) {

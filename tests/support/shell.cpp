@@ -33,8 +33,10 @@ void in_shell::TearDown() { fs::remove_all(directory.parent_path()); }
 
 outcome in_shell::run(const std::string& script) const {
   std::ostringstream text;
-  text << "set -eo pipefail\ncd " << directory << "\nPATH=" << own_directory() << ":$PATH DATA=" << data_directory()
-       << "\nexec >../out 2>../err </dev/null\n" << preamble << "\n" << script << "\n";
+  text << "set -eo pipefail\ncd " << directory << "\nPATH=" << own_directory()
+       << ":$PATH DATA=" << data_directory() << "\nexec >../out 2>../err </dev/null\n"
+       << preamble << "\n"
+       << script << "\n";
   save("../script", text.str());
   const int status = std::system(("bash '" + (directory / "../script").string() + "'").c_str());
   return {WEXITSTATUS(status), load("../out"), load("../err")};
@@ -72,7 +74,10 @@ void in_shell_on_backend::SetUp() {
   if (GetParam() == "cuda") {
     SKIP_WITHOUT_GPU();
   }
-  preamble = "kvtool() { case $1 in generate) command kvtool \"$@\";; *) command kvtool \"$@\" --backend " + GetParam() + ";; esac; }";
+  preamble =
+      "kvtool() { case $1 in generate) command kvtool \"$@\";; *) command kvtool \"$@\" "
+      "--backend " +
+      GetParam() + ";; esac; }";
 }
 
 }  // namespace kvtool::test

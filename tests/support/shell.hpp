@@ -45,13 +45,15 @@ class in_shell_on_backend : public in_shell, public testing::WithParamInterface<
   void SetUp() override;
 };
 
-#define RUN_ON_CPU_AND_CUDA(suite) \
-  INSTANTIATE_TEST_SUITE_P(Cli, suite, testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })
+#define RUN_ON_CPU_AND_CUDA(suite)                                     \
+  INSTANTIATE_TEST_SUITE_P(Cli, suite, testing::Values("cpu", "cuda"), \
+                           [](const auto& test) { return test.param; })
 
 /// Real files with known answers: $KVTOOL_TEST_DATA, or by default shared/data beside the project.
 std::filesystem::path data_directory();
 
-#define SKIP_WITHOUT_DATA() \
-  if (!std::filesystem::exists(kvtool::test::data_directory())) GTEST_SKIP() << "no real data files"
+#define SKIP_WITHOUT_DATA()                                                                     \
+  if (!std::filesystem::exists(kvtool::test::data_directory())) GTEST_SKIP() << "no real data " \
+                                                                                "files"
 
 }  // namespace kvtool::test

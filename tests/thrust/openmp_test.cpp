@@ -1,6 +1,7 @@
 #define SUITE ThrustOpenMp
 #define REQUIRE_SYSTEM()
 #include "thrust/generic_cases.hpp"
+#include "thrust/map_cases.hpp"
 
 namespace kvtool::test {
 namespace {

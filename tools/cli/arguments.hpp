@@ -23,6 +23,9 @@ struct usage_error : std::runtime_error {
 struct arguments {
   std::vector<std::string> inputs;
   std::vector<std::string> value_files;
+  /// How many of the inputs, at the end, are keys to look up and not tables.
+  std::size_t query_inputs = 0;
+  std::string query_key;
   /// What all inputs share.
   io::input_options reading;
 
@@ -36,13 +39,20 @@ struct arguments {
   bool sorted = false;
   bool dense = false;
   dense_options bins;
+  std::optional<std::pair<double, double>> range;
+  std::optional<std::size_t> top;
   bool with_counts = false;
   join_kind join = join_kind::outer;
+  bool changed = false;
+  reduce_op op = reduce_op::sum;
+  std::optional<std::string> fallback;
 
   data::recipe recipe{.rows = 1000000};
   std::uint64_t largest_value = 100;
 
-  [[nodiscard]] input_order order() const { return sorted ? input_order::sorted : input_order::any; }
+  [[nodiscard]] input_order order() const {
+    return sorted ? input_order::sorted : input_order::any;
+  }
 };
 
 }  // namespace kvtool::cli

@@ -13,6 +13,8 @@ inline constexpr std::size_t batch_bytes = std::size_t{16} << 20;
 void histogram(session& run);
 void expand(session& run);
 void diff(session& run);
+void reduce(session& run);
+void lookup(session& run);
 void generate(session& run);
 void show(session& run);
 

@@ -8,7 +8,9 @@
 namespace kvtool::cli {
 
 failure current_failure(const std::string& inputs) {
-  const auto line = [](int status, const std::string& text) { return failure{status, "kvtool: " + io::printable(text) + "\n"}; };
+  const auto line = [](int status, const std::string& text) {
+    return failure{status, "kvtool: " + io::printable(text) + "\n"};
+  };
   const std::string about = inputs.empty() ? "" : inputs + ": ";
   try {
     throw;

@@ -12,10 +12,12 @@ column tabulate(dtype type, std::uint64_t first, std::size_t rows, ElementAt ele
   constexpr std::size_t piece_rows = std::size_t{1} << 14;
   column result(type, rows);
   detail::with_type(type, [&]<class T>(T zero) {
-    detail::parallel_for(detail::divide_up(rows, piece_rows), [&, out = result.as<T>()](std::size_t piece) {
-      const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
-      for (std::size_t row = piece * piece_rows; row < end; ++row) out[row] = element_at(zero, first + row);
-    });
+    detail::parallel_for(detail::divide_up(rows, piece_rows),
+                         [&, out = result.as<T>()](std::size_t piece) {
+                           const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
+                           for (std::size_t row = piece * piece_rows; row < end; ++row)
+                             out[row] = element_at(zero, first + row);
+                         });
   });
   return result;
 }
@@ -27,7 +29,9 @@ void generate(session& run) {
   const std::uint64_t largest = run.given().largest_value;
   io::schema fields{{"key", run.given().reading.key_type.value_or(dtype::u32)}};
   if (const auto type = run.given().reading.value_type) {
-    if (!detail::with_type(*type, [&]<class T>(T) { return std::is_floating_point_v<T> || detail::fits<T>(largest); })) {
+    if (!detail::with_type(*type, [&]<class T>(T) {
+          return std::is_floating_point_v<T> || detail::fits<T>(largest);
+        })) {
       throw usage_error("--max-value does not fit --value-type");
     }
     fields.push_back({"value", *type});
@@ -37,9 +41,12 @@ void generate(session& run) {
   for (std::uint64_t first = 0; first < recipe.rows; first += batch_rows) {
     const std::size_t size = std::min<std::uint64_t>(batch_rows, recipe.rows - first);
     io::batch rows;
-    rows.push_back(tabulate(fields[0].type, first, size, [&]<class T>(T, std::uint64_t row) { return recipe.key_at<T>(row); }));
+    rows.push_back(tabulate(fields[0].type, first, size,
+                            [&]<class T>(T, std::uint64_t row) { return recipe.key_at<T>(row); }));
     if (fields.size() > 1) {
-      rows.push_back(tabulate(fields[1].type, first, size, [&]<class T>(T, std::uint64_t row) { return recipe.value_at<T>(row, largest); }));
+      rows.push_back(tabulate(fields[1].type, first, size, [&]<class T>(T, std::uint64_t row) {
+        return recipe.value_at<T>(row, largest);
+      }));
     }
     run.write(io::view_of(rows));
   }

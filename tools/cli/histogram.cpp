@@ -1,22 +1,11 @@
 #include <kvtool/detail/arithmetic.hpp>
 
 #include "cli/commands.hpp"
-#include "core/convert.hpp"
+
 #include "core/elements.hpp"
 
 namespace kvtool::cli {
 namespace {
-
-column read_keys(session& run) {
-  column keys = std::move(run.read_all(*run.open(0, wanted::keys)).front());
-  for (std::size_t input = 1; input < run.given().inputs.size(); ++input) {
-    const io::batch more = run.read_all(*run.open(input, wanted::keys));
-    const dtype type = detail::common_key_type(keys.type(), more.front().type());
-    if (type != keys.type()) keys = column(detail::converted(keys, type).view());
-    keys.append(detail::converted(more.front(), type));
-  }
-  return keys;
-}
 
 /// The key of each bin: in the input's type if that holds them all, otherwise in 64 bits.
 column bin_keys(dtype preferred, detail::wide_int min, std::size_t bins) {
@@ -28,24 +17,50 @@ column bin_keys(dtype preferred, detail::wide_int min, std::size_t bins) {
     if (!holds_all) continue;
     column keys(type, bins);
     const auto width = static_cast<std::uint32_t>(size_of(type));
-    for (std::size_t bin = 0; bin < bins; ++bin) detail::store_bits(keys.bytes(), width, bin, static_cast<std::uint64_t>(min) + bin);
+    for (std::size_t bin = 0; bin < bins; ++bin)
+      detail::store_bits(keys.bytes(), width, bin, static_cast<std::uint64_t>(min) + bin);
     return keys;
   }
   throw too_many_bins("the last bin's key does not fit 64 bits; give fewer bins");
 }
 
-column_table count_densely(session& run, column_view keys) {
-  const dense_options& options = run.given().bins;
-  column counts = host::dense_histogram(keys, options, run.how());
-  return {bin_keys(keys.type(), options.min.value(), counts.size()), std::move(counts)};
+/// Each bin's key is its left edge.
+column_table count_in_range(session& run, column_view values) {
+  const arguments& given = run.given();
+  const equal_bins range{given.range->first, given.range->second, given.bins.bins.value(),
+                         given.bins.drop_outside};
+  column counts = host::binned_histogram(values, range, run.how());
+  column edges(dtype::f64, range.bins);
+  for (std::size_t bin = 0; bin < range.bins; ++bin) edges.as<double>()[bin] = range.edge(bin);
+  return {std::move(edges), std::move(counts)};
+}
+
+column_table count_keys(session& run, const io::batch& rows) {
+  const arguments& given = run.given();
+  if (given.range) return count_in_range(run, rows[0]);
+  if (given.top) return host::top(rows[0], *given.top, given.order(), run.how());
+  if (!given.dense) return host::histogram(rows[0], given.order(), run.how());
+  column counts = rows.size() > 1
+                      ? host::weighted_histogram({rows[0], rows[1]}, given.bins, run.how())
+                      : host::dense_histogram(rows[0], given.bins, run.how());
+  return {bin_keys(rows[0].type(), given.bins.min.value(), counts.size()), std::move(counts)};
 }
 
 }  // namespace
 
 void histogram(session& run) {
-  const column keys = read_keys(run);
-  const column_table counted = run.given().dense ? count_densely(run, keys) : host::histogram(keys, run.given().order(), run.how());
-  run.begin_output({{"key", counted.keys.type()}, {"count", dtype::i64}}, counted.keys.size(), true);
+  const arguments& given = run.given();
+  const bool weighted = !given.value_files.empty() || !given.reading.columns.value.empty();
+  if (!given.dense && !given.range && (given.bins.bins || given.bins.drop_outside)) {
+    throw usage_error("--bins and --drop-outside need --dense or --range");
+  }
+  if (weighted && (!given.dense || given.range))
+    throw usage_error("weights need --dense; for sparse keys use 'kvtool reduce'");
+  const column_table counted =
+      count_keys(run, run.read_inputs(weighted ? wanted::keys_and_value : wanted::keys));
+  run.begin_output(
+      {{"key", counted.keys.type()}, {weighted ? "value" : "count", counted.values.type()}},
+      counted.keys.size(), true);
   run.write({counted.keys, counted.values});
 }
 

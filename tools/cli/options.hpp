@@ -26,7 +26,8 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& targ
 
 template <class Choice, class Target>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& target,
-                        const std::vector<std::pair<std::string, Choice>>& choices, const std::string& help) {
+                        const std::vector<std::pair<std::string, Choice>>& choices,
+                        const std::string& help) {
   std::string names;
   for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
   const auto parse = [choices](const std::string& text) {
@@ -37,6 +38,8 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& targ
 }
 
 std::optional<any_integer> parse_integer(const std::string& text);
+/// "LO,HI", both finite and LO below HI.
+std::optional<std::pair<double, double>> parse_range(const std::string& text);
 
 void add_type_options(CLI::App& command, arguments& given);
 void add_input_options(CLI::App& command, arguments& given);

@@ -12,18 +12,26 @@ namespace kvtool::cli {
 namespace {
 
 template <class Target>
-CLI::Option* add_quantity(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
-  return add_parsed(command, name, target, io::parse_quantity, "a number such as 1000, 64K or 2^20", help)->type_name("N");
+CLI::Option* add_quantity(CLI::App& command, const std::string& name, Target& target,
+                          const std::string& help) {
+  return add_parsed(command, name, target, io::parse_quantity, "a number such as 1000, 64K or 2^20",
+                    help)
+      ->type_name("N");
 }
 
-void add_inputs(CLI::App& command, arguments& given, const std::string& name, int count, const std::string& help) {
-  command.add_option(name, given.inputs, help + "; - is standard input")->required()->expected(count)->type_name("");
+void add_inputs(CLI::App& command, arguments& given, const std::string& name, int count,
+                const std::string& help) {
+  command.add_option(name, given.inputs, help + "; - is standard input")
+      ->required()
+      ->expected(count)
+      ->type_name("");
   add_input_options(command, given);
   add_output_options(command, given);
   add_run_options(command, given);
 }
 
-void add_tables(CLI::App& command, arguments& given, const std::string& name, int count, const std::string& help) {
+void add_tables(CLI::App& command, arguments& given, const std::string& name, int count,
+                const std::string& help) {
   add_inputs(command, given, name, count, help);
   add_value_options(command, given);
 }
@@ -32,37 +40,92 @@ constexpr int one_or_more = -1;
 
 void describe_histogram(CLI::App& command, arguments& given) {
   command.description("Count each key");
-  command.footer("Examples:\n"
-                 "  kvtool histogram ids.npy\n"
-                 "  kvtool histogram ids.bin --key-type u32 -o counts.npy\n"
-                 "  kvtool histogram image.bin --key-type u8 --dense --bins 256");
-  add_inputs(command, given, "FILE", one_or_more, "Files of keys");
+  command.footer(
+      "Examples:\n"
+      "  kvtool histogram ids.npy\n"
+      "  kvtool histogram ids.bin --key-type u32 -o counts.npy\n"
+      "  kvtool histogram image.bin --key-type u8 --dense --bins 256\n"
+      "  kvtool histogram prices.npy --bins 20 --range 0,99.5 --drop-outside");
+  add_tables(command, given, "FILE", one_or_more,
+             "Files of keys; with --dense, values are weights");
   auto* dense = command.add_flag("--dense", given.dense, "One row per integer, zeros included");
-  add_parsed(command, "--min", given.bins.min, parse_integer, "a 64-bit integer", "The first bin's key; default 0")->type_name("K")->needs(dense);
-  add_quantity(command, "--bins", given.bins.bins, "Number of bins; default: up to the largest key")->needs(dense);
-  command.add_flag("--drop-outside", given.bins.drop_outside, "Ignore keys that have no bin")->needs(dense);
-  command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked")->excludes(dense);
+  auto* min = add_parsed(command, "--min", given.bins.min, parse_integer, "a 64-bit integer",
+                         "The first bin's key; default 0")
+                  ->type_name("K")
+                  ->needs(dense);
+  auto* bins = add_quantity(command, "--bins", given.bins.bins,
+                            "Number of bins; default: up to the largest key");
+  auto* range =
+      add_parsed(command, "--range", given.range, parse_range, "two numbers LO,HI with LO below HI",
+                 "Bins of equal width; the last includes HI")
+          ->type_name("LO,HI")
+          ->needs(bins)
+          ->excludes(min);
+  command.add_flag("--drop-outside", given.bins.drop_outside, "Ignore keys that have no bin");
+  add_quantity(command, "--top", given.top, "Only the N most frequent keys, by count")
+      ->excludes(dense)
+      ->excludes(range);
+  command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked")
+      ->excludes(dense)
+      ->excludes(range);
 }
 
 void describe_expand(CLI::App& command, arguments& given) {
   command.description("Repeat each key as often as its count says");
-  command.footer("Examples:\n"
-                 "  kvtool expand counts.npy -o ids.npy\n"
-                 "  kvtool expand keys.bin --key-type u32 --values counts.bin --value-type i64");
+  command.footer(
+      "Examples:\n"
+      "  kvtool expand counts.npy -o ids.npy\n"
+      "  kvtool expand keys.bin --key-type u32 --values counts.bin --value-type i64");
   add_tables(command, given, "TABLE", 1, "Keys and counts");
   command.add_flag("--with-counts", given.with_counts, "Give each row its count too");
 }
 
 void describe_diff(CLI::App& command, arguments& given) {
   command.description("Subtract two tables by key: A minus B");
-  command.footer("Examples:\n"
-                 "  kvtool diff today.npy yesterday.npy\n"
-                 "  kvtool diff a.bin b.bin --key-type u32 --value-type f64 --join inner -o delta.csv");
+  command.footer(
+      "Examples:\n"
+      "  kvtool diff today.npy yesterday.npy\n"
+      "  kvtool diff a.bin b.bin --key-type u32 --value-type f64 --join inner -o delta.csv");
   add_tables(command, given, "TABLES", 2, "A and B");
-  add_choice<join_kind>(command, "--join", given.join,
-                        {{"outer", join_kind::outer}, {"inner", join_kind::inner}, {"left", join_kind::left}},
-                        "Keep the keys of either side (default), of both, or of A");
+  add_choice<join_kind>(
+      command, "--join", given.join,
+      {{"outer", join_kind::outer}, {"inner", join_kind::inner}, {"left", join_kind::left}},
+      "Keep the keys of either side (default), of both, or of A");
+  command.add_flag("--changed", given.changed, "Leave out the keys whose difference is zero");
   command.add_flag("--sorted", given.sorted, "Both are in key order already; this is checked");
+}
+
+void describe_reduce(CLI::App& command, arguments& given) {
+  command.description("Combine the values of each key");
+  command.footer(
+      "Examples:\n"
+      "  kvtool reduce sales.npy --op mean\n"
+      "  kvtool reduce monday-counts.npy tuesday-counts.npy -o all-counts.npy");
+  add_tables(command, given, "TABLES", one_or_more, "Keys and values");
+  add_choice<reduce_op>(command, "--op", given.op,
+                        {{"sum", kvtool::sum},
+                         {"min", kvtool::min},
+                         {"max", kvtool::max},
+                         {"mean", kvtool::mean},
+                         {"count", kvtool::count}},
+                        "Default: sum");
+  command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked");
+}
+
+void describe_lookup(CLI::App& command, arguments& given) {
+  command.description("Find each query's value in a table; a key's first row counts");
+  command.footer(
+      "Examples:\n"
+      "  kvtool lookup prices.npy ids.npy\n"
+      "  kvtool lookup prices.npy orders.npy --query-key id --default nan -o found.npy");
+  add_tables(command, given, "FILES", 2, "TABLE and QUERIES");
+  command
+      .add_option_function<std::string>(
+          "--default", [&given](const std::string& text) { given.fallback = text; },
+          "The value of a missing key; without it, a 'found' column is added")
+      ->type_name("V");
+  command.add_option("--query-key", given.query_key, "The key column of QUERIES")->type_name("COL");
+  command.callback([&given] { given.query_inputs = 1; });
 }
 
 void describe_generate(CLI::App& command, arguments& given) {
@@ -73,25 +136,32 @@ void describe_generate(CLI::App& command, arguments& given) {
     shapes.emplace_back(shape.name, shape.id);
     footer += fmt::format("  {:<15}{}\n", shape.name, shape.meaning);
   }
-  command.footer(footer + "\nExamples:\n"
-                          "  kvtool generate --shape zipf --rows 10M --distinct 1M -o ids.npy\n"
-                          "  kvtool generate --shape unique --rows 1000 --value-type f64 -o table.npy");
+  command.footer(footer +
+                 "\nExamples:\n"
+                 "  kvtool generate --shape zipf --rows 10M --distinct 1M -o ids.npy\n"
+                 "  kvtool generate --shape unique --rows 1000 --value-type f64 -o table.npy");
   add_choice(command, "--shape", given.recipe.form, shapes, "Default: uniform")->type_name("SHAPE");
   add_quantity(command, "--rows", given.recipe.rows, "Default: 1000000");
-  add_parsed(command, "--distinct", given.recipe.distinct,
-             [](const std::string& text) { return io::parse_quantity(text) == 0U ? std::nullopt : io::parse_quantity(text); },
-             "a number above 0", "The most different keys; default 1024")->type_name("N");
+  add_parsed(
+      command, "--distinct", given.recipe.distinct,
+      [](const std::string& text) {
+        return io::parse_quantity(text) == 0U ? std::nullopt : io::parse_quantity(text);
+      },
+      "a number above 0", "The most different keys; default 1024")
+      ->type_name("N");
   add_quantity(command, "--seed", given.recipe.seed, "Default: 1");
-  add_quantity(command, "--max-value", given.largest_value, "Values are uniform from 0 to this; default 100");
+  add_quantity(command, "--max-value", given.largest_value,
+               "Values are uniform from 0 to this; default 100");
   add_type_options(command, given);
   add_output_options(command, given);
 }
 
 void describe_show(CLI::App& command, arguments& given) {
   command.description("Print a file, or convert it to another format");
-  command.footer("Examples:\n"
-                 "  kvtool show counts.npy\n"
-                 "  kvtool show table.bin --key-type u32 --value-type f64 -o table.json");
+  command.footer(
+      "Examples:\n"
+      "  kvtool show counts.npy\n"
+      "  kvtool show table.bin --key-type u32 --value-type f64 -o table.json");
   add_tables(command, given, "FILE", 1, "Keys or a table");
 }
 
@@ -105,6 +175,8 @@ constexpr std::array entries{
     command_entry{"histogram", describe_histogram, histogram},
     command_entry{"expand", describe_expand, expand},
     command_entry{"diff", describe_diff, diff},
+    command_entry{"reduce", describe_reduce, reduce},
+    command_entry{"lookup", describe_lookup, lookup},
     command_entry{"generate", describe_generate, generate},
     command_entry{"show", describe_show, show},
 };
@@ -113,14 +185,16 @@ constexpr std::array entries{
 
 command_function parse(std::span<const char* const> words, arguments& given) {
   CLI::App app("Exact, ordered key-value analytics on the GPU or the CPU.", "kvtool");
-  app.footer("Run 'kvtool COMMAND --help' for its options.\n\n"
-             "Example:\n"
-             "  kvtool generate --shape zipf --distinct 20 -o ids.npy\n"
-             "  kvtool histogram ids.npy");
+  app.footer(
+      "Run 'kvtool COMMAND --help' for its options.\n\n"
+      "Example:\n"
+      "  kvtool generate --shape zipf --distinct 20 -o ids.npy\n"
+      "  kvtool histogram ids.npy");
   app.set_version_flag("--version", std::string("kvtool ") + version);
   app.require_subcommand(0, 1);
   for (const command_entry& entry : entries) entry.describe(*app.add_subcommand(entry.name), given);
-  const CLI::App* about = app.add_subcommand("info", "Print the version, the backends and the GPU")->footer("Example:\n  kvtool info");
+  const CLI::App* about = app.add_subcommand("info", "Print the version, the backends and the GPU")
+                              ->footer("Example:\n  kvtool info");
   const auto hint = [&] {
     const auto chosen = app.get_subcommands();
     return "; see 'kvtool " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help'";

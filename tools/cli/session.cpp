@@ -7,14 +7,16 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "core/convert.hpp"
 #include "core/report.hpp"
 
 namespace kvtool::cli {
 namespace {
 
 const arguments& checked(const arguments& given) {
-  if (!given.value_files.empty() && given.value_files.size() != given.inputs.size()) {
-    throw usage_error("give --values once for each input, or not at all");
+  if (!given.value_files.empty() &&
+      given.value_files.size() != given.inputs.size() - given.query_inputs) {
+    throw usage_error("give --values once for each table, or not at all");
   }
   if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1) {
     throw usage_error("standard input can be read only once");
@@ -25,7 +27,8 @@ const arguments& checked(const arguments& given) {
 io::file_format output_format(const arguments& given, const io::output_file& file) {
   if (given.format) return *given.format;
   if (const auto named = io::format_of_path(given.output)) return *named;
-  if (file.is_seekable() || std::filesystem::path(given.output).has_extension()) return io::file_format::raw;
+  if (file.is_seekable() || std::filesystem::path(given.output).has_extension())
+    return io::file_format::raw;
   return file.is_terminal() ? io::file_format::table : io::file_format::csv;
 }
 
@@ -39,12 +42,41 @@ session::session(const arguments& given) : given_(checked(given)), output_(given
   report_.ran_on = given.where == backend::cuda ? backend::cuda : backend::cpu;
 }
 
-std::unique_ptr<io::source> session::open(std::size_t input, io::column_request::kind wanted) const {
+std::unique_ptr<io::source> session::open(std::size_t input,
+                                          io::column_request::kind wanted) const {
   io::input_options options = given_.reading;
   options.path = given_.inputs.at(input);
   if (!given_.value_files.empty()) options.values_path = given_.value_files.at(input);
   options.columns.wanted = wanted;
+  if (options.columns.keys.size() > 1 && wanted != io::column_request::kind::everything) {
+    throw usage_error("a key is one column; give --key once");
+  }
   return io::open_source(options);
+}
+
+std::unique_ptr<io::source> session::open_queries(std::size_t input) const {
+  io::input_options options = given_.reading;
+  options.path = given_.inputs.at(input);
+  options.value_type.reset();
+  options.columns = {};
+  if (!given_.query_key.empty()) options.columns.keys = {given_.query_key};
+  return io::open_source(options);
+}
+
+io::batch session::read_inputs(io::column_request::kind wanted) {
+  const auto first = open(0, wanted);
+  input_fields_ = first->fields();
+  io::batch all = read_all(*first);
+  for (std::size_t input = 1; input < given_.inputs.size(); ++input) {
+    const io::batch more = read_all(*open(input, wanted));
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const dtype type = i == 0 ? detail::common_key_type(all[i].type(), more[i].type())
+                                : detail::common_value_type(all[i].type(), more[i].type());
+      if (type != all[i].type()) all[i] = column(detail::converted(all[i], type).view());
+      all[i].append(detail::converted(more[i], type));
+    }
+  }
+  return all;
 }
 
 io::batch session::read(io::source& input, std::size_t most_bytes) {
@@ -63,7 +95,10 @@ io::batch session::read_all(io::source& input) {
 
 void session::begin_output(const io::schema& fields, std::optional<std::uint64_t> rows, bool bars) {
   writer_ = io::make_writer(output_, fields,
-                            {.format = output_format(given_, output_), .digits = given_.digits, .bars = bars, .rows = rows});
+                            {.format = output_format(given_, output_),
+                             .digits = given_.digits,
+                             .bars = bars,
+                             .rows = rows});
 }
 
 void session::write(const io::batch_view& columns) {
@@ -83,14 +118,16 @@ void session::finish() {
 
 std::string session::input_names() const {
   std::string names;
-  for (const std::string& path : given_.inputs) names += (names.empty() ? "" : ", ") + (path == "-" ? "standard input" : path);
+  for (const std::string& path : given_.inputs)
+    names += (names.empty() ? "" : ", ") + (path == "-" ? "standard input" : path);
   return names;
 }
 
 void session::print_stats() const {
   nlohmann::ordered_json seconds;
   for (const stage_time& stage : report_.stages) seconds[stage.name] = stage.seconds;
-  seconds["total"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  seconds["total"] =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   const nlohmann::ordered_json stats{{"backend", report_.ran_on == backend::cuda ? "cuda" : "cpu"},

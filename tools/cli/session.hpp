@@ -16,9 +16,17 @@ class session {
   [[nodiscard]] const arguments& given() const { return given_; }
   execution how() { return {given_.where, &report_}; }
 
-  [[nodiscard]] std::unique_ptr<io::source> open(std::size_t input, io::column_request::kind wanted) const;
+  [[nodiscard]] std::unique_ptr<io::source> open(std::size_t input,
+                                                 io::column_request::kind wanted) const;
+  /// An input of keys alone, beside a table. The table's column options do not apply to it.
+  [[nodiscard]] std::unique_ptr<io::source> open_queries(std::size_t input) const;
   io::batch read(io::source& input, std::size_t most_bytes);
   io::batch read_all(io::source& input);
+
+  /// The rows of all inputs, one after another, in types that hold them all.
+  io::batch read_inputs(io::column_request::kind wanted);
+  /// The fields of the first input that `read_inputs` read.
+  [[nodiscard]] const io::schema& input_fields() const { return input_fields_; }
 
   /// Call once, before `write`.
   void begin_output(const io::schema& fields, std::optional<std::uint64_t> rows, bool bars = false);
@@ -37,6 +45,7 @@ class session {
   io::output_file output_;
   std::unique_ptr<io::writer> writer_;
   run_report report_;
+  io::schema input_fields_;
   std::uint64_t rows_in_ = 0;
   std::uint64_t rows_out_ = 0;
 };

@@ -50,7 +50,8 @@ class policy_call final : public scratch_resource {
   }
 
   std::byte* allocate(std::size_t bytes) override {
-    const auto block = thrust::get_temporary_buffer<char>(policy_, static_cast<std::ptrdiff_t>(bytes));
+    const auto block =
+        thrust::get_temporary_buffer<char>(policy_, static_cast<std::ptrdiff_t>(bytes));
     if (block.first.get() == nullptr) fail_allocation(bytes, "the policy's allocator");
     return reinterpret_cast<std::byte*>(block.first.get());
   }

@@ -1,9 +1,11 @@
 // The door from the Thrust headers into the compiled CUDA engine. Element types are run-time values
-// here, and all pointers are device pointers. Every call has finished on its stream when it returns.
+// here, and all pointers are device pointers. Every call has finished on its stream when it
+// returns.
 #pragma once
 
 #include <kvtool/column.hpp>
 #include <kvtool/options.hpp>
+#include <kvtool/reduce_op.hpp>
 
 #include <cstddef>
 
@@ -58,6 +60,9 @@ std::size_t cuda_expand(const cuda_call& call, column_view values, column_view c
 /// `fill` is one element in host memory.
 std::size_t cuda_expand_by_key(const cuda_call& call, table_view source, column_view rows,
                                column_view fill, column_sink& out);
+/// `op` is not count.
+std::size_t cuda_reduce(const cuda_call& call, table_view rows, reduce_op op, input_order order,
+                        table_sink out);
 /// Both sides have one key type. Their values are both integers or both floats.
 std::size_t cuda_diff(const cuda_call& call, table_view a, table_view b,
                       const diff_options& options, table_sink out);

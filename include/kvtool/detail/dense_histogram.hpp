@@ -33,11 +33,10 @@ struct key_of_bin {
   any_integer min;
 };
 
-template <class Policy, class Keys, class CountsOut>
-void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
-                              const dense_options& options) {
-  temporary<std::uint64_t, Policy> storage(policy, rows);
-  std::uint64_t* reach = raw(storage);
+/// Writes each key's bin plus one, or 0 for none, checks them, and returns the number of bins.
+template <class Policy, class Keys>
+std::size_t find_bins(Policy& policy, Keys keys, std::size_t rows, const dense_options& options,
+                      std::uint64_t* reach) {
   thrust::transform(policy, keys, detail::advanced(keys, rows), reach,
                     key_reach<value_t<Keys>>{options.min});
   const std::size_t bins =
@@ -47,6 +46,15 @@ void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, Count
     const std::size_t row = first_row_where(policy, rows, has_no_bin{reach, bins});
     if (row != rows) fail_outside_bins(describe_key(policy, keys, row), options.min.value(), bins);
   }
+  return bins;
+}
+
+template <class Policy, class Keys, class CountsOut>
+void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
+                              const dense_options& options) {
+  temporary<std::uint64_t, Policy> storage(policy, rows);
+  std::uint64_t* reach = raw(storage);
+  const std::size_t bins = find_bins(policy, keys, rows, options, reach);
   thrust::sort(policy, reach, reach + rows);
   temporary<std::int64_t, Policy> starts(policy, bins + 1);
   const thrust::counting_iterator<std::uint64_t> edges(0);

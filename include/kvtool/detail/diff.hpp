@@ -50,8 +50,9 @@ std::size_t pipeline_diff(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut 
               first_row_where(policy, rows, difference_overflows<decltype(totals)>{totals});
           if (row != rows) fail_result_overflow(describe_key(policy, keys, row), dtype::i64);
         }
-        copy_exactly(policy, keys, thrust::make_transform_iterator(totals, subtract_sides<Result>()),
-                     rows, values_out.reserve(rows));
+        copy_exactly(policy, keys,
+                     thrust::make_transform_iterator(totals, subtract_sides<Result>()), rows,
+                     values_out.reserve(rows));
         thrust::copy(policy, keys, detail::advanced(keys, rows), keys_out.reserve(rows));
       });
 }

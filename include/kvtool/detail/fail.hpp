@@ -3,6 +3,7 @@
 
 #include <kvtool/column.hpp>
 #include <kvtool/detail/config.hpp>
+#include <kvtool/equal_bins.hpp>
 #include <kvtool/error.hpp>
 #include <kvtool/options.hpp>
 
@@ -25,7 +26,11 @@ enum class operand : std::uint8_t { only, first, second };
 [[noreturn]] void fail_too_many_rows(std::uint64_t row);
 [[noreturn]] void fail_result_overflow(std::string_view key, dtype result);
 [[noreturn]] void fail_outside_bins(std::string_view key, wide_int min, std::size_t bins);
+[[noreturn]] void fail_outside_range(std::string_view value, const equal_bins& range);
 [[noreturn]] void fail_allocation(std::size_t bytes, std::string_view where);
+
+/// Throws unless the range is finite and its edges differ in the precision they are compared in.
+void require_valid(const equal_bins& range, bool single_precision);
 
 void require_same_size(std::size_t keys, std::size_t values);
 

@@ -7,6 +7,16 @@
 
 namespace kvtool::detail {
 
+/// `total` rounded once to the nearest double, divided by `divisor`, times 2^scale.
+KVTOOL_HOST_DEVICE inline double scaled_quotient(wide_int total, int scale, double divisor) {
+  auto magnitude = static_cast<wide_uint>(total < 0 ? -total : total);
+  for (; (magnitude >> 64) != 0; scale += 8) {
+    magnitude = (magnitude >> 8) | ((magnitude & 0xFFU) != 0 ? 1 : 0);
+  }
+  const auto rounded = static_cast<double>(static_cast<std::uint64_t>(magnitude));
+  return ldexp((total < 0 ? -rounded : rounded) / divisor, scale);
+}
+
 /// A sum of doubles whose bits do not depend on the order or grouping of the additions.
 ///
 /// The exponent range is cut into fixed 26-bit digits. A double covers three adjacent digits. The
@@ -22,48 +32,66 @@ struct float_sum {
   static constexpr std::uint32_t saw_minus_infinity = 2;
   static constexpr std::uint32_t saw_nan = saw_plus_infinity | saw_minus_infinity;
 
-  float_sum() = default;
+  /// The number of a double's lowest bit, counting from 2^-1074. Infinities and NaNs have none.
+  KVTOOL_HOST_DEVICE static std::uint32_t lowest_bit_of(double value) {
+    const auto exponent =
+        static_cast<std::uint32_t>(detail::bit_cast<std::uint64_t>(value) >> 52) & 0x7FFU;
+    return exponent == 0 || exponent == 0x7FF ? 0 : exponent - 1;
+  }
 
-  KVTOOL_HOST_DEVICE explicit float_sum(double term) { add(term); }
+  KVTOOL_HOST_DEVICE static std::int32_t position_of(double value) {
+    return static_cast<std::int32_t>(lowest_bit_of(value) / digit_bits);
+  }
 
-  KVTOOL_HOST_DEVICE void add(double term) {
-    constexpr std::uint64_t hidden_bit = std::uint64_t{1} << 52;
-    constexpr std::uint64_t digit_mask = (std::uint64_t{1} << digit_bits) - 1;
-    const auto bits = detail::bit_cast<std::uint64_t>(term);
-    const bool negative = (bits >> 63) != 0;
-    const auto exponent = static_cast<std::uint32_t>(bits >> 52) & 0x7FFU;
-    std::uint64_t mantissa = bits & (hidden_bit - 1);
-    if (exponent == 0x7FF) {
-      specials |= mantissa != 0 ? saw_nan : negative ? saw_minus_infinity : saw_plus_infinity;
-      return;
+  /// A double as the upper three digits of a sum at its own position.
+  struct term {
+    KVTOOL_HOST_DEVICE explicit term(double value) : position(position_of(value)) {
+      constexpr std::uint64_t hidden_bit = std::uint64_t{1} << 52;
+      const auto bits = detail::bit_cast<std::uint64_t>(value);
+      const bool negative = (bits >> 63) != 0;
+      const auto exponent = static_cast<std::uint32_t>(bits >> 52) & 0x7FFU;
+      std::uint64_t mantissa = bits & (hidden_bit - 1);
+      if (exponent == 0x7FF) {
+        specials = mantissa != 0 ? saw_nan : negative ? saw_minus_infinity : saw_plus_infinity;
+        return;
+      }
+      if (exponent != 0) mantissa |= hidden_bit;
+      const std::uint32_t shift = lowest_bit_of(value) % digit_bits;
+      const std::uint64_t upper = mantissa >> (digit_bits - shift);
+      const std::uint64_t parts[3] = {mantissa << shift, upper, upper >> digit_bits};
+      for (int i = 0; i < 3; ++i) {
+        const auto digit = static_cast<std::int32_t>(parts[i] & ((1U << digit_bits) - 1));
+        digits[i] = negative ? -digit : digit;
+      }
     }
-    if (exponent != 0) mantissa |= hidden_bit;
-    const std::uint32_t lowest_bit = exponent != 0 ? exponent - 1 : 0;
-    const std::uint32_t shift = lowest_bit % digit_bits;
-    const std::uint64_t upper = mantissa >> (digit_bits - shift);
-    const auto signed_digit = [negative](std::uint64_t value) {
-      const auto digit = static_cast<std::int32_t>(value & digit_mask);
-      return negative ? -digit : digit;
-    };
-    const auto own_position = static_cast<std::int32_t>(lowest_bit / digit_bits);
-    if (own_position > position) raise_to(own_position);
-    const std::int32_t below = position - own_position;
-    const std::int32_t low = signed_digit(mantissa << shift);
-    const std::int32_t middle = signed_digit(upper);
-    const std::int32_t high = signed_digit(upper >> digit_bits);
+
+    std::int32_t position;
+    std::int32_t digits[3] = {};
+    std::uint32_t specials = 0;
+  };
+
+  float_sum() = default;
+  KVTOOL_HOST_DEVICE explicit float_sum(double value) { add(value); }
+
+  KVTOOL_HOST_DEVICE void add(double value) {
+    const term added(value);
+    if (added.position > position) raise_to(added.position);
+    const std::int32_t below = position - added.position;
+    const auto [low, middle, high] = added.digits;
     digits[3] += below == 0 ? high : 0;
     digits[2] += below == 0 ? middle : below == 1 ? high : 0;
     digits[1] += below == 0 ? low : below == 1 ? middle : below == 2 ? high : 0;
     digits[0] += below == 1 ? low : below == 2 ? middle : below == 3 ? high : 0;
+    specials |= added.specials;
   }
 
   /// Moves the kept digits up to `target`, dropping those that fall off the bottom.
   KVTOOL_HOST_DEVICE void raise_to(std::int32_t target) {
     if (target - position >= digit_count) {
- for (std::int64_t& digit : digits) digit = 0;
- position = target;
- }
- for (int step = 0; position + step < target; ++step) {
+      for (std::int64_t& digit : digits) digit = 0;
+      position = target;
+    }
+    for (int step = 0; position + step < target; ++step) {
       digits[0] = digits[1];
       digits[1] = digits[2];
       digits[2] = digits[3];
@@ -96,13 +124,7 @@ struct float_sum {
     const bool large = upper >= (wide_int{1} << 100) || upper < -(wide_int{1} << 100);
     const wide_int total = large ? upper | (lowest != 0 ? 1 : 0) : upper * base + lowest;
     if (large) scale += digit_bits;
-
-    auto magnitude = static_cast<wide_uint>(total < 0 ? -total : total);
-    for (; (magnitude >> 64) != 0; scale += 8) {
-      magnitude = (magnitude >> 8) | ((magnitude & 0xFFU) != 0 ? 1 : 0);
-    }
-    const auto rounded = static_cast<double>(static_cast<std::uint64_t>(magnitude));
-    return ldexp((total < 0 ? -rounded : rounded) / divisor, scale);
+    return scaled_quotient(total, scale, divisor);
   }
 
   /// digits[i] counts units of 2^(26 * (position + i - 1) - 1074).

@@ -34,9 +34,10 @@ std::size_t run_histogram(Policy& policy, Keys keys, std::size_t rows, KeysOut k
   return with_typed_errors([&] {
     if constexpr (is_tuned_v<Policy, key> && is_default_order_v<key, Compare>) {
       const staged_input<Policy, Keys> input(policy, keys, rows);
-      return collect_table<key, count_type, true>(policy, keys_out, counts_out, [&](table_sink out) {
-        return cuda_histogram(policy_call<Policy>(policy), input, order, out);
-      });
+      return collect_table<key, count_type, true>(
+          policy, keys_out, counts_out, [&](table_sink out) {
+            return cuda_histogram(policy_call<Policy>(policy), input, order, out);
+          });
     } else {
       return pipeline_histogram(policy, keys, rows, keys_out, counts_out, order, less);
     }

@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -52,6 +53,30 @@ template <class Vector>
 vector_output<Vector> to_vector(Vector& vector) {
   return {vector};
 }
+
+/// Holds the result of one step for the next.
+template <class T, class Policy>
+class temporary_output {
+ public:
+  struct handle {
+    using iterator = T*;
+    [[nodiscard]] T* reserve(std::size_t most_rows) const {
+      return raw(owner.rows_.emplace(owner.policy_, most_rows));
+    }
+    void finish(std::size_t /*rows*/) const {}
+
+    temporary_output& owner;
+  };
+
+  explicit temporary_output(Policy& policy) : policy_(policy) {}
+
+  [[nodiscard]] handle output() { return {*this}; }
+  [[nodiscard]] T* data() { return rows_ ? raw(*rows_) : nullptr; }
+
+ private:
+  Policy& policy_;
+  std::optional<temporary<T, Policy>> rows_;
+};
 
 /// One element, read on the policy's own stream.
 template <class Policy, class Iterator>

@@ -49,7 +49,8 @@ void copy_keys(Policy& policy, Iterator first, std::size_t rows, Key* out) {
 template <class Policy, class Key, class Compare>
 auto sort_order([[maybe_unused]] Compare less) {
   if constexpr (std::is_integral_v<Key> && is_default_order_v<Key, Compare>) {
-    return std::conditional_t<is_cuda_v<Policy> || std::is_unsigned_v<Key>, thrust::less<Key>, key_less<Key>>();
+    return std::conditional_t<is_cuda_v<Policy> || std::is_unsigned_v<Key>, thrust::less<Key>,
+                              key_less<Key>>();
   } else {
     return less;
   }

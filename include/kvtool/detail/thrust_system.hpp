@@ -98,8 +98,9 @@ inline constexpr bool on_device_v =
 template <class Container, class T>
 using vector_like = std::conditional_t<
     on_device_v<Container>, thrust::device_vector<T>,
-    std::conditional_t<std::is_same_v<Container, thrust::host_vector<typename Container::value_type>>,
-                       thrust::host_vector<T>, std::vector<T>>>;
+    std::conditional_t<
+        std::is_same_v<Container, thrust::host_vector<typename Container::value_type>>,
+        thrust::host_vector<T>, std::vector<T>>>;
 
 /// Runs `work`, and turns what Thrust and allocators throw into kvtool's errors.
 template <class Work>

@@ -1,0 +1,72 @@
+// Baseline: CUB's SortPairs, then ReduceByKey.
+#include <cub/device/device_reduce.cuh>
+
+#include "cub_sorts.cuh"
+
+namespace kvtool::bench {
+namespace {
+
+measurement run(const settings& options, u64 distinct) {
+  const std::size_t rows = options.rows;
+  const data::recipe recipe{data::shape::scattered, rows, distinct};
+  const array<u32> keys(rows, key_from<u32>{recipe});
+  const array<double> values(rows, value_from{recipe});
+  const array<u32> expected_keys(distinct);
+  const array<u32> found_keys(distinct);
+  const array<double> expected_sums(distinct);
+  const array<double> found_sums(distinct);
+  std::size_t expected = 0;
+  std::size_t found = 0;
+  // The baseline rounds at each addition. This allows it 2^-40 of a typical sum.
+  const close_to close{(static_cast<double>(rows / distinct) + 1) * 1000 * 0x1p-40};
+
+  const auto baseline = [&] {
+    const array<u32> sorted_keys(rows);
+    const array<double> sorted_values(rows);
+    const array<int> runs(1);
+    cub_sort_pairs(keys.begin(), sorted_keys.begin(), values.begin(), sorted_values.begin(), rows);
+    run_cub([&](char* scratch, std::size_t& bytes) {
+      return cub::DeviceReduce::ReduceByKey(
+          scratch, bytes, sorted_keys.begin(), expected_keys.begin(), sorted_values.begin(),
+          expected_sums.begin(), runs.begin(), thrust::plus<double>(), static_cast<int>(rows),
+          stream());
+    });
+    expected = static_cast<std::size_t>(runs.read(0));
+  };
+  measurement result = measure(
+      options, {baseline,
+                [&] {
+                  found = kvtool::reduce(policy(), keys.begin(), keys.end(), values.begin(),
+                                         found_keys.begin(), found_sums.begin(), kvtool::sum)
+                              .first -
+                          found_keys.begin();
+                },
+                [&] {
+                  found_keys.poison();
+                  found_sums.poison();
+                },
+                [&] {
+                  return found == expected && found_keys.starts_like(expected_keys, found) &&
+                         found_sums.starts_like(expected_sums, found, close);
+                }});
+  result.input_bytes = keys.bytes() + values.bytes();
+  result.output_bytes = found * (sizeof(u32) + sizeof(double));
+  return result;
+}
+
+workload summation(const std::string& name, double target, u64 distinct) {
+  return {name, target, [=](const settings& options) { return run(options, distinct); }};
+}
+
+}  // namespace
+
+void add_reductions(catalogue& all) {
+  all.headline.push_back(summation("reduce-sum-1k", 3, 1024));
+  all.headline.push_back(summation("reduce-sum-1m", 1.2, 1 << 20));
+  for (int power = 0; power <= 28; power += 4) {
+    all.sweep.push_back(
+        summation("reduce-distinct-2^" + std::to_string(power), sweep_target, u64{1} << power));
+  }
+}
+
+}  // namespace kvtool::bench

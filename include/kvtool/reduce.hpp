@@ -1,0 +1,41 @@
+// Group by key: each distinct key once, in ascending order, with the reduction of its values.
+#pragma once
+
+#include <kvtool/detail/reduce.hpp>
+#include <kvtool/reduce_op.hpp>
+
+#include <thrust/pair.h>
+
+namespace kvtool {
+inline namespace KVTOOL_SYSTEM {
+
+/// `operation` is kvtool::sum, min, max, mean or count, or any associative functor. A functor meets
+/// a key's values in their input order. Returns the ends of both outputs.
+template <class Policy, class Keys, class Values, class KeysOut, class ValuesOut, class Operation,
+          class Compare = key_less<detail::value_t<Keys>>>
+thrust::pair<KeysOut, ValuesOut> reduce(const detail::policy_base<Policy>& policy, Keys first,
+                                        Keys last, Values values, KeysOut keys_out,
+                                        ValuesOut values_out, Operation operation,
+                                        input_order order = input_order::any, Compare less = {}) {
+  const std::size_t rows = detail::run_reduce(
+      detail::policy_of(policy), first, detail::rows_between(first, last), values,
+      detail::to_iterator(keys_out), detail::to_iterator(values_out), operation, order, less);
+  return {detail::advanced(keys_out, rows), detail::advanced(values_out, rows)};
+}
+
+template <class Keys, class Values, class Operation, class Key = typename Keys::value_type,
+          class Compare = key_less<Key>, class = detail::iterator_t<Keys>>
+auto reduce(const Keys& keys, const Values& values, Operation operation,
+            input_order order = input_order::any, Compare less = {}) {
+  using value = typename detail::reduce_traits<Operation, typename Values::value_type>::result;
+  detail::require_same_size(keys.size(), values.size());
+  table<detail::vector_like<Keys, Key>, detail::vector_like<Keys, value>> result;
+  detail::system_t<Keys> policy;
+  detail::run_reduce(policy, keys.begin(), keys.size(), values.begin(),
+                     detail::to_vector(result.keys), detail::to_vector(result.values), operation,
+                     order, less);
+  return result;
+}
+
+}  // namespace KVTOOL_SYSTEM
+}  // namespace kvtool

@@ -1,0 +1,77 @@
+// Reduction by key: in place behind a dictionary if the keys are few, otherwise sort and fold.
+#include <kvtool/detail/fail.hpp>
+
+#include "cuda/fold_runs.cuh"
+#include "cuda/operations.cuh"
+#include "cuda/probe.cuh"
+#include "cuda/reduce_frequent.cuh"
+#include "cuda/sort_pairs.cuh"
+
+namespace kvtool::detail::gpu {
+namespace {
+
+/// Passes rows on, and remembers where the last went.
+class watched_sink final : public column_sink {
+ public:
+  explicit watched_sink(column_sink& target) : target_(target) {}
+  std::byte* reserve(std::size_t most_rows) override { return rows = target_.reserve(most_rows); }
+
+  std::byte* rows = nullptr;
+
+ private:
+  column_sink& target_;
+};
+
+template <class Code>
+reduced sort_and_fold(context& ctx, table_view rows, reduce_op op, input_order order,
+                      table_sink out) {
+  const ordered_rows<Code> sorted(ctx, rows, order);
+  ctx.note("fold-runs");
+  const std::size_t size = rows.keys.size();
+  const buffer<u64> starts(ctx, size + 1);
+  const runs_found runs =
+      find_runs(ctx, sorted.keys(), {{out.keys.reserve(size), rows.keys.type()}, starts.data()},
+                run_number::start);
+  if (runs.descent) fail_unsorted(*runs.descent);
+  const auto overflow = zeroed<lowest_report>(ctx, 1);
+  // Sorting may have widened narrow values, and an extreme must come out in their own type.
+  const bool narrows =
+      reduced_type(op, sorted.values().type()) != reduced_type(op, rows.values.type());
+  const buffer<u32> wide(ctx, narrows ? runs.rows : 0);
+  std::byte* results = out.values.reserve(runs.rows);
+  with_fold(op, sorted.values(), narrows ? wide.bytes() : results, [&](auto fold) {
+    fold_runs(ctx, {starts.data(), runs.rows, size}, fold, overflow.data());
+  });
+  if (narrows) narrow_words(ctx, wide.data(), runs.rows, rows.values.type(), results);
+  return {runs.rows, ctx.read(overflow.data())};
+}
+
+template <class Code>
+reduced reduce_with(context& ctx, table_view rows, reduce_op op, input_order order,
+                    table_sink out) {
+  if (order == input_order::any && rows.keys.size() >= ctx.thresholds().dictionary_rows &&
+      suits_dictionary(probe(ctx, rows.keys))) {
+    const widened keys = widened::keys(ctx, rows.keys);
+    if (const auto result = reduce_frequent(ctx, key_span<Code>(keys.view()), rows, op, out))
+      return *result;
+  }
+  return sort_and_fold<Code>(ctx, rows, op, order, out);
+}
+
+}  // namespace
+
+std::size_t reduce(context& ctx, table_view rows, reduce_op op, input_order order, table_sink out) {
+  if (rows.keys.empty()) return 0;
+  watched_sink keys(out.keys);
+  const reduced result = with_word(rows.keys.type(), [&]<class Code>(Code) {
+    return reduce_with<Code>(ctx, rows, op, order, {keys, out.values});
+  });
+  if (result.overflow.any()) {
+    fail_result_overflow(
+        describe_row(ctx, {rows.keys.type(), keys.rows, result.rows}, result.overflow.value()),
+        reduced_type(op, rows.values.type()));
+  }
+  return result.rows;
+}
+
+}  // namespace kvtool::detail::gpu

@@ -1,0 +1,85 @@
+// The host calls that are a few steps over the basic ones, and so run on either backend.
+#include <kvtool/detail/fail.hpp>
+#include <kvtool/host.hpp>
+
+#include <algorithm>
+
+#include "core/elements.hpp"
+#include "core/key_maps.hpp"
+#include "core/parallel.hpp"
+#include "core/select_rows.hpp"
+
+namespace kvtool::host {
+
+using detail::as_rows;
+using detail::gather;
+using detail::row_numbers;
+
+lookup_result<column, column> lookup(table_view source, column_view keys, execution how) {
+  detail::require_same_size(source.keys.size(), source.values.size());
+  constexpr std::int64_t absent = -1;
+  const column rows =
+      expand_by_key({source.keys, row_numbers(source.keys.size())}, keys, {&absent, 1}, how);
+  column found(dtype::u8, rows.size());
+  std::ranges::transform(as_rows(rows), found.as<std::uint8_t>(),
+                         [](std::int64_t row) { return row != absent; });
+  return {gather(source.values, as_rows(rows)), std::move(found)};
+}
+
+column_table top(column_view keys, std::size_t wanted, input_order order, execution how) {
+  const column_table counted = histogram(keys, order, how);
+  const auto* counts = counted.values.as<count_type>();
+  column order_by_count = row_numbers(counted.keys.size());
+  const std::span rows(order_by_count.as<std::int64_t>(), order_by_count.size());
+  const auto kept = rows.first(std::min(wanted, rows.size()));
+  std::ranges::partial_sort(rows, kept.end(), {},
+                            [&](std::int64_t row) { return std::pair(-counts[row], row); });
+  return {gather(counted.keys, kept), gather(counted.values, kept)};
+}
+
+column_table inverse_index(column_view keys, execution how) {
+  column distinct = histogram(keys, input_order::any, how).keys;
+  column numbers = expand_by_key({distinct, row_numbers(distinct.size())}, keys, {}, how);
+  return {std::move(distinct), std::move(numbers)};
+}
+
+column_table first_occurrence(column_view keys, execution how) {
+  return reduce({keys, row_numbers(keys.size())}, reduce_op::min, input_order::any, how);
+}
+
+column weighted_histogram(table_view rows, const dense_options& options, execution how) {
+  const column_table totals = reduce(rows, reduce_op::sum, input_order::any, how);
+  // Counting the distinct keys checks them against the bins, and sizes the result.
+  column bins = dense_histogram(totals.keys, options, backend::cpu);
+  const std::span numbers(bins.as<std::int64_t>(), bins.size());
+  std::ranges::fill(numbers, -1);
+  detail::with_type(totals.keys.type(), [&]<class Key>(Key) {
+    for (std::size_t row = 0; row < totals.keys.size(); ++row) {
+      const std::uint64_t bin =
+          detail::bins_to_reach(totals.keys.as<Key>()[row], options.min.value()) - 1;
+      if (bin < numbers.size()) numbers[bin] = static_cast<std::int64_t>(row);
+    }
+  });
+  return gather(totals.values, numbers);
+}
+
+column binned_histogram(column_view values, const equal_bins& range, execution how) {
+  detail::require_valid(range, values.type() == dtype::f32);
+  constexpr std::size_t piece_rows = std::size_t{1} << 16;
+  column numbers(dtype::u64, values.size());
+  detail::with_type(values.type(), [&]<class Value>(Value) {
+    detail::parallel_for(detail::divide_up(values.size(), piece_rows),
+                         [&, out = numbers.as<std::uint64_t>()](std::size_t piece) {
+                           const std::size_t end =
+                               std::min(values.size(), (piece + 1) * piece_rows);
+                           for (std::size_t row = piece * piece_rows; row < end; ++row) {
+                             out[row] = range.bin_of(detail::load<Value>(values.bytes(), row));
+                             if (out[row] == range.bins && !range.drop_outside)
+                               detail::fail_outside_range(detail::describe(values, row), range);
+                           }
+                         });
+  });
+  return dense_histogram(numbers, {0, range.bins, true}, how);
+}
+
+}  // namespace kvtool::host
