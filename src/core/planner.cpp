@@ -175,10 +175,11 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
       sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
     // Uneven keys repeat more by chance, and still leave a large result.
- constexpr double few_pairs = 8;
- return {.path = route::sampled_split, .in_order = mostly_distinct || repeated.pairs <= few_pairs};
- }
-return {.path = route::sort};
+    constexpr double few_pairs = 8;
+    return {.path = route::sampled_split,
+            .in_order = mostly_distinct || repeated.pairs <= few_pairs};
+  }
+  return {.path = route::sort};
 }
 
 }  // namespace kvtool::detail

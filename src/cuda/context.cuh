@@ -83,7 +83,8 @@ class context {
   template <class T>
   T read(const T* source) {
     T value;
-    read_bytes(std::as_writable_bytes(std::span(&value, 1)), reinterpret_cast<const std::byte*>(source));
+    read_bytes(std::as_writable_bytes(std::span(&value, 1)),
+               reinterpret_cast<const std::byte*>(source));
     return value;
   }
 

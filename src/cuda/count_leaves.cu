@@ -9,16 +9,6 @@ namespace {
 
 constexpr u32 copy_threads = 256;
 
-/// Starts reading the leaf that a block will take up shortly.
-template <class Code>
-__device__ void prefetch_later_leaf(const Code* codes, const u64* offsets, u32 leaf) {
-  constexpr u32 leaves_ahead = 128;
-  const u32 later = leaf + leaves_ahead;
-  if (later >= gridDim.x) return;
-  const u64 rows = offsets[later + 1] - offsets[later];
-  if (rows <= blockDim.x * leaf_items) prefetch(codes + offsets[later], static_cast<u32>(rows));
-}
-
 /// Without offsets, all the keys are one leaf.
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_span<Code> keys,
@@ -28,7 +18,6 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_s
                                                                            count_rows<Code> out) {
   const u32 leaf = chain.take_tile();
   if (offsets != nullptr) {
-    prefetch_later_leaf(keys.data, offsets, leaf);
     keys.data += offsets[leaf];
     keys.size = offsets[leaf + 1] - offsets[leaf];
   }
@@ -90,7 +79,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code*
                                                                            u64* leaf_rows) {
   const u32 leaf = blockIdx.x;
   const u64 size = leaves.rows(leaf);
-  prefetch_later_leaf(codes, leaves.offsets, leaf);
+
   codes += leaves.offsets[leaf];
   counts += leaves.offsets[leaf];
   u32 rows = size != 0 ? 1 : 0;

@@ -97,9 +97,10 @@ struct spread_count {
 };
 
 /// Counts integer keys into zeroed counters. Returns whether any key fell outside the window.
-bool count_integers(context& ctx, column_view keys, key_window window, u64* counts, const buffer<u64>& outside) {
+bool count_integers(context& ctx, column_view keys, key_window window, u64* counts,
+                    const buffer<u64>& outside) {
   const kernel_limits limits = limits_of(ctx);
-  
+
   if (size_of(keys.type()) < sizeof(u32) ||
       window.bins <= larger(limits.narrow_bins, limits.wide_bins)) {
     with_bits(keys.type(), [&]<class Bits>(Bits) {
@@ -124,18 +125,19 @@ std::size_t dense_histogram(context& ctx, column_view keys, const dense_options&
       checked_bins(options, options.bins ? 0 : bins_needed(ctx, reach, keys.size()));
   u64* counts = typed<u64>(counts_sink.reserve(bins));
   const buffer<u64> outside(ctx, 1);
- each_row(ctx, bins + 1, clear_counter{counts, bins, outside.data()});
+  each_row(ctx, bins + 1, clear_counter{counts, bins, outside.data()});
 
   bool any_outside = false;
   if (is_float(keys.type())) {
     const buffer<u64> key_bins(ctx, keys.size());
     each_row(ctx, keys.size(), write_bin{reach, key_bins.data()});
-    any_outside =
-        count_integers(ctx, column_view(key_bins.data(), keys.size()), {0, bins, 0}, counts, outside);
+    any_outside = count_integers(ctx, column_view(key_bins.data(), keys.size()), {0, bins, 0},
+                                 counts, outside);
   } else {
     const dense_window reachable = reachable_bins(static_cast<int>(8 * size_of(keys.type())),
                                                   is_signed_integer(keys.type()), reach.min, bins);
-    any_outside = count_integers(ctx, keys, reachable.window, counts + reachable.first_bin, outside);
+    any_outside =
+        count_integers(ctx, keys, reachable.window, counts + reachable.first_bin, outside);
   }
   if (any_outside && !options.drop_outside) {
     const auto first = zeroed<lowest_report>(ctx, 1);

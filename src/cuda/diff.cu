@@ -22,11 +22,6 @@ __device__ __noinline__ void subtract_any(subtraction values, joined_tile<Code> 
 }
 
 struct subtract_values : subtraction {
-  __device__ void prefetch(row_range in_a, row_range in_b) const {
-    gpu::prefetch(a.bytes + in_a.first * a.width, static_cast<u32>(in_a.size * a.width));
-    gpu::prefetch(b.bytes + in_b.first * b.width, static_cast<u32>(in_b.size * b.width));
-  }
-
   template <class Code>
   __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
     if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int) &&
@@ -57,8 +52,8 @@ struct subtract_values : subtraction {
       for (u32 i = 0; i < together; ++i) {
         const u32 row = first + i * merge_threads;
         const merge_head head = row < joined.rows ? joined.heads[row] : merge_head{~0U};
-        left[i] = head.a() != merge_head::absent ? __ldg(a_values + head.a()) : 0;
-        right[i] = head.b() != merge_head::absent ? __ldg(b_values + head.b()) : 0;
+        left[i] = head.a() != merge_head::absent ? __ldcs(a_values + head.a()) : 0;
+        right[i] = head.b() != merge_head::absent ? __ldcs(b_values + head.b()) : 0;
       }
 #pragma unroll
       for (u32 i = 0; i < together; ++i) {
@@ -110,8 +105,6 @@ struct totalled_side {
 
 /// Subtracts rows of both sides that were sorted together, stably, with their row numbers.
 struct subtract_mingled {
-  __device__ void prefetch(row_range /*in_a*/, row_range /*in_b*/) const {}
-
   template <class Code>
   __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
     for (u32 row = threadIdx.x; row < joined.rows; row += merge_threads) {

@@ -59,8 +59,7 @@ template <class Code>
 inline constexpr u32 merge_blocks =
     sizeof(Code) == 4 ? resident_threads / merge_threads * 3 / 4 : 4;
 
-/// `Values` has `prefetch(a's rows, b's rows)`, and `write(joined_tile, overflow)`, which reports
-/// the rows whose result does not fit.
+/// `Values` has `write(joined_tile, overflow)`, which reports the rows whose result does not fit.
 template <class Code, class Values>
 __global__ __launch_bounds__(merge_threads, merge_blocks<Code>) void join_kernel(
     key_span<Code> a, key_span<Code> b, const merge_cut* cuts, join_kind join, tile_chain chain,
@@ -90,7 +89,6 @@ __global__ __launch_bounds__(merge_threads, merge_blocks<Code>) void join_kernel
     (void)chain.rows_before(index, tile_chain::poisoned);
     return;
   }
-  values.prefetch({from.a, a_size}, {from.b, b_size});
 
   const merge_walk walk = tile.walk();
   const u32 kept = walk.kept_by(join);

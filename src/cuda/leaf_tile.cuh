@@ -30,7 +30,7 @@ struct leaf_tile {
   /// The row that a slot's key came from. It takes the place of a word's bits once they have
   /// served.
   __device__ static u16& origin(u32 slot) { return reinterpret_cast<u16*>(table())[2 * slot]; }
-  __device__ static u32 word_start(u32 word) {
+  __device__ static u16& word_start(u32 word) {
     return reinterpret_cast<u16*>(table())[2 * word + 1];
   }
 

@@ -1,6 +1,7 @@
 // Reduction by key: in place behind a dictionary if the keys are few, otherwise sort and fold.
 #include <kvtool/detail/fail.hpp>
 
+#include "cuda/fold_leaves.cuh"
 #include "cuda/fold_runs.cuh"
 #include "cuda/operations.cuh"
 #include "cuda/probe.cuh"
@@ -49,11 +50,16 @@ reduced sort_and_fold(context& ctx, table_view rows, reduce_op op, input_order o
 template <class Code>
 reduced reduce_with(context& ctx, table_view rows, reduce_op op, input_order order,
                     table_sink out) {
-  if (order == input_order::any && rows.keys.size() >= ctx.thresholds().dictionary_rows &&
-      suits_dictionary(probe(ctx, rows.keys))) {
+  if (order == input_order::any && rows.keys.size() >= ctx.thresholds().probe_rows) {
+    const key_sample sample = probe(ctx, rows.keys);
     const widened keys = widened::keys(ctx, rows.keys);
-    if (const auto result = reduce_frequent(ctx, key_span<Code>(keys.view()), rows, op, out))
-      return *result;
+    const key_span<Code> codes(keys.view());
+    if (codes.size >= ctx.thresholds().dictionary_rows && suits_dictionary(sample)) {
+      if (const auto result = reduce_frequent(ctx, codes, rows, op, out)) return *result;
+    }
+    if (!sample.ascending && size_of(rows.values.type()) >= sizeof(u32)) {
+      if (const auto size = fold_leaves(ctx, codes, rows, sample, op, out)) return {*size, {}};
+    }
   }
   return sort_and_fold<Code>(ctx, rows, op, order, out);
 }

@@ -247,11 +247,13 @@ void scatter(context& ctx, key_span<Code> keys, segment_list segments, Classifie
              u32 buckets, u64* cursors, Mover out) {
   with_block_threads(ctx, [&](auto threads) {
     using tile = scatter_tile<Code, Classifier, Mover, threads.value>;
-    // Several waves, so that a block with slow segments does not hold up the rest.
-    constexpr std::size_t waves = 4;
+    // Blocks that run at the same time should be on neighbouring tiles, so that they append to the
+    // same few buckets and their writes share DRAM pages. An index is built once for several tiles.
+    const std::size_t block_tiles = !Classifier::cheap                          ? 6
+                                    : tile::row_bytes == 4 && segments.size > 1 ? 3
+                                                                                : 1;
     const std::size_t shared = sizeof(typename tile::storage) + classifier.shared_bytes();
-    const std::size_t blocks = smaller(waves * ctx.resident_blocks(2 * threads.value, shared),
-                                       divide_up(keys.size, tile::rows));
+    const std::size_t blocks = divide_up(keys.size, block_tiles * tile::rows);
     ctx.launch(scatter_kernel<Code, Classifier, Mover, threads.value>,
                {blocks, threads.value, shared}, keys, segments, classifier, buckets, cursors, out);
   });

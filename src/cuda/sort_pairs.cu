@@ -1,33 +1,10 @@
 #include "cuda/sort_pairs.cuh"
 
-#include "cuda/leaf_tile.cuh"
-#include "cuda/partition.cuh"
+#include "cuda/pair_leaf.cuh"
 #include "cuda/probe.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
-
-/// Pairs have no route for oversized leaves, so the plan must make them very unlikely.
-constexpr double leaf_deviations = 5.5;
-
-/// Sorts the keys alone. Then each row finds its key and queues with its twins. Ends with a
-/// barrier.
-template <class Code, u32 Threads>
-__device__ __noinline__ void place_by_search(key_span<Code> source) {
-  using tile = leaf_tile<Code, Threads>;
-  const auto size = static_cast<u32>(source.size);
-  tile::merge_sort(size);
-  tile::clear_table();
-  __syncthreads();
-  // A slot's word counts the rows queued there in its high half, and takes an origin in its low.
-  for (u32 row = threadIdx.x; row < size; row += Threads) {
-    const Code code = source[row];
-    const u32 first =
-        partition_point(0U, size, [&](u32 slot) { return tile::keys()[slot] < code; });
-    atomicAdd(&tile::table()[first + (atomicAdd(&tile::table()[first], 1U << 16) >> 16)], row);
-  }
-  __syncthreads();
-}
 
 /// Without offsets, all the rows are one leaf. The output may be the input.
 template <class Code, class Value, u32 Threads>
@@ -41,27 +18,15 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void sort_leaves_kernel(ke
   if (offsets != nullptr) keys.size = offsets[blockIdx.x + 1] - first;
   if (keys.size == 0) return;
   keys.data += first;
-  values += first;
-
-  tile_type tile;
-  tile.load(keys);
-  prefetch(values, tile.size);
-  tile.mark_cells();
-  if (tile.template place<true>() == tile_type::order::unsorted)
-    place_by_search<Code, Threads>(keys);
-
-  Value mine[leaf_items];
-#pragma unroll
-  for (u32 i = 0; i < leaf_items; ++i) mine[i] = tile.holds(i) ? values[tile_type::row_of(i)] : 0;
+  const auto size = static_cast<u32>(keys.size);
+  sort_pair_leaf<Threads>(keys, values + first, [&] {
 #pragma unroll 4
-  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads)
-    keys_out[first + slot] = tile_type::keys()[slot];
-  __syncthreads();  // The values take over the keys' room.
-  auto* staged = reinterpret_cast<Value*>(tile_type::keys());
-  tile.for_rows([&](u32 i) { staged[tile_type::row_of(i)] = mine[i]; });
-  __syncthreads();
+    for (u32 slot = threadIdx.x; slot < size; slot += Threads)
+      keys_out[first + slot] = tile_type::keys()[slot];
+  });
+  const auto* staged = reinterpret_cast<const Value*>(tile_type::keys());
 #pragma unroll 4
-  for (u32 slot = threadIdx.x; slot < tile.size; slot += Threads)
+  for (u32 slot = threadIdx.x; slot < size; slot += Threads)
     values_out[first + slot] = staged[tile_type::origin(slot)];
 }
 
@@ -78,22 +43,15 @@ void sort_leaves(context& ctx, key_span<Code> keys, const Value* values, const u
 template <class Code, class Value>
 sorted_pairs<Code> sort_rows(context& ctx, key_span<Code> keys, column_view values,
                              const std::optional<key_sample>& sample) {
-  const tuning& thresholds = ctx.thresholds();
-  kernel_limits limits = limits_of(ctx);
-  limits.bitmap_codes = 0;
   const Value* input = typed<Value>(values.bytes());
-  if (keys.size <= smaller(thresholds.one_block_rows, limits.leaf_rows)) {
+  if (keys.size <= smaller(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows)) {
     ctx.note("one-block");
     sorted_pairs<Code> sorted{buffer<Code>(ctx, keys.size),
                               buffer<std::byte>(ctx, values.size_bytes()), values.type()};
     sort_leaves(ctx, keys, input, nullptr, 1, sorted);
     return sorted;
   }
-  const auto leaves = sample && thresholds.even_split
-                          ? plan_even_split(*sample, limits, leaf_deviations)
-                          : std::nullopt;
-  auto moved =
-      leaves ? partition_evenly<Code, Value>(ctx, {keys, input}, *leaves, 0) : std::nullopt;
+  auto moved = sample ? partition_pairs(ctx, keys, input, *sample) : std::nullopt;
   if (!moved) {
     ctx.note("radix-sort");
     return radix_sort_pairs(ctx, keys, values);

@@ -14,7 +14,7 @@
 namespace kvtool::detail {
 namespace {
 
-// The GPU's own work is too small to matter beside these. docs/performance.md has the measurements.
+// The GPU's own work is too small to matter beside these.  They are rough, and only pick a backend.
 constexpr double cpu_core_seconds_per_row = 12e-9;
 constexpr double gpu_start_seconds = 0.3;
 constexpr double gpu_call_seconds = 2e-4;

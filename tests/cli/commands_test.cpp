@@ -91,8 +91,10 @@ TEST_P(Commands, FlightsExpandAndCountBack) {
       stats_of("kvtool expand $DATA/flights-routes.npy -o all.npy", "tiled-expansion")["rows_out"],
       7009728);
   const std::string counted = output("kvtool histogram all.npy");
-  EXPECT_EQ(counted,
-            output("echo key,count; kvtool show $DATA/flights-routes.npy | tail -n +2 | sort -t, -k1,1n"));
+  EXPECT_EQ(
+      counted,
+      output(
+          "echo key,count; kvtool show $DATA/flights-routes.npy | tail -n +2 | sort -t, -k1,1n"));
   EXPECT_THAT(counted, HasSubstr("\n216403171,13788\n"));
 }
 

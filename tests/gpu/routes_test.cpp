@@ -151,6 +151,22 @@ TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
   EXPECT_THAT(path(), IsSupersetOf({"dictionary", "fold-runs"}));
 }
 
+TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
+  thresholds.dictionary_rows = detail::unlimited;
+  const column keys = make_keys(dtype::i64, {shape::scattered, rows, 3000});
+  for (const dtype type : {dtype::f32, dtype::u64}) {
+    const column values = make_values(type, rows, 1);
+    run_report report;
+    EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
+                         ->reduce({keys, values}, kvtool::sum, input_order::any),
+                     oracle::reduce({keys, values}, kvtool::sum)));
+    EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "fold-leaves"));
+  }
+  EXPECT_THROW(detail::make_cuda_engine(nullptr, thresholds)
+                   ->reduce({keys, keys}, kvtool::sum, input_order::any),
+               overflow_error);
+}
+
 TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
   thresholds.one_pass_leaves = 2;
   const column values = make_values(dtype::f64, rows, 1);

@@ -52,8 +52,9 @@ class in_shell_on_backend : public in_shell, public testing::WithParamInterface<
 /// Real files with known answers: $KVTOOL_TEST_DATA, or by default shared/data beside the project.
 std::filesystem::path data_directory();
 
-#define SKIP_WITHOUT_DATA()                                                                     \
-  if (!std::filesystem::exists(kvtool::test::data_directory())) GTEST_SKIP() << "no real data " \
-                                                                                "files"
+#define SKIP_WITHOUT_DATA()                                     \
+  if (!std::filesystem::exists(kvtool::test::data_directory())) \
+  GTEST_SKIP() << "no real data "                               \
+                  "files"
 
 }  // namespace kvtool::test

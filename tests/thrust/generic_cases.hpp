@@ -147,7 +147,7 @@ TEST(SUITE, AFunctorMeetsValuesInInputOrder) {
     expected.at(keys[row]) = compose()(expected.at(keys[row]), values[row]);
   }
   const auto found = host_copy(
-      reduce(thrust::device_vector<int>(keys), thrust::device_vector<affine>(values), compose())
+      kvtool::reduce(thrust::device_vector<int>(keys), thrust::device_vector<affine>(values), compose())
           .values);
   ASSERT_EQ(found.size(), 3U);
   for (std::size_t key = 0; key < 3; ++key) EXPECT_EQ(found[key].shift, expected.at(key).shift);
@@ -161,7 +161,7 @@ TEST(SUITE, MergeTakesAnOperationAndFills) {
   REQUIRE_SYSTEM();
   const auto a = device<tenor>({{1, 'e'}, {12, 'e'}, {1, 'e'}});
   const auto b = device<tenor>({{6, 'e'}, {12, 'e'}});
-  EXPECT_THAT(host_copy(merge(a, device({1.0, 5.0, 2.0}), b, device({4.0, 0.5}), ratio(), 8, 2, {},
+  EXPECT_THAT(host_copy(kvtool::merge(a, device({1.0, 5.0, 2.0}), b, device({4.0, 0.5}), ratio(), 8, 2, {},
                               longest_first())
                             .values),
               ElementsAre(10, 2, 1.5));
@@ -175,7 +175,7 @@ TEST(SUITE, TopInverseAndFirstOccurrence) {
   EXPECT_THAT(host_copy(counts), ElementsAre(2, 2, 1));
   EXPECT_THAT(host_copy(inverse_index(keys).values), ElementsAre(3, 1, 3, 2, 1, 0));
   EXPECT_THAT(host_copy(first_occurrence(keys).values), ElementsAre(5, 1, 3, 0));
-  EXPECT_THAT(host_copy(reduce(keys, keys, kvtool::count).values), ElementsAre(1, 2, 1, 2));
+  EXPECT_THAT(host_copy(kvtool::reduce(keys, keys, kvtool::count).values), ElementsAre(1, 2, 1, 2));
 }
 
 TEST(SUITE, WeightsAndEqualWidthBins) {
