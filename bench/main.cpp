@@ -95,8 +95,8 @@ int run(const arguments& given) {
                         {"results", measured.run(all.headline)}};
   if (given.sweep) output["sweep"] = measured.run(all.sweep);
   std::printf("%s, copy at %.2f TB/s\n", gpu->name.c_str(), measured.bytes_per_ms() * 1e-9);
-  if (!given.json_path.empty() &&
-      !(std::ofstream(given.json_path) << output.dump(1) << std::endl)) {
+  if (!given.json_path.empty() && !(std::ofstream(given.json_path) << output.dump(1) << '\n'
+                                                                   << std::flush)) {
     throw io_error("cannot write " + given.json_path);
   }
   return measured.all_verified() ? 0 : 1;

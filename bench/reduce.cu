@@ -18,7 +18,8 @@ measurement run(const settings& options, u64 distinct) {
   std::size_t expected = 0;
   std::size_t found = 0;
   // The baseline rounds at each addition. This allows it 2^-40 of a typical sum.
-  const close_to close{(static_cast<double>(rows / distinct) + 1) * 1000 * 0x1p-40};
+  const close_to close{(static_cast<double>(rows) / static_cast<double>(distinct) + 1) * 1000 *
+                       0x1p-40};
 
   const auto baseline = [&] {
     const array<u32> sorted_keys(rows);

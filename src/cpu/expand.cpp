@@ -32,7 +32,8 @@ std::vector<std::uint64_t> tile_offsets(const context& ctx, const Count* counts,
   wide_int total = 0;
   for (std::size_t row = 0;; ++row) {
     if (std::cmp_less(+counts[row], 0)) fail_negative_count(row);
-    if ((total += +counts[row]) > max_rows) fail_too_many_rows(row);
+    total += +counts[row];
+    if (total > max_rows) fail_too_many_rows(row);
   }
 }
 

@@ -18,6 +18,13 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_s
                                                                            count_rows<Code> out) {
   const u32 leaf = chain.take_tile();
   if (offsets != nullptr) {
+    // Half-full leaves keep too few bytes in flight, so each starts the read of one soon to come.
+    constexpr u32 leaves_ahead = 128;
+    if (const u32 later = leaf + leaves_ahead; from_splitters && later < gridDim.x) {
+      prefetch(keys.data + offsets[later],
+               static_cast<u32>(
+                   smaller<u64>(offsets[later + 1] - offsets[later], Threads * leaf_items)));
+    }
     keys.data += offsets[leaf];
     keys.size = offsets[leaf + 1] - offsets[leaf];
   }

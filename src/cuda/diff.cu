@@ -159,7 +159,7 @@ bool suits_one_sort(const context& ctx, table_view a, table_view b, const diff_o
   return options.order == input_order::any && options.join == join_kind::outer &&
          a.values.type() == b.values.type() &&
          smaller(a.keys.size(), b.keys.size()) > in_one_block &&
-         a.keys.size() + b.keys.size() < ctx.thresholds().probe_rows;
+         a.keys.size() + b.keys.size() <= ctx.thresholds().probe_rows / 4;
 }
 
 template <class Code>

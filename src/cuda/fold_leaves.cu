@@ -52,6 +52,7 @@ __device__ __noinline__ bool fold_staged(Fold fold, u32 size, u32 runs, u64 firs
     const u32 first = run < runs ? tile::word_start(run) : size;
     const u32 last = run + 1 < runs ? tile::word_start(run + 1) : size;
     typename Fold::state state{};
+#pragma unroll 4
     for (u32 slot = first + lane() % lanes; slot < last; slot += lanes)
       fold.add(state, tile::origin(slot));
     state = warp_combine(state, [](auto a, auto b) { return Fold::combine(a, b); }, lanes);

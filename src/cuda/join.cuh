@@ -22,9 +22,27 @@ struct find_cut {
                            [&](u64 i) { return keys[i] < code; });
   }
 
+  /// The merge path, sought first around where it would be if both sides were spread alike.
+  __device__ u64 from_a(u64 diagonal) const {
+    const auto before = [&](u64 i) { return a[i] <= b[diagonal - 1 - i]; };
+    u64 low = diagonal > b.size ? diagonal - b.size : 0;
+    u64 high = smaller<u64>(diagonal, a.size);
+    const auto guess = static_cast<u64>(static_cast<double>(diagonal) * a.size / (a.size + b.size));
+    for (u64 reach = 512; high - low > 4 * reach; reach *= 16) {
+      const u64 left = smaller(larger(guess, low + reach) - reach, high - 1);
+      const u64 right = smaller(left + 2 * reach, high - 1);
+      const bool past_left = before(left);
+      const bool past_right = before(right);
+      low = !past_left ? low : past_right ? right + 1 : left + 1;
+      high = !past_left ? left : past_right ? high : right;
+      if (low >= high) return high;
+    }
+    return partition_point(low, high, before);
+  }
+
   __device__ void operator()(u64 tile) const {
     const u64 diagonal = smaller<u64>(tile * merge_stride, a.size + b.size);
-    const u64 i = merge_path<u64>(a, a.size, b, b.size, diagonal);
+    const u64 i = from_a(diagonal);
     const u64 j = diagonal - i;
     merge_cut cut{i, j};
     if (i < a.size || j < b.size) {

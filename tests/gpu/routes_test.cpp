@@ -153,7 +153,7 @@ TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
 
 TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
   thresholds.dictionary_rows = detail::unlimited;
-  const column keys = make_keys(dtype::i64, {shape::scattered, rows, 3000});
+  const column keys = make_keys(dtype::i64, {shape::scattered, rows, 50000});
   for (const dtype type : {dtype::f32, dtype::u64}) {
     const column values = make_values(type, rows, 1);
     run_report report;

@@ -89,7 +89,7 @@ TEST_P(Diff, FloatSumsDoNotDependOnRowOrder) {
   const column keys(std::vector<u32>(values.size(), 4));
   const column_table none = table_of<u32, double>({}, {});
   const column_table first = engine->diff({keys, values}, view_of(none), {});
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   for (int run = 0; run < 5; ++run) {
     std::ranges::shuffle(values, random);
     EXPECT_TRUE(same(engine->diff({keys, values}, view_of(none), {}), first));

@@ -38,6 +38,7 @@ outcome in_shell::run(const std::string& script) const {
        << preamble << "\n"
        << script << "\n";
   save("../script", text.str());
+  // NOLINTNEXTLINE(bugprone-command-processor): running a shell is the point.
   const int status = std::system(("bash '" + (directory / "../script").string() + "'").c_str());
   return {WEXITSTATUS(status), load("../out"), load("../err")};
 }

@@ -146,9 +146,9 @@ TEST(SUITE, AFunctorMeetsValuesInInputOrder) {
     values[row] = {2 * row + 1, row};
     expected.at(keys[row]) = compose()(expected.at(keys[row]), values[row]);
   }
-  const auto found = host_copy(
-      kvtool::reduce(thrust::device_vector<int>(keys), thrust::device_vector<affine>(values), compose())
-          .values);
+  const auto found = host_copy(kvtool::reduce(thrust::device_vector<int>(keys),
+                                              thrust::device_vector<affine>(values), compose())
+                                   .values);
   ASSERT_EQ(found.size(), 3U);
   for (std::size_t key = 0; key < 3; ++key) EXPECT_EQ(found[key].shift, expected.at(key).shift);
 }
@@ -161,8 +161,8 @@ TEST(SUITE, MergeTakesAnOperationAndFills) {
   REQUIRE_SYSTEM();
   const auto a = device<tenor>({{1, 'e'}, {12, 'e'}, {1, 'e'}});
   const auto b = device<tenor>({{6, 'e'}, {12, 'e'}});
-  EXPECT_THAT(host_copy(kvtool::merge(a, device({1.0, 5.0, 2.0}), b, device({4.0, 0.5}), ratio(), 8, 2, {},
-                              longest_first())
+  EXPECT_THAT(host_copy(kvtool::merge(a, device({1.0, 5.0, 2.0}), b, device({4.0, 0.5}), ratio(), 8,
+                                      2, {}, longest_first())
                             .values),
               ElementsAre(10, 2, 1.5));
 }

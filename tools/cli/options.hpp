@@ -14,12 +14,16 @@ namespace kvtool::cli {
 
 /// An option whose text `parse` turns into a value. `expected` is for the error if it cannot.
 template <class Target, class Parse>
-CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& target, Parse parse,
-                        const std::string& expected, const std::string& help) {
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& target,
+                        const Parse& parse, const std::string& expected, const std::string& help) {
   const auto assign = [&target, name, parse, expected](const std::string& text) {
     const auto value = parse(text);
     if (!value) throw CLI::ValidationError(name, io::quote(text) + " is not " + expected);
-    target = *value;
+    if constexpr (std::is_assignable_v<Target&, decltype(value)>) {
+      target = value;
+    } else {
+      target = *value;
+    }
   };
   return command.add_option_function<std::string>(name, assign, help);
 }

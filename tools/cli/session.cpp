@@ -13,7 +13,8 @@
 namespace kvtool::cli {
 namespace {
 
-const arguments& checked(const arguments& given) {
+/// Returns the output path, which is opened only if the inputs make sense.
+std::string checked_output(const arguments& given) {
   if (!given.value_files.empty() &&
       given.value_files.size() != given.inputs.size() - given.query_inputs) {
     throw usage_error("give --values once for each table, or not at all");
@@ -21,7 +22,7 @@ const arguments& checked(const arguments& given) {
   if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1) {
     throw usage_error("standard input can be read only once");
   }
-  return given;
+  return given.output;
 }
 
 io::file_format output_format(const arguments& given, const io::output_file& file) {
@@ -34,7 +35,7 @@ io::file_format output_format(const arguments& given, const io::output_file& fil
 
 }  // namespace
 
-session::session(const arguments& given) : given_(checked(given)), output_(given.output) {
+session::session(const arguments& given) : given_(given), output_(checked_output(given)) {
   const io::file_format format = output_format(given, output_);
   if (output_.is_terminal() && (format == io::file_format::npy || format == io::file_format::raw)) {
     throw usage_error("binary output would garble the terminal; give -o FILE or use a pipe");
