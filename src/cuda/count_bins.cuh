@@ -85,14 +85,18 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
   const u32 first_bin = blockIdx.x % shape.slices * shape.slice_bins;
   const bool spills = Classifier::can_miss && first_bin == 0 && missed.size != nullptr;
 
+  // Without segments the blocks take tiles in turn, and so read DRAM from front to back together.
+  const bool whole = segments.offsets == nullptr;
+  const u32 share = blockIdx.x / shape.slices;
+  const u32 shares = gridDim.x / shape.slices;
   const auto count_piece = [&](u32 segment, u64 first, u64 last) {
     for (u32 bin = threadIdx.x; bin < shape.slice_bins; bin += count_threads) counters[bin] = 0;
     const auto bin_of = classifier.bind(index, segment);
     __syncthreads();
 
-    const auto count_tile = [&](auto full, u32 rows) {
+    const auto count_tile = [&](auto full, u64 start, u32 rows) {
       Bits codes[items];
-      const u32 valid = load_any_order<full.value>(keys.data + first, rows, codes);
+      const u32 valid = load_any_order<full.value>(keys.data + start, rows, codes);
       keys.codec.encode_all(codes);
       u32 bins[items];
       classify(bin_of, codes, bins);
@@ -105,17 +109,18 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
         if (Classifier::can_miss && bins[i] == no_bin) marked |= 1U << i;
       }
       if (spills && __any_sync(all_lanes, marked != 0)) spill(codes, marked, keys.codec, missed);
-      first += rows;
     };
-    while (first < last) {
-      // A short first tile brings the rest to a 16-byte boundary.
-      const auto skew =
-          static_cast<u32>(reinterpret_cast<u64>(keys.data + first) % 16 / sizeof(Bits));
-      const auto rows = static_cast<u32>(smaller<u64>(last - first, tile_rows - skew));
+    // A short first tile brings the rest to a 16-byte boundary.
+    const u64 skew = reinterpret_cast<u64>(keys.data + first) % 16 / sizeof(Bits);
+    for (u64 tile = whole ? share : 0; first + tile * tile_rows < last + skew;
+         tile += whole ? shares : 1) {
+      const u64 start = tile == 0 ? first : first + tile * tile_rows - skew;
+      const auto rows =
+          static_cast<u32>(smaller(last, first + (tile + 1) * tile_rows - skew) - start);
       if (rows == tile_rows) {
-        count_tile(std::true_type(), rows);
+        count_tile(std::true_type(), start, rows);
       } else {
-        count_tile(std::false_type(), rows);
+        count_tile(std::false_type(), start, rows);
       }
     }
     __syncthreads();
@@ -125,8 +130,8 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
       if (counters[bin] != 0) atomic_add(totals + bin, counters[bin]);
     }
   };
-  for_each_piece(segments, keys.size, blockIdx.x / shape.slices, gridDim.x / shape.slices,
-                 tile_rows, count_piece);
+  for_each_piece(segments, keys.size, whole ? 0 : share, whole ? 1 : shares, tile_rows,
+                 count_piece);
 }
 
 /// Adds the keys in bin b of segment s to counts[s * bins + b]. Empty bins are not touched.

@@ -1,8 +1,8 @@
 #include "cuda/fold_leaves.cuh"
 
-#include "core/folds.hpp"
 #include "cuda/pair_leaf.cuh"
 #include "cuda/primitives.cuh"
+#include "cuda/shared_totals.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -14,6 +14,13 @@ struct any_fold {
   void set(fold_floats fold) { floats = fold; }
   void set(fold_integers fold) { integers = fold; }
   void set(fold_extremes fold) { extremes = fold; }
+
+  template <class Work>
+  __device__ bool visit(Work work) const {
+    return floats.out != nullptr     ? work(floats)
+           : integers.out != nullptr ? work(integers)
+                                     : work(extremes);
+  }
 
   fold_floats floats{};
   fold_integers integers{};
@@ -62,6 +69,64 @@ __device__ __noinline__ bool fold_staged(Fold fold, u32 size, u32 runs, u64 firs
   return all_fit;
 }
 
+/// In the upper half of the keys' room: the number of each row's key.
+template <u32 Threads>
+__device__ u16* key_numbers() {
+  return reinterpret_cast<u16*>(dynamic_shared() + leaf_tile<u64, Threads>::slots * sizeof(u32));
+}
+
+/// Numbers the rows by their cells, and lists each cell's key. Returns false if a cell has two.
+template <class Code, u32 Threads>
+__device__ bool number_by_cells(const leaf_tile<Code, Threads>& tile) {
+  using tile_type = leaf_tile<Code, Threads>;
+  tile.scan_table([](u32, u32) {});
+  __syncthreads();
+  tile.for_items([&](u32 i) { return tile.cell_place(i); },
+                 [&](u32 i, u32 number) {
+                   key_numbers<Threads>()[tile_type::row_of(i)] = static_cast<u16>(number);
+                   if (tile.holds(i) && !tile.is_late(i)) tile_type::keys()[number] = tile.codes[i];
+                 });
+  __syncthreads();
+  bool stranger = false;
+  tile.for_items(
+      [&](u32 i) { return tile_type::keys()[key_numbers<Threads>()[tile_type::row_of(i)]]; },
+      [&](u32 i, Code listed) { stranger |= listed != tile.codes[i]; });
+  return __syncthreads_or(stranger) == 0;
+}
+
+/// Folds numbered rows where they lie. Returns whether this thread's result fits.
+template <class Value, u32 Threads, class Fold>
+__device__ __noinline__ bool fold_numbered(Fold fold, const Value* values, u32 size, u32 keys,
+                                           u64 first_result) {
+  fold.values.bytes = reinterpret_cast<const std::byte*>(values);
+  if constexpr (needs_sums<Fold>) fold.values.width = sizeof(Value);
+  const shared_totals totals(reinterpret_cast<std::byte*>(leaf_tile<u64, Threads>::table()), keys);
+  const auto for_rows = [&](auto use) {
+    constexpr u32 together = 4;
+    __syncthreads();
+    for (u32 first = threadIdx.x; first < size; first += together * Threads) {
+      decltype(operand_at(fold, 0)) operands[together];
+#pragma unroll
+      for (u32 i = 0; i < together; ++i)
+        operands[i] = operand_at(fold, smaller(first + i * Threads, size - 1));
+#pragma unroll
+      for (u32 i = 0; i < together; ++i) {
+        if (first + i * Threads < size)
+          use(key_numbers<Threads>()[first + i * Threads], operands[i]);
+      }
+    }
+  };
+  if constexpr (needs_extremes<Fold>)
+    for_rows([&](u32 key, auto operand) { totals.raise(key, operand); });
+  if constexpr (needs_sums<Fold>)
+    for_rows([&](u32 key, auto operand) { totals.add(fold, key, operand); });
+  __syncthreads();
+  const u32 key = threadIdx.x;
+  return key >= keys ||
+         emit_totals(fold, first_result + key, totals.extreme(key), totals.specials(key),
+                     [&](u32 index) { return totals.sum(key, index); });
+}
+
 /// Each leaf's distinct keys and results go to the rows where the leaf starts.
 template <class Code, class Value, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void fold_leaves_kernel(
@@ -69,14 +134,27 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void fold_leaves_kernel(
   const u64 first = offsets[blockIdx.x];
   const auto size = static_cast<u32>(offsets[blockIdx.x + 1] - first);
   if (size == 0) return;
-  u32 runs = 0;
-  sort_pair_leaf<Threads>(key_span<Code>(codes + first, size), values + first,
-                          [&] { runs = mark_runs<Code, Threads>(size, codes + first); });
-  const bool all_fit = fold.floats.out != nullptr
-                           ? fold_staged<Value, Threads>(fold.floats, size, runs, first)
-                       : fold.integers.out != nullptr
-                           ? fold_staged<Value, Threads>(fold.integers, size, runs, first)
-                           : fold_staged<Value, Threads>(fold.extremes, size, runs, first);
+  codes += first;
+  values += first;
+  leaf_tile<Code, Threads> tile;
+  tile.load({codes, size});
+  prefetch(values, size);
+  tile.mark_cells();
+  u32 runs = size - tile.late_rows;
+  const bool few_keys = runs <= Threads;
+  bool all_fit = true;
+  if (few_keys && number_by_cells(tile)) {
+    if (threadIdx.x < runs) codes[threadIdx.x] = tile.keys()[threadIdx.x];
+    all_fit = fold.visit([&](auto chosen) {
+      return fold_numbered<Value, Threads>(chosen, values, size, runs, first);
+    });
+  } else {
+    if (few_keys) tile.mark_cells();
+    sort_pair_leaf(tile, {codes, size}, values,
+                   [&] { runs = mark_runs<Code, Threads>(size, codes); });
+    all_fit = fold.visit(
+        [&](auto chosen) { return fold_staged<Value, Threads>(chosen, size, runs, first); });
+  }
   // An overflow saturates the total of the rows.
   if (threadIdx.x == 0 || !all_fit)
     atomic_max(leaf_rows + blockIdx.x, all_fit ? runs : max_rows + 1);

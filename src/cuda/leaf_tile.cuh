@@ -258,9 +258,11 @@ struct leaf_tile {
       const u32 start = word_start(word);
       const u32 rows = word_end(word) - start;
       bool mixed = false;
-      for (u32 first = 0; first < rows && !mixed; first += warp_lanes) {
-        mixed = __any_sync(all_lanes,
-                           keys()[start + smaller(first + lane(), rows - 1)] != keys()[start]) != 0;
+      for (u32 first = 0; first < rows && !mixed; first += most_compared) {
+#pragma unroll
+        for (u32 step = 0; step < most_compared; step += warp_lanes)
+          mixed |= keys()[start + smaller(first + step + lane(), rows - 1)] != keys()[start];
+        mixed = __any_sync(all_lanes, mixed) != 0;
       }
       if (mixed) comparisons += rows * rows;
       if (mine && !mixed) marked &= ~(1U << word % items);

@@ -17,9 +17,15 @@ std::optional<partitioned<Code, Value>> partition_pairs(context& ctx, key_span<C
   constexpr double deviations = 5.5;
   kernel_limits limits = limits_of(ctx);
   limits.bitmap_codes = 0;
-  const auto leaves =
-      ctx.thresholds().even_split ? plan_even_split(sample, limits, deviations) : std::nullopt;
-  return leaves ? partition_evenly<Code, Value>(ctx, {keys, values}, *leaves, 0) : std::nullopt;
+  // A probe cannot see keys that repeat a few times, and those make leaves vary more. Finding that
+  // out costs one read, and then smaller leaves will do.
+  for (int attempt = 0; attempt < 2 && ctx.thresholds().even_split; ++attempt) {
+    const auto leaves = plan_even_split(sample, limits, deviations);
+    if (!leaves) break;
+    if (auto moved = partition_evenly<Code, Value>(ctx, {keys, values}, *leaves, 0)) return moved;
+    limits.leaf_rows = limits.leaf_rows * 3 / 4;
+  }
+  return std::nullopt;
 }
 
 /// Sorts the keys alone. Then each row finds its key and queues with its twins. Ends with a
@@ -41,15 +47,12 @@ __device__ __noinline__ void place_by_search(key_span<Code> source) {
   __syncthreads();
 }
 
-/// Sorts the keys in shared memory and calls `use_keys()`. Then the values take the keys' room, in
-/// input order: slot s has the value at `origin(s)`. Ends with a barrier.
+/// After `mark_cells`, sorts the keys in shared memory and calls `use_keys()`. Then the values take
+/// the keys' room, in input order: slot s has the value at `origin(s)`. Ends with a barrier.
 template <u32 Threads, class Code, class Value, class UseKeys>
-__device__ void sort_pair_leaf(key_span<Code> keys, const Value* values, UseKeys use_keys) {
+__device__ void sort_pair_leaf(const leaf_tile<Code, Threads>& tile, key_span<Code> keys,
+                               const Value* values, UseKeys use_keys) {
   using tile_type = leaf_tile<Code, Threads>;
-  tile_type tile;
-  tile.load(keys);
-  prefetch(values, tile.size);
-  tile.mark_cells();
   if (tile.template place<true>() == tile_type::order::unsorted)
     place_by_search<Code, Threads>(keys);
 

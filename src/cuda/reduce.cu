@@ -26,7 +26,8 @@ class watched_sink final : public column_sink {
 template <class Code>
 reduced sort_and_fold(context& ctx, table_view rows, reduce_op op, input_order order,
                       table_sink out) {
-  const ordered_rows<Code> sorted(ctx, rows, order);
+  // Wider values have had their chance at a partition already.
+  const ordered_rows<Code> sorted(ctx, rows, order, size_of(rows.values.type()) < sizeof(u32));
   ctx.note("fold-runs");
   const std::size_t size = rows.keys.size();
   const buffer<u64> starts(ctx, size + 1);

@@ -1,20 +1,15 @@
-// One read finds each key's extreme, which for a float sum is the position of its digits. One more
-// adds digits with integer atomics, whose order cannot matter.
+// Each round of shared_totals is one read of the input, after which blocks merge their totals.
 #include "cuda/reduce_frequent.cuh"
 
-#include "core/folds.hpp"
 #include "cuda/dictionary.cuh"
+#include "cuda/shared_totals.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
 constexpr u32 threads = 1024;
 constexpr u32 items = 4;
-constexpr u32 digit_count = float_sum::digit_count;
-/// Each key has its digits, then its number of rows.
-constexpr u32 sums_per_key = digit_count + 1;
-/// Each sum is two words, and a float sum also has a position.
-constexpr std::size_t bytes_per_key = (2 * sums_per_key + 1) * sizeof(u32);
+constexpr std::size_t bytes_per_key = shared_totals::bytes_per_key;
 /// Above this estimate some key is nearly sure to be missing.
 constexpr double most_miss_share = 1e-5;
 
@@ -57,37 +52,14 @@ __global__ __launch_bounds__(threads) void extremes_kernel(key_span<Code> keys,
                                                            key_totals totals) {
   shared_arrays shared;
   const auto find = bins.bind(shared.take<std::byte>(bins.shared_bytes()), 0);
-  u64* best = shared.take<u64>(bins.size);
-  for (u32 key = threadIdx.x; key < bins.size; key += threads) best[key] = 0;
+  const shared_totals mine(shared.next, bins.size);
   __syncthreads();
-  // Nearly every row loses to what its thread's block has seen, so a look saves the atomic.
-  const auto raise = [&](u32 key, u64 rank) {
-    cuda::atomic_ref<u64, cuda::thread_scope_block> so_far(best[key]);
-    if (rank > so_far.load(cuda::memory_order_relaxed)) atomic_max(&best[key], rank);
-  };
-  if constexpr (std::is_same_v<Fold, fold_floats>) {
-    for_rows(
-        keys, find, totals.missed, [&](u64 row) { return fold.values.real(row); },
-        [&](u32 key, double value) { raise(key, float_sum::position_of(value)); });
-  } else {
-    for_rows(keys, find, totals.missed, [&](u64 row) { return fold.rank(row); }, raise);
-  }
+  for_rows(
+      keys, find, totals.missed, [&](u64 row) { return operand_at(fold, row); },
+      [&](u32 key, auto operand) { mine.raise(key, operand); });
   for (u32 key = threadIdx.x; key < bins.size; key += threads)
-    atomic_max(totals.extremes + key, best[key]);
+    atomic_max(totals.extremes + key, mine.extreme(key));
 }
-
-/// 64-bit sums in shared memory, as two words, since only 32-bit atomics are native there.
-struct split_sums {
-  __device__ void add(u32 index, std::int32_t digit) const {
-    if (digit == 0) return;
-    const auto bits = static_cast<u32>(digit);
-    const u32 carry = (atomicAdd(&lows[index], bits) + bits < bits ? 1 : 0) - (digit < 0 ? 1 : 0);
-    if (carry != 0) atomicAdd(&highs[index], carry);
-  }
-
-  u32* lows;
-  u32* highs;
-};
 
 template <class Code, class Fold>
 __global__ __launch_bounds__(threads) void sums_kernel(key_span<Code> keys,
@@ -95,61 +67,28 @@ __global__ __launch_bounds__(threads) void sums_kernel(key_span<Code> keys,
                                                        key_totals totals) {
   shared_arrays shared;
   const auto find = bins.bind(shared.take<std::byte>(bins.shared_bytes()), 0);
-  const u32 size = bins.size;
-  const split_sums sums{shared.take<u32>(size * sums_per_key),
-                        shared.take<u32>(size * sums_per_key)};
-  auto* positions = shared.take<std::int32_t>(size);
-  for (u32 i = threadIdx.x; i < size * sums_per_key; i += threads) sums.lows[i] = sums.highs[i] = 0;
-  for (u32 key = threadIdx.x; key < size; key += threads)
-    positions[key] = static_cast<std::int32_t>(totals.extremes[key]);
+  const shared_totals mine(shared.next, bins.size);
   __syncthreads();
-
-  const auto count_row = [&](u32 key) { atomicAdd(&sums.lows[digit_count * size + key], 1); };
-  if constexpr (std::is_same_v<Fold, fold_floats>) {
-    for_rows(
-        keys, find, totals.missed, [&](u64 row) { return fold.values.real(row); },
-        [&](u32 key, double value) {
-          const float_sum::term term(value);
-          if (term.specials != 0) atomicOr(totals.specials + key, term.specials);
-          const std::int32_t lowest = term.position - positions[key] + 1;
-          for (std::int32_t i = 0; i < 3; ++i) {
-            if (lowest + i >= 0) sums.add((lowest + i) * size + key, term.digits[i]);
-          }
-          if (fold.averages) count_row(key);
-        });
-  } else {
-    for_rows(
-        keys, find, totals.missed, [&](u64 row) { return fold.values.integer(row); },
-        [&](u32 key, wide_int value) {
-          constexpr std::int32_t mask = (1 << float_sum::digit_bits) - 1;
-          sums.add(key, static_cast<std::int32_t>(value) & mask);
-          sums.add(size + key, static_cast<std::int32_t>(value >> float_sum::digit_bits) & mask);
-          sums.add(2 * size + key, static_cast<std::int32_t>(value >> (2 * float_sum::digit_bits)));
-          count_row(key);
-        });
+  for (u32 key = threadIdx.x; key < bins.size; key += threads)
+    mine.extreme(key) = totals.extremes[key];
+  __syncthreads();
+  for_rows(
+      keys, find, totals.missed, [&](u64 row) { return operand_at(fold, row); },
+      [&](u32 key, auto operand) { mine.add(fold, key, operand); });
+  for (u32 key = threadIdx.x; key < bins.size; key += threads) {
+    for (u32 i = 0; i < sums_per_key; ++i)
+      atomic_add(totals.sums + i * bins.size + key, mine.sum(key, i));
+    atomicOr(totals.specials + key, mine.specials(key));
   }
-  for (u32 i = threadIdx.x; i < size * sums_per_key; i += threads)
-    atomic_add(totals.sums + i, u64{sums.highs[i]} << 32 | sums.lows[i]);
 }
 
 template <class Code, class Fold>
 struct emit_key {
   __device__ void operator()(u64 key) const {
-    const auto sum_at = [&](u32 index) {
-      return static_cast<std::int64_t>(totals.sums[index * bins.size + key]);
-    };
-    typename Fold::state state{};
-    if constexpr (std::is_same_v<Fold, fold_floats>) {
-      for (u32 i = 0; i < digit_count; ++i) state.digits[i] = sum_at(i);
-      state.position = static_cast<std::int32_t>(totals.extremes[key]);
-      state.specials = totals.specials[key];
-    } else if constexpr (std::is_same_v<Fold, fold_integers>) {
-      for (u32 i = digit_count; i-- != 0;) state = state * (1 << float_sum::digit_bits) + sum_at(i);
-    } else {
-      state = totals.extremes[key];
-    }
+    const auto sum_at = [&](u32 index) { return totals.sums[index * bins.size + key]; };
     keys.put(key, bins.codes[key]);
-    if (!fold.emit(key, state, sum_at(digit_count))) overflow->report(key);
+    if (!emit_totals(fold, key, totals.extremes[key], totals.specials[key], sum_at))
+      overflow->report(key);
   }
 
   dictionary_bins<Code> bins;
@@ -182,10 +121,10 @@ std::optional<reduced> reduce_frequent(context& ctx, key_span<Code> codes, table
       ctx.launch(kernel, shape, codes, bins, fold, totals);
       return ctx.read(totals.missed) == 0;
     };
-    if constexpr (!std::is_same_v<Fold, fold_integers>) {
+    if constexpr (needs_extremes<Fold>) {
       if (!complete(extremes_kernel<Code, Fold>)) return std::nullopt;
     }
-    if constexpr (!std::is_same_v<Fold, fold_extremes>) {
+    if constexpr (needs_sums<Fold>) {
       if (!complete(sums_kernel<Code, Fold>)) return std::nullopt;
     }
     const auto overflow = zeroed<lowest_report>(ctx, 1);

@@ -45,11 +45,8 @@ struct scatter_tile {
   static constexpr bool has_values = value_bytes<value> != 0;
   static constexpr std::size_t row_bytes =
       sizeof(Code) + value_bytes<value> + (Classifier::cheap ? 0 : sizeof(u16));
-  /// Bounded by 64 registers a thread, and by two tiles to a multiprocessor.
-  static constexpr u32 items = row_bytes <= 8    ? 16
-                               : row_bytes <= 10 ? 12
-                               : row_bytes <= 12 ? 14
-                                                 : 8;
+  /// Bounded by 64 registers a thread, and by two tiles to a multiprocessor with room left for L1.
+  static constexpr u32 items = row_bytes <= 8 ? 16 : row_bytes <= 12 ? 12 : 8;
   static constexpr u32 rows = items * Threads;
   static constexpr u32 buckets_per_thread = most_buckets / Threads;
 

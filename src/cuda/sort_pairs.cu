@@ -19,7 +19,11 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void sort_leaves_kernel(ke
   if (keys.size == 0) return;
   keys.data += first;
   const auto size = static_cast<u32>(keys.size);
-  sort_pair_leaf<Threads>(keys, values + first, [&] {
+  tile_type tile;
+  tile.load(keys);
+  prefetch(values + first, size);
+  tile.mark_cells();
+  sort_pair_leaf(tile, keys, values + first, [&] {
 #pragma unroll 4
     for (u32 slot = threadIdx.x; slot < size; slot += Threads)
       keys_out[first + slot] = tile_type::keys()[slot];
@@ -66,7 +70,8 @@ sorted_pairs<Code> sort_rows(context& ctx, key_span<Code> keys, column_view valu
 }  // namespace
 
 template <class Code>
-ordered_rows<Code>::ordered_rows(context& ctx, table_view rows, input_order order)
+ordered_rows<Code>::ordered_rows(context& ctx, table_view rows, input_order order,
+                                 bool may_partition)
     : wide_keys_(widened::keys(ctx, rows.keys)), keys_(wide_keys_.view()), values_(rows.values) {
   if (order == input_order::sorted || keys_.size < 2) return;
   std::optional<key_sample> sample;
@@ -77,7 +82,8 @@ ordered_rows<Code>::ordered_rows(context& ctx, table_view rows, input_order orde
   }
   const widened wide_values = widened::values(ctx, rows.values);
   copy_ = with_word(rows.values.type(), [&]<class Value>(Value) {
-    return sort_rows<Code, Value>(ctx, keys_, wide_values.view(), sample);
+    return sort_rows<Code, Value>(ctx, keys_, wide_values.view(),
+                                  may_partition ? sample : std::nullopt);
   });
   keys_ = copy_.keys();
   values_ = copy_.values();

@@ -11,7 +11,7 @@ template <class Code>
 class ordered_rows {
  public:
   /// With input_order::sorted the rows are taken as they are, and the caller checks the claim.
-  ordered_rows(context& ctx, table_view rows, input_order order);
+  ordered_rows(context& ctx, table_view rows, input_order order, bool may_partition = true);
 
   [[nodiscard]] key_span<Code> keys() const { return keys_; }
   [[nodiscard]] column_view values() const { return values_; }

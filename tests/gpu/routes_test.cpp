@@ -162,9 +162,21 @@ TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
                      oracle::reduce({keys, values}, kvtool::sum)));
     EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "fold-leaves"));
   }
-  EXPECT_THROW(detail::make_cuda_engine(nullptr, thresholds)
-                   ->reduce({keys, keys}, kvtool::sum, input_order::any),
-               overflow_error);
+  // So few keys a leaf that they are folded with atomics. With a twin bit, two keys share a cell
+  // and the leaf must sort after all.
+  const auto engine = detail::make_cuda_engine(nullptr, thresholds);
+  for (const u64 twin_bit : {0, 1}) {
+    column few = make_keys(dtype::u64, {shape::periodic, 600000, 15000});
+    for (std::size_t row = 0; row < few.size(); row += 7) few.as<u64>()[row] ^= twin_bit;
+    for (const auto& [type, op] : {std::pair(dtype::f64, reduce_op::mean),
+                                   {dtype::i32, reduce_op::sum},
+                                   {dtype::f32, reduce_op::min}}) {
+      const column values = make_values(type, few.size(), 1);
+      EXPECT_TRUE(same(engine->reduce({few, values}, op, input_order::any),
+                       oracle::reduce({few, values}, op)));
+    }
+  }
+  EXPECT_THROW(engine->reduce({keys, keys}, kvtool::sum, input_order::any), overflow_error);
 }
 
 TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
