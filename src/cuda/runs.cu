@@ -9,7 +9,7 @@ namespace {
 /// critical path of a kernel that only reads, and small ones spread a small input over the GPU.
 constexpr u32 large_threads = 512;
 constexpr u32 small_threads = 64;
-constexpr std::size_t most_small_rows = std::size_t{1} << 22;
+constexpr std::size_t most_small_rows = std::size_t{1} << 20;
 constexpr u32 warp_rows = warp_lanes * warp_lanes;
 
 /// Where a tile's first run starts, which is where the run before it ends.

@@ -52,6 +52,12 @@ class paired_source final : public source {
 file_format detect_format(input_file& file, const input_options& options) {
   if (options.format) return *options.format;
   if (const auto named = format_of_path(options.path)) return *named;
+  // Read as raw bytes, another kvtool's text would give a wrong answer and no error.
+  for (const std::string_view header : {"key\n", "key,", "key\t"}) {
+    if (!file.bytes_left() && file.peek(header.size()) == header) {
+      file.fail("this is CSV or TSV, which kvtool does not read; write it with --format npy");
+    }
+  }
   return file.peek(npy_magic.size()) == npy_magic ? file_format::npy : file_format::raw;
 }
 
