@@ -3,6 +3,7 @@
 #include <cuda_profiler_api.h>
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 
 namespace kvtool::bench {
@@ -109,6 +110,13 @@ measurement measure(const settings& options, const contest& sides) {
     sides.kvtool();
     check(cudaProfilerStop());
     return result;
+  }
+  // For a while after memory is freed and allocated, everything runs slower.
+  constexpr std::chrono::milliseconds settling_time(60);
+  const auto start = std::chrono::steady_clock::now();
+  while (std::chrono::steady_clock::now() - start < settling_time) {
+    sides.baseline();
+    check(cudaStreamSynchronize(stream()));
   }
   result.baseline_ms = median_ms(options.repeats, sides.baseline);
   result.scratch_bytes = pool::instance().peak_during(sides.kvtool);
