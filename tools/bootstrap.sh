@@ -19,8 +19,9 @@ if [[ $action == test ]]; then
   packages+=(libgtest-dev libgmock-dev)
   options=(-DKVTOOL_BUILD_TESTS=ON -DKVTOOL_BUILD_BENCH=ON)
 fi
-if [[ -z ${CUDACXX:-} && ! -x /usr/local/cuda/bin/nvcc ]] && ! command -v nvcc >/dev/null; then
-  echo "No CUDA toolkit found: building for the CPU only."
+nvcc=${CUDACXX:-$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)}
+if ! [[ $("$nvcc" --version 2>/dev/null) =~ release\ ([0-9]+) && ${BASH_REMATCH[1]} -ge 12 ]]; then
+  echo "No CUDA toolkit (12 or later) found: building for the CPU only."
   # The Thrust pipeline is still tested, on OpenMP.
   [[ $action == demo ]] || packages+=(libthrust-dev)
 fi
