@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <exception>
 
+#include "core/key_maps.hpp"
+
 namespace kvtool::detail {
 
 inline std::size_t most_threads() { return static_cast<std::size_t>(omp_get_max_threads()); }
@@ -33,6 +35,16 @@ void parallel_for(std::size_t tasks, Work work, std::size_t threads = most_threa
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+/// Calls `work(row)` for each row, in pieces large enough to be worth handing to a thread.
+template <class Work>
+void parallel_rows(std::size_t rows, Work work) {
+  constexpr std::size_t piece_rows = std::size_t{1} << 16;
+  parallel_for(divide_up(rows, piece_rows), [&](std::size_t piece) {
+    const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
+    for (std::size_t row = piece * piece_rows; row < end; ++row) work(row);
+  });
 }
 
 }  // namespace kvtool::detail

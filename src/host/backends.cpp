@@ -1,12 +1,11 @@
 #include "host/backends.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 
 #include "core/elements.hpp"
+#include "core/parallel.hpp"
 #include "core/sampling.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cuda/cuda_engine.hpp"
@@ -14,7 +13,7 @@
 namespace kvtool::detail {
 namespace {
 
-// The GPU's own work is too small to matter beside these.  They are rough, and only pick a backend.
+// The GPU's own work is too small to matter beside these. They are rough, and only pick a backend.
 constexpr double cpu_core_seconds_per_row = 12e-9;
 constexpr double gpu_start_seconds = 0.3;
 constexpr double gpu_call_seconds = 2e-4;
@@ -25,8 +24,8 @@ constexpr std::size_t gpu_bytes_per_input_byte = 7;
 std::atomic<bool> gpu_started{false};
 
 bool gpu_finishes_first(work_estimate work) {
-  const double cpu =
-      static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row / omp_get_max_threads();
+  const double cpu = static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row /
+                     static_cast<double>(most_threads());
   const double gpu = (gpu_started ? gpu_call_seconds : gpu_start_seconds) +
                      static_cast<double>(work.bytes) * transfer_seconds_per_byte;
   if (cpu <= gpu) return false;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/elements.hpp"
-#include "core/key_maps.hpp"
 #include "core/parallel.hpp"
 #include "core/select_rows.hpp"
 
@@ -65,19 +64,15 @@ column weighted_histogram(table_view rows, const dense_options& options, executi
 
 column binned_histogram(column_view values, const equal_bins& range, execution how) {
   detail::require_valid(range, values.type() == dtype::f32);
-  constexpr std::size_t piece_rows = std::size_t{1} << 16;
   column numbers(dtype::u64, values.size());
   detail::with_type(values.type(), [&]<class Value>(Value) {
-    detail::parallel_for(detail::divide_up(values.size(), piece_rows),
-                         [&, out = numbers.as<std::uint64_t>()](std::size_t piece) {
-                           const std::size_t end =
-                               std::min(values.size(), (piece + 1) * piece_rows);
-                           for (std::size_t row = piece * piece_rows; row < end; ++row) {
-                             out[row] = range.bin_of(detail::load<Value>(values.bytes(), row));
-                             if (out[row] == range.bins && !range.drop_outside)
-                               detail::fail_outside_range(detail::describe(values, row), range);
-                           }
-                         });
+    auto* out = numbers.as<std::uint64_t>();
+    detail::parallel_rows(values.size(), [&](std::size_t row) {
+      out[row] = range.bin_of(detail::load<Value>(values.bytes(), row));
+      if (out[row] == range.bins && !range.drop_outside) {
+        detail::fail_outside_range(detail::describe(values, row), range);
+      }
+    });
   });
   return dense_histogram(numbers, {0, range.bins, true}, how);
 }

@@ -69,11 +69,6 @@ std::string input_file::take(std::size_t size) {
   return bytes;
 }
 
-void input_file::seek(std::uint64_t offset) {
-  ahead_.clear();
-  position_ = offset;
-}
-
 void input_file::fail(const std::string& problem) const {
   throw format_error(name() + ": " + problem);
 }

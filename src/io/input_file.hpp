@@ -27,8 +27,6 @@ class input_file {
   std::size_t read(std::span<std::byte> bytes);
   /// The next `size` bytes, or all that are left.
   std::string take(std::size_t size);
-  /// Continues from `offset`. Only where `bytes_left` is known.
-  void seek(std::uint64_t offset);
 
   /// Throws format_error, naming this file.
   [[noreturn]] void fail(const std::string& problem) const;

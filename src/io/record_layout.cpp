@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "core/elements.hpp"
-#include "core/key_maps.hpp"
 #include "core/parallel.hpp"
 
 namespace kvtool::io {
@@ -22,19 +21,13 @@ record_layout packed_layout(const schema& fields) {
 
 column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records,
               std::size_t rows) {
-  constexpr std::size_t piece_rows = std::size_t{1} << 18;
   column result(field.type.value(), rows);
   detail::with_bits(result.type(), [&]<class Bits>(Bits) {
-    detail::parallel_for(detail::divide_up(rows, piece_rows),
-                         [&, out = result.bytes()](std::size_t piece) {
-                           const std::byte* source = records + field.offset;
-                           const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
-                           for (std::size_t row = piece * piece_rows; row < end; ++row) {
-                             std::byte* element = out + row * sizeof(Bits);
-                             std::memcpy(element, source + row * record_bytes, sizeof(Bits));
-                             if (field.big_endian) std::reverse(element, element + sizeof(Bits));
-                           }
-                         });
+    detail::parallel_rows(rows, [&, out = result.bytes()](std::size_t row) {
+      std::byte* element = out + row * sizeof(Bits);
+      std::memcpy(element, records + row * record_bytes + field.offset, sizeof(Bits));
+      if (field.big_endian) std::reverse(element, element + sizeof(Bits));
+    });
   });
   return result;
 }

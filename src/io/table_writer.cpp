@@ -40,7 +40,7 @@ std::size_t display_width(const std::string& text) {
 class table_writer final : public writer {
  public:
   table_writer(const output_file& file, const schema& fields, const output_options& options)
-      : file_(file), fields_(fields), options_(options), widths_(fields.size()) {
+      : file_(file), options_(options), widths_(fields.size()) {
     line header;
     for (const field& each : fields) header.cells.push_back(printable(each.name));
     waiting_.push_back(std::move(header));
@@ -99,7 +99,6 @@ class table_writer final : public writer {
   }
 
   const output_file& file_;
-  schema fields_;
   output_options options_;
   bool utf8_ = terminal_takes_utf8();
   std::vector<line> waiting_;

@@ -9,7 +9,6 @@ namespace kvtool::io {
 
 /// The bytes of the UTF-8 character that `text` starts with, or 0 if it starts with none.
 std::size_t utf8_length(std::string_view text);
-bool is_utf8(std::string_view text);
 
 /// Writes control characters, text-direction controls and bytes that are not UTF-8 as \n, \t, \r or
 /// \xNN, so that a terminal shows them and does not obey them.

@@ -1,7 +1,6 @@
 #include <kvtool/detail/arithmetic.hpp>
 
 #include "cli/commands.hpp"
-#include "core/key_maps.hpp"
 #include "core/parallel.hpp"
 
 namespace kvtool::cli {
@@ -9,15 +8,10 @@ namespace {
 
 template <class ElementAt>
 column tabulate(dtype type, std::uint64_t first, std::size_t rows, ElementAt element_at) {
-  constexpr std::size_t piece_rows = std::size_t{1} << 14;
   column result(type, rows);
   detail::with_type(type, [&]<class T>(T zero) {
-    detail::parallel_for(detail::divide_up(rows, piece_rows),
-                         [&, out = result.as<T>()](std::size_t piece) {
-                           const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
-                           for (std::size_t row = piece * piece_rows; row < end; ++row)
-                             out[row] = element_at(zero, first + row);
-                         });
+    T* out = result.as<T>();
+    detail::parallel_rows(rows, [&](std::size_t row) { out[row] = element_at(zero, first + row); });
   });
   return result;
 }
