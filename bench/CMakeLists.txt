@@ -1,7 +1,9 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(kvtool-bench ${sources})
 kvtool_target_defaults(kvtool-bench)
-target_link_libraries(kvtool-bench PRIVATE kvtool::kvtool CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(kvtool-bench PRIVATE kvtool::kvtool CLI11::CLI11 nlohmann_json::nlohmann_json
+                                           OpenMP::OpenMP_CXX)

@@ -87,6 +87,7 @@ int run(const arguments& given) {
   add_differences(all);
   add_reductions(all);
   add_lookups(all);
+  add_texts(all);
 
   session measured(given);
   nlohmann::json output{{"device", gpu->name},

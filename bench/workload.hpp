@@ -48,6 +48,7 @@ void add_expansions(catalogue& all);
 void add_differences(catalogue& all);
 void add_reductions(catalogue& all);
 void add_lookups(catalogue& all);
+void add_texts(catalogue& all);
 
 /// Bytes read plus bytes written per millisecond, in a large copy on the device.
 double copy_bytes_per_ms();

@@ -1,4 +1,4 @@
-file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp host/*.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp host/*.cpp os/*.cpp stream/*.cpp)
 add_library(kvtool STATIC ${host_sources})
 add_library(kvtool::kvtool ALIAS kvtool)
 kvtool_target_defaults(kvtool)

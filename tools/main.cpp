@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <csignal>
 #include <cstdio>
 
@@ -7,6 +9,11 @@
 int main(int argc, char** argv) {
   namespace cli = kvtool::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then shows as a failed write.
+  // All inputs are open at once.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   std::string inputs;
   try {
     cli::arguments given;

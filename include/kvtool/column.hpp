@@ -1,11 +1,15 @@
-// Contiguous arrays whose element type is known at run time.
+// Contiguous arrays whose element type is known at run time. Strings are laid out as in Arrow's
+// large_binary: all their bytes, and one more 64-bit offset than there are rows.
 #pragma once
 
 #include <kvtool/detail/host_memory.hpp>
 #include <kvtool/types.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
+#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -13,9 +17,16 @@
 namespace kvtool {
 namespace detail {
 
+class string_layout;
+
 template <class Range>
 using element_t =
     std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>;
+
+template <class Range>
+using if_strings = std::enable_if_t<
+    std::is_convertible_v<decltype(*std::begin(std::declval<const Range&>())), std::string_view>,
+    int>;
 
 /// Throws invalid_argument unless the two types are the same.
 void require_type(dtype wanted, dtype actual);
@@ -26,8 +37,12 @@ void require_type(dtype wanted, dtype actual);
 class column_view {
  public:
   column_view() = default;
+  /// Numbers of `type`.
   column_view(dtype type, const std::byte* bytes, std::size_t size)
       : type_(type), bytes_(bytes), size_(size) {}
+  /// Strings: row i is `chars` from offsets[i] up to offsets[i + 1]. Throws invalid_argument if the
+  /// offsets fall or leave `chars`.
+  column_view(std::string_view chars, const std::int64_t* offsets, std::size_t size);
 
   template <class T, std::enable_if_t<is_numeric_v<T>, int> = 0>
   column_view(const T* data, std::size_t size)
@@ -40,7 +55,20 @@ class column_view {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] const std::byte* bytes() const { return bytes_; }
-  [[nodiscard]] std::size_t size_bytes() const { return size_ * size_of(type_); }
+  /// The bytes of the elements, without any offsets.
+  [[nodiscard]] std::size_t size_bytes() const {
+    if (type_ != dtype::str) return size_ * size_of(type_);
+    return empty() ? 0 : static_cast<std::size_t>(offsets_[size_] - offsets_[0]);
+  }
+
+  /// For strings: where each starts in `bytes()`, and then where the last ends.
+  [[nodiscard]] const std::int64_t* offsets() const { return offsets_; }
+  /// For strings. Neither the type nor the row is checked.
+  [[nodiscard]] std::string_view string_at(std::size_t row) const {
+    return {reinterpret_cast<const char*>(bytes_) + offsets_[row],
+            static_cast<std::size_t>(offsets_[row + 1] - offsets_[row])};
+  }
+  [[nodiscard]] std::vector<std::string> to_strings() const;
 
   /// The `size` elements from row `first` on.
   [[nodiscard]] column_view slice(std::size_t first, std::size_t size) const;
@@ -58,8 +86,11 @@ class column_view {
   }
 
  private:
+  friend class column;
+
   dtype type_ = dtype::u8;
   const std::byte* bytes_ = nullptr;
+  const std::int64_t* offsets_ = nullptr;
   std::size_t size_ = 0;
 };
 
@@ -67,9 +98,14 @@ class column_view {
 class column {
  public:
   column() = default;
-  /// Leaves the elements uninitialised.
+  /// Numbers are uninitialised, and strings empty.
   column(dtype type, std::size_t size);
   explicit column(column_view source);
+  /// A copy of any range of std::string, std::string_view or C strings.
+  template <class Range, detail::if_strings<Range> = 0>
+  explicit column(const Range& strings) : column(dtype::str, 0) {
+    for (const auto& string : strings) push_back(string);
+  }
 
   column(column&& other) noexcept;
   column& operator=(column&& other) noexcept;
@@ -83,7 +119,11 @@ class column {
   [[nodiscard]] std::byte* bytes() { return bytes_.data(); }
   [[nodiscard]] std::size_t size_bytes() const { return view().size_bytes(); }
 
-  [[nodiscard]] column_view view() const { return {type_, bytes_.data(), size_}; }
+  [[nodiscard]] column_view view() const {
+    column_view rows(type_, bytes_.data(), size_);
+    rows.offsets_ = reinterpret_cast<const std::int64_t*>(offsets_.data());
+    return rows;
+  }
   operator column_view() const { return view(); }
 
   template <class T>
@@ -100,15 +140,26 @@ class column {
     return view().to_vector<T>();
   }
 
-  /// Keeps the leading elements. New ones are uninitialised.
+  [[nodiscard]] std::string_view string_at(std::size_t row) const { return view().string_at(row); }
+  [[nodiscard]] std::vector<std::string> to_strings() const { return view().to_strings(); }
+
+  /// Keeps the leading elements. New numbers are uninitialised, and new strings empty.
   void resize(std::size_t size);
   /// Adds rows of the same type, which must not be this column's own.
   void append(column_view rows);
+  void push_back(std::string_view string);
 
  private:
+  friend class detail::string_layout;
+
+  [[nodiscard]] std::int64_t* offsets() { return reinterpret_cast<std::int64_t*>(offsets_.data()); }
+  /// Makes room for more strings, and returns the bytes in use.
+  std::size_t reserve_strings(std::size_t more_rows, std::size_t more_bytes);
+
   dtype type_ = dtype::u8;
   std::size_t size_ = 0;
   detail::host_memory bytes_;
+  detail::host_memory offsets_;
 };
 
 using column_table = table<column, column>;

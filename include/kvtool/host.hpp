@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace kvtool {
@@ -55,10 +56,39 @@ bool built_with_cuda();
 /// The current GPU, if there is one that this build can use.
 std::optional<gpu_info> find_gpu();
 
+/// The strings of two inputs as integers in the same order.
+struct dictionary_encoding {
+  /// The distinct strings of both, ascending.
+  column dictionary;
+  /// For each row of each input, the i64 row of its string in `dictionary`.
+  column a;
+  column b;
+};
+
+/// Keys may be strings, except in the calls that have bins.
 namespace host {
 
 /// The distinct keys in ascending order, and their counts as i64.
 column_table histogram(column_view keys, input_order order = input_order::any, execution how = {});
+
+/// The same for a range of strings, such as a std::vector<std::string>.
+template <class Range, detail::if_strings<Range> = 0>
+column_table histogram(const Range& strings, input_order order = input_order::any,
+                       execution how = {}) {
+  return histogram(column(strings), order, how);
+}
+
+/// The words or lines of `text`, in their order.
+column tokenize(std::string_view text, const token_options& options = {}, execution how = {});
+
+/// The histogram of the words or lines of `text`, without making a column of them.
+column_table count_tokens(std::string_view text, const token_options& options = {},
+                          execution how = {});
+
+dictionary_encoding encode(column_view a, column_view b = {}, execution how = {});
+
+/// The elements of `dictionary` that the i64 `codes` name.
+column decode(column_view dictionary, column_view codes);
 
 /// One i64 count for each integer from `options.min` upwards.
 column dense_histogram(column_view keys, const dense_options& options = {}, execution how = {});

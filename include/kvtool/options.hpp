@@ -37,6 +37,17 @@ struct dense_options {
   bool drop_outside = false;
 };
 
+/// Words lie between ASCII white space. A line ends at LF or CRLF, and may be empty.
+enum class token_kind : std::uint8_t { words, lines };
+
+struct token_options {
+  token_kind kind = token_kind::words;
+  /// Turn A to Z into a to z.
+  bool fold_case = false;
+  /// Drop ASCII punctuation from both ends of each token, and words that have nothing else.
+  bool strip_punctuation = false;
+};
+
 struct diff_options {
   join_kind join = join_kind::outer;
   input_order order = input_order::any;

@@ -12,7 +12,8 @@ namespace kvtool {
 /// The type of every count that kvtool produces.
 using count_type = std::int64_t;
 
-enum class dtype : std::uint8_t { i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
+/// `str` is a byte string of any length, for keys in the host calls.
+enum class dtype : std::uint8_t { i8, i16, i32, i64, u8, u16, u32, u64, f32, f64, str };
 
 /// True for the built-in types that have a dtype. These reach the tuned engines.
 template <class T>
@@ -37,7 +38,7 @@ constexpr dtype dtype_of() {
   }
 }
 
-/// Bytes per element.
+/// Bytes per element, or 1 for `str`.
 std::size_t size_of(dtype type);
 /// "i8", "u32", "f64" and so on.
 std::string_view name_of(dtype type);

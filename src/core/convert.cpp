@@ -15,6 +15,7 @@ namespace {
 
 bool holds_all_of(dtype wide, dtype narrow) {
   if (wide == narrow) return true;
+  if (is_text(narrow)) return false;
   if (size_of(wide) <= size_of(narrow)) return false;
   if (is_float(wide)) return true;
   return !is_float(narrow) && (is_signed_integer(wide) || !is_signed_integer(narrow));
@@ -48,6 +49,7 @@ std::size_t convert_rows(const From* source, std::size_t rows, To* out) {
 }  // namespace
 
 std::optional<dtype> common_type(dtype a, dtype b) {
+  if (a == b) return a;
   constexpr std::array narrowest_first{dtype::u8,  dtype::i8,  dtype::u16, dtype::i16, dtype::u32,
                                        dtype::i32, dtype::f32, dtype::u64, dtype::i64, dtype::f64};
   for (const dtype candidate : narrowest_first) {
@@ -63,8 +65,14 @@ dtype common_key_type(dtype a, dtype b) {
                          " have no type that holds both exactly; give both inputs one key type");
 }
 
+void require_numbers(column_view elements, std::string_view role) {
+  if (is_text(elements.type()))
+    throw invalid_argument(std::string(role) + " must be numbers, not strings");
+}
+
 converted::converted(column_view source, dtype target) : view_(source) {
   if (source.type() == target) return;
+  if (is_text(source.type()) || is_text(target)) require_type(target, source.type());
   copy_ = column(target, source.size());
   view_ = copy_.view();
   const std::size_t row = with_type(source.type(), [&](auto from) {

@@ -20,6 +20,9 @@ inline dtype common_value_type(dtype a, dtype b) {
   return common_type(a, b).value_or(is_float(a) || is_float(b) ? dtype::f64 : dtype::i64);
 }
 
+/// Throws invalid_argument for strings. `role` says what the elements are, as in "values".
+void require_numbers(column_view elements, std::string_view role);
+
 /// A column as type `target`: the column itself if it has that type, otherwise a copy.
 /// Throws invalid_argument, naming the element, if one has no exact equal in `target`.
 class converted {

@@ -11,7 +11,7 @@ struct type_facts {
 };
 
 // In the order of the enumerators.
-constexpr std::array<type_facts, 10> facts{{{"i8", 1},
+constexpr std::array<type_facts, 11> facts{{{"i8", 1},
                                             {"i16", 2},
                                             {"i32", 4},
                                             {"i64", 8},
@@ -20,7 +20,8 @@ constexpr std::array<type_facts, 10> facts{{{"i8", 1},
                                             {"u32", 4},
                                             {"u64", 8},
                                             {"f32", 4},
-                                            {"f64", 8}}};
+                                            {"f64", 8},
+                                            {"str", 1}}};
 
 }  // namespace
 

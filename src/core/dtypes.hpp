@@ -14,12 +14,14 @@ KVTOOL_HOST_DEVICE constexpr bool is_float(dtype type) {
 KVTOOL_HOST_DEVICE constexpr bool is_signed_integer(dtype type) { return type <= dtype::i64; }
 KVTOOL_HOST_DEVICE constexpr bool is_integer(dtype type) { return type <= dtype::u64; }
 
+constexpr bool is_text(dtype type) { return type == dtype::str; }
+
 constexpr number_kind kind_of(dtype type) {
   if (is_float(type)) return number_kind::floating;
   return is_signed_integer(type) ? number_kind::signed_integer : number_kind::unsigned_integer;
 }
 
-/// Calls `visit` with a zero of the C++ type that `type` names.
+/// Calls `visit` with a zero of the C++ type that the numeric `type` names.
 KVTOOL_ANY_SPACE
 template <class Visitor>
 KVTOOL_HOST_DEVICE decltype(auto) with_type(dtype type, Visitor&& visit) {

@@ -6,6 +6,7 @@
 
 namespace kvtool::detail {
 
+/// The operations on numbers, which the Thrust pipeline has too.
 class engine {
  public:
   virtual ~engine() = default;
@@ -19,6 +20,19 @@ class engine {
   virtual column_table reduce(table_view rows, reduce_op op, input_order order) = 0;
   /// The values are both integers or both floats.
   virtual column_table diff(table_view a, table_view b, const diff_options& options) = 0;
+};
+
+class tuned_engine : public engine {
+ public:
+  /// Words that were all punctuation stay in, as empty strings, here and in `count_tokens`.
+  virtual column tokenize(std::string_view text, const token_options& options) = 0;
+  virtual column_table count_tokens(std::string_view text, const token_options& options) = 0;
+  virtual column_table count_strings(column_view strings) = 0;
+  /// The distinct strings, and for each row the i64 number of its string among them.
+  virtual column_table encode_strings(column_view strings) = 0;
+  /// Each distinct key with the unrounded sum of its values: a wide_int or a float_sum, stored in a
+  /// column of u64 words.
+  virtual column_table exact_sums(table_view rows) = 0;
 };
 
 }  // namespace kvtool::detail

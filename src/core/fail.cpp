@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "core/elements.hpp"
+#include "core/key_overflow.hpp"
+#include "core/text_escape.hpp"
 
 namespace kvtool::detail {
 namespace {
@@ -18,6 +20,7 @@ std::string row_name(std::uint64_t row) { return "row " + std::to_string(row + 1
 }  // namespace
 
 std::string describe(column_view keys, std::size_t row) {
+  if (is_text(keys.type())) return quote(keys.string_at(row));
   return with_type(keys.type(), [&](auto zero) {
     std::array<char, 32> text{};
     const auto key = load<decltype(zero)>(keys.bytes(), row);
@@ -58,9 +61,19 @@ void fail_too_many_rows(std::uint64_t row) {
                        "; check that these are counts");
 }
 
+key_overflow::key_overflow(std::string_view shown, std::string_view stored, dtype result_type)
+    : overflow_error("the result for key " + std::string(shown) + " overflows " +
+                     std::string(name_of(result_type)) + "; use a wider or floating-point type"),
+      key(std::make_shared<std::string>(stored)),
+      result(result_type) {}
+
 void fail_result_overflow(std::string_view key, dtype result) {
-  throw overflow_error("the result for key " + std::string(key) + " overflows " +
-                       std::string(name_of(result)) + "; use a wider or floating-point type");
+  throw key_overflow(key, key, result);
+}
+
+void fail_overflow_at(column_view keys, std::size_t row, dtype result) {
+  const std::string shown = describe(keys, row);
+  throw key_overflow(shown, is_text(keys.type()) ? keys.string_at(row) : shown, result);
 }
 
 void fail_outside_bins(std::string_view key, wide_int min, std::size_t bins) {

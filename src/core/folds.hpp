@@ -32,6 +32,15 @@ struct fold_floats {
   bool averages = false;
 };
 
+/// Writes the sums unrounded, so that they can be added to others.
+struct fold_float_sums : fold_floats {
+  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total,
+                                             std::size_t /*rows*/) const {
+    store(out, row, total);
+    return true;
+  }
+};
+
 struct fold_integers {
   enum class result : std::uint8_t { signed_sum, unsigned_sum, wide_sum, average };
 
@@ -97,6 +106,18 @@ decltype(auto) with_fold(reduce_op op, column_view values, std::byte* out, Work 
   if (is_float(values.type())) return work(fold_floats{values, out, op == reduce_op::mean});
   const result form = is_signed_integer(values.type()) ? result::signed_sum : result::unsigned_sum;
   return work(fold_integers{values, out, op == reduce_op::mean ? result::average : form});
+}
+
+/// The u64 words of one unrounded sum of `values`.
+constexpr std::size_t exact_sum_words(dtype values) {
+  return (is_float(values) ? sizeof(float_sum) : sizeof(wide_int)) / sizeof(std::uint64_t);
+}
+
+/// Calls `work` with the fold that writes unrounded sums of `values` to `out`.
+template <class Work>
+void with_exact_fold(column_view values, std::byte* out, Work work) {
+  if (is_float(values.type())) return work(fold_float_sums{{values, out}});
+  work(fold_integers{values, out, fold_integers::result::wide_sum});
 }
 
 }  // namespace kvtool::detail

@@ -5,7 +5,7 @@
 namespace kvtool::detail {
 namespace {
 
-class cpu_engine final : public engine {
+class cpu_engine final : public tuned_engine {
  public:
   explicit cpu_engine(const cpu::context& ctx) : ctx_(ctx) {}
 
@@ -28,6 +28,21 @@ class cpu_engine final : public engine {
     return timed(cpu::diff, a, b, options);
   }
 
+  column_table exact_sums(table_view rows) override { return timed(cpu::exact_sums, rows); }
+
+  column tokenize(std::string_view text, const token_options& options) override {
+    return timed(cpu::tokenize, text, options);
+  }
+  column_table count_tokens(std::string_view text, const token_options& options) override {
+    return timed(cpu::count_tokens, text, options);
+  }
+  column_table count_strings(column_view strings) override {
+    return timed(cpu::count_strings, strings);
+  }
+  column_table encode_strings(column_view strings) override {
+    return timed(cpu::encode_strings, strings);
+  }
+
  private:
   template <class Result, class... Parameters, class... Arguments>
   Result timed(Result (*operation)(const cpu::context&, Parameters...),
@@ -41,7 +56,7 @@ class cpu_engine final : public engine {
 
 }  // namespace
 
-std::unique_ptr<engine> make_cpu_engine(run_report* report, const tuning& thresholds) {
+std::unique_ptr<tuned_engine> make_cpu_engine(run_report* report, const tuning& thresholds) {
   return std::make_unique<cpu_engine>(cpu::context{thresholds, report});
 }
 

@@ -8,7 +8,7 @@
 
 namespace kvtool::detail {
 
-std::unique_ptr<engine> make_cpu_engine(run_report* report = nullptr,
-                                        const tuning& thresholds = {});
+std::unique_ptr<tuned_engine> make_cpu_engine(run_report* report = nullptr,
+                                              const tuning& thresholds = {});
 
 }  // namespace kvtool::detail

@@ -12,4 +12,13 @@ column expand_by_key(const context& ctx, table_view source, column_view rows, co
 column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order);
 column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options);
 
+column_table exact_sums(const context& ctx, table_view rows);
+
+column tokenize(const context& ctx, std::string_view text, const token_options& options);
+column_table count_tokens(const context& ctx, std::string_view text, const token_options& options);
+column_table count_strings(const context& ctx, column_view strings);
+column_table encode_strings(const context& ctx, column_view strings);
+/// Throws unsorted_input if they are not in order.
+column_table count_sorted_strings(const context& ctx, column_view strings);
+
 }  // namespace kvtool::detail::cpu

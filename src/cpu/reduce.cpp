@@ -1,21 +1,26 @@
 #include "core/folds.hpp"
+#include "core/key_overflow.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/ordered_rows.hpp"
 #include "cpu/runs.hpp"
 
 namespace kvtool::detail::cpu {
+namespace {
 
-column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order) {
-  const ordered_rows sorted(ctx, rows, order);
+/// Each key gets `width` elements of `type`. `choose(values, out, work)` calls `work` with the
+/// fold.
+template <class Choose>
+column_table fold_runs(const context& ctx, const ordered_rows& sorted, dtype type,
+                       std::size_t width, Choose choose) {
   ctx.note("fold-runs");
   return with_codes(sorted.keys(), [&](auto code_at) {
-    const run_finder runs(ctx, rows.keys.size(), code_at);
-    column_table result{column(rows.keys.type(), runs.size()),
-                        column(reduced_type(op, rows.values.type()), runs.size())};
-    const key_writer<decltype(code_at(0))> keys(result.keys.bytes(), rows.keys.type());
+    const run_finder runs(ctx, sorted.keys().size(), code_at);
+    column_table result{column(sorted.keys().type(), runs.size()),
+                        column(type, runs.size() * width)};
+    const key_writer<decltype(code_at(0))> keys(result.keys.bytes(), result.keys.type());
     std::size_t overflow = runs.size();
-    with_fold(op, sorted.values(), result.values.bytes(), [&]<class Fold>(Fold fold) {
+    choose(sorted.values(), result.values.bytes(), [&]<class Fold>(Fold fold) {
       runs.for_each([&](std::size_t run, std::size_t first, std::size_t last) {
         typename Fold::state state{};
         for (std::size_t row = first; row < last; ++row) fold.add(state, row);
@@ -25,10 +30,23 @@ column_table reduce(const context& ctx, table_view rows, reduce_op op, input_ord
         overflow = std::min(overflow, run);
       });
     });
-    if (overflow != runs.size())
-      fail_result_overflow(describe(result.keys, overflow), result.values.type());
+    if (overflow != runs.size()) fail_overflow_at(result.keys, overflow, type);
     return result;
   });
+}
+
+}  // namespace
+
+column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order) {
+  return fold_runs(
+      ctx, {ctx, rows, order}, reduced_type(op, rows.values.type()), 1,
+      [op](column_view values, std::byte* out, auto work) { with_fold(op, values, out, work); });
+}
+
+column_table exact_sums(const context& ctx, table_view rows) {
+  return fold_runs(
+      ctx, {ctx, rows, input_order::any}, dtype::u64, exact_sum_words(rows.values.type()),
+      [](column_view values, std::byte* out, auto work) { with_exact_fold(values, out, work); });
 }
 
 }  // namespace kvtool::detail::cpu

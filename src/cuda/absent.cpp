@@ -7,8 +7,8 @@ bool built_with_cuda() { return false; }
 
 std::optional<gpu_info> find_gpu() { return std::nullopt; }
 
-std::unique_ptr<detail::engine> detail::make_cuda_engine(run_report* /*report*/,
-                                                         const tuning& /*thresholds*/) {
+std::unique_ptr<detail::tuned_engine> detail::make_cuda_engine(run_report* /*report*/,
+                                                               const tuning& /*thresholds*/) {
   throw device_error("this build of kvtool has no CUDA backend; use the cpu backend");
 }
 

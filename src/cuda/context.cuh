@@ -75,6 +75,11 @@ class context {
   }
 
   void wait();
+  /// Waits even if no work is pending, after which other streams may use this one's allocations.
+  void share() {
+    busy_ = true;
+    wait();
+  }
 
   /// Copies up to `most_read_bytes` to the host, and waits for the stream.
   void read_bytes(std::span<std::byte> to, const std::byte* from);

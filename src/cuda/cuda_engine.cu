@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/folds.hpp"
-#include "core/report.hpp"
+#include "cuda/host_call.cuh"
 #include "cuda/operations.cuh"
 
 namespace kvtool::detail::gpu {
@@ -20,45 +20,7 @@ cudaError_t gpu_status() {
   return status;
 }
 
-/// One host call's context, and the copies of its arguments.
-class host_call {
- public:
-  host_call(run_report* report, const tuning& thresholds)
-      : ctx({cudaStreamPerThread, nullptr, &thresholds, report}), report_(report) {}
-
-  column_view upload(column_view host) {
-    const stage_timer timer(report_, "upload");
-    const buffer<std::byte>& copy = uploads_.emplace_back(ctx, host.size_bytes());
-    ctx.copy(copy.data(), host.bytes(), host.size_bytes());
-    ctx.wait();
-    return {host.type(), copy.data(), host.size()};
-  }
-
-  table_view upload(table_view host) { return {upload(host.keys), upload(host.values)}; }
-
-  template <class Operation, class... Arguments>
-  std::size_t run(Operation operation, Arguments&&... arguments) {
-    const stage_timer timer(report_, "compute");
-    return operation(ctx, std::forward<Arguments>(arguments)...);
-  }
-
-  column download(const buffer_sink& result, std::size_t rows) {
-    const stage_timer timer(report_, "download");
-    const column_view device = result.view(rows);
-    column host(device.type(), rows);
-    ctx.copy(host.bytes(), device.bytes(), device.size_bytes());
-    ctx.wait();
-    return host;
-  }
-
-  context ctx;
-
- private:
-  run_report* report_;
-  std::vector<buffer<std::byte>> uploads_;
-};
-
-class cuda_engine final : public engine {
+class cuda_engine final : public tuned_engine {
  public:
   cuda_engine(run_report* report, const tuning& thresholds)
       : report_(report), thresholds_(thresholds) {}
@@ -110,7 +72,47 @@ class cuda_engine final : public engine {
     return {call.download(keys, rows), call.download(values, rows)};
   }
 
+  column_table exact_sums(table_view rows) override {
+    host_call call(report_, thresholds_);
+    buffer_sink keys(call.ctx, rows.keys.type());
+    buffer_sink words(call.ctx, dtype::u64);
+    const std::size_t size = call.run(gpu::exact_sums, call.upload(rows), table_sink{keys, words});
+    return {call.download(keys, size),
+            call.download(words, size * exact_sum_words(rows.values.type()))};
+  }
+
+  column tokenize(std::string_view text, const token_options& options) override {
+    host_call call(report_, thresholds_);
+    const device_strings tokens = call.upload_tokens(text, options);
+    return call.download(tokens.text, tokens.spans);
+  }
+
+  column_table count_tokens(std::string_view text, const token_options& options) override {
+    host_call call(report_, thresholds_);
+    return group(call, call.upload_tokens(text, options), &string_groups::counts);
+  }
+
+  column_table count_strings(column_view strings) override {
+    host_call call(report_, thresholds_);
+    return group(call, call.upload_strings(strings), &string_groups::counts);
+  }
+
+  column_table encode_strings(column_view strings) override {
+    host_call call(report_, thresholds_);
+    return group(call, call.upload_strings(strings), &string_groups::codes);
+  }
+
  private:
+  /// The distinct strings, and the numbers that `describe` gives.
+  static column_table group(host_call& call, const device_strings& strings,
+                            buffer<std::int64_t> (string_groups::*describe)() const) {
+    const string_groups groups =
+        call.run([&](context& ctx) { return string_groups(ctx, strings.text, strings.spans); });
+    const buffer<std::int64_t> numbers = (groups.*describe)();
+    return {call.download(strings.text, groups.distinct()),
+            call.download({numbers.data(), numbers.size()})};
+  }
+
   run_report* report_;
   tuning thresholds_;
 };
@@ -134,8 +136,8 @@ std::optional<gpu_info> find_gpu() {
   return info;
 }
 
-std::unique_ptr<detail::engine> detail::make_cuda_engine(run_report* report,
-                                                         const tuning& thresholds) {
+std::unique_ptr<detail::tuned_engine> detail::make_cuda_engine(run_report* report,
+                                                               const tuning& thresholds) {
   const stage_timer timer(report, "start-gpu");
   if (const cudaError_t status = gpu::gpu_status(); status != cudaSuccess) {
     throw device_error(std::string("no usable GPU (") + cudaGetErrorString(status) +

@@ -9,7 +9,7 @@
 namespace kvtool::detail {
 
 /// Throws device_error, with the reason, if there is no usable GPU.
-std::unique_ptr<engine> make_cuda_engine(run_report* report = nullptr,
-                                         const tuning& thresholds = {});
+std::unique_ptr<tuned_engine> make_cuda_engine(run_report* report = nullptr,
+                                               const tuning& thresholds = {});
 
 }  // namespace kvtool::detail

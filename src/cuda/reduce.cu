@@ -23,29 +23,43 @@ class watched_sink final : public column_sink {
   column_sink& target_;
 };
 
+/// Rows in key order and the start of each run. The distinct keys have been written.
+template <class Code>
+struct sorted_runs {
+  sorted_runs(context& ctx, table_view rows, input_order order, bool may_partition,
+              column_sink& keys)
+      : sorted(ctx, rows, order, may_partition), starts(ctx, rows.keys.size() + 1) {
+    ctx.note("fold-runs");
+    const std::size_t size = rows.keys.size();
+    const runs_found runs =
+        find_runs(ctx, sorted.keys(), {{keys.reserve(size), rows.keys.type()}, starts.data()},
+                  run_number::start);
+    if (runs.descent) fail_unsorted(*runs.descent);
+    list = {starts.data(), runs.rows, size};
+  }
+
+  ordered_rows<Code> sorted;
+  buffer<u64> starts;
+  run_list list{};
+};
+
 template <class Code>
 reduced sort_and_fold(context& ctx, table_view rows, reduce_op op, input_order order,
                       table_sink out) {
   // Wider values have had their chance at a partition already.
-  const ordered_rows<Code> sorted(ctx, rows, order, size_of(rows.values.type()) < sizeof(u32));
-  ctx.note("fold-runs");
-  const std::size_t size = rows.keys.size();
-  const buffer<u64> starts(ctx, size + 1);
-  const runs_found runs =
-      find_runs(ctx, sorted.keys(), {{out.keys.reserve(size), rows.keys.type()}, starts.data()},
-                run_number::start);
-  if (runs.descent) fail_unsorted(*runs.descent);
+  const sorted_runs<Code> runs(ctx, rows, order, size_of(rows.values.type()) < sizeof(u32),
+                               out.keys);
+  const column_view values = runs.sorted.values();
+  const std::size_t size = runs.list.runs;
   const auto overflow = zeroed<lowest_report>(ctx, 1);
   // Sorting may have widened narrow values, and an extreme must come out in their own type.
-  const bool narrows =
-      reduced_type(op, sorted.values().type()) != reduced_type(op, rows.values.type());
-  const buffer<u32> wide(ctx, narrows ? runs.rows : 0);
-  std::byte* results = out.values.reserve(runs.rows);
-  with_fold(op, sorted.values(), narrows ? wide.bytes() : results, [&](auto fold) {
-    fold_runs(ctx, {starts.data(), runs.rows, size}, fold, overflow.data());
-  });
-  if (narrows) narrow_words(ctx, wide.data(), runs.rows, rows.values.type(), results);
-  return {runs.rows, ctx.read(overflow.data())};
+  const bool narrows = reduced_type(op, values.type()) != reduced_type(op, rows.values.type());
+  const buffer<u32> wide(ctx, narrows ? size : 0);
+  std::byte* results = out.values.reserve(size);
+  with_fold(op, values, narrows ? wide.bytes() : results,
+            [&](auto fold) { fold_runs(ctx, runs.list, fold, overflow.data()); });
+  if (narrows) narrow_words(ctx, wide.data(), size, rows.values.type(), results);
+  return {size, ctx.read(overflow.data())};
 }
 
 template <class Code>
@@ -79,6 +93,18 @@ std::size_t reduce(context& ctx, table_view rows, reduce_op op, input_order orde
         reduced_type(op, rows.values.type()));
   }
   return result.rows;
+}
+
+std::size_t exact_sums(context& ctx, table_view rows, table_sink out) {
+  if (rows.keys.empty()) return 0;
+  return with_word(rows.keys.type(), [&]<class Code>(Code) {
+    const sorted_runs<Code> runs(ctx, rows, input_order::any, true, out.keys);
+    std::byte* words = out.values.reserve(runs.list.runs * exact_sum_words(rows.values.type()));
+    with_exact_fold(runs.sorted.values(), words,
+                    [&](auto fold) { fold_runs(ctx, runs.list, fold); });
+    ctx.wait();
+    return runs.list.runs;
+  });
 }
 
 }  // namespace kvtool::detail::gpu

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 
 #include "core/elements.hpp"
 #include "core/parallel.hpp"
 #include "core/sampling.hpp"
+#include "core/token_scanner.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cuda/cuda_engine.hpp"
 
@@ -21,6 +23,8 @@ constexpr double transfer_seconds_per_byte = 2e-10;
 /// The input, two partition buffers and the largest result.
 constexpr std::size_t gpu_bytes_per_input_byte = 7;
 
+constexpr std::size_t gpu_bytes_per_string = 80;
+
 std::atomic<bool> gpu_started{false};
 
 bool gpu_finishes_first(work_estimate work) {
@@ -30,7 +34,8 @@ bool gpu_finishes_first(work_estimate work) {
                      static_cast<double>(work.bytes) * transfer_seconds_per_byte;
   if (cpu <= gpu) return false;
   const auto device = find_gpu();
-  return device && device->free_bytes / gpu_bytes_per_input_byte >= work.bytes;
+  return device &&
+         device->free_bytes >= work.bytes * gpu_bytes_per_input_byte + work.extra_device_bytes;
 }
 
 }  // namespace
@@ -46,7 +51,21 @@ std::size_t rows_to_order(column_view keys, input_order order) {
   return std::ranges::is_sorted(sample) || high - low < tuning().cpu_counters ? 0 : keys.size();
 }
 
-std::unique_ptr<engine> choose_engine(execution how, work_estimate work) {
+work_estimate string_work(std::size_t strings, std::size_t bytes) {
+  // A string takes about as long to sort as four numbers.
+  return {4 * strings, bytes, gpu_bytes_per_string * strings};
+}
+
+work_estimate text_work(std::string_view text, const token_options& options) {
+  const token_scanner scanner{{text.data(), text.size()}, options};
+  const std::size_t sample_size = std::min<std::size_t>(1024, scanner.blocks());
+  std::size_t tokens = 0;
+  for (std::size_t i = 0; i < sample_size; ++i)
+    tokens += std::popcount(scanner.edges(sample_row(i, sample_size, scanner.blocks())).starts);
+  return string_work(tokens * scanner.blocks() / sample_size, text.size());
+}
+
+std::unique_ptr<tuned_engine> choose_engine(execution how, work_estimate work) {
   const bool on_gpu =
       how.where == backend::cuda || (how.where == backend::automatic && gpu_finishes_first(work));
   if (how.report != nullptr) how.report->ran_on = on_gpu ? backend::cuda : backend::cpu;

@@ -13,11 +13,18 @@ struct work_estimate {
   std::size_t rows_to_order = 0;
   /// Bytes of input that the GPU would have to be sent.
   std::size_t bytes = 0;
+  /// The GPU memory that the call takes, beyond a few times `bytes`.
+  std::size_t extra_device_bytes = 0;
 };
 
 /// The rows of `keys`, unless a sample says that they are in order or in a narrow range.
 std::size_t rows_to_order(column_view keys, input_order order = input_order::any);
 
-std::unique_ptr<engine> choose_engine(execution how, work_estimate work);
+/// For sorting `strings` strings that have `bytes` in all.
+work_estimate string_work(std::size_t strings, std::size_t bytes);
+/// The same for the tokens of a text, whose number is estimated from a sample.
+work_estimate text_work(std::string_view text, const token_options& options);
+
+std::unique_ptr<tuned_engine> choose_engine(execution how, work_estimate work);
 
 }  // namespace kvtool::detail

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/convert.hpp"
 #include "core/elements.hpp"
 #include "core/parallel.hpp"
 #include "core/select_rows.hpp"
@@ -26,17 +27,14 @@ lookup_result<column, column> lookup(table_view source, column_view keys, execut
 }
 
 column_table top(column_view keys, std::size_t wanted, input_order order, execution how) {
-  const column_table counted = histogram(keys, order, how);
-  const auto* counts = counted.values.as<count_type>();
-  column order_by_count = row_numbers(counted.keys.size());
-  const std::span rows(order_by_count.as<std::int64_t>(), order_by_count.size());
-  const auto kept = rows.first(std::min(wanted, rows.size()));
-  std::ranges::partial_sort(rows, kept.end(), {},
-                            [&](std::int64_t row) { return std::pair(-counts[row], row); });
-  return {gather(counted.keys, kept), gather(counted.values, kept)};
+  return detail::most_frequent(view_of(histogram(keys, order, how)), wanted);
 }
 
 column_table inverse_index(column_view keys, execution how) {
+  if (detail::is_text(keys.type())) {
+    dictionary_encoding coded = encode(keys, {}, how);
+    return {std::move(coded.dictionary), std::move(coded.a)};
+  }
   column distinct = histogram(keys, input_order::any, how).keys;
   column numbers = expand_by_key({distinct, row_numbers(distinct.size())}, keys, {}, how);
   return {std::move(distinct), std::move(numbers)};
@@ -63,6 +61,7 @@ column weighted_histogram(table_view rows, const dense_options& options, executi
 }
 
 column binned_histogram(column_view values, const equal_bins& range, execution how) {
+  detail::require_numbers(values, "values with bins");
   detail::require_valid(range, values.type() == dtype::f32);
   column numbers(dtype::u64, values.size());
   detail::with_type(values.type(), [&]<class Value>(Value) {

@@ -6,13 +6,17 @@
 
 #include "core/convert.hpp"
 #include "core/dtypes.hpp"
+#include "core/select_rows.hpp"
 #include "host/backends.hpp"
+#include "host/string_keys.hpp"
 
 namespace kvtool::host {
 namespace {
 
 using detail::choose_engine;
 using detail::converted;
+using detail::is_text;
+using detail::require_numbers;
 using detail::rows_to_order;
 
 std::size_t bytes_of(table_view rows) { return rows.keys.size_bytes() + rows.values.size_bytes(); }
@@ -24,6 +28,7 @@ std::size_t pair_work(table_view rows, input_order order) {
 
 void require_table(table_view rows) {
   detail::require_same_size(rows.keys.size(), rows.values.size());
+  require_numbers(rows.values, "values");
 }
 
 /// Integers meet floats as f64, where that is exact.
@@ -35,11 +40,13 @@ converted subtractable(column_view values, dtype other) {
 }  // namespace
 
 column_table histogram(column_view keys, input_order order, execution how) {
+  if (is_text(keys.type())) return detail::count_strings(keys, order, how);
   return choose_engine(how, {rows_to_order(keys, order), keys.size_bytes()})
       ->histogram(keys, order);
 }
 
 column dense_histogram(column_view keys, const dense_options& options, execution how) {
+  require_numbers(keys, "keys with bins");
   return choose_engine(how, {rows_to_order(keys), keys.size_bytes()})
       ->dense_histogram(keys, options);
 }
@@ -49,6 +56,8 @@ column expand(column_view values, column_view counts, execution how) {
   if (!detail::is_integer(counts.type())) {
     throw invalid_argument("counts must be integers, not " + std::string(name_of(counts.type())));
   }
+  if (is_text(values.type()))
+    return decode(values, expand(detail::row_numbers(values.size()), counts, how));
   // The CPU writes the rows faster than they could be downloaded.
   return choose_engine(how, {})->expand(values, counts);
 }
@@ -60,6 +69,10 @@ column expand_by_key(table_view source, column_view rows, column_view fill, exec
   const dtype value_type = source.values.type();
   const converted filler(fill.empty() ? column_view(value_type, zero.data(), 1) : fill, value_type);
   const dtype key_type = detail::common_key_type(source.keys.type(), rows.type());
+  if (is_text(key_type)) {
+    const dictionary_encoding coded = encode(source.keys, rows, how);
+    return expand_by_key({coded.a, source.values}, coded.b, filler, how);
+  }
   return choose_engine(how,
                        {source.keys.size() + rows.size(), bytes_of(source) + rows.size_bytes()})
       ->expand_by_key({converted(source.keys, key_type), source.values}, converted(rows, key_type),
@@ -69,6 +82,11 @@ column expand_by_key(table_view source, column_view rows, column_view fill, exec
 column_table reduce(table_view rows, reduce_op op, input_order order, execution how) {
   require_table(rows);
   if (op == reduce_op::count) return histogram(rows.keys, order, how);
+  if (is_text(rows.keys.type())) {
+    return detail::through_codes(encode(rows.keys, {}, how), [&](column_view codes, column_view) {
+      return reduce({codes, rows.values}, op, order, how);
+    });
+  }
   return choose_engine(how, {pair_work(rows, order), bytes_of(rows)})->reduce(rows, op, order);
 }
 
@@ -76,6 +94,12 @@ column_table diff(table_view a, table_view b, const diff_options& options, execu
   require_table(a);
   require_table(b);
   const dtype key_type = detail::common_key_type(a.keys.type(), b.keys.type());
+  if (is_text(key_type)) {
+    return detail::through_codes(encode(a.keys, b.keys, how),
+                                 [&](column_view left, column_view right) {
+                                   return diff({left, a.values}, {right, b.values}, options, how);
+                                 });
+  }
   return choose_engine(how, {pair_work(a, options.order) + pair_work(b, options.order),
                              bytes_of(a) + bytes_of(b)})
       ->diff({converted(a.keys, key_type), subtractable(a.values, b.values.type())},

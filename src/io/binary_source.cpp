@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/text_escape.hpp"
 #include "io/npy_header.hpp"
-#include "io/text_escape.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -47,12 +47,18 @@ class binary_source final : public source {
       const record_field& field = layout.fields[index];
       if (!field.type) {
         file_.fail("its type " + quote(field.type_name) +
-                   " is not supported; convert it to an integer, f32 or f64");
+                   " is not supported; convert it to an integer, f32, f64 or string");
       }
       chosen_.push_back(field);
-      fields_.push_back({field.name, *field.type});
+      fields_.push_back({.name = field.name, .type = *field.type, .binary = !field.unicode});
     }
-    if (const auto bytes = file_.bytes_left()) check_length(*bytes);
+    const bool has_value = request.wanted == column_request::kind::keys_and_value ||
+                           request.wanted == column_request::kind::value;
+    if (has_value && fields_.back().type == dtype::str)
+      file_.fail("field " + quote(fields_.back().name) +
+                 " holds strings, and values must be numbers; choose another with --value");
+    left_ = file_.bytes_left();
+    if (left_) check_length(*left_);
   }
 
   /// The whole array has to be in memory for this.
@@ -65,7 +71,32 @@ class binary_source final : public source {
   [[nodiscard]] const std::string& name() const override { return file_.name(); }
   [[nodiscard]] const schema& fields() const override { return fields_; }
 
+  [[nodiscard]] std::optional<std::uint64_t> bytes_left() const override {
+    return reordered_ ? reordered_->size() - served_ : left_;
+  }
+
+  bool take_share(share part) override {
+    if (!left_ || reordered_) return false;
+    const std::uint64_t rows = *left_ / record_bytes_;
+    file_.skip(part.first_of(rows) * record_bytes_);
+    left_ = (part.end_of(rows) - part.first_of(rows)) * record_bytes_;
+    return true;
+  }
+
+  std::optional<detail::stored_column> take_stored() override {
+    if (!left_ || reordered_ || !is_plain()) return std::nullopt;
+    return detail::stored_column{
+        fields_.front().type, std::exchange(*left_, 0) / record_bytes_,
+        [this, first = file_.position()](std::uint64_t offset, std::span<std::byte> bytes) {
+          file_.file().read_at(first + offset, bytes);
+        }};
+  }
+
   batch read(std::size_t most_bytes) override {
+    // The records and their columns are in memory together, and a string gains an offset.
+    if (!is_plain())
+      most_bytes /=
+          fields_.front().type == dtype::str ? 2 + sizeof(std::int64_t) / record_bytes_ : 2;
     most_bytes = std::max(record_bytes_, most_bytes - most_bytes % record_bytes_);
     batch columns;
     if (!reordered_ && is_plain()) {
@@ -79,9 +110,12 @@ class binary_source final : public source {
           reordered_->view().slice(served_, std::min(most_bytes, reordered_->size() - served_));
       served_ += records.size();
     }
-    for (const record_field& field : chosen_) {
-      columns.push_back(
-          unpack(field, record_bytes_, records.bytes(), records.size() / record_bytes_));
+    try {
+      for (const record_field& field : chosen_)
+        columns.push_back(
+            unpack(field, record_bytes_, records.bytes(), records.size() / record_bytes_));
+    } catch (const std::range_error& problem) {
+      file_.fail(problem.what() + std::string("; save the array again"));
     }
     return columns;
   }
@@ -90,14 +124,19 @@ class binary_source final : public source {
   /// Whether the file's bytes are already the one column.
   [[nodiscard]] bool is_plain() const {
     return chosen_.size() == 1 && chosen_.front().bytes == record_bytes_ &&
-           !chosen_.front().big_endian;
+           !chosen_.front().big_endian && chosen_.front().type != dtype::str;
   }
 
   column read_records(dtype type, std::size_t most_bytes) {
     const std::size_t width = size_of(type);
+    if (left_) {
+      column records(type, std::min<std::uint64_t>(*left_, most_bytes) / width);
+      *left_ -= file_.read({records.bytes(), records.size_bytes()});
+      return records;
+    }
     column records(type, 0);
     std::size_t got = 0;
-    for (std::size_t room = file_.bytes_left().value_or(first_pipe_bytes);; room *= 2) {
+    for (std::size_t room = first_pipe_bytes;; room *= 2) {
       room = std::min(room, most_bytes);
       records.resize(room / width);
       got += file_.read({records.bytes() + got, room - got});
@@ -134,6 +173,8 @@ class binary_source final : public source {
   std::size_t record_bytes_;
   std::uint64_t start_;
   std::optional<std::uint64_t> promised_bytes_;
+  /// Unset for a pipe.
+  std::optional<std::uint64_t> left_;
   std::vector<record_field> chosen_;
   schema fields_;
   std::optional<column> reordered_;
@@ -143,10 +184,16 @@ class binary_source final : public source {
 }  // namespace
 
 std::unique_ptr<source> open_raw(input_file file, const input_options& options) {
-  if (!options.key_type) {
+  if (options.columns.wanted == column_request::kind::value) {
+    if (!options.value_type) file.fail("a raw file does not say what it holds; give --value-type");
+    return std::make_unique<binary_source>(std::move(file),
+                                           packed_layout({{"value", *options.value_type}}),
+                                           std::nullopt, options.columns);
+  }
+  if (!options.key_type || options.key_type == dtype::str) {
     file.fail(
-        "a raw file does not say what it holds; give --key-type, or --input-format if it is not "
-        "raw");
+        "a raw file does not say what numbers it holds; give --key-type, or --input-format lines "
+        "or csv if it is text");
   }
   schema fields{{"key", *options.key_type}};
   if (options.value_type) {
@@ -164,7 +211,7 @@ std::unique_ptr<source> open_npy(input_file file, const input_options& options) 
   const npy_header header = read_npy_header(file);
   auto opened =
       std::make_unique<binary_source>(std::move(file), header.layout, header.rows, options.columns);
-  if (header.fortran_order) opened->reorder_from_fortran(header.shape);
+  if (header.fortran_order && options.needs_order) opened->reorder_from_fortran(header.shape);
   return opened;
 }
 

@@ -1,20 +1,19 @@
-// Raw and .npy output.
+// Raw output, and .npy output of numbers.
 #include "io/npy_header.hpp"
-#include "io/ordered_output.hpp"
 #include "io/writer.hpp"
 
 namespace kvtool::io {
 namespace {
 
-/// Small enough to be in the cache still when it is written.
-constexpr std::size_t piece_bytes = std::size_t{1} << 20;
-
 class binary_writer final : public writer {
  public:
   binary_writer(const output_file& file, const schema& fields, const output_options& options)
-      : file_(file), layout_(packed_layout(fields)), is_npy_(options.format == file_format::npy) {
-    if (!is_npy_) return;
-    if (options.rows || file.is_seekable()) {
+      : file_(file),
+        layout_(packed_layout(fields)),
+        rows_known_(options.rows.has_value()),
+        has_header_(options.format == file_format::npy && options.part.is_first) {
+    if (!has_header_) return;
+    if (rows_known_ || file.is_seekable()) {
       file.write(make_npy_header(layout_, options.rows.value_or(0)));
     } else {
       held_back_ = descriptor::temporary(options.temp_directory);
@@ -22,36 +21,23 @@ class binary_writer final : public writer {
   }
 
   void write(const batch_view& columns) override {
-    const descriptor& target = held_back_.is_open() ? held_back_ : file_.file();
-    const std::size_t rows = columns.front().size();
-    rows_ += rows;
-    if (columns.size() == 1)
-      return target.write({columns.front().bytes(), columns.front().size_bytes()});
-    write_in_order(target, rows, piece_bytes / layout_.record_bytes + 1,
-                   [&](std::size_t first, std::size_t size, std::string& bytes) {
-                     bytes.resize(size * layout_.record_bytes);
-                     pack(layout_, columns, first, size,
-                          reinterpret_cast<std::byte*>(bytes.data()));
-                   });
+    rows_ += columns.front().size();
+    write_records(held_back_.is_open() ? held_back_ : file_.file(), layout_, columns);
   }
 
   void finish() override {
-    if (!is_npy_) return;
+    if (!has_header_ || rows_known_) return;
     const std::string header = make_npy_header(layout_, rows_);
-    if (file_.is_seekable()) file_.file().write_at(0, std::as_bytes(std::span(header)));
-    if (!held_back_.is_open()) return;
+    if (file_.is_seekable()) return file_.file().write_at(0, std::as_bytes(std::span(header)));
     file_.write(header);
-    write_in_order(file_.file(), rows_ * layout_.record_bytes, piece_bytes,
-                   [&](std::size_t first, std::size_t size, std::string& bytes) {
-                     bytes.resize(size);
-                     held_back_.read_at(first, std::as_writable_bytes(std::span(bytes)));
-                   });
+    held_back_.copy_to([&](std::span<const std::byte> bytes) { file_.file().write(bytes); });
   }
 
  private:
   const output_file& file_;
   record_layout layout_;
-  bool is_npy_;
+  bool rows_known_;
+  bool has_header_;
   descriptor held_back_;
   std::uint64_t rows_ = 0;
 };

@@ -13,7 +13,7 @@ namespace {
 descriptor open_for_reading(const std::string& path) {
   const std::string name = path == "-" ? "standard input" : path;
   const int handle = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (handle < 0) fail_system(name, "open");
+  if (handle < 0) detail::fail_system(name, "open");
   return {handle, name};
 }
 
@@ -39,10 +39,17 @@ std::size_t input_file::read_unbuffered(std::uint64_t offset, std::span<std::byt
     file_.read_at(offset, bytes);
     return bytes.size();
   }
+  std::size_t again_bytes = 0;
+  if (kept_ && offset < kept_->size()) {
+    again_bytes = std::min<std::uint64_t>(bytes.size(), kept_->size() - offset);
+    kept_->read_at(offset, bytes.first(again_bytes));
+    bytes = bytes.subspan(again_bytes);
+  }
   // A terminal would wait for a second end of input.
   const std::size_t got = ended_ ? 0 : file_.read(bytes);
   ended_ = ended_ || got < bytes.size();
-  return got;
+  if (keeping_) kept_->append(bytes.first(got));
+  return again_bytes + got;
 }
 
 std::string_view input_file::peek(std::size_t size) {
@@ -67,6 +74,23 @@ std::string input_file::take(std::size_t size) {
   std::string bytes(size, '\0');
   bytes.resize(read(std::as_writable_bytes(std::span(bytes))));
   return bytes;
+}
+
+void input_file::skip(std::uint64_t bytes) {
+  ahead_.clear();
+  position_ += std::min(bytes, bytes_left().value());
+}
+
+void input_file::mark(const std::string& temp_directory) {
+  mark_ = position_;
+  keeping_ = !size_;
+  if (keeping_) kept_.emplace(temp_directory).append(std::as_bytes(std::span(ahead_)));
+}
+
+void input_file::rewind(again more) {
+  ahead_.clear();
+  position_ = mark_;
+  keeping_ = keeping_ && more == again::yes;
 }
 
 void input_file::fail(const std::string& problem) const {

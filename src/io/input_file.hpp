@@ -4,7 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/descriptor.hpp"
+#include "io/schema.hpp"
+#include "os/byte_spool.hpp"
 
 namespace kvtool::io {
 
@@ -28,6 +29,14 @@ class input_file {
   /// The next `size` bytes, or all that are left.
   std::string take(std::size_t size);
 
+  /// Passes over bytes of a file that is not a pipe.
+  void skip(std::uint64_t bytes);
+
+  /// Lets `rewind` come back to the start. Call it before anything is consumed.
+  void mark(const std::string& temp_directory);
+  enum class again : std::uint8_t { no, yes };
+  void rewind(again more);
+
   /// Throws format_error, naming this file.
   [[noreturn]] void fail(const std::string& problem) const;
 
@@ -39,6 +48,10 @@ class input_file {
   std::uint64_t position_ = 0;
   std::string ahead_;
   bool ended_ = false;
+  std::uint64_t mark_ = 0;
+  /// What a pipe has given, for reading again.
+  std::optional<detail::byte_spool> kept_;
+  bool keeping_ = false;
 };
 
 }  // namespace kvtool::io

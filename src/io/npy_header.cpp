@@ -7,14 +7,13 @@
 #include <charconv>
 
 #include "core/dtypes.hpp"
-#include "io/text_escape.hpp"
+#include "core/text_escape.hpp"
 
 namespace kvtool::io {
 namespace {
 
 /// NumPy itself refuses headers over 10,000 bytes unless told otherwise.
 constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
-constexpr std::uint64_t most_record_bytes = std::uint64_t{1} << 26;
 
 [[noreturn]] void fail(const std::string& problem) { throw format_error(problem); }
 
@@ -87,16 +86,17 @@ record_field parse_field(std::string name, const std::string& type_name) {
   std::uint64_t size = 0;
   if (rest.size() < 2 ||
       std::from_chars(rest.data() + 1, rest.data() + rest.size(), size).ec != std::errc() ||
-      size > most_record_bytes) {
+      size > most_npy_record_bytes) {
     fail("the .npy type " + quote(type_name) + " is unknown or too large");
   }
   const char kind = rest.front() == 'b' ? 'u' : rest.front();
   return {std::move(name),
-          parse_dtype(kind + std::to_string(8 * size)),
+          kind == 'S' || kind == 'U' ? dtype::str : parse_dtype(kind + std::to_string(8 * size)),
           type_name,
           0,
           kind == 'U' ? 4 * size : size,
-          big_endian};
+          big_endian && kind != 'S',
+          kind == 'U'};
 }
 
 record_layout parse_layout(literal_reader& reader) {
@@ -135,6 +135,9 @@ std::string python_string(const std::string& text) {
 
 std::string type_string(const record_field& field) {
   const dtype type = field.type.value();
+  if (detail::is_text(type))
+    return field.unicode ? fmt::format("'<U{}'", field.bytes / sizeof(char32_t))
+                         : fmt::format("'|S{}'", field.bytes);
   return fmt::format("'{}{}{}'", field.bytes == 1 ? '|' : '<', name_of(type).front(), field.bytes);
 }
 
@@ -162,9 +165,9 @@ npy_header parse_npy_dictionary(std::string_view text) {
   });
   if (!has_shape || header.layout.fields.empty())
     fail("the .npy header lacks its type or its shape");
-  if (header.layout.record_bytes == 0 || header.layout.record_bytes > most_record_bytes) {
+  if (header.layout.record_bytes == 0 || header.layout.record_bytes > most_npy_record_bytes) {
     fail(fmt::format("its rows take {} bytes each, and kvtool reads 1 to {}",
-                     header.layout.record_bytes, most_record_bytes));
+                     header.layout.record_bytes, most_npy_record_bytes));
   }
   std::int64_t bytes = 0;
   for (const std::uint64_t extent : header.shape) {

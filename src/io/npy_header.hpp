@@ -13,6 +13,8 @@ namespace kvtool::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
+inline constexpr std::uint64_t most_npy_record_bytes = std::uint64_t{1} << 26;
+
 struct npy_header {
   record_layout layout;
   std::vector<std::uint64_t> shape;

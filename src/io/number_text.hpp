@@ -34,13 +34,15 @@ char* print_number(char* out, T value, precision digits) {
   }
 }
 
-inline char* print_element(char* out, column_view numbers, std::size_t row, precision digits) {
+inline char* print_element(char* out, const column_view& numbers, std::size_t row,
+                           precision digits) {
   return detail::with_type(numbers.type(), [&]<class T>(T) {
     return print_number(out, detail::load<T>(numbers.bytes(), row), digits);
   });
 }
 
 inline std::string element_text(column_view numbers, std::size_t row, precision digits = {}) {
+  if (detail::is_text(numbers.type())) return std::string(numbers.string_at(row));
   std::string text(number_chars, '\0');
   text.resize(
       static_cast<std::size_t>(print_element(text.data(), numbers, row, digits) - text.data()));

@@ -3,16 +3,28 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <string>
+#include <string_view>
 
 #include "core/key_maps.hpp"
 #include "core/parallel.hpp"
-#include "io/descriptor.hpp"
+#include "io/schema.hpp"
 
 namespace kvtool::io {
 
-/// Has threads call `render(first row, rows, bytes)` for pieces of `piece_rows`, and writes the
-/// pieces in order. One thread writes while the others render the next ones.
+/// A thread's memory for one piece of output after another.
+class scratch_bytes {
+ public:
+  char* room(std::size_t bytes) {
+    memory_.reserve(bytes);
+    return reinterpret_cast<char*>(memory_.data());
+  }
+
+ private:
+  detail::host_memory memory_;
+};
+
+/// Has threads call `render(first row, rows, scratch)` for pieces of `piece_rows`, and writes the
+/// bytes that it returns in order. One thread writes while the others render the next ones.
 template <class Render>
 void write_in_order(const descriptor& file, std::size_t rows, std::size_t piece_rows,
                     Render render) {
@@ -28,11 +40,12 @@ void write_in_order(const descriptor& file, std::size_t rows, std::size_t piece_
   };
 #pragma omp parallel num_threads(std::clamp<std::size_t>(pieces, 1, detail::most_threads()))
   {
-    std::string bytes;
+    scratch_bytes scratch;
+    std::string_view bytes;
 #pragma omp for ordered schedule(dynamic)
     for (std::size_t piece = 0; piece < pieces; ++piece) {
       const std::size_t first = piece * piece_rows;
-      attempt([&] { render(first, std::min(piece_rows, rows - first), bytes); });
+      attempt([&] { bytes = render(first, std::min(piece_rows, rows - first), scratch); });
 #pragma omp ordered
       attempt([&] { file.write(std::as_bytes(std::span(bytes))); });
     }

@@ -16,6 +16,7 @@ namespace kvtool::io {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::fail_system;
 
 /// Hidden names that a fatal signal must remove. A run has a result and perhaps a plot.
 std::array<std::atomic<const char*>, 4> stand_ins{};

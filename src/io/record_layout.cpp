@@ -4,12 +4,76 @@
 #include <bit>
 #include <cstring>
 
+#include "core/build_strings.hpp"
 #include "core/elements.hpp"
-#include "core/parallel.hpp"
+#include "io/ordered_output.hpp"
 
 namespace kvtool::io {
 
 static_assert(std::endian::native == std::endian::little);
+
+namespace {
+
+/// Small enough to be in the cache still when it is written.
+constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+
+/// A stored string without the NULs that pad it.
+std::string_view unpadded(const std::byte* stored, std::size_t bytes, std::size_t unit) {
+  const std::string_view padded(reinterpret_cast<const char*>(stored), bytes);
+  return padded.substr(0, detail::divide_up(padded.find_last_not_of('\0') + 1, unit) * unit);
+}
+
+column unpack_strings(const record_field& field, std::size_t record_bytes, const std::byte* records,
+                      std::size_t rows) {
+  const auto stored = [&](std::size_t row) {
+    return unpadded(records + row * record_bytes + field.offset, field.bytes,
+                    field.unicode ? sizeof(char32_t) : 1);
+  };
+  if (!field.unicode) return detail::collect_strings(rows, stored);
+  const auto utf8 = [&](std::size_t row) {
+    const std::string_view wide = stored(row);
+    std::string text;
+    for (std::size_t at = 0; at < wide.size(); at += sizeof(char32_t)) {
+      std::uint32_t point = 0;
+      std::memcpy(&point, &wide[at], sizeof(point));
+      if (field.big_endian) point = __builtin_bswap32(point);
+      if (point > 0x10FFFF)
+        throw std::range_error("a string holds a number that is no Unicode character");
+      detail::append_utf8(text, point);
+    }
+    return text;
+  };
+  return detail::build_strings(
+      rows, [&](std::size_t row) { return utf8(row).size(); },
+      [&](std::size_t row, char* out) { return std::ranges::copy(utf8(row), out).out; });
+}
+
+void pack_string(std::string_view text, const record_field& field, char* out) {
+  std::memset(out, 0, field.bytes);
+  if (!field.unicode) return (void)text.copy(out, field.bytes);
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length), out += sizeof(char32_t)) {
+    length = detail::utf8_length(text);
+    const char32_t point = detail::code_point(text.substr(0, length));
+    std::memcpy(out, &point, sizeof(point));
+  }
+}
+
+void pack(const record_field& field, std::size_t stride, column_view elements, char* records) {
+  char* out = records + field.offset;
+  const std::size_t rows = elements.size();
+  if (detail::is_text(elements.type())) {
+    for (std::size_t row = 0; row < rows; ++row)
+      pack_string(elements.string_at(row), field, out + row * stride);
+    return;
+  }
+  detail::with_bits(elements.type(), [=]<class Bits>(Bits) {
+    const Bits* source = detail::typed<Bits>(elements.bytes());
+    for (std::size_t row = 0; row < rows; ++row)
+      std::memcpy(out + row * stride, source + row, sizeof(Bits));
+  });
+}
+
+}  // namespace
 
 record_layout packed_layout(const schema& fields) {
   record_layout layout;
@@ -21,27 +85,32 @@ record_layout packed_layout(const schema& fields) {
 
 column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records,
               std::size_t rows) {
+  if (field.type == dtype::str) return unpack_strings(field, record_bytes, records, rows);
   column result(field.type.value(), rows);
   detail::with_bits(result.type(), [&]<class Bits>(Bits) {
-    detail::parallel_rows(rows, [&, out = result.bytes()](std::size_t row) {
-      std::byte* element = out + row * sizeof(Bits);
-      std::memcpy(element, records + row * record_bytes + field.offset, sizeof(Bits));
-      if (field.big_endian) std::reverse(element, element + sizeof(Bits));
-    });
+    const std::byte* first = records + field.offset;
+    detail::parallel_rows(rows,
+                          [=, out = result.bytes(), swap = field.big_endian](std::size_t row) {
+                            std::byte* element = out + row * sizeof(Bits);
+                            std::memcpy(element, first + row * record_bytes, sizeof(Bits));
+                            if (swap) std::reverse(element, element + sizeof(Bits));
+                          });
   });
   return result;
 }
 
-void pack(const record_layout& layout, const batch_view& columns, std::size_t first,
-          std::size_t rows, std::byte* records) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    detail::with_bits(columns[i].type(), [&, stride = layout.record_bytes]<class Bits>(Bits) {
-      const Bits* source = detail::typed<Bits>(columns[i].bytes()) + first;
-      std::byte* out = records + layout.fields[i].offset;
-      for (std::size_t row = 0; row < rows; ++row)
-        std::memcpy(out + row * stride, source + row, sizeof(Bits));
-    });
-  }
+void write_records(const descriptor& file, const record_layout& layout, const batch_view& columns) {
+  const column_view& first_column = columns.front();
+  if (columns.size() == 1 && !detail::is_text(first_column.type()))
+    return file.write({first_column.bytes(), first_column.size_bytes()});
+  write_in_order(file, first_column.size(), piece_bytes / layout.record_bytes + 1,
+                 [&](std::size_t first, std::size_t rows, scratch_bytes& bytes) {
+                   char* records = bytes.room(rows * layout.record_bytes);
+                   for (std::size_t i = 0; i < columns.size(); ++i)
+                     pack(layout.fields[i], layout.record_bytes, columns[i].slice(first, rows),
+                          records);
+                   return std::string_view(records, rows * layout.record_bytes);
+                 });
 }
 
 }  // namespace kvtool::io

@@ -18,6 +18,8 @@ struct record_field {
   std::size_t offset = 0;
   std::size_t bytes = 0;
   bool big_endian = false;
+  /// For strings: four bytes a character, and not one.
+  bool unicode = false;
 };
 
 struct record_layout {
@@ -34,12 +36,10 @@ struct record_layout {
 /// Little-endian fields with nothing between them.
 record_layout packed_layout(const schema& fields);
 
-/// One field of `rows` records.
+/// One field of `rows` records. Throws std::range_error for a character that does not exist.
 column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records,
               std::size_t rows);
 
-/// Writes rows [first, first + rows) of `columns` as records.
-void pack(const record_layout& layout, const batch_view& columns, std::size_t first,
-          std::size_t rows, std::byte* records);
+void write_records(const descriptor& file, const record_layout& layout, const batch_view& columns);
 
 }  // namespace kvtool::io

@@ -8,15 +8,10 @@
 #include <map>
 #include <numeric>
 
-#include "io/text_escape.hpp"
+#include "core/text_escape.hpp"
 
 namespace kvtool::io {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
-}
 
 class column_chooser {
  public:
@@ -70,6 +65,11 @@ class column_chooser {
 
 }  // namespace
 
+std::string lower_case(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
 std::optional<file_format> format_of_path(const std::string& path) {
   static const std::map<std::string, file_format> known{
       {".npy", file_format::npy},   {".csv", file_format::csv},   {".tsv", file_format::tsv},
@@ -93,7 +93,13 @@ std::vector<std::size_t> choose_columns(const std::string& file,
     chosen.resize(names.size());
     std::iota(chosen.begin(), chosen.end(), 0);
   } else if (request.wanted == kind::keys) {
+    if (chosen.empty() && names.size() > 1 && !request.usual_key.empty())
+      chosen.push_back(chooser.find(request.usual_key));
     if (chosen.empty()) chosen.push_back(chooser.remaining({}, "choose the key column with --key"));
+  } else if (request.wanted == kind::value) {
+    chosen.push_back(request.value.empty()
+                         ? chooser.remaining({}, "choose the value column with --value")
+                         : chooser.find(request.value));
   } else if (!request.value.empty()) {
     const std::size_t value = chooser.find(request.value);
     if (chosen.empty())

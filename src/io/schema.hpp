@@ -8,7 +8,18 @@
 #include <string>
 #include <vector>
 
+#include "core/batch.hpp"
+#include "core/text_escape.hpp"
+#include "os/descriptor.hpp"
+
 namespace kvtool::io {
+
+using detail::batch;
+using detail::batch_view;
+using detail::descriptor;
+using detail::printable;
+using detail::quote;
+using detail::view_of;
 
 enum class file_format : std::uint8_t { npy, raw, csv, tsv, json, lines, table };
 
@@ -18,23 +29,39 @@ std::optional<file_format> format_of_path(const std::string& path);
 struct field {
   std::string name;
   dtype type;
+  /// The type was worked out from text, which could be read as another.
+  bool inferred = false;
+  /// Strings that came as NumPy's bytes and not as text, and are written so again.
+  bool binary = false;
 };
 
 using schema = std::vector<field>;
-/// One column per field, all of one length.
-using batch = std::vector<column>;
-using batch_view = std::vector<column_view>;
 
-inline batch_view view_of(const batch& columns) { return {columns.begin(), columns.end()}; }
+/// One of `count` consecutive parts of about equal size.
+struct share {
+  [[nodiscard]] std::uint64_t first_of(std::uint64_t total) const {
+    return total / count * index + total % count * index / count;
+  }
+  [[nodiscard]] std::uint64_t end_of(std::uint64_t total) const {
+    return share{index + 1, count}.first_of(total);
+  }
+
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
+std::string lower_case(std::string text);
 
 /// Which of a file's columns a command wants.
 struct column_request {
-  enum class kind : std::uint8_t { keys, keys_and_value, everything };
+  enum class kind : std::uint8_t { keys, keys_and_value, value, everything };
 
   kind wanted = kind::keys;
   /// Names, or numbers from 1. Empty where the file leaves no doubt.
   std::vector<std::string> keys;
   std::string value;
+  /// The key, if none is given and the file has several columns.
+  std::string usual_key = {};
 };
 
 /// The positions in `names` of the requested columns: the keys, then the value.

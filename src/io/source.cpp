@@ -2,8 +2,10 @@
 
 #include <kvtool/error.hpp>
 
+#include "core/key_maps.hpp"
 #include "io/binary_source.hpp"
-#include "io/npy_header.hpp"
+#include "io/detect_format.hpp"
+#include "io/text_source.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -21,14 +23,26 @@ class paired_source final : public source {
 
   [[nodiscard]] const std::string& name() const override { return keys_->name(); }
   [[nodiscard]] const schema& fields() const override { return fields_; }
+  [[nodiscard]] omissions left_out() const override { return keys_->left_out(); }
+  [[nodiscard]] std::optional<std::uint64_t> bytes_left() const override {
+    const auto keys = keys_->bytes_left();
+    const auto values = values_->bytes_left();
+    return keys && values ? std::optional(*keys + *values) : std::nullopt;
+  }
+
+  void read_as(std::size_t index, dtype type) override {
+    keys_->read_as(index, type);
+    fields_.at(index).type = type;
+  }
 
   batch read(std::size_t most_bytes) override {
-    batch columns = keys_->read(most_bytes / 2);
+    const std::size_t width = size_of(waiting_.type());
+    batch columns =
+        keys_->read(most_bytes / (1 + detail::divide_up(width, size_of(fields_.front().type))));
     const std::size_t rows = columns.front().size();
     // After the last key, one more value is asked for, to learn whether there is any.
     while (waiting_.size() < std::max<std::size_t>(rows, 1)) {
-      batch more = values_->read(
-          std::min(most_bytes / 2, (rows - waiting_.size()) * size_of(waiting_.type())));
+      const batch more = values_->read((rows - waiting_.size()) * width);
       if (more.front().empty()) break;
       waiting_.append(more.front());
     }
@@ -49,25 +63,20 @@ class paired_source final : public source {
   column waiting_;
 };
 
-file_format detect_format(input_file& file, const input_options& options) {
-  if (options.format) return *options.format;
-  if (const auto named = format_of_path(options.path)) return *named;
-  // Read as raw bytes, another kvtool's text would give a wrong answer and no error.
-  for (const std::string_view header : {"key\n", "key,", "key\t"}) {
-    if (!file.bytes_left() && file.peek(header.size()) == header) {
-      file.fail("this is CSV or TSV, which kvtool does not read; write it with --format npy");
-    }
-  }
-  return file.peek(npy_magic.size()) == npy_magic ? file_format::npy : file_format::raw;
-}
-
 std::unique_ptr<source> open_one(const input_options& options) {
   input_file file(options.path);
-  switch (detect_format(file, options)) {
+  const file_format format = detect_format(file, options);
+  const token_options& tokens = options.text.tokens;
+  if (format != file_format::lines &&
+      (tokens.kind == token_kind::words || tokens.fold_case || tokens.strip_punctuation))
+    file.fail(
+        "--words, --fold-case and --strip-punctuation are for plain text; give --input-format "
+        "lines to read it so");
+  switch (format) {
     case file_format::npy: return open_npy(std::move(file), options);
     case file_format::raw: return open_raw(std::move(file), options);
-    default:
-      file.fail("only raw and .npy files can be read; give --input-format raw to read its bytes");
+    case file_format::json: return open_json(std::move(file), options);
+    default: return open_text(std::move(file), format, options);
   }
 }
 
@@ -78,28 +87,16 @@ std::unique_ptr<source> open_source(const input_options& options) {
   input_options keys = options;
   keys.value_type.reset();
   keys.columns = {column_request::kind::keys, options.columns.keys, {}};
+  // Skipping a row of one file would pair all later rows wrongly.
+  keys.text.skip_missing = false;
+  keys.needs_order = true;
   input_options values = keys;
   values.path = options.values_path;
-  values.key_type = options.value_type;
-  values.columns.keys.assign(options.columns.value.empty() ? 0 : 1, options.columns.value);
+  values.key_type.reset();
+  values.value_type = options.value_type;
+  values.columns = {column_request::kind::value, {}, options.columns.value};
   auto key_source = open_one(keys);
-  try {
-    return std::make_unique<paired_source>(std::move(key_source), open_one(values));
-  } catch (const format_error& problem) {
-    // It was opened as a file of keys, but the user's options for it are those for values.
-    std::string message = problem.what();
-    if (const auto flag = message.rfind("--key"); flag != std::string::npos)
-      message.replace(flag, 5, "--value");
-    throw format_error(message);
-  }
-}
-
-batch read_all(source& input) {
-  batch all = input.read(~std::size_t{0});
-  for (batch more; !(more = input.read(~std::size_t{0})).front().empty();) {
-    for (std::size_t i = 0; i < all.size(); ++i) all[i].append(more[i]);
-  }
-  return all;
+  return std::make_unique<paired_source>(std::move(key_source), open_one(values));
 }
 
 }  // namespace kvtool::io

@@ -6,15 +6,17 @@
 #include <array>
 #include <cstdlib>
 
-#include "io/text_escape.hpp"
+#include "core/text_escape.hpp"
 #include "io/writer.hpp"
 
 namespace kvtool::io {
 namespace {
 
 /// Widths and the scale of the bars come from this many rows, and later ones follow as they come.
-constexpr std::size_t measured_rows = 100000;
+constexpr std::size_t measured_rows = 20000;
 constexpr std::size_t longest_bar = 50;
+/// A longer key is shown whole, and pushes only its own row to the right.
+constexpr std::size_t widest_column = 80;
 
 bool terminal_takes_utf8() {
   for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
@@ -42,7 +44,10 @@ class table_writer final : public writer {
   table_writer(const output_file& file, const schema& fields, const output_options& options)
       : file_(file), options_(options), widths_(fields.size()) {
     line header;
-    for (const field& each : fields) header.cells.push_back(printable(each.name));
+    for (const field& each : fields) {
+      header.cells.push_back(printable(each.name));
+      is_text_.push_back(detail::is_text(each.type));
+    }
     waiting_.push_back(std::move(header));
   }
 
@@ -50,7 +55,7 @@ class table_writer final : public writer {
     for (std::size_t row = 0; row < columns.front().size(); ++row) {
       line next;
       for (const column_view& cells : columns)
-        next.cells.push_back(element_text(cells, row, options_.digits));
+        next.cells.push_back(printable(element_text(cells, row, options_.digits)));
       if (options_.bars) next.amount = element_value(columns.back(), row);
       waiting_.push_back(std::move(next));
       if (waiting_.size() == measured_rows) finish();
@@ -62,7 +67,11 @@ class table_writer final : public writer {
     std::string text;
     for (const line& each : waiting_) {
       for (std::size_t i = 0; i < widths_.size(); ++i) {
-        text += fmt::format("{}{:>{}}", i == 0 ? "" : "  ", each.cells[i], widths_[i]);
+        const std::string padding(widths_[i] - std::min(widths_[i], display_width(each.cells[i])),
+                                  ' ');
+        const bool is_last = i + 1 == widths_.size();
+        text += i == 0 ? "" : "  ";
+        text += is_text_[i] ? each.cells[i] + (is_last ? "" : padding) : padding + each.cells[i];
       }
       text += bar(each.amount) + '\n';
     }
@@ -80,7 +89,7 @@ class table_writer final : public writer {
     measured_ = true;
     for (const line& each : waiting_) {
       for (std::size_t i = 0; i < widths_.size(); ++i)
-        widths_[i] = std::max(widths_[i], display_width(each.cells[i]));
+        widths_[i] = std::clamp(display_width(each.cells[i]), widths_[i], widest_column);
       if (std::isfinite(each.amount)) largest_ = std::max(largest_, each.amount);
     }
     std::size_t room = terminal_columns(file_) - 1;
@@ -104,6 +113,7 @@ class table_writer final : public writer {
   std::vector<line> waiting_;
   bool measured_ = false;
   std::vector<std::size_t> widths_;
+  std::vector<bool> is_text_;
   double largest_ = 0;
   std::size_t bar_cells_ = 0;
 };

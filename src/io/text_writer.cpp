@@ -1,67 +1,98 @@
 // CSV, TSV and JSON output. A row is its cells with fixed text around them.
-#include <nlohmann/json.hpp>
-
+#include "io/cell_text.hpp"
 #include "io/ordered_output.hpp"
-#include "io/text_escape.hpp"
 #include "io/writer.hpp"
 
 namespace kvtool::io {
 namespace {
 
-constexpr std::size_t piece_rows = std::size_t{1} << 14;
+using detail::is_text;
 
-std::string csv_cell(std::string_view text) {
-  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos) return std::string(text);
-  std::string cell = "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
+constexpr std::size_t piece_bytes = std::size_t{1} << 20;
 
 class text_writer final : public writer {
  public:
   text_writer(const output_file& file, const schema& fields, const output_options& options)
-      : file_(file), digits_(options.digits), is_json_(options.format == file_format::json) {
+      : file_(file),
+        options_(options),
+        is_json_(options.format == file_format::json),
+        on_terminal_(file.is_terminal()),
+        any_rows_(options.part.rows_before != 0) {
     const std::string separator = options.format == file_format::tsv ? "\t" : ",";
+    // Without a byte order mark, Excel does not read UTF-8.
+    if (options.spreadsheet && !is_json_) opening_ = "\xEF\xBB\xBF";
     for (const field& each : fields) {
       const std::string lead = leads_.empty() ? "" : separator;
       if (is_json_) {
-        leads_.push_back((leads_.empty() ? ",\n{" : lead) +
-                         nlohmann::json(printable(each.name)).dump() + ":");
+        leads_.push_back((leads_.empty() ? ",\n{" : lead) + cell_of(each.name) + ":");
       } else {
         leads_.push_back(lead);
-        opening_ += lead + csv_cell(each.name);
+        // The quotes tell a reader of lines that this one is no key.
+        const bool marked = fields.size() == 1 && is_text(each.type) && each.name == "key";
+        opening_ += lead + (marked ? "\"key\"" : cell_of(each.name));
       }
     }
     opening_ += is_json_ ? "[" : "\n";
+    if (!options.part.is_first) opening_.clear();
   }
 
   void write(const batch_view& columns) override {
     const std::size_t rows = columns.front().size();
+    if (rows == 0) return;
     file_.write(std::exchange(opening_, {}));
-    std::size_t row_chars = 1;
-    for (const std::string& lead : leads_) row_chars += lead.size() + number_chars + 2;
+    const std::size_t piece_rows = piece_bytes / (most_chars(columns) / rows) + 1;
     write_in_order(file_.file(), rows, piece_rows,
-                   [&](std::size_t first, std::size_t size, std::string& text) {
-                     text.resize(size * row_chars);
-                     char* out = text.data();
-                     for (std::size_t row = first; row < first + size; ++row)
-                       out = print_row(out, columns, row);
-                     text.resize(static_cast<std::size_t>(out - text.data()));
-                     if (is_json_ && first == 0 && !any_rows_) text.erase(0, 1);
+                   [&](std::size_t first, std::size_t size, scratch_bytes& text) {
+                     const batch_view piece = detail::slice(columns, first, size);
+                     char* const start = text.room(most_chars(piece));
+                     char* out = start;
+                     for (std::size_t row = 0; row < size; ++row) out = print_row(out, piece, row);
+                     return std::string_view(start + (is_json_ && first == 0 && !any_rows_ ? 1 : 0),
+                                             out);
                    });
-    any_rows_ = any_rows_ || rows != 0;
+    any_rows_ = true;
   }
 
-  void finish() override { file_.write(opening_ + (is_json_ ? "\n]\n" : "")); }
+  void finish() override {
+    file_.write(opening_ + (is_json_ && options_.part.is_last ? "\n]\n" : ""));
+  }
 
  private:
+  [[nodiscard]] bool is_plain_csv() const {
+    return !is_json_ && !on_terminal_ && !options_.spreadsheet;
+  }
+
+  [[nodiscard]] std::size_t most_chars(const batch_view& columns) const {
+    // A byte becomes at most \\xNN or \u00NN.
+    const std::size_t growth = is_plain_csv() ? 2 : 6;
+    std::size_t chars = 0;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      chars += columns[i].size() * (leads_[i].size() + 4);
+      chars += is_text(columns[i].type()) ? growth * columns[i].size_bytes()
+                                          : number_chars * columns[i].size();
+    }
+    return chars;
+  }
+
+  [[nodiscard]] std::string cell_of(std::string_view text) const {
+    const std::string shown = on_terminal_ ? printable(text) : std::string(text);
+    if (is_json_) return json_string(shown);
+    return csv_cell(options_.spreadsheet ? spreadsheet_text(detail::repaired(shown)) : shown);
+  }
+
   char* print_row(char* out, const batch_view& columns, std::size_t row) const {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       for (const char c : leads_[i]) *out++ = c;
+      if (is_text(columns[i].type())) {
+        const std::string_view text = columns[i].string_at(row);
+        out =
+            is_plain_csv() ? print_csv_cell(out, text) : std::ranges::copy(cell_of(text), out).out;
+        continue;
+      }
       // JSON has no NaN or infinity, so they go as strings.
       const bool quoted = is_json_ && !std::isfinite(element_value(columns[i], row));
       if (quoted) *out++ = '"';
-      out = print_element(out, columns[i], row, digits_);
+      out = print_element(out, columns[i], row, options_.digits);
       if (quoted) *out++ = '"';
     }
     *out++ = is_json_ ? '}' : '\n';
@@ -69,13 +100,14 @@ class text_writer final : public writer {
   }
 
   const output_file& file_;
-  precision digits_;
+  output_options options_;
   bool is_json_;
+  bool on_terminal_;
+  bool any_rows_;
   /// Held back until the first rows, so that a run that fails early prints nothing.
   std::string opening_;
   /// What comes before each cell.
   std::vector<std::string> leads_;
-  bool any_rows_ = false;
 };
 
 }  // namespace

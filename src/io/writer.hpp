@@ -19,15 +19,27 @@ class writer {
   virtual void finish() = 0;
 };
 
+/// Where a writer's rows stand among those of others that make one file together.
+struct output_part {
+  bool is_first = true;
+  bool is_last = true;
+  std::uint64_t rows_before = 0;
+};
+
 struct output_options {
   file_format format = file_format::csv;
   precision digits;
   /// In an aligned table, draw the last column as bars too.
   bool bars = false;
+  /// Keep strings as text in a spreadsheet, at the price of changing them.
+  bool spreadsheet = false;
+  output_part part = {};
   /// The rows to come, if known. Without it, .npy for a pipe goes through a temporary file.
   std::optional<std::uint64_t> rows;
   std::string temp_directory = "/tmp";
 };
+
+bool has_strings(const schema& fields);
 
 std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields,
                                     const output_options& options);
@@ -35,6 +47,8 @@ std::unique_ptr<writer> make_writer(const output_file& file, const schema& field
 // One for each family of formats.
 std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields,
                                            const output_options& options);
+std::unique_ptr<writer> make_string_npy_writer(const output_file& file, const schema& fields,
+                                               const output_options& options);
 std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields,
                                          const output_options& options);
 std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields,

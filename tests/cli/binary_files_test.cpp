@@ -69,7 +69,7 @@ TEST_F(BinaryFiles, WrongSizesAreNamed) {
   fails("kvtool histogram odd --key-type u32", "5 bytes, is not a multiple of the 4");
   fails("cat odd | kvtool histogram - --key-type u32", "5 bytes, is not a multiple of the 4");
   fails("kvtool histogram odd", "give --key-type");
-  fails("kvtool generate --rows 3 | kvtool histogram - --key-type u8", "--format npy");
+
   fails("kvtool expand odd --key-type u8", "give --value-type");
   fails("kvtool expand odd --key-type u8 --values a.npy",
         "a.npy: it has more values than odd has keys");

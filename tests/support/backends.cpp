@@ -60,4 +60,10 @@ std::vector<backend_case> all_backends() {
   };
 }
 
+std::vector<backend_case> tuned_backends() {
+  std::vector<backend_case> all = all_backends();
+  std::erase_if(all, [](const backend_case& each) { return each.name.starts_with("thrust"); });
+  return all;
+}
+
 }  // namespace kvtool::test

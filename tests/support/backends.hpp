@@ -47,6 +47,18 @@ class on_each_backend : public testing::TestWithParam<backend_case> {
   std::unique_ptr<detail::engine> engine;
 };
 
+/// The backends that have the operations beyond those of the Thrust pipeline.
+std::vector<backend_case> tuned_backends();
+
+class on_tuned_backends : public on_each_backend {
+ protected:
+  detail::tuned_engine& tuned() { return dynamic_cast<detail::tuned_engine&>(*engine); }
+};
+
+#define RUN_ON_TUNED_BACKENDS(suite)                                                           \
+  INSTANTIATE_TEST_SUITE_P(Backends, suite, testing::ValuesIn(kvtool::test::tuned_backends()), \
+                           testing::PrintToStringParamName())
+
 #define RUN_ON_EACH_BACKEND(suite)                                                           \
   INSTANTIATE_TEST_SUITE_P(Backends, suite, testing::ValuesIn(kvtool::test::all_backends()), \
                            testing::PrintToStringParamName())

@@ -25,13 +25,15 @@ struct arguments {
   std::vector<std::string> value_files;
   /// How many of the inputs, at the end, are keys to look up and not tables.
   std::size_t query_inputs = 0;
-  std::string query_key;
+  std::vector<std::string> query_keys;
   /// What all inputs share.
   io::input_options reading;
 
   std::string output;
   std::optional<io::file_format> format;
   io::precision digits;
+  bool spreadsheet = false;
+  std::string plot;
 
   backend where = backend::automatic;
   bool stats = false;

@@ -5,8 +5,6 @@
 
 namespace kvtool::cli {
 
-using wanted = io::column_request::kind;
-
 /// How much of a file to take at a time where rows need not meet each other.
 inline constexpr std::size_t batch_bytes = std::size_t{16} << 20;
 

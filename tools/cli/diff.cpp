@@ -16,13 +16,13 @@ column_table changed_rows(const column_table& all) {
 }  // namespace
 
 void diff(session& run) {
-  const io::batch a = run.read_all(*run.open(0, wanted::keys_and_value));
-  const io::batch b = run.read_all(*run.open(1, wanted::keys_and_value));
+  const std::span<input> sides = run.open_inputs(wanted::keys_and_value);
+  const column_table a = run.read_all(sides.first(1));
+  const column_table b = run.read_all(sides.last(1));
   column_table result =
-      host::diff({a[0], a[1]}, {b[0], b[1]}, {run.given().join, run.given().order()}, run.how());
+      host::diff(view_of(a), view_of(b), {run.given().join, run.given().order()}, run.how());
   if (run.given().changed) result = changed_rows(result);
-  run.begin_output({{"key", result.keys.type()}, {"value", result.values.type()}},
-                   result.keys.size());
+  run.begin_output(run.keys(), {{"value", result.values.type()}}, result.keys.size());
   run.write({result.keys, result.values});
 }
 

@@ -3,13 +3,13 @@
 #include <new>
 
 #include "cli/arguments.hpp"
-#include "io/text_escape.hpp"
+#include "core/text_escape.hpp"
 
 namespace kvtool::cli {
 
 failure current_failure(const std::string& inputs) {
   const auto line = [](int status, const std::string& text) {
-    return failure{status, "kvtool: " + io::printable(text) + "\n"};
+    return failure{status, "kvtool: " + detail::printable(text) + "\n"};
   };
   const std::string about = inputs.empty() ? "" : inputs + ": ";
   try {

@@ -22,6 +22,8 @@ void generate(session& run) {
   const data::recipe& recipe = run.given().recipe;
   const std::uint64_t largest = run.given().largest_value;
   io::schema fields{{"key", run.given().reading.key_type.value_or(dtype::u32)}};
+  if (fields.front().type == dtype::str)
+    throw usage_error("generate makes numbers, so --key-type cannot be str");
   if (const auto type = run.given().reading.value_type) {
     if (!detail::with_type(*type, [&]<class T>(T) {
           return std::is_floating_point_v<T> || detail::fits<T>(largest);
@@ -30,7 +32,7 @@ void generate(session& run) {
     }
     fields.push_back({"value", *type});
   }
-  run.begin_output(fields, recipe.rows);
+  run.begin_output({}, fields, recipe.rows);
   constexpr std::size_t batch_rows = batch_bytes / 8;
   for (std::uint64_t first = 0; first < recipe.rows; first += batch_rows) {
     const std::size_t size = std::min<std::uint64_t>(batch_rows, recipe.rows - first);

@@ -3,6 +3,10 @@
 #include "cli/commands.hpp"
 
 #include "core/elements.hpp"
+#include "core/select_rows.hpp"
+#include "core/string_layout.hpp"
+
+#include <numeric>
 
 namespace kvtool::cli {
 namespace {
@@ -35,15 +39,24 @@ column_table count_in_range(session& run, column_view values) {
   return {std::move(edges), std::move(counts)};
 }
 
-column_table count_keys(session& run, const io::batch& rows) {
+column_table count_keys(session& run, std::span<input> inputs) {
   const arguments& given = run.given();
-  if (given.range) return count_in_range(run, rows[0]);
-  if (given.top) return host::top(rows[0], *given.top, given.order(), run.how());
-  if (!given.dense) return host::histogram(rows[0], given.order(), run.how());
-  column counts = rows.size() > 1
-                      ? host::weighted_histogram({rows[0], rows[1]}, given.bins, run.how())
-                      : host::dense_histogram(rows[0], given.bins, run.how());
-  return {bin_keys(rows[0].type(), given.bins.min.value(), counts.size()), std::move(counts)};
+  const auto tokens = inputs.front().source().tokens();
+  if (tokens && inputs.size() == 1 && !given.sorted) {
+    column_table counted =
+        host::count_tokens(detail::chars_of(run.read_text(inputs.front())), *tokens, run.how());
+    const std::span counts(counted.values.as<count_type>(), counted.values.size());
+    run.count_rows(std::reduce(counts.begin(), counts.end()));
+    return given.top ? detail::most_frequent(view_of(counted), *given.top) : std::move(counted);
+  }
+  const column_table rows = run.read_all(inputs);
+  if (given.range) return count_in_range(run, rows.keys);
+  if (given.top) return host::top(rows.keys, *given.top, given.order(), run.how());
+  if (!given.dense) return host::histogram(rows.keys, given.order(), run.how());
+  column counts = inputs.front().has_values()
+                      ? host::weighted_histogram(view_of(rows), given.bins, run.how())
+                      : host::dense_histogram(rows.keys, given.bins, run.how());
+  return {bin_keys(rows.keys.type(), given.bins.min.value(), counts.size()), std::move(counts)};
 }
 
 }  // namespace
@@ -56,11 +69,14 @@ void histogram(session& run) {
   }
   if (weighted && (!given.dense || given.range))
     throw usage_error("weights need --dense; for sparse keys use 'kvtool reduce'");
-  const column_table counted =
-      count_keys(run, run.read_inputs(weighted ? wanted::keys_and_value : wanted::keys));
-  run.begin_output(
-      {{"key", counted.keys.type()}, {weighted ? "value" : "count", counted.values.type()}},
-      counted.keys.size(), true);
+  const std::span<input> inputs = run.open_inputs(weighted ? wanted::keys_and_value : wanted::keys);
+  const bool has_bins = given.dense || given.range;
+  if (has_bins) run.require_numeric_keys(given.range ? dtype::f64 : dtype::i64);
+  if (weighted) unify_values(inputs);
+  const column_table counted = count_keys(run, inputs);
+  run.begin_output(has_bins ? key_columns({{"key", counted.keys.type()}}) : run.keys(),
+                   {{weighted ? "value" : "count", counted.values.type()}}, counted.keys.size(),
+                   true);
   run.write({counted.keys, counted.values});
 }
 

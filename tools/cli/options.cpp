@@ -17,6 +17,45 @@ std::optional<any_integer> parse_as(const std::string& text) {
              : std::nullopt;
 }
 
+std::optional<char> parse_separator(const std::string& text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  return text.size() == 1 && text.find_first_of("\"\r\n") == std::string::npos
+             ? std::optional(text.front())
+             : std::nullopt;
+}
+
+void add_text_options(CLI::App& command, io::text_options& text) {
+  const std::string group = "Text input";
+  auto* no_header =
+      command
+          .add_flag_callback(
+              "--no-header", [&text] { text.has_header = false; }, "The first row is data")
+          ->group(group);
+  command
+      .add_option_function<std::size_t>(
+          "--header-line", [&text](std::size_t line) { text.header_line = line; },
+          "The line of the header; default: found")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N")
+      ->excludes(no_header)
+      ->group(group);
+  add_parsed(command, "--separator", text.separator, parse_separator, "one character or 'tab'",
+             "Between cells; default: found")
+      ->type_name("C")
+      ->group(group);
+  add_choice<char>(command, "--decimal", text.decimal_mark, {{"point", '.'}, {"comma", ','}},
+                   "Default: found")
+      ->group(group);
+  add_choice<io::text_encoding>(
+      command, "--encoding", text.encoding,
+      {{"bytes", io::text_encoding::bytes}, {"latin1", io::text_encoding::latin1}},
+      "Keep a file that is not UTF-8 as it is, or convert it")
+      ->group(group);
+  command
+      .add_flag("--skip-missing", text.skip_missing, "Leave out rows with a bad or missing number")
+      ->group(group);
+}
+
 }  // namespace
 
 std::optional<any_integer> parse_integer(const std::string& text) {
@@ -36,8 +75,8 @@ std::optional<std::pair<double, double>> parse_range(const std::string& text) {
 
 void add_type_options(CLI::App& command, arguments& given) {
   const std::string types = "i8 i16 i32 i64 u8 u16 u32 u64 f32 f64";
-  add_parsed(command, "--key-type", given.reading.key_type, parse_dtype, "one of " + types,
-             "Type of the keys: " + types)
+  add_parsed(command, "--key-type", given.reading.key_type, parse_dtype, "one of " + types + " str",
+             "Type of the keys: " + types + " str")
       ->type_name("T")
       ->group("Input");
   add_parsed(command, "--value-type", given.reading.value_type, parse_dtype, "one of " + types,
@@ -48,14 +87,25 @@ void add_type_options(CLI::App& command, arguments& given) {
 
 void add_input_options(CLI::App& command, arguments& given) {
   add_type_options(command, given);
-  command.add_option("--key", given.reading.columns.keys, "Key column, by name or number from 1")
+  command
+      .add_option("--key", given.reading.columns.keys,
+                  "Key column, by name or number from 1; repeat it for a compound key")
       ->allow_extra_args(false)
       ->type_name("COL")
       ->group("Input");
   add_choice<file_format>(command, "--input-format", given.reading.format,
-                          {{"npy", file_format::npy}, {"raw", file_format::raw}},
-                          "When the name does not tell")
+                          {{"npy", file_format::npy},
+                           {"raw", file_format::raw},
+                           {"csv", file_format::csv},
+                           {"tsv", file_format::tsv},
+                           {"json", file_format::json},
+                           {"lines", file_format::lines},
+                           {"txt", file_format::lines},
+                           {"text", file_format::lines}},
+                          "When the name does not tell: npy, raw, csv, tsv, json or lines")
+      ->type_name("F")
       ->group("Input");
+  add_text_options(command, given.reading.text);
 }
 
 void add_value_options(CLI::App& command, arguments& given) {
@@ -90,8 +140,35 @@ void add_output_options(CLI::App& command, arguments& given) {
       ->check(CLI::Range(1, 17).description(""))
       ->type_name("N")
       ->group("Output");
+  command.add_flag("--spreadsheet", given.spreadsheet, "Keep keys such as =1+1 as text in Excel")
+      ->group("Output");
   command.add_flag("--stats", given.stats, "Print what ran, as JSON, on standard error")
       ->group("Output");
+}
+
+void add_plot_option(CLI::App& command, arguments& given) {
+  const auto svg_path = [](const std::string& path) {
+    return io::lower_case(path).ends_with(".svg") ? std::optional(path) : std::nullopt;
+  };
+  add_parsed(command, "--plot", given.plot, svg_path, "a name that ends in .svg",
+             "Also draw the largest rows as bars")
+      ->type_name("FILE.svg")
+      ->group("Output");
+}
+
+void add_word_options(CLI::App& command, arguments& given) {
+  token_options& tokens = given.reading.text.tokens;
+  const std::string group = "Text input";
+  command
+      .add_flag_callback(
+          "--words", [&tokens] { tokens.kind = token_kind::words; },
+          "A key is a word, and not a line")
+      ->group(group);
+  command.add_flag("--fold-case", tokens.fold_case, "Turn A to Z into a to z")->group(group);
+  command
+      .add_flag("--strip-punctuation", tokens.strip_punctuation,
+                "Drop ASCII punctuation from the ends of each key")
+      ->group(group);
 }
 
 void add_run_options(CLI::App& command, arguments& given) {

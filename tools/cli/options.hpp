@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
-#include "io/text_escape.hpp"
+#include "core/text_escape.hpp"
 
 namespace kvtool::cli {
 
@@ -18,7 +18,7 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& targ
                         const Parse& parse, const std::string& expected, const std::string& help) {
   const auto assign = [&target, name, parse, expected](const std::string& text) {
     const auto value = parse(text);
-    if (!value) throw CLI::ValidationError(name, io::quote(text) + " is not " + expected);
+    if (!value) throw CLI::ValidationError(name, detail::quote(text) + " is not " + expected);
     if constexpr (std::is_assignable_v<Target&, decltype(value)>) {
       target = value;
     } else {
@@ -49,6 +49,8 @@ void add_type_options(CLI::App& command, arguments& given);
 void add_input_options(CLI::App& command, arguments& given);
 void add_value_options(CLI::App& command, arguments& given);
 void add_output_options(CLI::App& command, arguments& given);
+void add_plot_option(CLI::App& command, arguments& given);
+void add_word_options(CLI::App& command, arguments& given);
 void add_run_options(CLI::App& command, arguments& given);
 
 }  // namespace kvtool::cli

@@ -42,12 +42,15 @@ void describe_histogram(CLI::App& command, arguments& given) {
   command.description("Count each key");
   command.footer(
       "Examples:\n"
-      "  kvtool histogram ids.npy\n"
+      "  kvtool histogram --words book.txt --top 20\n"
+      "  kvtool histogram flights.csv --key origin --plot origins.svg\n"
       "  kvtool histogram ids.bin --key-type u32 -o counts.npy\n"
       "  kvtool histogram image.bin --key-type u8 --dense --bins 256\n"
       "  kvtool histogram prices.npy --bins 20 --range 0,99.5 --drop-outside");
   add_tables(command, given, "FILE", one_or_more,
              "Files of keys; with --dense, values are weights");
+  add_word_options(command, given);
+  add_plot_option(command, given);
   auto* dense = command.add_flag("--dense", given.dense, "One row per integer, zeros included");
   auto* min = add_parsed(command, "--min", given.bins.min, parse_integer, "a 64-bit integer",
                          "The first bin's key; default 0")
@@ -85,8 +88,10 @@ void describe_diff(CLI::App& command, arguments& given) {
   command.footer(
       "Examples:\n"
       "  kvtool diff today.npy yesterday.npy\n"
+      "  kvtool diff new.csv old.csv --key \"Country Code\" --key Year --value Value\n"
       "  kvtool diff a.bin b.bin --key-type u32 --value-type f64 --join inner -o delta.csv");
   add_tables(command, given, "TABLES", 2, "A and B");
+  add_plot_option(command, given);
   add_choice<join_kind>(
       command, "--join", given.join,
       {{"outer", join_kind::outer}, {"inner", join_kind::inner}, {"left", join_kind::left}},
@@ -102,6 +107,7 @@ void describe_reduce(CLI::App& command, arguments& given) {
       "  kvtool reduce sales.npy --op mean\n"
       "  kvtool reduce monday-counts.npy tuesday-counts.npy -o all-counts.npy");
   add_tables(command, given, "TABLES", one_or_more, "Keys and values");
+  add_plot_option(command, given);
   add_choice<reduce_op>(command, "--op", given.op,
                         {{"sum", kvtool::sum},
                          {"min", kvtool::min},
@@ -124,7 +130,11 @@ void describe_lookup(CLI::App& command, arguments& given) {
           "--default", [&given](const std::string& text) { given.fallback = text; },
           "The value of a missing key; without it, a 'found' column is added")
       ->type_name("V");
-  command.add_option("--query-key", given.query_key, "The key column of QUERIES")->type_name("COL");
+  command
+      .add_option("--query-key", given.query_keys,
+                  "The key column of QUERIES; default: its only one, or that of --key")
+      ->allow_extra_args(false)
+      ->type_name("COL");
   command.callback([&given] { given.query_inputs = 1; });
 }
 

@@ -3,10 +3,12 @@
 namespace kvtool::cli {
 
 void show(session& run) {
-  const auto input = run.open(0, wanted::everything);
-  const io::schema& fields = input->fields();
-  run.begin_output(fields, std::nullopt, fields.size() > 1 && fields.back().name == "count");
-  for (io::batch rows; !(rows = run.read(*input, batch_bytes)).front().empty();)
+  input& file = run.open_inputs(wanted::everything).front();
+  const io::schema& fields = file.source().fields();
+  const bool bars =
+      fields.size() > 1 && fields.back().name == "count" && fields.back().type != dtype::str;
+  run.begin_output({}, fields, std::nullopt, bars);
+  for (io::batch rows; !(rows = run.read_columns(file, batch_bytes)).front().empty();)
     run.write(io::view_of(rows));
 }
 

@@ -3,12 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 
-namespace kvtool::io {
+namespace kvtool::detail {
 
 /// Throws io_error: "NAME: cannot ACTION: the system's reason".
 [[noreturn]] void fail_system(const std::string& name, const std::string& action);
@@ -42,6 +43,8 @@ class descriptor {
   [[nodiscard]] std::size_t read(std::span<std::byte> bytes) const;
   /// Fills `bytes`, on several threads if they are many. Safe to call from several threads.
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
+  /// Gives all of a regular file to `put`, a piece at a time.
+  void copy_to(const std::function<void(std::span<const std::byte>)>& put) const;
   void write(std::span<const std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
 
@@ -50,4 +53,4 @@ class descriptor {
   std::string name_;
 };
 
-}  // namespace kvtool::io
+}  // namespace kvtool::detail

@@ -1,4 +1,4 @@
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,11 +8,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
+#include <vector>
 
 #include "core/key_maps.hpp"
 #include "core/parallel.hpp"
 
-namespace kvtool::io {
+namespace kvtool::detail {
 namespace {
 
 /// Repeats `call(bytes done)` until `size` bytes are done or it reports the end.
@@ -75,7 +76,7 @@ std::size_t descriptor::read(std::span<std::byte> bytes) const {
 
 void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
   constexpr std::size_t piece_bytes = std::size_t{8} << 20;
-  detail::parallel_for(detail::divide_up(bytes.size(), piece_bytes), [&](std::size_t index) {
+  parallel_for(divide_up(bytes.size(), piece_bytes), [&](std::size_t index) {
     const std::size_t first = index * piece_bytes;
     const std::size_t size = std::min(piece_bytes, bytes.size() - first);
     const std::size_t got = transfer(name_, "read", size, [&](std::size_t done) {
@@ -84,6 +85,16 @@ void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const
     });
     if (got != size) throw io_error(name_ + ": the file became shorter while it was being read");
   });
+}
+
+void descriptor::copy_to(const std::function<void(std::span<const std::byte>)>& put) const {
+  const std::uint64_t total = size().value();
+  std::vector<std::byte> piece(std::size_t{1} << 20);
+  for (std::uint64_t offset = 0; offset < total; offset += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(piece.size(), total - offset));
+    read_at(offset, piece);
+    put(piece);
+  }
 }
 
 void descriptor::write(std::span<const std::byte> bytes) const {
@@ -100,4 +111,4 @@ void descriptor::write_at(std::uint64_t offset, std::span<const std::byte> bytes
   require_written(name_, transfer(name_, "write", bytes.size(), call), bytes.size());
 }
 
-}  // namespace kvtool::io
+}  // namespace kvtool::detail

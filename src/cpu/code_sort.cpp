@@ -1,0 +1,94 @@
+#include "cpu/code_sort.hpp"
+
+#include <bit>
+
+namespace kvtool::detail::cpu {
+namespace {
+
+/// Up to here an insertion sort beats setting up a vectorised one.
+constexpr std::size_t few_items = 16;
+
+void insertion_sort(std::span<coded_pair> items) {
+  for (std::size_t i = 1; i < items.size(); ++i) {
+    const coded_pair item = items[i];
+    std::size_t at = i;
+    for (; at != 0 && item.code < items[at - 1].code; --at) items[at] = items[at - 1];
+    items[at] = item;
+  }
+}
+
+/// Finds a code's bucket without a branch.
+class splitter_tree {
+ public:
+  static constexpr std::size_t buckets = 1024;
+
+  explicit splitter_tree(std::span<const coded_pair> items) {
+    constexpr std::size_t oversampling = 8;
+    std::vector<std::uint64_t> sample(buckets * oversampling);
+    for (std::size_t i = 0; i < sample.size(); ++i)
+      sample[i] = items[sample_row(i, sample.size(), items.size())].code;
+    sort_bucket(sample.data(), sample.size());
+    for (std::size_t bucket = 1; bucket < buckets; ++bucket) {
+      lowest_[bucket] = sample[bucket * oversampling];
+      // A frequent code gets a bucket of its own, which then needs no sorting.
+      if (bucket > 1 && lowest_[bucket] == sample[(bucket - 1) * oversampling]) ++lowest_[bucket];
+    }
+  }
+
+  /// Searches for several codes at once, so that their loads overlap.
+  template <std::size_t Count>
+  void find(const coded_pair* items, std::uint16_t* out) const {
+    std::array<std::size_t, Count> found{};
+    for (std::size_t step = buckets / 2; step != 0; step /= 2) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < Count; ++i)
+        found[i] += step & -static_cast<std::size_t>(lowest_[found[i] + step] <= items[i].code);
+    }
+    std::ranges::copy(found, out);
+  }
+
+ private:
+  std::array<std::uint64_t, buckets> lowest_{};
+};
+
+}  // namespace
+
+void sort_by_code(std::span<coded_pair> items) {
+  if (items.size() <= few_items) return insertion_sort(items);
+  if (!std::ranges::is_sorted(items, {}, &coded_pair::code))
+    sort_bucket(items.data(), items.size());
+}
+
+std::vector<std::size_t> partition_by_code(const team& workers, std::span<const coded_pair> items,
+                                           coded_pair* out) {
+  constexpr std::size_t buckets = splitter_tree::buckets;
+  constexpr std::size_t together = 8;
+  const splitter_tree tree(items);
+  const buffer<std::uint16_t> bucket_of(items.size());
+  std::vector<std::size_t> places(buckets * workers.size());
+  workers.split(items.size(), [&](share part) {
+    std::size_t row = part.first;
+    for (; row + together <= part.last; row += together)
+      tree.find<together>(&items[row], &bucket_of[row]);
+    for (; row < part.last; ++row) tree.find<1>(&items[row], &bucket_of[row]);
+    std::array<std::size_t, buckets> sizes{};
+    for (row = part.first; row < part.last; ++row) ++sizes[bucket_of[row]];
+    for (std::size_t b = 0; b < buckets; ++b) places[b * workers.size() + part.worker] = sizes[b];
+  });
+  to_offsets(places);
+  workers.split(items.size(), [&](share part) {
+    std::array<coded_pair*, buckets> next{};
+    for (std::size_t b = 0; b < buckets; ++b)
+      next[b] = out + places[b * workers.size() + part.worker];
+    for (std::size_t row = part.first; row < part.last; ++row) {
+      coded_pair*& place = next[bucket_of[row]];
+      __builtin_prefetch(reinterpret_cast<const char*>(place) + 64, 1);
+      *place++ = items[row];
+    }
+  });
+  std::vector<std::size_t> starts(buckets + 1);
+  for (std::size_t b = 0; b <= buckets; ++b) starts[b] = places[b * workers.size()];
+  return starts;
+}
+
+}  // namespace kvtool::detail::cpu

@@ -1,0 +1,21 @@
+// A string as a cell of each text format.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kvtool::io {
+
+/// Whether a reader of CSV or TSV could split, trim or drop the string if it stood bare.
+bool needs_quotes(std::string_view text);
+/// Writes at most twice the text and two quotes, and returns the end.
+char* print_csv_cell(char* out, std::string_view text);
+std::string csv_cell(std::string_view text);
+
+/// Puts an apostrophe before anything that a spreadsheet might take for a formula, number or date.
+std::string spreadsheet_text(std::string_view text);
+
+/// With its quotes. A string that is not UTF-8 is taken as Latin-1.
+std::string json_string(std::string_view text);
+
+}  // namespace kvtool::io

@@ -1,0 +1,69 @@
+#include "os/batch_spool.hpp"
+
+#include "core/dtypes.hpp"
+#include "core/string_layout.hpp"
+
+namespace kvtool::detail {
+namespace {
+
+/// It comes before each column's bytes. Strings have their offsets first.
+struct column_header {
+  std::uint64_t type;
+  std::uint64_t rows;
+  std::uint64_t bytes;
+  std::uint64_t columns_after;
+};
+
+}  // namespace
+
+void serialize(const batch_view& columns,
+               const std::function<void(std::span<const std::byte>)>& put) {
+  std::size_t left = columns.size();
+  for (const column_view& each : columns) {
+    const column_header header{static_cast<std::uint64_t>(each.type()), each.size(),
+                               each.size_bytes(), --left};
+    put(std::as_bytes(std::span(&header, 1)));
+    if (is_text(each.type())) put(std::as_bytes(std::span(each.offsets(), each.size())));
+    put(std::as_bytes(std::span(chars_of(each))));
+  }
+}
+
+batch deserialize(const std::function<void(std::span<std::byte>)>& get) {
+  batch columns;
+  column_header header{};
+  do {
+    get(std::as_writable_bytes(std::span(&header, 1)));
+    if (const auto type = static_cast<dtype>(header.type); !is_text(type)) {
+      get({columns.emplace_back(type, header.rows).bytes(), header.bytes});
+      continue;
+    }
+    string_layout strings(header.rows, header.bytes);
+    const std::span offsets(strings.offsets(), header.rows);
+    get(std::as_writable_bytes(offsets));
+    const std::int64_t first = strings.offsets()[0];
+    for (std::int64_t& offset : offsets) offset -= first;
+    get(std::as_writable_bytes(std::span(strings.chars(), header.bytes)));
+    columns.push_back(std::move(strings).finish());
+  } while (header.columns_after != 0);
+  return columns;
+}
+
+void batch_spool::push(const batch_view& columns) {
+  const std::uint64_t start = bytes_->size();
+  serialize(columns, [&](std::span<const std::byte> bytes) { bytes_->append(bytes); });
+  starts_.push_back(start);
+}
+
+batch batch_spool::pop() {
+  const std::uint64_t start = starts_.front();
+  std::uint64_t offset = start;
+  batch columns = deserialize([&](std::span<std::byte> bytes) {
+    bytes_->read_at(offset, bytes);
+    offset += bytes.size();
+  });
+  bytes_->discard(start, offset - start);
+  starts_.pop_front();
+  return columns;
+}
+
+}  // namespace kvtool::detail
