@@ -6,6 +6,7 @@ project(kvtool VERSION ${version} DESCRIPTION "Key-value analytics without hash 
         LANGUAGES CXX)
 
 set(KVTOOL_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if nvcc is found")
+set(KVTOOL_MPI AUTO CACHE STRING "Build kvtool-mpi: ON, OFF, or AUTO if MPI is found")
 option(KVTOOL_BUILD_TOOLS "Build the kvtool command" ${PROJECT_IS_TOP_LEVEL})
 option(KVTOOL_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(KVTOOL_BUILD_BENCH "Build kvtool-bench" ${PROJECT_IS_TOP_LEVEL})

@@ -1,5 +1,6 @@
 // Counting the words or lines of a text in pageable host memory, upload and download included.
-// Baseline: one std::unordered_map per thread on 16 threads, merged. Its rows stay unsorted.
+// Baseline: one std::unordered_map per thread on 16 threads, merged in a parallel tree. Its rows
+// stay unsorted, and freeing the maps is not timed.
 #include <kvtool/host.hpp>
 
 #include <algorithm>
@@ -58,7 +59,8 @@ std::string zipf_text(std::size_t bytes, std::string (*token_of)(std::uint64_t))
   return text;
 }
 
-count_map count_by_hashing(std::string_view text, char gap) {
+/// The first map has the result.
+std::vector<count_map> count_by_hashing(std::string_view text, char gap) {
   const auto cut = [&](std::size_t part) {
     if (part == 0 || part == baseline_threads) return part == 0 ? 0 : text.size();
     return text.find(gap, text.size() / baseline_threads * part) + 1;
@@ -77,10 +79,13 @@ count_map count_by_hashing(std::string_view text, char gap) {
       });
     }
   }
-  for (std::size_t part = 1; part < baseline_threads; ++part) {
-    for (const auto& [token, count] : maps[part]) maps.front()[token] += count;
+  for (std::size_t apart = 1; apart < baseline_threads; apart *= 2) {
+    detail::parallel_for(baseline_threads / apart / 2, [&](std::size_t pair) {
+      for (const auto& [token, count] : maps[(2 * pair + 1) * apart])
+        maps[2 * pair * apart][token] += count;
+    });
   }
-  return std::move(maps.front());
+  return maps;
 }
 
 bool agree(const column_table& counted, const count_map& expected) {
@@ -121,7 +126,7 @@ measurement run(const settings& options, token_kind kind) {
   count_map expected;
   result.baseline_ms = wall_ms(
       options.repeats, [&] { return count_by_hashing(text, words ? ' ' : '\n'); },
-      [&](count_map counted) { expected = std::move(counted); });
+      [&](std::vector<count_map> maps) { expected = std::move(maps.front()); });
   const auto check = [&](const column_table& counted) {
     result.verified = result.verified && agree(counted, expected);
     result.output_bytes = counted.keys.size_bytes() + 2 * counted.values.size_bytes();

@@ -19,6 +19,9 @@ target_compile_options(kvtool-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>
 target_compile_definitions(kvtool-tests PRIVATE KVTOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            $<$<BOOL:${KVTOOL_HAS_CUDA}>:KVTOOL_TEST_CUDA>)
 add_dependencies(kvtool-tests kvtool-cli)
+if(TARGET kvtool-mpi)
+  add_dependencies(kvtool-tests kvtool-mpi)
+endif()
 set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
   COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
 if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")

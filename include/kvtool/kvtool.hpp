@@ -2,6 +2,7 @@
 // device system (-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP, for instance).
 #pragma once
 
+#include <kvtool/accumulator.hpp>
 #include <kvtool/host.hpp>
 #include <kvtool/host_merge.hpp>
 #include <kvtool/version.hpp>

@@ -4,6 +4,8 @@
 
 #include <kvtool/host.hpp>
 
+#include "core/byte_source.hpp"
+
 namespace kvtool::detail {
 
 /// The operations on numbers, which the Thrust pipeline has too.
@@ -31,8 +33,14 @@ class tuned_engine : public engine {
   /// The distinct strings, and for each row the i64 number of its string among them.
   virtual column_table encode_strings(column_view strings) = 0;
   /// Each distinct key with the unrounded sum of its values: a wide_int or a float_sum, stored in a
-  /// column of u64 words.
+  /// column of i64 words.
   virtual column_table exact_sums(table_view rows) = 0;
+
+  /// Gets a batch's histogram, and the number of its rows.
+  using batch_consumer = std::function<void(column_table, std::size_t)>;
+  /// Counts keys in batches of at most `batch_rows`, reading each straight to where it is counted.
+  virtual void count_stored(const stored_column& keys, std::size_t batch_rows,
+                            const batch_consumer& consume) = 0;
 };
 
 }  // namespace kvtool::detail

@@ -108,7 +108,7 @@ decltype(auto) with_fold(reduce_op op, column_view values, std::byte* out, Work 
   return work(fold_integers{values, out, op == reduce_op::mean ? result::average : form});
 }
 
-/// The u64 words of one unrounded sum of `values`.
+/// The 64-bit words of one unrounded sum of `values`.
 constexpr std::size_t exact_sum_words(dtype values) {
   return (is_float(values) ? sizeof(float_sum) : sizeof(wide_int)) / sizeof(std::uint64_t);
 }

@@ -9,9 +9,35 @@
 
 namespace kvtool::detail {
 
-column row_numbers(std::size_t size) {
+column concatenate(const batch_view& parts) {
+  std::vector<std::size_t> rows_before{0};
+  std::vector<std::size_t> bytes_before{0};
+  for (const column_view& part : parts) {
+    rows_before.push_back(rows_before.back() + part.size());
+    bytes_before.push_back(bytes_before.back() + part.size_bytes());
+  }
+  const auto copy_parts = [&](char* chars, std::int64_t* offsets) {
+    parallel_for(parts.size(), [&](std::size_t i) {
+      std::ranges::copy(chars_of(parts[i]), chars + bytes_before[i]);
+      for (std::size_t row = 0; offsets != nullptr && row < parts[i].size(); ++row)
+        offsets[rows_before[i] + row] =
+            parts[i].offsets()[row] - parts[i].offsets()[0] + bytes_before[i];
+    });
+  };
+  if (is_text(parts.front().type())) {
+    string_layout strings(rows_before.back(), bytes_before.back());
+    copy_parts(strings.chars(), strings.offsets());
+    return std::move(strings).finish();
+  }
+  column numbers(parts.front().type(), rows_before.back());
+  copy_parts(reinterpret_cast<char*>(numbers.bytes()), nullptr);
+  return numbers;
+}
+
+column row_numbers(std::size_t size, std::size_t first) {
   column numbers(dtype::i64, size);
-  std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + size, 0);
+  std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + size,
+            static_cast<std::int64_t>(first));
   return numbers;
 }
 

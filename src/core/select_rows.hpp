@@ -6,10 +6,15 @@
 #include <cstdint>
 #include <span>
 
+#include "core/batch.hpp"
+
 namespace kvtool::detail {
 
-/// The i64 numbers 0 to size - 1.
-column row_numbers(std::size_t size);
+/// `size` consecutive i64 numbers.
+column row_numbers(std::size_t size, std::size_t first = 0);
+
+/// One or more columns of one type, end to end.
+column concatenate(const batch_view& parts);
 
 /// The elements at `rows`. A negative row gives `fill`, which is one element or empty for zero.
 column gather(column_view source, std::span<const std::int64_t> rows, column_view fill = {});

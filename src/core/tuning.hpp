@@ -48,7 +48,7 @@ struct tuning {
   /// With fewer rows the CPU engine uses one thread.
   std::size_t parallel_rows = std::size_t{1} << 16;
   /// The CPU engine's counters per thread. They should stay in its share of the cache.
-  std::size_t cpu_counters = std::size_t{1} << 21;
+  std::size_t cpu_counters = std::size_t{1} << 20;
 };
 
 }  // namespace kvtool::detail

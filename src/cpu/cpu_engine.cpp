@@ -43,6 +43,11 @@ class cpu_engine final : public tuned_engine {
     return timed(cpu::encode_strings, strings);
   }
 
+  void count_stored(const stored_column& keys, std::size_t batch_rows,
+                    const batch_consumer& consume) override {
+    cpu::count_stored(ctx_, keys, batch_rows, consume);
+  }
+
  private:
   template <class Result, class... Parameters, class... Arguments>
   Result timed(Result (*operation)(const cpu::context&, Parameters...),

@@ -37,11 +37,11 @@ std::vector<std::uint64_t> tile_offsets(const context& ctx, const Count* counts,
   }
 }
 
-template <class Value, class Count>
+template <std::size_t StrokeBytes, class Value, class Count>
 void fill_share(const Value* values, const Count* counts, const std::vector<std::uint64_t>& offsets,
                 share part, Value* out) {
   // A short run is written at this fixed length, without a branch, and the next one overwrites it.
-  constexpr std::size_t stroke = 32 / sizeof(Value);
+  constexpr std::size_t stroke = StrokeBytes / sizeof(Value);
   const auto tile =
       static_cast<std::size_t>(std::ranges::upper_bound(offsets, part.first) - offsets.begin() - 1);
   std::size_t start = offsets[tile];
@@ -68,8 +68,11 @@ column expand(const context& ctx, column_view values, column_view counts) {
       result = column(values.type(), offsets.back());
       with_bits(values.type(), [&]<class Value>(Value) {
         team(ctx, result.size()).split(result.size(), [&](share part) {
-          fill_share(typed<Value>(values.bytes()), typed<Count>(counts.bytes()), offsets, part,
-                     typed<Value>(result.bytes()));
+          const bool tiny_runs = result.size_bytes() < 16 * counts.size();
+          (tiny_runs ? fill_share<32, Value, Count>
+                     : fill_share<128, Value, Count>)(typed<Value>(values.bytes()),
+                                                      typed<Count>(counts.bytes()), offsets, part,
+                                                      typed<Value>(result.bytes()));
         });
       });
     }

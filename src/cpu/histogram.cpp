@@ -42,7 +42,7 @@ column_table count_directly(const context& ctx, column_view keys, key_window win
 /// A window that holds every key, if a small one does. A sample rules most out without a full read.
 std::optional<key_window> narrow_window(const context& ctx, column_view keys) {
   constexpr std::size_t sample_size = 64;
-  const std::size_t most_bins = std::min(ctx.thresholds.cpu_counters, 2 * keys.size() + 256);
+  const std::size_t most_bins = std::min(most_wide_bins, 2 * keys.size() + 256);
   const key_reader codes(keys);
   for (std::size_t i = 0; i < sample_size; ++i) {
     const std::uint64_t code = codes[sample_row(i, sample_size, keys.size())];
@@ -63,7 +63,9 @@ column_table histogram(const context& ctx, column_view keys, input_order order) 
         keys, [&](auto code_at) { return count_runs(ctx, keys.type(), keys.size(), code_at); });
   }
   if (order == input_order::sorted) fail_unsorted(*descent);
-  if (const auto window = narrow_window(ctx, keys)) return count_directly(ctx, keys, *window);
+  if (const auto window = narrow_window(ctx, keys))
+    return (window->bins <= ctx.thresholds.cpu_counters ? count_directly : count_wide_window)(
+        ctx, keys, *window);
   return with_codes(keys, [&](auto code_at) {
     const auto sorted = sorted_items(ctx, keys.size(), code_at);
     return count_runs(ctx, keys.type(), keys.size(),

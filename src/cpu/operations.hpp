@@ -1,6 +1,7 @@
 // The CPU engine's operations. The contracts are those of core/engine.hpp.
 #pragma once
 
+#include "core/engine.hpp"
 #include "cpu/team.hpp"
 
 namespace kvtool::detail::cpu {
@@ -12,6 +13,8 @@ column expand_by_key(const context& ctx, table_view source, column_view rows, co
 column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order);
 column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options);
 
+void count_stored(const context& ctx, const stored_column& keys, std::size_t batch_rows,
+                  const tuned_engine::batch_consumer& consume);
 column_table exact_sums(const context& ctx, table_view rows);
 
 column tokenize(const context& ctx, std::string_view text, const token_options& options);

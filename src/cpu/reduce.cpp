@@ -45,7 +45,7 @@ column_table reduce(const context& ctx, table_view rows, reduce_op op, input_ord
 
 column_table exact_sums(const context& ctx, table_view rows) {
   return fold_runs(
-      ctx, {ctx, rows, input_order::any}, dtype::u64, exact_sum_words(rows.values.type()),
+      ctx, {ctx, rows, input_order::any}, dtype::i64, exact_sum_words(rows.values.type()),
       [](column_view values, std::byte* out, auto work) { with_exact_fold(values, out, work); });
 }
 

@@ -5,6 +5,8 @@ namespace kvtool {
 
 bool built_with_cuda() { return false; }
 
+void detail::prefer_gpu(std::size_t /*number*/) {}
+
 std::optional<gpu_info> find_gpu() { return std::nullopt; }
 
 std::unique_ptr<detail::tuned_engine> detail::make_cuda_engine(run_report* /*report*/,

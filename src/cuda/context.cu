@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
+
 #include <mutex>
 #include <string>
 
@@ -19,32 +19,11 @@ constexpr std::size_t static_shared_bytes = 2048;
 constexpr std::size_t driver_shared_bytes = 1024;
 /// Before an allocation this large, waiting to return retired blocks costs little and saves much.
 constexpr std::size_t large_bytes = std::size_t{32} << 20;
-/// What the library's own pool keeps between calls, so that small calls never reach the driver.
-constexpr u64 pool_keeps_bytes = u64{256} << 20;
 
 std::size_t attribute(cudaDeviceAttr which, int device) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, device));
   return static_cast<std::size_t>(value);
-}
-
-/// The pools last as long as the process. Null where the device has no stream-ordered allocator.
-cudaMemPool_t own_pool(int device) {
-  static std::mutex guard;
-  static std::map<int, cudaMemPool_t> pools;
-  const std::scoped_lock lock(guard);
-  if (const auto found = pools.find(device); found != pools.end()) return found->second;
-  cudaMemPool_t pool = nullptr;
-  if (attribute(cudaDevAttrMemoryPoolsSupported, device) != 0) {
-    cudaMemPoolProps properties{};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location.type = cudaMemLocationTypeDevice;
-    properties.location.id = device;
-    check(cudaMemPoolCreate(&pool, &properties));
-    u64 keep = pool_keeps_bytes;
-    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep));
-  }
-  return pools[device] = pool;
 }
 
 /// Pinned memory for small reads, which it makes faster. Freeing it would stall the whole device,
@@ -146,6 +125,7 @@ std::byte* context::allocate(std::size_t bytes) {
     if (++allocations_ > retired_.capacity()) retired_.reserve(2 * allocations_);
     block = call_.scratch->allocate(bytes);
   } else {
+    if (bytes >= large_bytes && !hold_) hold_.emplace(device_);
     cudaMemPool_t pool = own_pool(device_);
     const cudaError_t status = pool != nullptr ? cudaMallocAsync(&block, bytes, pool, stream())
                                                : cudaMalloc(&block, bytes);

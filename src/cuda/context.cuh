@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,7 @@
 
 #include "core/key_maps.hpp"
 #include "core/tuning.hpp"
+#include "cuda/own_pool.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -110,6 +112,7 @@ class context {
   std::size_t shared_per_multiprocessor_;
   std::size_t opt_in_bytes_;
   std::size_t shared_bytes_;
+  std::optional<pool_hold> hold_;
   bool busy_ = false;
   std::size_t held_bytes_ = 0;
   std::size_t allocations_ = 0;

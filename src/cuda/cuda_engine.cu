@@ -1,19 +1,30 @@
 // Uploads host columns, runs an operation on them, and downloads the result.
 #include "cuda/cuda_engine.hpp"
 
+#include <array>
+#include <atomic>
+#include <future>
 #include <string>
 
+#include "core/background.hpp"
 #include "core/folds.hpp"
 #include "cuda/host_call.cuh"
 #include "cuda/operations.cuh"
+#include "cuda/transfer.hpp"
 
 namespace kvtool::detail::gpu {
 namespace {
 
 __global__ void canary_kernel() {}
 
+/// Negative: whichever is current.
+std::atomic<int> preferred_gpu{-1};
+
 /// Fails too when this build holds no code that the GPU can run.
 cudaError_t gpu_status() {
+  int gpus = 0;
+  if (preferred_gpu >= 0 && cudaGetDeviceCount(&gpus) == cudaSuccess && gpus != 0)
+    cudaSetDevice(preferred_gpu % gpus);  // A failure shows in the next call.
   cudaFuncAttributes attributes{};
   const cudaError_t status = cudaFuncGetAttributes(&attributes, canary_kernel);
   cudaGetLastError();
@@ -27,11 +38,7 @@ class cuda_engine final : public tuned_engine {
 
   column_table histogram(column_view keys, input_order order) override {
     host_call call(report_, thresholds_);
-    buffer_sink distinct(call.ctx, keys.type());
-    buffer_sink counts(call.ctx, dtype::i64);
-    count_table table({distinct, counts}, keys.type());
-    const std::size_t rows = call.run(gpu::histogram, call.upload(keys), order, table);
-    return {call.download(distinct, rows), call.download(counts, rows)};
+    return count(call, call.upload(keys), order);
   }
 
   column dense_histogram(column_view keys, const dense_options& options) override {
@@ -75,7 +82,7 @@ class cuda_engine final : public tuned_engine {
   column_table exact_sums(table_view rows) override {
     host_call call(report_, thresholds_);
     buffer_sink keys(call.ctx, rows.keys.type());
-    buffer_sink words(call.ctx, dtype::u64);
+    buffer_sink words(call.ctx, dtype::i64);
     const std::size_t size = call.run(gpu::exact_sums, call.upload(rows), table_sink{keys, words});
     return {call.download(keys, size),
             call.download(words, size * exact_sum_words(rows.values.type()))};
@@ -102,7 +109,50 @@ class cuda_engine final : public tuned_engine {
     return group(call, call.upload_strings(strings), &string_groups::codes);
   }
 
+  /// The next batch is uploaded while this one is counted and consumed.
+  void count_stored(const stored_column& keys, std::size_t batch_rows,
+                    const batch_consumer& consume) override {
+    host_call call(report_, thresholds_);
+    const std::size_t width = size_of(keys.type);
+    const auto rows_from = [&](u64 first) {
+      return std::min<u64>(batch_rows, keys.rows - std::min(first, keys.rows));
+    };
+    const std::array<buffer<std::byte>, 2> slots{
+        {{call.ctx, rows_from(0) * width}, {call.ctx, rows_from(batch_rows) * width}}};
+    call.ctx.share();
+    const auto slot_of = [&](u64 first) { return slots.at(first / batch_rows % 2).data(); };
+    int device = 0;
+    check(cudaGetDevice(&device));
+    const auto fetch = [&](u64 first) {
+      check(cudaSetDevice(device));
+      upload({slot_of(first), rows_from(first) * width},
+             [&](u64 offset, std::span<std::byte> bytes) {
+               keys.read(first * width + offset, bytes);
+             });
+    };
+    // One thread fetches them all, so that its team of readers lasts.
+    background fetcher;
+    std::future<void> arrival = fetcher.run([&] { fetch(0); });
+    for (u64 first = 0; first < keys.rows; first += batch_rows) {
+      {
+        const stage_timer timer(report_, "upload");
+        arrival.get();
+      }
+      arrival = fetcher.run([&fetch, next = first + batch_rows] { fetch(next); });
+      consume(count(call, {keys.type, slot_of(first), rows_from(first)}, input_order::any),
+              rows_from(first));
+    }
+  }
+
  private:
+  static column_table count(host_call& call, column_view device_keys, input_order order) {
+    buffer_sink distinct(call.ctx, device_keys.type());
+    buffer_sink counts(call.ctx, dtype::i64);
+    count_table table({distinct, counts}, device_keys.type());
+    const std::size_t rows = call.run(gpu::histogram, device_keys, order, table);
+    return {call.download(distinct, rows), call.download(counts, rows)};
+  }
+
   /// The distinct strings, and the numbers that `describe` gives.
   static column_table group(host_call& call, const device_strings& strings,
                             buffer<std::int64_t> (string_groups::*describe)() const) {
@@ -123,6 +173,8 @@ class cuda_engine final : public tuned_engine {
 namespace kvtool {
 
 bool built_with_cuda() { return true; }
+
+void detail::prefer_gpu(std::size_t number) { gpu::preferred_gpu = static_cast<int>(number); }
 
 std::optional<gpu_info> find_gpu() {
   using detail::gpu::check;

@@ -12,4 +12,7 @@ namespace kvtool::detail {
 std::unique_ptr<tuned_engine> make_cuda_engine(run_report* report = nullptr,
                                                const tuning& thresholds = {});
 
+/// From now on the host calls use this GPU, counting round those that there are.
+void prefer_gpu(std::size_t number);
+
 }  // namespace kvtool::detail

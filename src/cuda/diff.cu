@@ -154,11 +154,9 @@ struct gather_value {
 
 /// At sizes where a sort's time is its launches, one sort of both sides beats one of each.
 bool suits_one_sort(const context& ctx, table_view a, table_view b, const diff_options& options) {
-  const std::size_t in_one_block =
-      smaller(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows);
   return options.order == input_order::any && options.join == join_kind::outer &&
          a.values.type() == b.values.type() &&
-         smaller(a.keys.size(), b.keys.size()) > in_one_block &&
+         smaller(a.keys.size(), b.keys.size()) > one_block_rows(ctx) &&
          a.keys.size() + b.keys.size() <= ctx.thresholds().probe_rows / 4;
 }
 

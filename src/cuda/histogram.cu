@@ -44,7 +44,7 @@ class histogram_job {
   std::size_t run(route_set ruled_out = {}) {
     const tuning& thresholds = ctx_.thresholds();
     const kernel_limits limits = limits_of(ctx_);
-    if (keys_.size <= smaller(thresholds.one_block_rows, limits.leaf_rows)) {
+    if (keys_.size <= one_block_rows(ctx_)) {
       return count_one_leaf(ctx_, keys_, out_);
     }
     // Wider keys take longer to sort, which makes a probe worth it sooner.

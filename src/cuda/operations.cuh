@@ -13,7 +13,7 @@ std::size_t expand(context& ctx, column_view values, column_view counts, column_
 std::size_t expand_by_key(context& ctx, table_view source, column_view rows, column_view fill,
                           column_sink& out);
 std::size_t reduce(context& ctx, table_view rows, reduce_op op, input_order order, table_sink out);
-/// The values are the u64 words of tuned_engine::exact_sums.
+/// The values are the words of tuned_engine::exact_sums.
 std::size_t exact_sums(context& ctx, table_view rows, table_sink out);
 std::size_t diff(context& ctx, table_view a, table_view b, const diff_options& options,
                  table_sink out);

@@ -48,7 +48,7 @@ template <class Code, class Value>
 sorted_pairs<Code> sort_rows(context& ctx, key_span<Code> keys, column_view values,
                              const std::optional<key_sample>& sample) {
   const Value* input = typed<Value>(values.bytes());
-  if (keys.size <= smaller(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows)) {
+  if (keys.size <= one_block_rows(ctx)) {
     ctx.note("one-block");
     sorted_pairs<Code> sorted{buffer<Code>(ctx, keys.size),
                               buffer<std::byte>(ctx, values.size_bytes()), values.type()};

@@ -8,6 +8,7 @@
 #include "core/elements.hpp"
 #include "core/parallel.hpp"
 #include "core/sampling.hpp"
+#include "core/string_layout.hpp"
 #include "core/token_scanner.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cuda/cuda_engine.hpp"
@@ -27,12 +28,7 @@ constexpr std::size_t gpu_bytes_per_string = 80;
 
 std::atomic<bool> gpu_started{false};
 
-bool gpu_finishes_first(work_estimate work) {
-  const double cpu = static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row /
-                     static_cast<double>(most_threads());
-  const double gpu = (gpu_started ? gpu_call_seconds : gpu_start_seconds) +
-                     static_cast<double>(work.bytes) * transfer_seconds_per_byte;
-  if (cpu <= gpu) return false;
+bool gpu_has_room(work_estimate work) {
   const auto device = find_gpu();
   return device &&
          device->free_bytes >= work.bytes * gpu_bytes_per_input_byte + work.extra_device_bytes;
@@ -48,7 +44,7 @@ std::size_t rows_to_order(column_view keys, input_order order) {
   for (std::size_t i = 0; i < sample_size; ++i)
     sample.at(i) = codes[sample_row(i, sample_size, keys.size())];
   const auto [low, high] = std::ranges::minmax(sample);
-  return std::ranges::is_sorted(sample) || high - low < tuning().cpu_counters ? 0 : keys.size();
+  return std::ranges::is_sorted(sample) || high - low < 2 * tuning().cpu_counters ? 0 : keys.size();
 }
 
 work_estimate string_work(std::size_t strings, std::size_t bytes) {
@@ -65,9 +61,24 @@ work_estimate text_work(std::string_view text, const token_options& options) {
   return string_work(tokens * scanner.blocks() / sample_size, text.size());
 }
 
+work_estimate table_work(table_view rows, input_order order) {
+  const std::size_t bytes = footprint(rows.keys) + rows.values.size_bytes();
+  if (is_text(rows.keys.type())) return string_work(rows.keys.size(), bytes);
+  // A row with a value takes about three times as long to sort as a key alone.
+  return {(rows.values.empty() ? 1 : 3) * rows_to_order(rows.keys, order), bytes};
+}
+
+bool gpu_finishes_first(work_estimate work, double times) {
+  const double cpu = static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row /
+                     static_cast<double>(most_threads());
+  const double gpu = gpu_call_seconds + static_cast<double>(work.bytes) * transfer_seconds_per_byte;
+  return times * cpu > times * gpu + (gpu_started ? 0 : gpu_start_seconds);
+}
+
 std::unique_ptr<tuned_engine> choose_engine(execution how, work_estimate work) {
   const bool on_gpu =
-      how.where == backend::cuda || (how.where == backend::automatic && gpu_finishes_first(work));
+      how.where == backend::cuda ||
+      (how.where == backend::automatic && gpu_finishes_first(work) && gpu_has_room(work));
   if (how.report != nullptr) how.report->ran_on = on_gpu ? backend::cuda : backend::cpu;
   if (!on_gpu) return make_cpu_engine(how.report);
   auto chosen = make_cuda_engine(how.report);

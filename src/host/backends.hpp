@@ -15,15 +15,25 @@ struct work_estimate {
   std::size_t bytes = 0;
   /// The GPU memory that the call takes, beyond a few times `bytes`.
   std::size_t extra_device_bytes = 0;
+
+  friend work_estimate operator+(work_estimate a, work_estimate b) {
+    return {a.rows_to_order + b.rows_to_order, a.bytes + b.bytes,
+            a.extra_device_bytes + b.extra_device_bytes};
+  }
 };
 
 /// The rows of `keys`, unless a sample says that they are in order or in a narrow range.
 std::size_t rows_to_order(column_view keys, input_order order = input_order::any);
 
+/// For ordering rows, which may have no values.
+work_estimate table_work(table_view rows, input_order order = input_order::any);
 /// For sorting `strings` strings that have `bytes` in all.
 work_estimate string_work(std::size_t strings, std::size_t bytes);
 /// The same for the tokens of a text, whose number is estimated from a sample.
 work_estimate text_work(std::string_view text, const token_options& options);
+
+/// Whether a GPU, if there is one, would be first to do this work so many `times`.
+bool gpu_finishes_first(work_estimate work, double times = 1);
 
 std::unique_ptr<tuned_engine> choose_engine(execution how, work_estimate work);
 

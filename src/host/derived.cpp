@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "core/bin_numbers.hpp"
 #include "core/convert.hpp"
 #include "core/elements.hpp"
-#include "core/parallel.hpp"
+
 #include "core/select_rows.hpp"
 
 namespace kvtool::host {
@@ -63,17 +64,7 @@ column weighted_histogram(table_view rows, const dense_options& options, executi
 column binned_histogram(column_view values, const equal_bins& range, execution how) {
   detail::require_numbers(values, "values with bins");
   detail::require_valid(range, values.type() == dtype::f32);
-  column numbers(dtype::u64, values.size());
-  detail::with_type(values.type(), [&]<class Value>(Value) {
-    auto* out = numbers.as<std::uint64_t>();
-    detail::parallel_rows(values.size(), [&](std::size_t row) {
-      out[row] = range.bin_of(detail::load<Value>(values.bytes(), row));
-      if (out[row] == range.bins && !range.drop_outside) {
-        detail::fail_outside_range(detail::describe(values, row), range);
-      }
-    });
-  });
-  return dense_histogram(numbers, {0, range.bins, true}, how);
+  return dense_histogram(detail::bin_numbers(values, range), {0, range.bins, true}, how);
 }
 
 }  // namespace kvtool::host

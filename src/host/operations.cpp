@@ -18,13 +18,9 @@ using detail::converted;
 using detail::is_text;
 using detail::require_numbers;
 using detail::rows_to_order;
+using detail::table_work;
 
 std::size_t bytes_of(table_view rows) { return rows.keys.size_bytes() + rows.values.size_bytes(); }
-
-/// A row with a value takes about three times as long to sort as a key alone.
-std::size_t pair_work(table_view rows, input_order order) {
-  return 3 * rows_to_order(rows.keys, order);
-}
 
 void require_table(table_view rows) {
   detail::require_same_size(rows.keys.size(), rows.values.size());
@@ -87,7 +83,7 @@ column_table reduce(table_view rows, reduce_op op, input_order order, execution 
       return reduce({codes, rows.values}, op, order, how);
     });
   }
-  return choose_engine(how, {pair_work(rows, order), bytes_of(rows)})->reduce(rows, op, order);
+  return choose_engine(how, table_work(rows, order))->reduce(rows, op, order);
 }
 
 column_table diff(table_view a, table_view b, const diff_options& options, execution how) {
@@ -100,8 +96,7 @@ column_table diff(table_view a, table_view b, const diff_options& options, execu
                                    return diff({left, a.values}, {right, b.values}, options, how);
                                  });
   }
-  return choose_engine(how, {pair_work(a, options.order) + pair_work(b, options.order),
-                             bytes_of(a) + bytes_of(b)})
+  return choose_engine(how, table_work(a, options.order) + table_work(b, options.order))
       ->diff({converted(a.keys, key_type), subtractable(a.values, b.values.type())},
              {converted(b.keys, key_type), subtractable(b.values, a.values.type())}, options);
 }

@@ -65,11 +65,8 @@ column_table host::count_tokens(std::string_view text, const token_options& opti
 
 dictionary_encoding host::encode(column_view a, column_view b, execution how) {
   detail::require_type(dtype::str, a.type());
-  column both(dtype::str, 0);
-  if (!b.empty()) {
-    both.append(a);
-    both.append(b);
-  }
+  if (!b.empty()) detail::require_type(dtype::str, b.type());
+  const column both = b.empty() ? column() : detail::concatenate({a, b});
   const column_view all = b.empty() ? a : both.view();
   auto [dictionary, codes] = engine_for(all, how)->encode_strings(all);
   column b_codes(codes.view().slice(a.size(), b.size()));

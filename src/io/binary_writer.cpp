@@ -11,7 +11,11 @@ class binary_writer final : public writer {
       : file_(file),
         layout_(packed_layout(fields)),
         rows_known_(options.rows.has_value()),
-        has_header_(options.format == file_format::npy && options.part.is_first) {
+        has_header_(options.format == file_format::npy && options.has_header) {
+    if (std::uint64_t bytes = 0;
+        rows_known_ && file.is_seekable() &&
+        !__builtin_mul_overflow(*options.rows, layout_.record_bytes, &bytes))
+      file.file().reserve(bytes);
     if (!has_header_) return;
     if (rows_known_ || file.is_seekable()) {
       file.write(make_npy_header(layout_, options.rows.value_or(0)));

@@ -44,6 +44,11 @@ void choose_stand_in(std::string& name, const std::string& target) {
   }
 }
 
+/// Network file systems report a failed write only when a descriptor is closed.
+void require_stored(const descriptor& file) {
+  if (close(dup(file.handle())) != 0) fail_system(file.name(), "write");
+}
+
 /// Writing through a link changes the file it points to, as the shell's `>` does.
 fs::path follow_links(fs::path path) {
   constexpr int most_links = 40;
@@ -60,6 +65,7 @@ output_file::output_file(const std::string& path) {
   if (path.empty() || path == "-" || path == "/dev/stdout") {
     file_ = {dup(STDOUT_FILENO), "standard output"};
     if (!file_.is_open()) fail_system(file_.name(), "write");
+    is_terminal_ = isatty(file_.handle()) != 0;
     return;
   }
   struct stat existing{};
@@ -68,6 +74,7 @@ output_file::output_file(const std::string& path) {
   if (exists && !S_ISREG(existing.st_mode)) {
     file_ = {open(path.c_str(), O_WRONLY | O_CLOEXEC), path};
     if (!file_.is_open()) fail_system(path, "write");
+    is_terminal_ = isatty(file_.handle()) != 0;
     return;
   }
   target_ = follow_links(fs::absolute(path));
@@ -93,22 +100,44 @@ output_file::~output_file() {
   replace_stand_in(stand_in_.c_str(), nullptr);
 }
 
-bool output_file::is_terminal() const { return isatty(file_.handle()) != 0; }
+void output_file::look_through_launcher() {
+  std::error_code ignored;
+  const std::string target =
+      fs::read_symlink("/proc/" + std::to_string(getppid()) + "/fd/1", ignored);
+  is_terminal_ =
+      is_terminal_ && (target.starts_with("/dev/pts/") || target.starts_with("/dev/tty"));
+}
+
+bool output_file::link_as(const std::string& name) const {
+  const std::string self = "/proc/self/fd/" + std::to_string(file_.handle());
+  return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+const std::string& output_file::hidden_path() {
+  if (!stand_in_.empty()) return stand_in_;
+  choose_stand_in(stand_in_, target_);
+  if (!link_as(stand_in_)) fail_system(file_.name(), "create");
+  return stand_in_;
+}
 
 void output_file::commit() {
   if (target_.empty()) return;
-  // Network file systems report a failed write only when a descriptor is closed.
-  if (close(dup(file_.handle())) != 0) fail_system(file_.name(), "write");
-  if (stand_in_.empty()) {
-    const std::string self = "/proc/self/fd/" + std::to_string(file_.handle());
-    const auto link_as = [&](const std::string& name) {
-      return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
-    };
-    if (link_as(target_)) return;
-    choose_stand_in(stand_in_, target_);
-    if (!link_as(stand_in_)) fail_system(file_.name(), "create");
-  }
-  if (std::rename(stand_in_.c_str(), target_.c_str()) != 0) fail_system(file_.name(), "replace");
+  require_stored(file_);
+  if (stand_in_.empty() && link_as(target_)) return;
+  if (std::rename(hidden_path().c_str(), target_.c_str()) != 0)
+    fail_system(file_.name(), "replace");
+}
+
+void write_part(const std::string& hidden_path, const std::string& name, std::uint64_t offset,
+                const descriptor& part) {
+  const descriptor file(open(hidden_path.c_str(), O_WRONLY | O_CLOEXEC), name);
+  if (!file.is_open())
+    fail_system(name, "be written by every rank, which needs a shared file system");
+  part.copy_to([&](std::span<const std::byte> bytes) {
+    file.write_at(offset, bytes);
+    offset += bytes.size();
+  });
+  require_stored(file);
 }
 
 }  // namespace kvtool::io

@@ -16,8 +16,7 @@ class text_writer final : public writer {
       : file_(file),
         options_(options),
         is_json_(options.format == file_format::json),
-        on_terminal_(file.is_terminal()),
-        any_rows_(options.part.rows_before != 0) {
+        on_terminal_(file.is_terminal()) {
     const std::string separator = options.format == file_format::tsv ? "\t" : ",";
     // Without a byte order mark, Excel does not read UTF-8.
     if (options.spreadsheet && !is_json_) opening_ = "\xEF\xBB\xBF";
@@ -33,7 +32,7 @@ class text_writer final : public writer {
       }
     }
     opening_ += is_json_ ? "[" : "\n";
-    if (!options.part.is_first) opening_.clear();
+    if (!options.has_header) opening_.clear();
   }
 
   void write(const batch_view& columns) override {
@@ -53,9 +52,7 @@ class text_writer final : public writer {
     any_rows_ = true;
   }
 
-  void finish() override {
-    file_.write(opening_ + (is_json_ && options_.part.is_last ? "\n]\n" : ""));
-  }
+  void finish() override { file_.write(opening_ + (is_json_ ? "\n]\n" : "")); }
 
  private:
   [[nodiscard]] bool is_plain_csv() const {
@@ -103,7 +100,7 @@ class text_writer final : public writer {
   output_options options_;
   bool is_json_;
   bool on_terminal_;
-  bool any_rows_;
+  bool any_rows_ = false;
   /// Held back until the first rows, so that a run that fails early prints nothing.
   std::string opening_;
   /// What comes before each cell.

@@ -19,13 +19,6 @@ class writer {
   virtual void finish() = 0;
 };
 
-/// Where a writer's rows stand among those of others that make one file together.
-struct output_part {
-  bool is_first = true;
-  bool is_last = true;
-  std::uint64_t rows_before = 0;
-};
-
 struct output_options {
   file_format format = file_format::csv;
   precision digits;
@@ -33,7 +26,8 @@ struct output_options {
   bool bars = false;
   /// Keep strings as text in a spreadsheet, at the price of changing them.
   bool spreadsheet = false;
-  output_part part = {};
+  /// Unset for rows that will follow those of another writer. Not for JSON or a table.
+  bool has_header = true;
   /// The rows to come, if known. Without it, .npy for a pipe goes through a temporary file.
   std::optional<std::uint64_t> rows;
   std::string temp_directory = "/tmp";

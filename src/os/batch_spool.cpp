@@ -61,7 +61,12 @@ batch batch_spool::pop() {
     bytes_->read_at(offset, bytes);
     offset += bytes.size();
   });
-  bytes_->discard(start, offset - start);
+  constexpr std::uint64_t least_discarded_bytes = std::uint64_t{8} << 20;
+  if (std::exchange(spent_end_, offset) != start) spent_start_ = start;
+  if (spent_end_ - spent_start_ >= least_discarded_bytes) {
+    bytes_->discard(spent_start_, spent_end_ - spent_start_);
+    spent_start_ = spent_end_;
+  }
   starts_.pop_front();
   return columns;
 }

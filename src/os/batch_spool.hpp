@@ -29,6 +29,9 @@ class batch_spool {
  private:
   std::shared_ptr<byte_spool> bytes_;
   std::deque<std::uint64_t> starts_;
+  /// A stretch that has been read, and is given back once it is worth a system call.
+  std::uint64_t spent_start_ = 0;
+  std::uint64_t spent_end_ = 0;
 };
 
 }  // namespace kvtool::detail

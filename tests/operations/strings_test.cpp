@@ -115,18 +115,8 @@ TEST_P(Strings, ExactSumsRoundToTheSumsOfReduce) {
   EXPECT_TRUE(same(rounded, tuned().reduce({keys, values}, reduce_op::sum, input_order::any)));
 }
 
-class StringCalls : public testing::TestWithParam<backend> {
- protected:
-  void SetUp() override {
-    if (GetParam() == backend::cuda) {
-      SKIP_WITHOUT_GPU();
-    }
-  }
-};
-INSTANTIATE_TEST_SUITE_P(Backends, StringCalls, testing::Values(backend::cpu, backend::cuda),
-                         [](const auto& test) {
-                           return test.param == backend::cpu ? "cpu" : "cuda";
-                         });
+class StringCalls : public on_cpu_and_cuda {};
+RUN_ON_HOST_BACKENDS(StringCalls);
 
 TEST_P(StringCalls, AVectorOfStringsIsOneCall) {
   const auto [keys, counts] =

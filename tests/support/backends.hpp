@@ -47,6 +47,21 @@ class on_each_backend : public testing::TestWithParam<backend_case> {
   std::unique_ptr<detail::engine> engine;
 };
 
+/// For the public host calls.
+class on_cpu_and_cuda : public testing::TestWithParam<backend> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == backend::cuda) {
+      SKIP_WITHOUT_GPU();
+    }
+  }
+};
+
+#define RUN_ON_HOST_BACKENDS(suite)                                  \
+  INSTANTIATE_TEST_SUITE_P(                                          \
+      Backends, suite, testing::Values(backend::cpu, backend::cuda), \
+      [](const auto& test) { return test.param == backend::cpu ? "cpu" : "cuda"; })
+
 /// The backends that have the operations beyond those of the Thrust pipeline.
 std::vector<backend_case> tuned_backends();
 

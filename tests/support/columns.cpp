@@ -76,7 +76,9 @@ testing::AssertionResult same(column_view actual, column_view expected) {
   }
   const std::size_t width = size_of(actual.type());
   for (std::size_t row = 0; row < std::min(actual.size(), expected.size()); ++row) {
-    if (std::memcmp(actual.bytes() + row * width, expected.bytes() + row * width, width) != 0) {
+    if (actual.type() == dtype::str ? actual.string_at(row) != expected.string_at(row)
+                                    : std::memcmp(actual.bytes() + row * width,
+                                                  expected.bytes() + row * width, width) != 0) {
       return testing::AssertionFailure()
              << "row " << row << " of " << actual.size() << " is " << detail::describe(actual, row)
              << ", expected " << detail::describe(expected, row) << " of " << expected.size();

@@ -1,7 +1,7 @@
 // What the command line asked for.
 #pragma once
 
-#include <kvtool/host.hpp>
+#include <kvtool/accumulator.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -12,8 +12,11 @@
 #include "data/shapes.hpp"
 #include "io/source.hpp"
 #include "io/writer.hpp"
+#include "stream/peers.hpp"
 
 namespace kvtool::cli {
+
+namespace stream = detail::stream;
 
 /// Options that are each fine but do not go together. The exit status is 2.
 struct usage_error : std::runtime_error {
@@ -34,8 +37,11 @@ struct arguments {
   io::precision digits;
   bool spreadsheet = false;
   std::string plot;
+  /// Standard output goes through a launcher such as mpirun.
+  bool output_is_forwarded = false;
 
   backend where = backend::automatic;
+  resources limits;
   bool stats = false;
 
   bool sorted = false;

@@ -5,8 +5,10 @@
 
 namespace kvtool::cli {
 
-/// How much of a file to take at a time where rows need not meet each other.
-inline constexpr std::size_t batch_bytes = std::size_t{16} << 20;
+/// How much to take at a time where rows need not meet each other. More would only leave the cache.
+inline std::size_t piece_bytes(const session& run) {
+  return std::min(run.room().step_bytes(), std::size_t{16} << 20);
+}
 
 void histogram(session& run);
 void expand(session& run);
@@ -17,5 +19,10 @@ void generate(session& run);
 void show(session& run);
 
 void info();
+
+/// This rank's range of the keys, in order.
+stream::merger own_range(session& run, stream::run_set partials);
+/// Writes a key and its result in each row.
+void write_results(session& run, stream::merger results, const std::string& value_name);
 
 }  // namespace kvtool::cli

@@ -1,18 +1,48 @@
 #include "cli/commands.hpp"
+#include "cli/row_reader.hpp"
+#include "core/parallel.hpp"
+#include "stream/expansion.hpp"
 
 namespace kvtool::cli {
 
 void expand(session& run) {
-  const auto [keys, counts] = run.read_all(run.open_inputs(wanted::keys_and_value));
-  io::schema others;
-  io::batch rows;
-  rows.push_back(host::expand(keys, counts, run.how()));
-  if (run.given().with_counts) {
-    others.push_back({"count", counts.type()});
-    rows.push_back(host::expand(counts, counts, run.how()));
+  const std::span<input> inputs = run.open_inputs(wanted::keys_and_value);
+  // Every count is checked before a row is written, so the table waits: its first batch in memory.
+  stream::count_total total;
+  detail::batch_spool later(
+      std::make_shared<detail::byte_spool>(run.room().temp_directory, run.room().work_bytes()));
+  row_reader reader(run, inputs);
+  const std::optional<column_table> first = reader.next();
+  if (first) total.add(first->values);
+  while (const auto rows = reader.next()) {
+    total.add(rows->values);
+    later.push({rows->keys, rows->values});
   }
-  run.begin_output(run.keys(), others, rows.front().size());
-  run.write(io::view_of(rows));
+
+  const execution how = run.how();
+  const bool with_counts = run.given().with_counts;
+  run.begin_output(run.keys(),
+                   io::schema(with_counts ? 1 : 0, {"count", inputs.front().types().back()}),
+                   total.value());
+  // One piece is written while the next is made.
+  // Writing is the slower, so idle threads here must not spin on the cores that it needs.
+  omp_set_num_threads(static_cast<int>(detail::divide_up(detail::most_threads(), 2)));
+  io::batch outgoing;
+  detail::background writer;
+  std::future<void> written = writer.run([] {});
+  const auto write = [&](table_view rows, column_view counts) {
+    io::batch piece = detail::batch_of(host::expand(rows.keys, counts, how));
+    if (with_counts) piece.push_back(host::expand(rows.values, counts, how));
+    run.timed("write", [&] { written.get(); });
+    outgoing = std::move(piece);
+    written = writer.run([&] { run.write_untimed(io::view_of(outgoing)); });
+  };
+  if (first) stream::for_each_piece(view_of(*first), piece_bytes(run), write);
+  while (!later.empty()) {
+    const io::batch rows = later.pop();
+    stream::for_each_piece({rows[0], rows[1]}, piece_bytes(run), write);
+  }
+  run.timed("write", [&] { written.get(); });
 }
 
 }  // namespace kvtool::cli

@@ -7,11 +7,13 @@
 
 namespace kvtool::cli {
 
-failure current_failure(const std::string& inputs) {
+failure current_failure(const std::vector<std::string>& inputs) {
   const auto line = [](int status, const std::string& text) {
     return failure{status, "kvtool: " + detail::printable(text) + "\n"};
   };
-  const std::string about = inputs.empty() ? "" : inputs + ": ";
+  std::string about;
+  for (const std::string& path : inputs)
+    about += (path == "-" ? "standard input" : path) + (&path == &inputs.back() ? ": " : ", ");
   try {
     throw;
   } catch (const usage_error& problem) {
@@ -22,8 +24,10 @@ failure current_failure(const std::string& inputs) {
     return line(1, problem.what());
   } catch (const device_error& problem) {
     return line(1, problem.what());
+  } catch (const out_of_memory& problem) {
+    return line(1, about + problem.what() + "; give a lower --memory-limit");
   } catch (const std::bad_alloc&) {
-    return line(1, about + "out of memory");
+    return line(1, about + "out of memory; give a lower --memory-limit");
   } catch (const std::exception& problem) {
     return line(1, about + problem.what());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace kvtool::cli {
 
@@ -12,6 +13,6 @@ struct failure {
 };
 
 /// Describes the exception being handled. `inputs` names the files that a data error is about.
-failure current_failure(const std::string& inputs);
+failure current_failure(const std::vector<std::string>& inputs);
 
 }  // namespace kvtool::cli

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+
 #include "core/compound_key.hpp"
 #include "core/convert.hpp"
 #include "core/string_layout.hpp"
@@ -74,8 +77,8 @@ column_table input::read(std::size_t most_bytes) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].type() != types_[i]) rows[i] = column(detail::converted(rows[i], types_[i]).view());
     if (!watching_ || !is_text(types_[i]) || detail::is_ascii(detail::chars_of(rows[i]))) continue;
-    saw_non_ascii_ = true;
-    saw_other_than_utf8_ = saw_other_than_utf8_ || !detail::is_utf8(detail::chars_of(rows[i]));
+    if (seen() != key_bytes::other)
+      *seen_ = detail::is_utf8(detail::chars_of(rows[i])) ? key_bytes::utf8 : key_bytes::other;
   }
   column values = has_values_ ? std::move(rows.back()) : column();
   rows.resize(key_parts());
@@ -83,12 +86,16 @@ column_table input::read(std::size_t most_bytes) {
           std::move(values)};
 }
 
-void input::require_same_encoding(const input& other) const {
-  if (!saw_other_than_utf8_ || !other.saw_non_ascii_ || other.saw_other_than_utf8_) return;
+void require_one_encoding(std::span<const input> inputs, stream::peers& team) {
+  std::map<key_bytes, std::string> example;
+  for (const input& each : inputs)
+    example[static_cast<key_bytes>(std::ranges::max(
+        team.all_gather(static_cast<std::uint64_t>(each.seen()))))] = each.source().name();
+  if (!example.contains(key_bytes::utf8) || !example.contains(key_bytes::other)) return;
   throw format_error(
       fmt::format("{} has keys in UTF-8 and {} has some that are not, so equal names would not "
                   "match; give --encoding latin1, or --encoding bytes to compare them as they are",
-                  other.source().name(), source().name()));
+                  example[key_bytes::utf8], example[key_bytes::other]));
 }
 
 key_columns unify_keys(std::span<input> inputs) {

@@ -2,6 +2,8 @@
 // column.
 #pragma once
 
+#include <atomic>
+
 #include "cli/arguments.hpp"
 
 namespace kvtool::cli {
@@ -25,6 +27,9 @@ class key_columns {
   io::schema parts_;
 };
 
+/// Each kind may include keys of the kinds before it.
+enum class key_bytes : std::uint8_t { ascii, utf8, other };
+
 class input {
  public:
   input(const io::input_options& options, std::unique_ptr<io::source> opened);
@@ -41,21 +46,23 @@ class input {
 
   /// From now on, notes whether keys are UTF-8.
   void watch_encoding() { watching_ = true; }
-  /// Throws if keys that look the same could differ between the two only in their encoding.
-  void require_same_encoding(const input& other) const;
+  [[nodiscard]] key_bytes seen() const { return *seen_; }
 
  private:
   std::unique_ptr<io::source> source_;
   bool has_values_;
   std::vector<dtype> types_;
   bool watching_ = false;
-  bool saw_non_ascii_ = false;
-  bool saw_other_than_utf8_ = false;
+  // One thread may be reading ahead while another asks.
+  std::unique_ptr<std::atomic<key_bytes>> seen_ = std::make_unique<std::atomic<key_bytes>>();
 };
 
 /// Gives all inputs key types in which they compare exactly. Throws if there are none.
 key_columns unify_keys(std::span<input> inputs);
 /// The same for the values of inputs that are to be added up.
 void unify_values(std::span<input> inputs);
+
+/// Throws if keys that look the same could differ between inputs only in their encoding.
+void require_one_encoding(std::span<const input> inputs, stream::peers& team);
 
 }  // namespace kvtool::cli

@@ -3,6 +3,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/quantity.hpp"
+#include "stream/budget.hpp"
+
 namespace kvtool::cli {
 namespace {
 
@@ -171,12 +174,30 @@ void add_word_options(CLI::App& command, arguments& given) {
       ->group(group);
 }
 
+void add_memory_options(CLI::App& command, arguments& given) {
+  const auto size = [](const std::string& text) {
+    const auto bytes = io::parse_quantity(text);
+    return bytes >= stream::budget::least_bytes ? bytes : std::nullopt;
+  };
+  add_parsed(command, "--memory-limit", given.limits.memory_limit, size,
+             "a size of 64K or more, such as 256M or 8G",
+             "Working memory; default: half of what is free")
+      ->type_name("SIZE")
+      ->group("Resources");
+  command
+      .add_option("--temp-dir", given.limits.temp_directory,
+                  "Where to spill; default: $TMPDIR or /tmp")
+      ->type_name("DIR")
+      ->group("Resources");
+}
+
 void add_run_options(CLI::App& command, arguments& given) {
   add_choice<backend>(
       command, "--backend", given.where,
       {{"auto", backend::automatic}, {"cuda", backend::cuda}, {"cpu", backend::cpu}},
       "Default: whichever will finish first")
       ->group("Resources");
+  add_memory_options(command, given);
 }
 
 }  // namespace kvtool::cli

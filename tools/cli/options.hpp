@@ -51,6 +51,7 @@ void add_value_options(CLI::App& command, arguments& given);
 void add_output_options(CLI::App& command, arguments& given);
 void add_plot_option(CLI::App& command, arguments& given);
 void add_word_options(CLI::App& command, arguments& given);
+void add_memory_options(CLI::App& command, arguments& given);
 void add_run_options(CLI::App& command, arguments& given);
 
 }  // namespace kvtool::cli

@@ -164,6 +164,7 @@ void describe_generate(CLI::App& command, arguments& given) {
                "Values are uniform from 0 to this; default 100");
   add_type_options(command, given);
   add_output_options(command, given);
+  add_memory_options(command, given);
 }
 
 void describe_show(CLI::App& command, arguments& given) {
@@ -193,7 +194,7 @@ constexpr std::array entries{
 
 }  // namespace
 
-command_function parse(std::span<const char* const> words, arguments& given) {
+command_function parse(std::span<const char* const> words, arguments& given, bool prints) {
   CLI::App app("Exact, ordered key-value analytics on the GPU or the CPU.", "kvtool");
   app.footer(
       "Run 'kvtool COMMAND --help' for its options.\n\n"
@@ -212,7 +213,7 @@ command_function parse(std::span<const char* const> words, arguments& given) {
   try {
     app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (prints) app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& problem) {
     throw usage_error(problem.what() + hint());
@@ -221,7 +222,7 @@ command_function parse(std::span<const char* const> words, arguments& given) {
     if (app.got_subcommand(entry.name)) return entry.run;
   }
   if (!about->parsed()) throw usage_error("a command is needed" + hint());
-  info();
+  if (prints) info();
   return nullptr;
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
+
+#include "io/npy_header.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -25,12 +28,26 @@ void make_names_unique(io::schema& fields) {
   }
 }
 
+/// Whether a row's bytes depend on no other row.
+bool rows_stand_alone(file_format format, const io::schema& fields) {
+  return format != file_format::json && format != file_format::table &&
+         (format != file_format::npy || !io::has_strings(fields));
+}
+
 }  // namespace
 
-result_output::result_output(const arguments& given)
-    : given_(given), file_(given.output), format_(output_format(given, file_)) {
+result_output::result_output(const arguments& given, stream::peers& team,
+                             std::string temp_directory)
+    : given_(given),
+      team_(team),
+      temp_directory_(std::move(temp_directory)),
+      to_relay_(temp_directory_) {
+  if (!team.is_first()) return;
+  file_.emplace(given.output);
+  if (given.output_is_forwarded) file_->look_through_launcher();
+  format_ = output_format(given, *file_);
   const bool binary = format_ == file_format::npy || format_ == file_format::raw;
-  if (binary && file_.is_terminal())
+  if (binary && file_->is_terminal())
     throw usage_error("binary output would garble the terminal; give -o FILE or use a pipe");
   if (given.spreadsheet && (binary || format_ == file_format::json))
     throw usage_error("--spreadsheet is for CSV and TSV output");
@@ -40,20 +57,41 @@ result_output::result_output(const arguments& given)
 void result_output::begin(const key_columns& keys, io::schema others,
                           std::optional<std::uint64_t> rows, bool bars) {
   keys_ = keys;
-  io::schema fields = std::move(others);
-  fields.insert(fields.begin(), keys.fields().begin(), keys.fields().end());
-  make_names_unique(fields);
-  writer_ = io::make_writer(file_, fields,
+  fields_ = std::move(others);
+  fields_.insert(fields_.begin(), keys.fields().begin(), keys.fields().end());
+  make_names_unique(fields_);
+  if (!team_.is_alone()) {
+    format_ =
+        static_cast<file_format>(team_.all_gather(static_cast<std::uint64_t>(format_)).front());
+    in_parts_ =
+        team_.sum(is_file() && !plot_file_ && rows_stand_alone(format_, fields_) ? 1 : 0) != 0;
+    if (in_parts_ && !file_) file_.emplace(detail::descriptor::temporary(temp_directory_));
+  }
+  if (!file_) return;
+  writer_ = io::make_writer(*file_, fields_,
                             {.format = format_,
                              .digits = given_.digits,
                              .bars = bars,
                              .spreadsheet = given_.spreadsheet,
+                             .has_header = team_.is_first(),
                              .rows = rows,
-                             .temp_directory = given_.reading.temp_directory});
-  if (plot_file_) plot_.emplace(fields, given_.digits);
+                             .temp_directory = temp_directory_});
+  if (plot_file_) plot_.emplace(fields_, given_.digits);
 }
 
-void result_output::write(io::batch_view columns) {
+void result_output::write(const io::batch_view& columns) {
+  rows_ += columns.front().size();
+  // Unpacking a key takes several times its size.
+  constexpr std::size_t piece_rows = std::size_t{1} << 18;
+  const std::size_t size = columns.front().size();
+  const std::size_t step = writer_ && !keys_.is_compound() ? size : piece_rows;
+  for (std::size_t first = 0; first < size; first += step) {
+    const io::batch_view piece = detail::slice(columns, first, std::min(step, size - first));
+    writer_ ? render(piece) : to_relay_.push(piece);
+  }
+}
+
+void result_output::render(io::batch_view columns) {
   io::batch parts;
   if (keys_.is_compound()) {
     parts = keys_.unpack(columns.front());
@@ -61,13 +99,32 @@ void result_output::write(io::batch_view columns) {
   }
   writer_->write(columns);
   if (plot_) plot_->add(columns);
-  rows_ += columns.front().size();
 }
 
-void result_output::finish() {
-  writer_->finish();
+void result_output::complete() {
+  team_.relay([&] { return to_relay_.empty() ? io::batch() : to_relay_.pop(); },
+              [&](const io::batch_view& columns) { render(columns); });
+  if (writer_) writer_->finish();
+  if (in_parts_) join_parts();
   if (plot_) plot_file_->write(plot_->svg());
-  file_.commit();
+}
+
+void result_output::join_parts() {
+  const std::uint64_t all_rows = team_.sum(rows_);
+  const std::vector<std::uint64_t> sizes = team_.all_gather(file_->file().size().value());
+  const column own_path(std::vector{team_.is_first() ? file_->hidden_path() : ""});
+  const std::string path(team_.broadcast({own_path}).front().string_at(0));
+  if (!team_.is_first()) {
+    io::write_part(path, given_.output, std::reduce(sizes.begin(), sizes.begin() + team_.rank()),
+                   file_->file());
+  } else if (format_ == file_format::npy) {
+    const std::string header = io::make_npy_header(io::packed_layout(fields_), all_rows);
+    file_->file().write_at(0, std::as_bytes(std::span(header)));
+  }
+}
+
+void result_output::commit() {
+  if (file_) file_->commit();
   if (plot_) plot_file_->commit();
 }
 

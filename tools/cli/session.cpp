@@ -1,45 +1,58 @@
 #include "cli/session.hpp"
 
-#include <fmt/format.h>
-#include <sys/resource.h>
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cstdio>
 
-#include "core/report.hpp"
+#include "cli/shared_input.hpp"
+#include "cli/summary.hpp"
 
 namespace kvtool::cli {
 namespace {
 
-/// The output is opened only if the inputs make sense.
+/// The output is opened only if the arguments make sense together.
 const arguments& checked(const arguments& given) {
   if (!given.value_files.empty() &&
-      given.value_files.size() != given.inputs.size() - given.query_inputs) {
+      given.value_files.size() != given.inputs.size() - given.query_inputs)
     throw usage_error("give --values once for each table, or not at all");
-  }
-  if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1) {
+  if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1)
     throw usage_error("standard input can be read only once");
-  }
   if (given.reading.value_type == dtype::str)
     throw usage_error("values are numbers, so --value-type cannot be str");
   if (given.reading.text.skip_missing && !given.value_files.empty())
     throw usage_error("--skip-missing needs keys and values in one file");
   if (!given.plot.empty() && given.plot == given.output)
     throw usage_error("--plot and -o name the same file");
+  if (!given.limits.temp_directory.empty())
+    (void)detail::descriptor::temporary(given.limits.temp_directory);
   return given;
+}
+
+std::optional<double> share_of(std::uint64_t done, std::optional<std::uint64_t> total) {
+  return total > 0U ? std::optional(static_cast<double>(done) / static_cast<double>(*total))
+                    : std::nullopt;
 }
 
 }  // namespace
 
-session::session(const arguments& given) : given_(given), output_(checked(given)) {
+session::session(const arguments& given, stream::peers& team)
+    : given_(checked(given)),
+      team_(team),
+      room_(given.limits, team.neighbours()),
+      output_(given, team, room_.temp_directory),
+      progress_(team.is_alone()) {
   report_.ran_on = given.where == backend::cuda ? backend::cuda : backend::cpu;
+}
+
+stream::aggregator session::make_aggregator(stream::fold_rule rule, dtype key_type) {
+  return {rule, key_type, room_, {how(), room_, total_bytes_.value_or(0)}};
 }
 
 io::input_options session::options_of(std::size_t index, wanted columns) const {
   io::input_options options = given_.reading;
   options.path = given_.inputs.at(index);
   options.columns.wanted = columns;
+  options.temp_directory = room_.temp_directory;
+  options.needs_order = columns != wanted::keys || given_.sorted;
   const token_options& tokens = options.text.tokens;
   if (!options.key_type &&
       (tokens.kind == token_kind::words || tokens.fold_case || tokens.strip_punctuation))
@@ -59,13 +72,19 @@ io::input_options session::options_of(std::size_t index, wanted columns) const {
 
 std::span<input> session::open_inputs(wanted columns) {
   const detail::stage_timer timer(&report_, "read");
+  total_bytes_ = 0;
   for (std::size_t index = 0; index < given_.inputs.size(); ++index) {
     const io::input_options options = options_of(index, columns);
-    inputs_.emplace_back(options, io::open_source(options));
+    input& opened = inputs_.emplace_back(options, open_share(options, team_));
     if (columns == wanted::keys_and_value && given_.inputs.size() > 1 && !options.text.encoding)
-      inputs_.back().watch_encoding();
+      opened.watch_encoding();
+    const auto bytes = opened.source().bytes_left();
+    total_bytes_ = total_bytes_ && bytes ? std::optional(*total_bytes_ + *bytes) : std::nullopt;
   }
   if (columns != wanted::everything) keys_ = unify_keys(inputs_);
+  // A GPU that was asked for must be there, even if no row comes to need it.
+  if (given_.where == backend::cuda && columns != wanted::everything)
+    (void)detail::choose_engine(how(), {});
   return inputs_;
 }
 
@@ -80,96 +99,36 @@ void session::require_numeric_keys(dtype type) {
   keys_ = key_columns({{"key", type}});
 }
 
-io::batch session::read_columns(input& from, std::size_t most_bytes) {
-  const detail::stage_timer timer(&report_, "read");
-  io::batch rows = from.source().read(most_bytes);
-  rows_in_ += rows.front().size();
-  return rows;
-}
-
-column_table session::read_all(std::span<input> from) {
-  const detail::stage_timer timer(&report_, "read");
-  constexpr std::size_t all_bytes = std::size_t{1} << 60;
-  column_table all = from.front().read(all_bytes);
-  for (input& each : from) {
-    for (column_table more; !(more = each.read(all_bytes)).keys.empty();) {
-      all.keys.append(more.keys);
-      all.values.append(more.values);
-    }
-  }
-  rows_in_ += all.keys.size();
-  check_encodings();
-  return all;
-}
-
-column session::read_text(input& from) {
-  const detail::stage_timer timer(&report_, "read");
-  return from.source().read_text(std::size_t{1} << 60);
-}
-
-void session::check_encodings() const {
-  for (const input& one : inputs_) {
-    for (const input& other : inputs_) one.require_same_encoding(other);
-  }
+void session::advance(std::uint64_t rows, std::uint64_t file_bytes) {
+  rows_in_ += rows;
+  bytes_in_ += file_bytes;
+  if (output_.rows() == 0 || !output_.is_terminal())
+    progress_.show("reading", rows_in_, share_of(bytes_in_, total_bytes_));
 }
 
 void session::begin_output(const key_columns& keys, const io::schema& others,
                            std::optional<std::uint64_t> rows, bool bars) {
+  total_rows_out_ = rows;
   output_.begin(keys, others, rows, bars);
 }
 
-void session::write(const io::batch_view& columns) {
-  const detail::stage_timer timer(&report_, "write");
+void session::write_untimed(const io::batch_view& columns) {
+  // Rows that go to a pipe may be on their way to this terminal.
+  if (!output_.is_file()) progress_.clear();
   output_.write(columns);
+  if (!output_.is_terminal() && (bytes_in_ >= total_bytes_.value_or(0) || total_rows_out_))
+    progress_.show("writing", output_.rows(), share_of(output_.rows(), total_rows_out_));
 }
 
 void session::finish() {
-  {
-    const detail::stage_timer timer(&report_, "write");
-    output_.finish();
-  }
-  if (given_.stats) return print_stats();
-  for (const std::string& note : notes()) std::fprintf(stderr, "kvtool: %s\n", note.c_str());
-}
-
-std::vector<std::string> session::notes() const {
-  std::vector<std::string> all;
-  for (const input& each : inputs_) {
-    const std::string name = detail::printable(each.source().name());
-    const auto [line_below_title, skipped] = each.source().left_out();
-    if (line_below_title != 0)
-      all.push_back(fmt::format("{}: took line {} as the header, and what is above it as a title",
-                                name, line_below_title));
-    if (skipped != 0)
-      all.push_back(fmt::format("{}: skipped {} row{} without a number", name, skipped,
-                                skipped == 1 ? "" : "s"));
-  }
-  return all;
-}
-
-std::string session::input_names() const {
-  std::string names;
-  for (const std::string& path : given_.inputs)
-    names += (names.empty() ? "" : ", ") + (path == "-" ? "standard input" : path);
-  return names;
-}
-
-void session::print_stats() const {
-  nlohmann::ordered_json seconds;
-  for (const stage_time& stage : report_.stages) seconds[stage.name] = stage.seconds;
-  seconds["total"] =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const nlohmann::ordered_json stats{{"backend", report_.ran_on == backend::cuda ? "cuda" : "cpu"},
-                                     {"path", report_.path},
-                                     {"rows_in", rows_in_},
-                                     {"rows_out", output_.rows()},
-                                     {"notes", notes()},
-                                     {"seconds", seconds},
-                                     {"peak_host_bytes", usage.ru_maxrss * 1024},
-                                     {"peak_device_bytes", report_.peak_device_bytes}};
-  std::fprintf(stderr, "%s\n", stats.dump().c_str());
+  progress_.clear();
+  timed("write", [&] { output_.complete(); });
+  const run_summary summary(team_, inputs_, rows_in_, output_.rows());
+  timed("write", [&] { output_.commit(); });
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start_;
+  if (team_.is_first())
+    std::fputs((given_.stats ? summary.json(report_, seconds.count()) : summary.notes()).c_str(),
+               stderr);
 }
 
 }  // namespace kvtool::cli

@@ -1,0 +1,81 @@
+#include <kvtool/accumulator.hpp>
+#include <kvtool/detail/fail.hpp>
+
+#include "core/convert.hpp"
+#include "stream/aggregator.hpp"
+
+namespace kvtool::host {
+
+namespace stream = detail::stream;
+
+class accumulator::state {
+ public:
+  state(reduce_op operation, const resources& limits, execution how)
+      : op(operation), room_(limits), how_(how) {}
+
+  /// The first batch fixes the types.
+  stream::aggregator& for_rule(dtype keys, stream::fold_rule rule) {
+    if (!rows) rows.emplace(rule, keys, room_, stream::placement(how_, room_));
+    detail::require_type(rows->runs.key_type(), keys);
+    if (rows->runs.rule() != rule)
+      throw invalid_argument("all batches must have one value type and one operation");
+    return *rows;
+  }
+
+  stream::aggregator& for_counting(dtype keys) {
+    if (op != reduce_op::count) throw invalid_argument("this operation needs a value for each key");
+    return for_rule(keys, {op, dtype::i64});
+  }
+
+  reduce_op op;
+  std::optional<stream::aggregator> rows;
+
+ private:
+  stream::budget room_;
+  execution how_;
+};
+
+accumulator::accumulator(reduce_op op, const resources& limits, execution how)
+    : state_(std::make_unique<state>(op, limits, how)) {}
+accumulator::accumulator(accumulator&& other) noexcept = default;
+accumulator& accumulator::operator=(accumulator&& other) noexcept = default;
+accumulator::~accumulator() = default;
+
+void accumulator::add(table_view rows) {
+  detail::require_same_size(rows.keys.size(), rows.values.size());
+  if (state_->op == reduce_op::count) return add(rows.keys);
+  detail::require_numbers(rows.values, "values");
+  state_->for_rule(rows.keys.type(), {state_->op, rows.values.type()}).add(rows);
+}
+
+void accumulator::add(column_view keys) { state_->for_counting(keys.type()).add({keys, {}}); }
+
+void accumulator::add_text(std::string_view text, const token_options& options) {
+  (void)state_->for_counting(dtype::str).add_text(text, options);
+}
+
+void accumulator::merge(accumulator& other) {
+  if (&other == this || other.state_->op != state_->op)
+    throw invalid_argument("an accumulator merges only with another one of the same operation");
+  if (!other.state_->rows) return;
+  stream::run_set& theirs = other.state_->rows->runs;
+  stream::run_set& ours = state_->for_rule(theirs.key_type(), theirs.rule()).runs;
+  ours.absorb(theirs);
+  ours.make_room();
+}
+
+void accumulator::finish(const std::function<void(table_view)>& consume) {
+  if (!state_->rows) return;
+  for (stream::merger result = state_->rows->runs.finish(); !result.empty();)
+    consume(view_of(result.next_finished()));
+}
+
+column_table accumulator::finish() {
+  if (!state_->rows) return {column(), column(dtype::i64, 0)};
+  stream::merger result = state_->rows->runs.finish();
+  column_table all = result.next_finished();
+  while (!result.empty()) stream::append(all, view_of(result.next_finished()));
+  return all;
+}
+
+}  // namespace kvtool::host

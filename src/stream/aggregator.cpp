@@ -1,0 +1,95 @@
+#include "stream/aggregator.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "core/sampling.hpp"
+#include "core/token_scanner.hpp"
+#include "stream/key_search.hpp"
+
+namespace kvtool::detail::stream {
+namespace {
+
+/// Two items, a start, a count and an offset, for a token that is like no other.
+constexpr std::size_t bytes_per_token = 58;
+
+/// The start of `text` that can be counted within `bytes`. It ends where a token does.
+std::string_view leading_text(std::string_view text, const token_options& options,
+                              std::size_t bytes) {
+  constexpr std::size_t block_bytes = token_scanner::block_bytes;
+  const std::size_t per_block = block_bytes * (options.fold_case ? 2 : 1);
+  const token_scanner scanner{{text.data(), text.size()}, options};
+  if (scanner.blocks() * (per_block + block_bytes * bytes_per_token) <= bytes) return text;
+  // One block in 16 is looked at, at an irregular place.
+  const std::size_t stride = scanner.blocks() > 4096 ? 16 : 1;
+  const std::size_t samples = scanner.blocks() / stride;
+  std::size_t sample = 0;
+  for (std::size_t used = 0; sample < samples && used <= bytes; ++sample)
+    used +=
+        stride *
+        (per_block +
+         bytes_per_token *
+             std::popcount(scanner.edges(sample_row(sample, samples, scanner.blocks())).starts));
+  std::size_t end = sample == samples ? text.size() : sample * stride * block_bytes;
+  while (end < text.size() && !ends_token(text[end - 1], options.kind)) ++end;
+  return text.substr(0, end);
+}
+
+column sample_of(const stored_column& keys) {
+  column sample(keys.type, std::min<std::uint64_t>(keys.rows, 64));
+  const std::size_t width = size_of(keys.type);
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    keys.read(sample_row(i, sample.size(), keys.rows) * width, {sample.bytes() + i * width, width});
+  return sample;
+}
+
+}  // namespace
+
+void aggregator::add(table_view rows, input_order order) {
+  const fold_rule& rule = runs.rule();
+  where_.consider(table_work(rows, order));
+  const std::size_t state_bytes = rule.width() * sizeof(count_type);
+  for (std::size_t first = 0; first < rows.keys.size();) {
+    const std::size_t size = rows_within(
+        rows.keys.size() - first, where_.work_bytes(),
+        [&](std::size_t tried) { return working_bytes(slice(rows, first, tried), state_bytes); });
+    runs.make_room();
+    runs.add(rule.collapse(slice(rows, first, size), order, where_.how()));
+    first += size;
+  }
+}
+
+std::uint64_t aggregator::add_text(std::string_view text, const token_options& options) {
+  where_.consider(text_work(text, options));
+  std::uint64_t tokens = 0;
+  while (!text.empty()) {
+    const std::string_view piece = leading_text(text, options, where_.work_bytes());
+    runs.make_room();
+    column_table counted = host::count_tokens(piece, options, where_.how());
+    const std::span counts(counted.values.as<count_type>(), counted.values.size());
+    tokens += std::reduce(counts.begin(), counts.end());
+    runs.add(std::move(counted));
+    text.remove_prefix(piece.size());
+  }
+  return tokens;
+}
+
+void aggregator::add_stored(const stored_column& keys,
+                            const std::function<void(std::size_t)>& advance) {
+  const std::size_t width = size_of(keys.type);
+  where_.consider({rows_to_order(sample_of(keys)) == 0 ? 0 : keys.rows, keys.rows * width});
+  const std::size_t rows_at_once = std::min(runs.room().batch_bytes() / width,
+                                            where_.work_bytes() / (2 * width + sizeof(count_type)));
+  std::uint64_t left = keys.rows;
+  runs.make_room();
+  choose_engine(where_.how(), {})
+      ->count_stored(keys, std::max<std::size_t>(rows_at_once, 1),
+                     [&](column_table counted, std::size_t rows) {
+                       runs.add(std::move(counted));
+                       left -= rows;
+                       if (left != 0) runs.make_room();
+                       advance(rows);
+                     });
+}
+
+}  // namespace kvtool::detail::stream

@@ -1,0 +1,60 @@
+// How a memory limit is divided. At the peak a batch is being worked on, the next is being read,
+// and earlier results are held. Merging comes later, and may use it all.
+#pragma once
+
+#include <kvtool/accumulator.hpp>
+
+#include <algorithm>
+
+namespace kvtool::detail::stream {
+
+struct budget {
+  /// A lower limit is raised to this, which a process takes many times over in any case.
+  static constexpr std::size_t least_bytes = std::size_t{64} << 10;
+
+  explicit budget(const resources& limits, std::size_t processes = 1);
+
+  /// One batch as read. A larger one would only delay the first results.
+  [[nodiscard]] std::size_t batch_bytes() const {
+    return std::min(bytes / 6, std::size_t{1} << 30);
+  }
+  /// The scratch and result of one call of an engine.
+  [[nodiscard]] std::size_t work_bytes() const { return bytes / 2; }
+  /// Partial results in memory, beyond which they are merged or spilled.
+  [[nodiscard]] std::size_t held_bytes() const { return bytes / 8; }
+  /// The rows of one step of a merge, which takes about five times as much. Two merges may run
+  /// side by side.
+  [[nodiscard]] std::size_t step_bytes() const {
+    return std::min(bytes / 14, std::size_t{64} << 20);
+  }
+  /// What a spilled run is written and read in. One merge takes a step's worth of them.
+  [[nodiscard]] std::size_t block_bytes() const {
+    return std::max<std::size_t>(step_bytes() / 768, 1024);
+  }
+
+  std::size_t bytes;
+  /// The processes that share this machine.
+  std::size_t sharers;
+  std::string temp_directory;
+};
+
+/// An estimate from above of what an engine takes to work on these rows, beside the rows
+/// themselves. `values` may be empty. `result_bytes` is what each distinct key gets.
+std::size_t working_bytes(table_view rows, std::size_t result_bytes);
+
+/// Rows [first, first + size) of a table that has `width` values for each key, or no values.
+table_view slice(table_view rows, std::size_t first, std::size_t size, std::size_t width = 1);
+
+/// The most leading rows whose `cost(rows)` is within `bytes`, but at least one if there are any.
+template <class Cost>
+std::size_t rows_within(std::size_t rows, std::size_t bytes, Cost cost) {
+  if (rows <= 1 || cost(rows) <= bytes) return rows;
+  std::size_t fit = 1;
+  while (rows - fit > 1) {
+    const std::size_t middle = fit + (rows - fit) / 2;
+    (cost(middle) <= bytes ? fit : rows) = middle;
+  }
+  return fit;
+}
+
+}  // namespace kvtool::detail::stream

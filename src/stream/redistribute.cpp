@@ -1,0 +1,84 @@
+#include "stream/redistribute.hpp"
+
+#include <numeric>
+
+#include "stream/key_search.hpp"
+
+namespace kvtool::detail::stream {
+namespace {
+
+/// The highest key of each rank but the last. None if no rank has a key.
+column agree_on_splitters(peers& team, const std::vector<run_set*>& tables) {
+  column_table sample{column(tables.front()->key_type(), 0), column(dtype::i64, 0)};
+  for (const run_set* table : tables) {
+    for (const batch& each : team.all_gather({table->sample().keys, table->sample().values}))
+      append(sample, {each[0], each[1]});
+  }
+  auto [keys, weights] =
+      host::reduce(view_of(sample), reduce_op::sum, input_order::any, backend::cpu);
+  const std::span through(weights.as<count_type>(), weights.size());
+  std::inclusive_scan(through.begin(), through.end(), through.begin());
+  column splitters(keys.type(), 0);
+  for (std::size_t rank = 1; rank < team.size() && !keys.empty(); ++rank) {
+    const auto due = static_cast<count_type>(wide_int{through.back()} * rank / team.size());
+    splitters.append(
+        keys.view().slice(std::ranges::lower_bound(through, due) - through.begin(), 1));
+  }
+  return splitters;
+}
+
+std::vector<table_view> cut_by_rank(table_view rows, column_view splitters, std::size_t ranks,
+                                    std::size_t width) {
+  std::vector<table_view> parts(ranks);
+  for (std::size_t rank = 0, first = 0; rank < ranks; ++rank) {
+    const std::size_t end = rank < splitters.size()
+                                ? rows_up_to(rows.keys, splitters.slice(rank, 1))
+                                : rows.keys.size();
+    parts[rank] = slice(rows, first, end - first, width);
+    first = end;
+  }
+  return parts;
+}
+
+/// In rounds, so that no rank receives more at once than it may hold.
+run_set exchange_ranges(peers& team, run_set& table, column_view splitters) {
+  const std::size_t width = table.rule().width();
+  const std::size_t quota = table.room().held_bytes() / team.size();
+  run_set received = table.twin();
+  merger local = table.finish();
+  column_table rows;
+  std::vector<table_view> unsent;
+  const auto all_sent = [&] {
+    return std::ranges::all_of(unsent, [](const table_view& part) { return part.keys.empty(); });
+  };
+  while (team.sum(all_sent() && local.empty() ? 0 : 1) != 0) {
+    if (all_sent()) {
+      rows = local.next();
+      unsent = cut_by_rank(view_of(rows), splitters, team.size(), width);
+    }
+    std::vector<batch_view> outgoing;
+    for (table_view& part : unsent) {
+      const table_view now = leading_rows(part, quota, width);
+      outgoing.push_back({now.keys, now.values});
+      part = slice(part, now.keys.size(), part.keys.size() - now.keys.size(), width);
+    }
+    received.make_room();
+    for (batch& each : team.exchange(outgoing))
+      received.add({std::move(each[0]), std::move(each[1])});
+  }
+  return received;
+}
+
+}  // namespace
+
+std::vector<merger> redistribute(peers& team, const std::vector<run_set*>& tables) {
+  const column splitters = team.is_alone() ? column() : agree_on_splitters(team, tables);
+  std::vector<merger> ranges;
+  ranges.reserve(tables.size());
+  for (run_set* table : tables)
+    ranges.push_back(team.is_alone() ? table->finish()
+                                     : exchange_ranges(team, *table, splitters).finish());
+  return ranges;
+}
+
+}  // namespace kvtool::detail::stream

@@ -1,0 +1,110 @@
+#include "stream/run_set.hpp"
+
+#include "core/dtypes.hpp"
+#include "core/key_maps.hpp"
+#include "core/report.hpp"
+
+namespace kvtool::detail::stream {
+namespace {
+
+/// What a run takes beside its rows, so that tiny batches cannot pile up unseen.
+constexpr std::size_t run_overhead_bytes = 512;
+/// With this many runs in memory, a merge pays as soon as it would not be mostly of the first.
+constexpr std::size_t many_runs = 64;
+constexpr std::size_t samples_per_run = 256;
+constexpr std::size_t most_samples = 16 * samples_per_run;
+/// The start of a string cuts the keys as well as all of it, unless very many share more.
+constexpr std::size_t most_sampled_bytes = 256;
+
+void append_sample(column_table& sample, column_view keys, std::size_t row, count_type weight) {
+  if (is_text(keys.type())) {
+    sample.keys.push_back(keys.string_at(row).substr(0, most_sampled_bytes));
+  } else {
+    sample.keys.append(keys.slice(row, 1));
+  }
+  sample.values.append({&weight, 1});
+}
+
+}  // namespace
+
+void run_set::add(column_table partial) {
+  if (partial.keys.empty()) return;
+  add_to_sample(partial.keys);
+  held_bytes_ +=
+      held_.emplace_back(std::move(partial), rule_.width()).held_bytes() + run_overhead_bytes;
+}
+
+void run_set::absorb(run_set& other) {
+  held_.reserve(held_.size() + other.held_.size());
+  spilled_.reserve(spilled_.size() + other.spilled_.size());
+  std::ranges::move(std::exchange(other.held_, {}), std::back_inserter(held_));
+  std::ranges::move(std::exchange(other.spilled_, {}), std::back_inserter(spilled_));
+  held_bytes_ += std::exchange(other.held_bytes_, 0);
+  other.file_.reset();  // Two sets may be used on two threads.
+}
+
+bool run_set::is_due() const {
+  return held_bytes_ > room_.held_bytes() ||
+         (held_.size() >= many_runs && held_bytes_ > 2 * held_.front().held_bytes());
+}
+
+void run_set::make_room() {
+  if (is_due()) merge_held();
+}
+
+void run_set::merge_held() {
+  held_bytes_ = 0;
+  run all = merged(std::exchange(held_, {}), room_.held_bytes() / 2);
+  held_bytes_ = all.held_bytes();
+  (all.is_spilled() ? spilled_ : held_).push_back(std::move(all));
+}
+
+run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
+  merger parts(std::move(runs), rule_, key_type_, room_.step_bytes());
+  const stage_timer timer(report_, "merge");
+  run all(parts.next(), rule_.width());
+  while (true) {
+    if (all.held_bytes() > most_held_bytes) spill(all);
+    if (parts.empty()) return all;
+    all.append(view_of(parts.next()));
+  }
+}
+
+void run_set::spill(run& rows) {
+  note_path(report_, "spill-runs");
+  if (!file_) file_ = std::make_shared<byte_spool>(room_.temp_directory, 0);
+  rows.spill(file_, room_.block_bytes());
+}
+
+merger run_set::finish() {
+  if (held_.size() + spilled_.size() > 1) {
+    note_path(report_, "merge-runs");
+    make_room();
+  }
+  const std::size_t most_runs = std::max<std::size_t>(2, room_.step_bytes() / room_.block_bytes());
+  while (spilled_.size() > most_runs) {
+    const auto last = spilled_.begin() + std::min(most_runs, spilled_.size() - most_runs + 1);
+    std::vector<run> oldest(std::make_move_iterator(spilled_.begin()),
+                            std::make_move_iterator(last));
+    spilled_.erase(spilled_.begin(), last);
+    spilled_.push_back(merged(std::move(oldest), 0));
+  }
+  std::ranges::move(std::exchange(held_, {}), std::back_inserter(spilled_));
+  held_bytes_ = 0;
+  file_.reset();
+  return {std::exchange(spilled_, {}), rule_, key_type_, room_.step_bytes()};
+}
+
+void run_set::add_to_sample(column_view keys) {
+  const std::size_t stride = divide_up(keys.size(), samples_per_run);
+  for (std::size_t row = stride / 2; row < keys.size(); row += stride)
+    append_sample(sample_, keys, row, static_cast<count_type>(stride));
+  if (sample_.keys.size() < most_samples) return;
+  column_table half = rule_.empty(key_type_);
+  const auto* weights = sample_.values.as<count_type>();
+  for (std::size_t row = 1; row < sample_.keys.size(); row += 2)
+    append_sample(half, sample_.keys, row, weights[row - 1] + weights[row]);
+  sample_ = std::move(half);
+}
+
+}  // namespace kvtool::detail::stream

@@ -1,0 +1,52 @@
+// The partial results so far. They stay in memory while they are small or merge to something small,
+// and are otherwise spilled.
+#pragma once
+
+#include "stream/budget.hpp"
+#include "stream/merger.hpp"
+
+namespace kvtool::detail::stream {
+
+class run_set {
+ public:
+  run_set(fold_rule rule, dtype key_type, budget room, run_report* report)
+      : rule_(rule), key_type_(key_type), room_(std::move(room)), report_(report) {}
+
+  [[nodiscard]] const fold_rule& rule() const { return rule_; }
+  [[nodiscard]] dtype key_type() const { return key_type_; }
+  [[nodiscard]] const budget& room() const { return room_; }
+  /// A set like this one, without its rows.
+  [[nodiscard]] run_set twin() const { return {rule_, key_type_, room_, report_}; }
+
+  void add(column_table partial);
+  /// Leaves `other` empty.
+  void absorb(run_set& other);
+  /// Frees the memory that the runs hold, if it is more than their share.
+  void make_room();
+
+  /// Evenly spaced keys of the partial results, each with the i64 number of rows it stands for.
+  [[nodiscard]] table_view sample() const { return view_of(sample_); }
+
+  /// Leaves this empty.
+  merger finish();
+
+ private:
+  [[nodiscard]] bool is_due() const;
+  void add_to_sample(column_view keys);
+  void merge_held();
+  /// The result is spilled once it passes `most_held_bytes`.
+  run merged(std::vector<run> runs, std::size_t most_held_bytes);
+  void spill(run& rows);
+
+  fold_rule rule_;
+  dtype key_type_;
+  budget room_;
+  run_report* report_;
+  std::vector<run> held_;
+  std::size_t held_bytes_ = 0;
+  std::vector<run> spilled_;
+  std::shared_ptr<byte_spool> file_;
+  column_table sample_ = rule_.empty(key_type_);
+};
+
+}  // namespace kvtool::detail::stream

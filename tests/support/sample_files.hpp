@@ -1,0 +1,38 @@
+// Files of every kind, and commands on them, for tests that one way of running gives another's
+// bytes.
+#pragma once
+
+#include <array>
+
+namespace kvtool::test {
+
+inline constexpr const char* make_sample_files = R"(
+kvtool generate --shape zipf --rows 30000 --distinct 1M --key-type i64 -o keys.npy
+kvtool generate --shape range --rows 20000 --distinct 30000 -o small.npy
+kvtool generate --shape sorted --rows 20000 --distinct 9000 --value-type i16 -o sorted.npy
+for s in 1 2; do
+  kvtool generate --shape zipf --rows 12000 --distinct 20000 --seed $s --value-type f64 -o $s.npy
+  kvtool generate --shape zipf --rows 9000 --distinct 20000 --seed $s --value-type u8 --max-value 3 |
+    awk -F, 'NR == 1 { print "name,year,n"; next } { print "\"k\n" $1 "\"," NR % 3 "," $2 }' > $s.csv
+done
+kvtool show keys.npy | tr '\-5' '\n ' > words.txt
+printf 'k,v\nonly,1\n' > single.csv
+)";
+
+inline constexpr std::array shared_commands{
+    "histogram keys.npy small.npy",
+    "histogram keys.npy --top 5000",
+    "histogram small.npy --dense",
+    "histogram small.npy --bins 9000 --range 0,20000 --drop-outside",
+    "histogram --words words.txt",
+    "histogram words.txt --format json",
+    "histogram sorted.npy --key key --sorted",
+    "reduce 1.npy 2.npy --op mean",
+    "reduce 1.csv --key name --key year --op max",
+    "reduce single.csv",
+    "diff 1.npy 2.npy",
+    "diff sorted.npy 1.npy --join left --changed",
+    "diff 1.csv 2.csv --key name --value n",
+};
+
+}  // namespace kvtool::test

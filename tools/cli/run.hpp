@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/parser.hpp"
+
+namespace kvtool::cli {
+
+/// Carries out a command line. `given` is filled in, for `current_failure` to describe what it
+/// throws.
+void run(std::span<const char* const> words, arguments& given, stream::peers& team);
+
+}  // namespace kvtool::cli
