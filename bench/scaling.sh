@@ -28,9 +28,8 @@ spill() {
 large() {
   for layout in "u64 2G" "u32 4G"; do
     kvtool generate --shape scattered --distinct 1M --key-type "${layout% *}" --rows "${layout#* }" -o keys.npy
-    sync
     measure kvtool histogram keys.npy --backend cpu -o cpu.npy
-    for options in --stats --stats --stats "--memory-limit 1G" "--memory-limit 1G --backend cuda"; do
+    for options in --stats --stats --stats "--memory-limit 1G --stats"; do
       measure kvtool histogram keys.npy $options -o counts.npy
       cmp cpu.npy counts.npy
     done
@@ -39,7 +38,7 @@ large() {
 }
 
 crossover() {
-  for rows in 16M 64M 256M; do
+  for rows in 64M 256M 512M; do
     kvtool generate --shape scattered --distinct 1M --key-type u64 --rows $rows -o "keys-$rows.npy"
     for backend in cpu cuda auto; do
       measure kvtool histogram "keys-$rows.npy" --backend $backend -o counts.npy
@@ -49,10 +48,10 @@ crossover() {
 }
 
 ranks() {
-  kvtool generate --key-type u64 --rows 640M -o keys.npy
-  measure kvtool histogram keys.npy -o one.npy
-  # Each of two ranks sends 2.5 GiB, in one exchange.
-  measure mpirun -n 2 --bind-to none kvtool-mpi histogram keys.npy --memory-limit 48G --stats -o two.npy
+  # The keys descend, so each of two ranks sends the other all it has: 3 GiB in one message.
+  kvtool generate --shape descending --rows 512M --distinct 512M -o keys.npy
+  measure kvtool histogram keys.npy --backend cpu -o one.npy
+  measure mpirun -n 2 --bind-to none kvtool-mpi histogram keys.npy --backend cuda --memory-limit 56G --stats -o two.npy
   cmp one.npy two.npy
   rm keys.npy one.npy two.npy
 }

@@ -33,12 +33,18 @@ struct fold_floats {
 };
 
 /// Writes the sums unrounded, so that they can be added to others.
-struct fold_float_sums : fold_floats {
+struct fold_float_sums {
+  using state = float_sum;
+  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(values.real(row)); }
+  KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total,
                                              std::size_t /*rows*/) const {
     store(out, row, total);
     return true;
   }
+
+  value_reader values;
+  std::byte* out;
 };
 
 struct fold_integers {
@@ -116,7 +122,7 @@ constexpr std::size_t exact_sum_words(dtype values) {
 /// Calls `work` with the fold that writes unrounded sums of `values` to `out`.
 template <class Work>
 void with_exact_fold(column_view values, std::byte* out, Work work) {
-  if (is_float(values.type())) return work(fold_float_sums{{values, out}});
+  if (is_float(values.type())) return work(fold_float_sums{values, out});
   work(fold_integers{values, out, fold_integers::result::wide_sum});
 }
 

@@ -11,7 +11,7 @@ namespace kvtool::detail {
 namespace {
 
 /// Below this, malloc's reuse beats a system call and fresh page faults.
-constexpr std::size_t least_mapped_bytes = std::size_t{1} << 20;
+constexpr std::size_t least_mapped_bytes = std::size_t{24} << 20;
 
 bool is_mapped(std::size_t bytes) { return bytes >= least_mapped_bytes; }
 

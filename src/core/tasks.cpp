@@ -6,7 +6,7 @@ namespace kvtool::detail {
 
 void run_tasks(std::size_t tasks, std::size_t threads,
                const std::function<void(std::size_t)>& work) {
-  parallel_for(tasks, work, std::min(threads, most_threads()));
+  parallel_for(tasks, std::cref(work), std::min(threads, most_threads()));
 }
 
 }  // namespace kvtool::detail

@@ -16,11 +16,16 @@
 namespace kvtool::detail {
 namespace {
 
-// The GPU's own work is too small to matter beside these. They are rough, and only pick a backend.
-constexpr double cpu_core_seconds_per_row = 12e-9;
-constexpr double gpu_start_seconds = 0.3;
+// Measured beside an H100 and an H200, with 16 Xeon cores. The GPU's own work is too small to
+// matter.
+constexpr double cpu_core_seconds_per_row = 19e-9;
+constexpr double gpu_start_seconds = 0.4;
 constexpr double gpu_call_seconds = 2e-4;
-constexpr double transfer_seconds_per_byte = 2e-10;
+/// One thread copies 5 GB/s, and all together fill the link at 25.
+constexpr double copy_core_seconds_per_byte = 2e-10;
+constexpr double link_seconds_per_byte = 4e-11;
+/// Counting a row directly costs the CPU this many times less than sorting it.
+constexpr std::size_t counting_advantage = 6;
 /// The input, two partition buffers and the largest result.
 constexpr std::size_t gpu_bytes_per_input_byte = 7;
 
@@ -37,6 +42,10 @@ bool gpu_has_room(work_estimate work) {
 }  // namespace
 
 std::size_t rows_to_order(column_view keys, input_order order) {
+  return rows_to_order(keys, keys.size(), order);
+}
+
+std::size_t rows_to_order(column_view keys, std::size_t rows, input_order order) {
   constexpr std::size_t sample_size = 64;
   if (order == input_order::sorted || keys.empty()) return 0;
   const key_reader codes(keys);
@@ -44,7 +53,8 @@ std::size_t rows_to_order(column_view keys, input_order order) {
   for (std::size_t i = 0; i < sample_size; ++i)
     sample.at(i) = codes[sample_row(i, sample_size, keys.size())];
   const auto [low, high] = std::ranges::minmax(sample);
-  return std::ranges::is_sorted(sample) || high - low < 2 * tuning().cpu_counters ? 0 : keys.size();
+  if (std::ranges::is_sorted(sample)) return 0;
+  return high - low < tuning().cpu_counters ? rows / counting_advantage : rows;
 }
 
 work_estimate string_work(std::size_t strings, std::size_t bytes) {
@@ -69,9 +79,13 @@ work_estimate table_work(table_view rows, input_order order) {
 }
 
 bool gpu_finishes_first(work_estimate work, double times) {
-  const double cpu = static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row /
-                     static_cast<double>(most_threads());
-  const double gpu = gpu_call_seconds + static_cast<double>(work.bytes) * transfer_seconds_per_byte;
+  const auto threads = static_cast<double>(most_threads());
+  const double copy = static_cast<double>(work.bytes) *
+                      std::max(link_seconds_per_byte, copy_core_seconds_per_byte / threads);
+  // Reading a file to memory takes two thirds as long as reading it to the GPU.
+  const double cpu = static_cast<double>(work.rows_to_order) * cpu_core_seconds_per_row / threads +
+                     (work.is_unread ? copy * 2 / 3 : 0);
+  const double gpu = gpu_call_seconds + copy;
   return times * cpu > times * gpu + (gpu_started ? 0 : gpu_start_seconds);
 }
 

@@ -15,6 +15,8 @@ struct work_estimate {
   std::size_t bytes = 0;
   /// The GPU memory that the call takes, beyond a few times `bytes`.
   std::size_t extra_device_bytes = 0;
+  /// The bytes are still in a file, from which either backend has to read them.
+  bool is_unread = false;
 
   friend work_estimate operator+(work_estimate a, work_estimate b) {
     return {a.rows_to_order + b.rows_to_order, a.bytes + b.bytes,
@@ -22,8 +24,11 @@ struct work_estimate {
   }
 };
 
-/// The rows of `keys`, unless a sample says that they are in order or in a narrow range.
+/// The rows of `keys`, or fewer if a sample says that they are in order or in a narrow range.
 std::size_t rows_to_order(column_view keys, input_order order = input_order::any);
+
+/// The same for `rows` rows, of which `keys` are a sample.
+std::size_t rows_to_order(column_view keys, std::size_t rows, input_order order = input_order::any);
 
 /// For ordering rows, which may have no values.
 work_estimate table_work(table_view rows, input_order order = input_order::any);

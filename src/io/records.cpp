@@ -81,7 +81,12 @@ void record_reader::read_row() {
     next_ = last;
     while (last != first && is_blank(last[-1], syntax_)) --last;
     cells_.push_back({{first, last}});
-  } while (next_ != end_ && *next_++ == syntax_.separator);
+  } while (passes_separator());
+}
+
+bool record_reader::passes_separator() {
+  if (next_ == end_) return false;
+  return *next_++ == syntax_.separator;
 }
 
 cell record_reader::read_quoted() {

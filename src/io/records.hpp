@@ -60,6 +60,8 @@ class record_reader {
  private:
   void read_token();
   void read_row();
+  /// Moves past what ends a cell, and returns whether another cell follows.
+  bool passes_separator();
   cell read_quoted();
   void skip_blanks();
 

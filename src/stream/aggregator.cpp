@@ -77,7 +77,9 @@ std::uint64_t aggregator::add_text(std::string_view text, const token_options& o
 void aggregator::add_stored(const stored_column& keys,
                             const std::function<void(std::size_t)>& advance) {
   const std::size_t width = size_of(keys.type);
-  where_.consider({rows_to_order(sample_of(keys)) == 0 ? 0 : keys.rows, keys.rows * width});
+  where_.consider({.rows_to_order = rows_to_order(sample_of(keys), keys.rows),
+                   .bytes = keys.rows * width,
+                   .is_unread = true});
   const std::size_t rows_at_once = std::min(runs.room().batch_bytes() / width,
                                             where_.work_bytes() / (2 * width + sizeof(count_type)));
   std::uint64_t left = keys.rows;

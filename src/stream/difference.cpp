@@ -1,5 +1,7 @@
 #include "stream/difference.hpp"
 
+#include <array>
+
 #include "core/key_overflow.hpp"
 #include "core/select_rows.hpp"
 #include "core/subtraction.hpp"
@@ -22,17 +24,19 @@ struct matches {
 matches match(column_view a, column_view b, join_kind join) {
   matches found{std::vector<std::int64_t>(a.size() + b.size()),
                 std::vector<std::int64_t>(a.size() + b.size())};
+  const std::array keeps{false, join_keeps(join, false, true), join_keeps(join, true, false), true};
   std::size_t kept = 0;
   with_key_order(a.type(), [&](auto key_at) {
     for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
       const bool both_left = i < a.size() && j < b.size();
-      const bool from_a = both_left ? key_at(a, i) <= key_at(b, j) : i < a.size();
-      const bool from_b = both_left ? key_at(b, j) <= key_at(a, i) : !from_a;
-      found.in_a[kept] = from_a ? static_cast<std::int64_t>(i) : absent;
-      found.in_b[kept] = from_b ? static_cast<std::int64_t>(j) : absent;
-      kept += join_keeps(join, from_a, from_b) ? 1 : 0;
-      i += from_a ? 1 : 0;
-      j += from_b ? 1 : 0;
+      // Which side comes next is a coin toss, so nothing branches on it.
+      const std::size_t from_a = both_left ? key_at(a, i) <= key_at(b, j) : i < a.size();
+      const std::size_t from_b = both_left ? key_at(b, j) <= key_at(a, i) : j < b.size();
+      found.in_a[kept] = static_cast<std::int64_t>(i | (from_a - 1));
+      found.in_b[kept] = static_cast<std::int64_t>(j | (from_b - 1));
+      kept += keeps[2 * from_a + from_b];
+      i += from_a;
+      j += from_b;
     }
   });
   found.in_a.resize(kept);

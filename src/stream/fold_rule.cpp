@@ -30,8 +30,9 @@ struct tallied {
   std::conditional_t<std::is_same_v<Total, wide_int>, wide_int, count_type> rows;
 };
 
+constexpr std::size_t word_bytes = sizeof(count_type);
 template <class State>
-constexpr std::size_t words_of = sizeof(State) / sizeof(count_type);
+constexpr std::size_t words_of = sizeof(State) / word_bytes;
 
 template <class StateAt>
 column tabulate(std::size_t rows, StateAt state_at) {

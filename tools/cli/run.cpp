@@ -1,8 +1,10 @@
 #include "cli/run.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <kvtool/detail/fail.hpp>
 
+#include <algorithm>
 #include <csignal>
 
 #include "cli/commands.hpp"
@@ -13,11 +15,33 @@ namespace {
 
 void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then shows as a failed write.
+#if defined(__GLIBC__)
+  // Batch after batch takes blocks of the same sizes. Returning them to the system each time would
+  // cost a third of a run in page faults.
+  constexpr int kept_bytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kept_bytes);
+  mallopt(M_TRIM_THRESHOLD, 3 * kept_bytes);
+  mallopt(M_ARENA_MAX, 2);
+#endif
   // All inputs are open at once.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+}
+
+void require_consistent(const arguments& given) {
+  if (!given.value_files.empty() &&
+      given.value_files.size() != given.inputs.size() - given.query_inputs)
+    throw usage_error("give --values once for each table, or not at all");
+  if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1)
+    throw usage_error("standard input can be read only once");
+  if (given.reading.value_type == dtype::str)
+    throw usage_error("values are numbers, so --value-type cannot be str");
+  if (given.reading.text.skip_missing && !given.value_files.empty())
+    throw usage_error("--skip-missing needs keys and values in one file");
+  if (!given.plot.empty() && given.plot == given.output)
+    throw usage_error("--plot and -o name the same file");
 }
 
 [[noreturn]] void fail_with_parts(const detail::key_overflow& problem, const key_columns& keys) {
@@ -36,6 +60,10 @@ void run(std::span<const char* const> words, arguments& given, stream::peers& te
   if (!team.is_alone() && command != histogram && command != diff && command != reduce)
     throw usage_error(
         "only histogram, diff and reduce run on several ranks; use kvtool for this command");
+  require_consistent(given);
+  // A bad directory shows now, and not after an hour of reading.
+  if (!given.limits.temp_directory.empty())
+    (void)detail::descriptor::temporary(given.limits.temp_directory);
   session current(given, team);
   try {
     command(current);

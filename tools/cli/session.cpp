@@ -1,6 +1,5 @@
 #include "cli/session.hpp"
 
-#include <algorithm>
 #include <cstdio>
 
 #include "cli/shared_input.hpp"
@@ -8,24 +7,6 @@
 
 namespace kvtool::cli {
 namespace {
-
-/// The output is opened only if the arguments make sense together.
-const arguments& checked(const arguments& given) {
-  if (!given.value_files.empty() &&
-      given.value_files.size() != given.inputs.size() - given.query_inputs)
-    throw usage_error("give --values once for each table, or not at all");
-  if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1)
-    throw usage_error("standard input can be read only once");
-  if (given.reading.value_type == dtype::str)
-    throw usage_error("values are numbers, so --value-type cannot be str");
-  if (given.reading.text.skip_missing && !given.value_files.empty())
-    throw usage_error("--skip-missing needs keys and values in one file");
-  if (!given.plot.empty() && given.plot == given.output)
-    throw usage_error("--plot and -o name the same file");
-  if (!given.limits.temp_directory.empty())
-    (void)detail::descriptor::temporary(given.limits.temp_directory);
-  return given;
-}
 
 std::optional<double> share_of(std::uint64_t done, std::optional<std::uint64_t> total) {
   return total > 0U ? std::optional(static_cast<double>(done) / static_cast<double>(*total))
@@ -35,7 +16,7 @@ std::optional<double> share_of(std::uint64_t done, std::optional<std::uint64_t> 
 }  // namespace
 
 session::session(const arguments& given, stream::peers& team)
-    : given_(checked(given)),
+    : given_(given),
       team_(team),
       room_(given.limits, team.neighbours()),
       output_(given, team, room_.temp_directory),
