@@ -1,3 +1,9 @@
+if(KVTOOL_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1;${sanitizers}>")
+  add_link_options(${sanitizers})
+endif()
+
 # The language level, warnings and internal headers of the project's own targets.
 function(kvtool_target_defaults target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON

@@ -11,10 +11,7 @@ __global__ void price_orders(kvtool::map_view<int, float> prices, const int* ite
 }
 
 int main() try {
-  if (!kvtool::find_gpu()) {
-    std::puts("skipped: no GPU");
-    return 0;
-  }
+  if (!kvtool::find_gpu()) return std::puts("skipped: no GPU") < 0;
   const kvtool::sorted_map prices(thrust::device_vector<int>{30, 10, 20},
                                   thrust::device_vector<float>{3.5F, 1.25F, 2.0F});
   const thrust::device_vector<int> items{10, 30, 99};

@@ -21,6 +21,15 @@ kvtool_target_defaults(kvtool-cli)
 set_target_properties(kvtool-cli PROPERTIES OUTPUT_NAME kvtool)
 target_link_libraries(kvtool-cli PRIVATE kvtool-commands)
 
+if(KVTOOL_INSTALL)
+  add_executable(kvtool-describe describe_main.cpp)
+  kvtool_target_defaults(kvtool-describe)
+  target_compile_options(kvtool-describe PRIVATE -O0)  # It runs once.
+  target_link_libraries(kvtool-describe PRIVATE kvtool-commands CLI11::CLI11)
+  add_custom_command(OUTPUT kvtool.1 kvtool.bash COMMAND kvtool-describe DEPENDS kvtool-describe)
+  add_custom_target(kvtool-manual ALL DEPENDS kvtool.1 kvtool.bash)
+endif()
+
 if(KVTOOL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   if(KVTOOL_MPI STREQUAL "AUTO")

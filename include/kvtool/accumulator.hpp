@@ -18,11 +18,13 @@ struct resources {
 namespace host {
 
 /// The result has the bits that one call on all the rows would give, however they are batched. All
-/// batches must have the same types. A call that throws may have added part of its batch.
+/// batches must have the same types. A call that throws may have added part of its batch, and if a
+/// spill fails, every later call throws too.
 class accumulator {
  public:
   explicit accumulator(reduce_op op = reduce_op::count, const resources& limits = {},
                        execution how = {});
+  /// `other` may then only be assigned to or destroyed.
   accumulator(accumulator&& other) noexcept;
   accumulator& operator=(accumulator&& other) noexcept;
   ~accumulator();

@@ -33,13 +33,15 @@ void run_binned(Policy& policy, Values values, std::size_t rows, CountsOut count
   require_valid(range, std::is_same_v<value_t<Values>, float>);
   const auto numbers =
       thrust::make_transform_iterator(values, equal_bin_of<value_t<Values>>{range});
+  public_call("binned_histogram", [&] {
   try {
-    run_dense_histogram(policy, numbers, rows, counts_out, {0, range.bins, range.drop_outside});
+ run_dense_histogram(policy, numbers, rows, counts_out, {0, range.bins, range.drop_outside});
   } catch (const key_out_of_range&) {
     const std::size_t row =
         first_row_where(policy, rows, is_past_bins<decltype(numbers)>{numbers, range.bins});
     fail_outside_range(describe_key(policy, values, row), range);
   }
+});
 }
 
 template <class Total>
@@ -59,7 +61,7 @@ void run_weighted(Policy& policy, Keys keys, std::size_t rows, Weights weights,
                   TotalsOut totals_out, const dense_options& options) {
   using key = value_t<Keys>;
   using total = total_t<value_t<Weights>>;
-  with_typed_errors([&] {
+  public_call("weighted_histogram", [&] {
     temporary_output<key, Policy> distinct(policy);
     temporary_output<total, Policy> totals(policy);
     const std::size_t size =

@@ -43,7 +43,7 @@ class expansion {
   template <class Counts>
   expansion(const Policy& policy, Values values, std::size_t rows, Counts counts)
       : values_(values) {
-    detail::with_typed_errors([&] {
+    detail::public_call("lazy_expand", [&] {
       totals_ = std::make_unique<totals>(policy, rows);
       size_ = detail::scan_counts(totals_->policy, counts, rows, detail::raw(totals_->ends));
     });

@@ -77,7 +77,7 @@ class sorted_map {
   /// The rows whose keys are in [low, high).
   [[nodiscard]] row_span range(const Key& low, const Key& high) const {
     const auto row_of = [&](const Key& key) {
-      return detail::with_typed_errors([&] {
+      return detail::public_call("sorted_map::range", [&] {
         return detail::fetch(policy_,
                              detail::by_row(detail::row_of_key<view_type, Key>{view(), key}));
       });
@@ -171,7 +171,7 @@ class sorted_map {
     const std::size_t rows = detail::rows_between(first, last);
     const std::size_t before = size();
     if (rows == 0 || before == 0) return 0;
-    detail::with_typed_errors([&] {
+    detail::public_call("sorted_map::erase", [&] {
       detail::temporary<Key, Policy> doomed(policy_, rows);
       detail::copy_keys(policy_, first, rows, detail::raw(doomed));
       thrust::sort(policy_, detail::raw(doomed), detail::raw(doomed) + rows,
@@ -203,7 +203,7 @@ class sorted_map {
 
   template <class Vector>
   static Vector sized(std::size_t rows) {
-    return detail::with_typed_errors([&] { return Vector(rows); });
+    return detail::public_call("sorted_map::find", [&] { return Vector(rows); });
   }
 
   [[nodiscard]] detail::map_layout<Key, Value, Compare> layout() const {
@@ -215,7 +215,7 @@ class sorted_map {
   template <class Keys, class Out, class Function>
   Out each_key(Keys first, Keys last, Out out, Function function) const {
     require_key_type<Keys>();
-    return detail::with_typed_errors(
+    return detail::public_call("sorted_map::find", 
         [&] { return thrust::transform(policy_, first, last, out, function); });
   }
 
@@ -234,7 +234,7 @@ class sorted_map {
   template <class Prepare>
   void change(std::size_t rows, Prepare prepare) {
     if (rows == 0) return;
-    detail::with_typed_errors([&] {
+    detail::public_call("sorted_map::insert", [&] {
       auto next = std::make_unique<storage>(policy_, rows, less_);
       std::size_t next_size = prepare(*next);
       if (!empty() || next_size < rows / 2) {

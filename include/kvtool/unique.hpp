@@ -21,7 +21,7 @@ struct descending_count {
 template <class Policy, class Keys, class KeysOut, class CountsOut, class Compare>
 std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wanted,
                     KeysOut keys_out, CountsOut counts_out, Compare less) {
-  return with_typed_errors([&] {
+  return public_call("top", [&] {
     temporary_output<value_t<Keys>, Policy> distinct(policy);
     temporary_output<count_type, Policy> counts(policy);
     const std::size_t size = run_histogram(policy, keys, rows, distinct.output(), counts.output(),
@@ -42,7 +42,7 @@ std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wan
 template <class Policy, class Keys, class KeysOut, class InverseOut, class Compare>
 std::size_t run_inverse(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out,
                         InverseOut inverse_out, Compare less) {
-  return with_typed_errors([&] {
+  return public_call("inverse_index", [&] {
     temporary_output<value_t<Keys>, Policy> distinct(policy);
     temporary_output<count_type, Policy> counts(policy);
     const std::size_t size = run_histogram(policy, keys, rows, distinct.output(), counts.output(),

@@ -11,18 +11,6 @@
 namespace kvtool::detail::gpu {
 namespace {
 
-/// Passes rows on, and remembers where the last went.
-class watched_sink final : public column_sink {
- public:
-  explicit watched_sink(column_sink& target) : target_(target) {}
-  std::byte* reserve(std::size_t most_rows) override { return rows = target_.reserve(most_rows); }
-
-  std::byte* rows = nullptr;
-
- private:
-  column_sink& target_;
-};
-
 /// Rows in key order and the start of each run. The distinct keys have been written.
 template <class Code>
 struct sorted_runs {

@@ -21,29 +21,38 @@ struct count_rows {
   u64* counts;
 };
 
-/// A table of keys and counts that has not been sized yet. It remembers where the rows last went.
+/// Passes a request for room on, and remembers where the rows last went.
+class watched_sink final : public column_sink {
+ public:
+  explicit watched_sink(column_sink& target) : target_(target) {}
+  std::byte* reserve(std::size_t most_rows) override { return rows = target_.reserve(most_rows); }
+
+  std::byte* rows = nullptr;
+
+ private:
+  column_sink& target_;
+};
+
+/// A table of keys and counts that has not been sized yet.
 class count_table {
  public:
-  count_table(table_sink sink, dtype key_type) : sink_(sink), key_type_(key_type) {}
+  count_table(table_sink sink, dtype key_type) : keys_(sink.keys), counts_(sink.values), key_type_(key_type) {}
 
   template <class Code>
   count_rows<Code> reserve(std::size_t most_rows) {
     if (size_of(key_type_) < sizeof(u64)) {
       most_rows = std::min(most_rows, std::size_t{1} << (8 * size_of(key_type_)));
     }
-    keys_ = sink_.keys.reserve(most_rows);
-    counts_ = typed<u64>(sink_.values.reserve(most_rows));
-    return {{keys_, key_type_}, counts_};
+    return {{keys_.reserve(most_rows), key_type_}, typed<u64>(counts_.reserve(most_rows))};
   }
 
-  [[nodiscard]] column_view keys(std::size_t rows) const { return {key_type_, keys_, rows}; }
-  [[nodiscard]] u64* counts() const { return counts_; }
+  [[nodiscard]] column_view keys(std::size_t rows) const { return {key_type_, keys_.rows, rows}; }
+  [[nodiscard]] u64* counts() const { return typed<u64>(counts_.rows); }
 
  private:
-  table_sink sink_;
+  watched_sink keys_;
+  watched_sink counts_;
   dtype key_type_;
-  std::byte* keys_ = nullptr;
-  u64* counts_ = nullptr;
 };
 
 /// The same, kept in scratch memory.

@@ -1,6 +1,8 @@
 // The host calls that are a few steps over the basic ones, and so run on either backend.
 #include <kvtool/detail/fail.hpp>
 #include <kvtool/host.hpp>
+#include <kvtool/detail/trace.hpp>
+
 
 #include <algorithm>
 
@@ -17,6 +19,7 @@ using detail::gather;
 using detail::row_numbers;
 
 lookup_result<column, column> lookup(table_view source, column_view keys, execution how) {
+  const detail::trace_range trace("host::lookup");
   detail::require_same_size(source.keys.size(), source.values.size());
   constexpr std::int64_t absent = -1;
   const column rows =
@@ -28,10 +31,12 @@ lookup_result<column, column> lookup(table_view source, column_view keys, execut
 }
 
 column_table top(column_view keys, std::size_t wanted, input_order order, execution how) {
+  const detail::trace_range trace("host::top");
   return detail::most_frequent(view_of(histogram(keys, order, how)), wanted);
 }
 
 column_table inverse_index(column_view keys, execution how) {
+  const detail::trace_range trace("host::inverse_index");
   if (detail::is_text(keys.type())) {
     dictionary_encoding coded = encode(keys, {}, how);
     return {std::move(coded.dictionary), std::move(coded.a)};
@@ -42,10 +47,12 @@ column_table inverse_index(column_view keys, execution how) {
 }
 
 column_table first_occurrence(column_view keys, execution how) {
+  const detail::trace_range trace("host::first_occurrence");
   return reduce({keys, row_numbers(keys.size())}, reduce_op::min, input_order::any, how);
 }
 
 column weighted_histogram(table_view rows, const dense_options& options, execution how) {
+  const detail::trace_range trace("host::weighted_histogram");
   const column_table totals = reduce(rows, reduce_op::sum, input_order::any, how);
   // Counting the distinct keys checks them against the bins, and sizes the result.
   column bins = dense_histogram(totals.keys, options, backend::cpu);
@@ -62,6 +69,7 @@ column weighted_histogram(table_view rows, const dense_options& options, executi
 }
 
 column binned_histogram(column_view values, const equal_bins& range, execution how) {
+  const detail::trace_range trace("host::binned_histogram");
   detail::require_numbers(values, "values with bins");
   detail::require_valid(range, values.type() == dtype::f32);
   return dense_histogram(detail::bin_numbers(values, range), {0, range.bins, true}, how);

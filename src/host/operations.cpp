@@ -1,6 +1,8 @@
 // The host calls: check the arguments, bring them to common types, and hand them to an engine.
 #include <kvtool/detail/fail.hpp>
 #include <kvtool/host.hpp>
+#include <kvtool/detail/trace.hpp>
+
 
 #include <array>
 
@@ -36,18 +38,21 @@ converted subtractable(column_view values, dtype other) {
 }  // namespace
 
 column_table histogram(column_view keys, input_order order, execution how) {
+  const detail::trace_range trace("host::histogram");
   if (is_text(keys.type())) return detail::count_strings(keys, order, how);
   return choose_engine(how, {rows_to_order(keys, order), keys.size_bytes()})
       ->histogram(keys, order);
 }
 
 column dense_histogram(column_view keys, const dense_options& options, execution how) {
+  const detail::trace_range trace("host::dense_histogram");
   require_numbers(keys, "keys with bins");
   return choose_engine(how, {rows_to_order(keys), keys.size_bytes()})
       ->dense_histogram(keys, options);
 }
 
 column expand(column_view values, column_view counts, execution how) {
+  const detail::trace_range trace("host::expand");
   require_table({values, counts});
   if (!detail::is_integer(counts.type())) {
     throw invalid_argument("counts must be integers, not " + std::string(name_of(counts.type())));
@@ -59,6 +64,7 @@ column expand(column_view values, column_view counts, execution how) {
 }
 
 column expand_by_key(table_view source, column_view rows, column_view fill, execution how) {
+  const detail::trace_range trace("host::expand_by_key");
   require_table(source);
   if (fill.size() > 1) throw invalid_argument("the fill value must be a single element");
   alignas(8) constexpr std::array<std::byte, 8> zero{};
@@ -76,6 +82,7 @@ column expand_by_key(table_view source, column_view rows, column_view fill, exec
 }
 
 column_table reduce(table_view rows, reduce_op op, input_order order, execution how) {
+  const detail::trace_range trace("host::reduce");
   require_table(rows);
   if (op == reduce_op::count) return histogram(rows.keys, order, how);
   if (is_text(rows.keys.type())) {
@@ -87,6 +94,7 @@ column_table reduce(table_view rows, reduce_op op, input_order order, execution 
 }
 
 column_table diff(table_view a, table_view b, const diff_options& options, execution how) {
+  const detail::trace_range trace("host::diff");
   require_table(a);
   require_table(b);
   const dtype key_type = detail::common_key_type(a.keys.type(), b.keys.type());

@@ -1,5 +1,7 @@
 #include "host/string_keys.hpp"
 
+#include <kvtool/detail/trace.hpp>
+
 #include "core/build_strings.hpp"
 #include "core/key_overflow.hpp"
 #include "core/select_rows.hpp"
@@ -43,6 +45,7 @@ column_table detail::through_codes(
 }
 
 column host::tokenize(std::string_view text, const token_options& options, execution how) {
+  const detail::trace_range trace("host::tokenize");
   // The CPU finds tokens faster than they could be uploaded and downloaded.
   column tokens = choose_engine(how, {})->tokenize(text, options);
   if (!leaves_empty_words(options)) return tokens;
@@ -55,6 +58,7 @@ column host::tokenize(std::string_view text, const token_options& options, execu
 
 column_table host::count_tokens(std::string_view text, const token_options& options,
                                 execution how) {
+  const detail::trace_range trace("host::count_tokens");
   column_table counted = engine_for(text, options, how)->count_tokens(text, options);
   if (!leaves_empty_words(options) || counted.keys.empty() || !counted.keys.string_at(0).empty())
     return counted;
@@ -64,6 +68,7 @@ column_table host::count_tokens(std::string_view text, const token_options& opti
 }
 
 dictionary_encoding host::encode(column_view a, column_view b, execution how) {
+  const detail::trace_range trace("host::encode");
   detail::require_type(dtype::str, a.type());
   if (!b.empty()) detail::require_type(dtype::str, b.type());
   const column both = b.empty() ? column() : detail::concatenate({a, b});
@@ -75,6 +80,7 @@ dictionary_encoding host::encode(column_view a, column_view b, execution how) {
 }
 
 column host::decode(column_view dictionary, column_view codes) {
+  const detail::trace_range trace("host::decode");
   const std::span rows(codes.as<std::int64_t>(), codes.size());
   detail::parallel_rows(rows.size(), [&](std::size_t row) {
     if (static_cast<std::size_t>(rows[row]) < dictionary.size()) return;

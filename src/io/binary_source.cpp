@@ -11,8 +11,7 @@
 namespace kvtool::io {
 namespace {
 
-/// A pipe's length is unknown, so memory for it grows in steps as bytes really arrive.
-constexpr std::size_t first_pipe_bytes = std::size_t{1} << 20;
+
 
 /// Rewrites records stored with the first index fastest so that the last is.
 column to_c_order(const column& stored, const std::vector<std::uint64_t>& shape,
@@ -136,7 +135,7 @@ class binary_source final : public source {
     }
     column records(type, 0);
     std::size_t got = 0;
-    for (std::size_t room = first_pipe_bytes;; room *= 2) {
+    for (std::size_t room = input_file::first_pipe_bytes;; room *= 2) {
       room = std::min(room, most_bytes);
       records.resize(room / width);
       got += file_.read({records.bytes() + got, room - got});

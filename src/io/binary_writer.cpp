@@ -12,10 +12,6 @@ class binary_writer final : public writer {
         layout_(packed_layout(fields)),
         rows_known_(options.rows.has_value()),
         has_header_(options.format == file_format::npy && options.has_header) {
-    if (std::uint64_t bytes = 0;
-        rows_known_ && file.is_seekable() &&
-        !__builtin_mul_overflow(*options.rows, layout_.record_bytes, &bytes))
-      file.file().reserve(bytes);
     if (!has_header_) return;
     if (rows_known_ || file.is_seekable()) {
       file.write(make_npy_header(layout_, options.rows.value_or(0)));
@@ -26,6 +22,7 @@ class binary_writer final : public writer {
 
   void write(const batch_view& columns) override {
     rows_ += columns.front().size();
+    if (file_.is_seekable()) file_.file().reserve(columns.front().size() * layout_.record_bytes);
     write_records(held_back_.is_open() ? held_back_ : file_.file(), layout_, columns);
   }
 

@@ -5,11 +5,11 @@
 #include <string>
 
 #include "core/elements.hpp"
+#include "io/records.hpp"
 
 namespace kvtool::io {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 
 template <class T>
 bool parse_whole(std::string_view text, T& value) {

@@ -4,6 +4,7 @@
 
 #include "core/dtypes.hpp"
 #include "io/npy_header.hpp"
+#include "io/records.hpp"
 #include "io/text_stream.hpp"
 
 namespace kvtool::io {
@@ -11,8 +12,7 @@ namespace {
 
 using kind = column_request::kind;
 
-constexpr std::size_t npos = std::string_view::npos;
-constexpr std::size_t sample_bytes = 4096;
+constexpr std::size_t sniffed_bytes = 4096;
 
 std::size_t control_bytes(std::string_view text) {
   return std::ranges::count_if(
@@ -68,7 +68,7 @@ file_format detect_format(input_file& file, const input_options& options) {
   if (words) return file_format::lines;
   if (options.format || (told && told != file_format::lines)) return *told;
 
-  const std::string_view start = file.peek(sample_bytes);
+  const std::string_view start = file.peek(sniffed_bytes);
   if (told) return kind_of_text(start, options);
   if (start.starts_with(npy_magic)) return file_format::npy;
   const auto type = options.columns.wanted == kind::value ? options.value_type : options.key_type;

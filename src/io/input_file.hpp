@@ -11,6 +11,9 @@ namespace kvtool::io {
 
 class input_file {
  public:
+  /// A pipe's length is unknown, so memory for it grows in steps from this, as bytes really arrive.
+  static constexpr std::size_t first_pipe_bytes = std::size_t{1} << 20;
+
   /// "-" is standard input.
   explicit input_file(const std::string& path);
   explicit input_file(descriptor file);

@@ -13,7 +13,7 @@ namespace kvtool::io {
 namespace {
 
 /// NumPy itself refuses headers over 10,000 bytes unless told otherwise.
-constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
+constexpr std::size_t most_npy_header_bytes = std::size_t{1} << 20;
 
 [[noreturn]] void fail(const std::string& problem) { throw format_error(problem); }
 
@@ -198,9 +198,9 @@ npy_header read_npy_header(input_file& file) {
   for (const char byte : take(version == 1 ? 2 : 4)) {
     length |= std::size_t{static_cast<unsigned char>(byte)} << std::exchange(shift, shift + 8);
   }
-  if (length > most_header_bytes) {
+  if (length > most_npy_header_bytes) {
     file.fail(fmt::format("the .npy header claims {} bytes, and the limit is {}", length,
-                          most_header_bytes));
+                          most_npy_header_bytes));
   }
   const std::string text = take(length);
   try {

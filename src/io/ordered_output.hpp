@@ -11,6 +11,9 @@
 
 namespace kvtool::io {
 
+/// A piece of output is small enough to be in the cache still when it is written.
+inline constexpr std::size_t output_piece_bytes = std::size_t{1} << 20;
+
 /// A thread's memory for one piece of output after another.
 class scratch_bytes {
  public:

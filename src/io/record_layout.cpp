@@ -14,9 +14,6 @@ static_assert(std::endian::native == std::endian::little);
 
 namespace {
 
-/// Small enough to be in the cache still when it is written.
-constexpr std::size_t piece_bytes = std::size_t{1} << 20;
-
 /// A stored string without the NULs that pad it.
 std::string_view unpadded(const std::byte* stored, std::size_t bytes, std::size_t unit) {
   const std::string_view padded(reinterpret_cast<const char*>(stored), bytes);
@@ -88,11 +85,11 @@ column unpack(const record_field& field, std::size_t record_bytes, const std::by
   if (field.type == dtype::str) return unpack_strings(field, record_bytes, records, rows);
   column result(field.type.value(), rows);
   detail::with_bits(result.type(), [&]<class Bits>(Bits) {
-    const std::byte* first = records + field.offset;
+    
     detail::parallel_rows(rows,
-                          [=, out = result.bytes(), swap = field.big_endian](std::size_t row) {
+                          [=, out = result.bytes(), offset = field.offset, swap = field.big_endian](std::size_t row) {
                             std::byte* element = out + row * sizeof(Bits);
-                            std::memcpy(element, first + row * record_bytes, sizeof(Bits));
+                            std::memcpy(element, records + offset + row * record_bytes, sizeof(Bits));
                             if (swap) std::reverse(element, element + sizeof(Bits));
                           });
   });
@@ -103,7 +100,7 @@ void write_records(const descriptor& file, const record_layout& layout, const ba
   const column_view& first_column = columns.front();
   if (columns.size() == 1 && !detail::is_text(first_column.type()))
     return file.write({first_column.bytes(), first_column.size_bytes()});
-  write_in_order(file, first_column.size(), piece_bytes / layout.record_bytes + 1,
+  write_in_order(file, first_column.size(),  output_piece_bytes / layout.record_bytes + 1,
                  [&](std::size_t first, std::size_t rows, scratch_bytes& bytes) {
                    char* records = bytes.room(rows * layout.record_bytes);
                    for (std::size_t i = 0; i < columns.size(); ++i)

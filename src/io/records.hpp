@@ -14,6 +14,8 @@
 
 namespace kvtool::io {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
 inline constexpr std::size_t most_record_bytes = std::size_t{64} << 20;
 inline constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t most_cells = std::size_t{1} << 16;

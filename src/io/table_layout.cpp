@@ -10,13 +10,13 @@
 namespace kvtool::io {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::size_t sampled_rows = 200;
 constexpr std::size_t most_title_rows = 30;
 
 struct row {
-  [[nodiscard]] std::size_t filled() const {
-    return std::ranges::count_if(cells, [](const cell& each) { return !each.is_blank(); });
+  /// The cells up to the last that is not blank.
+  [[nodiscard]] std::size_t extent() const {
+    return std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&cell::is_blank)).base() - cells.begin();
   }
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> all;
@@ -36,6 +36,16 @@ std::vector<std::string> named_columns(const column_request& request) {
   if (!request.value.empty()) names.push_back(request.value);
   return names;
 }
+
+/// Greater is better.
+struct reading_merit {
+  auto operator<=>(const reading_merit&) const = default;
+
+  bool has_wanted_names;
+  /// It has several columns, and they are named as wanted or most rows agree with the header.
+  bool is_table;
+  std::size_t agreeing_rows;
+};
 
 /// The first rows under one separator, and which of them is the header.
 class reading {
@@ -64,13 +74,13 @@ class reading {
       find_header(named_columns(options.columns));
   }
 
-  /// Greater is better: names that were asked for, then columns, then rows that agree.
-  [[nodiscard]] auto merit() const {
+  [[nodiscard]] reading_merit merit() const {
     const std::size_t width = rows.empty() ? 0 : rows[header].cells.size();
     const auto below = std::span(rows).subspan(header);
-    const std::size_t agreeing =
-        std::ranges::count(below, width, [](const row& each) { return each.cells.size(); });
-    return std::tuple(by_name, width > 1 && 2 * agreeing >= below.size(), agreeing);
+    const std::size_t agreeing = std::ranges::count_if(below, [&](const row& each) {
+      return each.extent() <= width && each.cells.size() >= rows[header].extent();
+    });
+    return {by_name, width > 1 && (by_name || 2 * agreeing >= below.size()), agreeing};
   }
 
   void require_rows() const {
@@ -92,17 +102,13 @@ class reading {
     }
     header = 0;
     if (rows.empty() || (rows[0].cells.size() == 1 && rows[0].cells[0].raw == "key")) return;
-    // Rows vote for their width. A title is narrower, or is padded with empty cells.
+    // Rows vote for their width, and a title is narrower.
     std::map<std::size_t, std::size_t> votes;
     std::size_t width = 0;
     for (const row& each : rows) {
-      if (++votes[each.cells.size()] > votes[width]) width = each.cells.size();
+      if (++votes[each.extent()] > votes[width]) width = each.extent();
     }
-    const auto is_title = [&](const row& each) {
-      return each.filled() < width &&
-             (each.cells.size() < width || (each.filled() == 1 && !each.cells[0].is_blank()));
-    };
-    while (header < candidates && is_title(rows[header])) ++header;
+    while (header < candidates && rows[header].extent() < width) ++header;
     if (header == candidates) header = 0;
   }
 
@@ -120,31 +126,22 @@ class reading {
   std::optional<text_problem> problem_;
 };
 
-reading best_reading(std::string_view text, bool is_whole, text_syntax syntax, bool is_given,
-                     const input_options& options) {
+reading best_reading(std::string_view text, bool is_whole, text_syntax syntax, bool is_given, const input_options& options) {
   reading best(text, is_whole, syntax, options);
-  std::optional<char> rival;
+  bool tied = false;
   for (const char separator : {'\t', ',', ';'}) {
     if (is_given || separator == syntax.separator) continue;
     reading other(text, is_whole, {std::nullopt, separator, syntax.newline}, options);
-    // A reading with one column is no reason to leave the usual separator.
-    if (other.rows.empty() || other.rows[other.header].cells.size() == 1 ||
-        other.merit() < best.merit())
-      continue;
-    if (other.merit() > best.merit() ? !get<1>(other.merit()) && !other.by_name
-                                     : best.syntax.separator == '\t')
-      continue;
+    if (!other.merit().is_table || other.merit() < best.merit()) continue;
     // Tabs are seldom part of a cell, so they win a tie.
-    if (other.merit() == best.merit() && separator != '\t') {
-      rival = separator;
-    } else {
+    if (other.merit() > best.merit() || separator == '\t') {
       best = std::move(other);
-      rival.reset();
+      tied = false;
+    } else {
+      tied = best.syntax.separator != '\t';
     }
   }
-  if (rival && get<1>(best.merit()))
-    throw text_problem(text.data(),
-                       "both commas and semicolons could separate the cells; give --separator");
+  if (tied) throw text_problem(text.data(), "both commas and semicolons could separate the cells; give --separator");
   best.require_rows();
   return best;
 }

@@ -10,8 +10,7 @@ namespace kvtool::io {
 namespace {
 
 constexpr std::size_t piece_bytes = std::size_t{1} << 18;
-/// A pipe's length is unknown, so memory for it grows in steps as bytes really arrive.
-constexpr std::size_t first_pipe_bytes = std::size_t{1} << 20;
+
 
 /// Counting in bytes lets the compiler compare a vector of them at a time.
 std::uint64_t count_of(char wanted, std::string_view text) {
@@ -90,7 +89,7 @@ text_block text_blocks::read_block(std::size_t most_bytes) {
                                             : "for a quote that is never closed")});
   };
   const auto unread = stream_.bytes_left();
-  for (std::size_t step = std::min(most_bytes, unread ? *unread + 1 : first_pipe_bytes);;) {
+  for (std::size_t step = std::min(most_bytes, unread ? *unread + 1 : input_file::first_pipe_bytes);;) {
     const std::size_t held = block.bytes.size();
     block.bytes.resize(held + step);
     const std::size_t got =

@@ -8,7 +8,7 @@ namespace {
 
 using detail::is_text;
 
-constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+
 
 class text_writer final : public writer {
  public:
@@ -39,7 +39,7 @@ class text_writer final : public writer {
     const std::size_t rows = columns.front().size();
     if (rows == 0) return;
     file_.write(std::exchange(opening_, {}));
-    const std::size_t piece_rows = piece_bytes / (most_chars(columns) / rows) + 1;
+    const std::size_t piece_rows = output_piece_bytes / (most_chars(columns) / rows) + 1;
     write_in_order(file_.file(), rows, piece_rows,
                    [&](std::size_t first, std::size_t size, scratch_bytes& text) {
                      const batch_view piece = detail::slice(columns, first, size);

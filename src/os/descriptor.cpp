@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+
 #include <unistd.h>
 #include <kvtool/error.hpp>
 
@@ -99,10 +99,7 @@ void descriptor::copy_to(const std::function<void(std::span<const std::byte>)>& 
 }
 
 void descriptor::reserve(std::uint64_t bytes) const {
-  // A file that cannot fit is left to fail as it is written, and not to fill the disk at once.
-  struct statvfs disk{};
-  if (fstatvfs(handle_, &disk) == 0 && bytes / disk.f_frsize < disk.f_bavail / 2)
-    (void)fallocate(handle_, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes));
+  (void)fallocate(handle_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size().value_or(0)), static_cast<off_t>(bytes));
 }
 
 void descriptor::write(std::span<const std::byte> bytes) const {

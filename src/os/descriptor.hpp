@@ -45,7 +45,7 @@ class descriptor {
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
   /// Gives all of a regular file to `put`, a piece at a time.
   void copy_to(const std::function<void(std::span<const std::byte>)>& put) const;
-  /// Sets room aside for a file of `bytes`, if the file system can. Writing into it is then faster.
+  /// Sets room aside for `bytes` more, if the file system can. Writing into it is then faster.
   void reserve(std::uint64_t bytes) const;
   void write(std::span<const std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;

@@ -1,4 +1,6 @@
 #include <kvtool/accumulator.hpp>
+#include <kvtool/detail/trace.hpp>
+
 #include <kvtool/detail/fail.hpp>
 
 #include "core/convert.hpp"
@@ -42,19 +44,23 @@ accumulator& accumulator::operator=(accumulator&& other) noexcept = default;
 accumulator::~accumulator() = default;
 
 void accumulator::add(table_view rows) {
+  const detail::trace_range trace("accumulator::add");
   detail::require_same_size(rows.keys.size(), rows.values.size());
   if (state_->op == reduce_op::count) return add(rows.keys);
   detail::require_numbers(rows.values, "values");
   state_->for_rule(rows.keys.type(), {state_->op, rows.values.type()}).add(rows);
 }
 
-void accumulator::add(column_view keys) { state_->for_counting(keys.type()).add({keys, {}}); }
+void accumulator::add(column_view keys) {
+  const detail::trace_range trace("accumulator::add"); state_->for_counting(keys.type()).add({keys, {}}); }
 
 void accumulator::add_text(std::string_view text, const token_options& options) {
+  const detail::trace_range trace("accumulator::add_text");
   (void)state_->for_counting(dtype::str).add_text(text, options);
 }
 
 void accumulator::merge(accumulator& other) {
+  const detail::trace_range trace("accumulator::merge");
   if (&other == this || other.state_->op != state_->op)
     throw invalid_argument("an accumulator merges only with another one of the same operation");
   if (!other.state_->rows) return;
@@ -65,12 +71,14 @@ void accumulator::merge(accumulator& other) {
 }
 
 void accumulator::finish(const std::function<void(table_view)>& consume) {
+  const detail::trace_range trace("accumulator::finish");
   if (!state_->rows) return;
   for (stream::merger result = state_->rows->runs.finish(); !result.empty();)
     consume(view_of(result.next_finished()));
 }
 
 column_table accumulator::finish() {
+  const detail::trace_range trace("accumulator::finish");
   if (!state_->rows) return {column(), column(dtype::i64, 0)};
   stream::merger result = state_->rows->runs.finish();
   column_table all = result.next_finished();

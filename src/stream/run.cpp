@@ -34,12 +34,11 @@ void run::append(table_view rows) {
 
 void run::spill(std::shared_ptr<byte_spool> file, std::size_t block_bytes) {
   if (rest_) return;
-  // The rows leave memory only once all are written, so a full disk loses none.
-  run spilled({column(front_.keys.type(), 0), column(front_.values.type(), 0)}, width_);
-  spilled.rest_.emplace(std::move(file));
-  spilled.block_bytes_ = block_bytes;
-  spilled.append(unread());
-  *this = std::move(spilled);
+  rest_.emplace(std::move(file));
+  block_bytes_ = block_bytes;
+  append(unread());
+  front_ = {column(front_.keys.type(), 0), column(front_.values.type(), 0)};
+  at_ = 0;
 }
 
 table_view run::peek(std::size_t bytes) {

@@ -35,6 +35,7 @@ void run_set::add(column_table partial) {
 }
 
 void run_set::absorb(run_set& other) {
+  other.require_whole();
   held_.reserve(held_.size() + other.held_.size());
   spilled_.reserve(spilled_.size() + other.spilled_.size());
   std::ranges::move(std::exchange(other.held_, {}), std::back_inserter(held_));
@@ -48,7 +49,12 @@ bool run_set::is_due() const {
          (held_.size() >= many_runs && held_bytes_ > 2 * held_.front().held_bytes());
 }
 
+void run_set::require_whole() const {
+  if (lost_rows_) throw invalid_argument("an earlier error lost rows of this accumulator; start a new one");
+}
+
 void run_set::make_room() {
+  require_whole();
   if (is_due()) merge_held();
 }
 
@@ -60,14 +66,17 @@ void run_set::merge_held() {
 }
 
 run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
+  lost_rows_ = true;
   merger parts(std::move(runs), rule_, key_type_, room_.step_bytes());
   const stage_timer timer(report_, "merge");
   run all(parts.next(), rule_.width());
   while (true) {
     if (all.held_bytes() > most_held_bytes) spill(all);
-    if (parts.empty()) return all;
+    if (parts.empty()) break;
     all.append(view_of(parts.next()));
   }
+  lost_rows_ = false;
+  return all;
 }
 
 void run_set::spill(run& rows) {
@@ -77,6 +86,7 @@ void run_set::spill(run& rows) {
 }
 
 merger run_set::finish() {
+  require_whole();
   if (held_.size() + spilled_.size() > 1) {
     note_path(report_, "merge-runs");
     make_room();

@@ -32,6 +32,7 @@ class run_set {
 
  private:
   [[nodiscard]] bool is_due() const;
+  void require_whole() const;
   void add_to_sample(column_view keys);
   void merge_held();
   /// The result is spilled once it passes `most_held_bytes`.
@@ -46,6 +47,8 @@ class run_set {
   std::size_t held_bytes_ = 0;
   std::vector<run> spilled_;
   std::shared_ptr<byte_spool> file_;
+  /// A merge consumes its runs, so one that throws loses rows.
+  bool lost_rows_ = false;
   column_table sample_ = rule_.empty(key_type_);
 };
 

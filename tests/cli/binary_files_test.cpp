@@ -50,6 +50,11 @@ TEST_F(BinaryFiles, PaddedBigEndianFieldsInEveryVersion) {
   }
 }
 
+TEST_F(BinaryFiles, ARecordWithStringsBeforeNumbersIsReadToItsEnd) {
+  save_npy("{'descr': [('k', '|S3'), ('', '|V1'), ('v', '|u1')], 'fortran_order': False, 'shape': (1,)}", "abc-\7");
+  EXPECT_EQ(output("kvtool show a.npy"), "k,v\nabc,7\n");
+}
+
 TEST_F(BinaryFiles, FilesFromOtherWriters) {
   SKIP_WITHOUT_DATA();
   EXPECT_EQ(output("kvtool histogram $DATA/win64python2.npy"), "key,count\n1,2\n");

@@ -37,7 +37,7 @@ TEST_F(TextFiles, AsPeopleSaveThem) {
         "sed -E 's/[^,]+/  & /g'",
         "sed -E 's/[^,]+/ \"&\" /g'",
         "sed 's/$/\\n\\n , /'",
-        "sed 's/$/,/'",
+        "sed 's/$/,/'", "sed '1!s/$/,/' | tr , ';'",
         "(echo; echo Rates of 2024; echo; cat)",
         "(echo 'Rates,'; cat)",
         "(echo 'sep=|'; tr , '|')",

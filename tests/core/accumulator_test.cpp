@@ -89,6 +89,7 @@ TEST(AccumulatorErrors, AreTyped) {
   EXPECT_ERROR(sums.merge(counts), invalid_argument, "same operation");
   EXPECT_ERROR(counts.add(make_keys(dtype::u64, {data::shape::unique, 10000})), io_error,
                "/no/such/directory");
+  EXPECT_ERROR(counts.finish(), invalid_argument, "lost rows");
 }
 
 }  // namespace

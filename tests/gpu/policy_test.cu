@@ -1,11 +1,13 @@
 // The caller's stream, allocator and output ranges are respected.
 #include <kvtool/kvtool.hpp>
 
+#include <thread>
+
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/device_memory.cuh"
 #include "support/oracle.hpp"
-#include "support/thrust_engine.hpp"
+#include "thrust/allocation_cases.hpp"
 
 namespace kvtool::test {
 namespace {
@@ -78,6 +80,38 @@ TEST(Policy, UnalignedRangesAndExactlySizedOutputs) {
                  unsorted_input);
     EXPECT_TRUE(distinct.back() == guard && counts.back() == guard);
   }
+}
+
+TEST(Policy, ThreadsCallAtOnceOnTheirOwnStreams) {
+  SKIP_WITHOUT_GPU();
+  std::vector<std::jthread> threads;
+  for (const data::shape form : {data::shape::range, data::shape::uniform, data::shape::zipf, data::shape::sorted}) {
+    threads.emplace_back([form] {
+      const own_stream stream;
+      const column input = make_keys(dtype::u32, {form, 9'000'000, 30000});
+      const column_table expected = host::histogram(input, {}, backend::cpu);
+      const auto keys = upload<u32>(input);
+      thrust::device_vector<u32> distinct(expected.keys.size());
+      thrust::device_vector<count_type> counts(expected.keys.size());
+      ASSERT_EQ(cudaStreamSynchronize(nullptr), cudaSuccess);
+      for (int turn = 0; turn < 20; ++turn) {
+        histogram(thrust::cuda::par.on(stream.handle), keys.begin(), keys.end(), distinct.begin(), counts.begin());
+        ASSERT_TRUE(same({download(distinct), download(counts)}, expected));
+      }
+    });
+  }
+}
+
+TEST(Policy, EveryFailedAllocationIsTypedAndLeaksNothing) {
+  SKIP_WITHOUT_GPU();
+  watched_allocator memory(nullptr);
+  const auto policy = thrust::cuda::par(memory);
+  // One block, a plain sort, a partition, and a dictionary with a spill.
+  fail_in_every_operation(policy, memory, {data::shape::zipf, 1000});
+  fail_in_every_operation(policy, memory, {data::shape::zipf, 100000});
+  fail_in_every_operation(policy, memory, {data::shape::uniform, 9000000});
+  fail_in_every_operation(policy, memory, {data::shape::outliers, 17000000});
+  fail_in_every_change_of_a_map(policy, memory);
 }
 
 TEST(Policy, ANegativeCountWritesNothing) {

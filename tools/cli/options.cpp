@@ -83,7 +83,7 @@ void add_type_options(CLI::App& command, arguments& given) {
       ->type_name("T")
       ->group("Input");
   add_parsed(command, "--value-type", given.reading.value_type, parse_dtype, "one of " + types,
-             "Type of the values")
+             "Type of the values: " + types)
       ->type_name("T")
       ->group("Input");
 }
@@ -105,7 +105,7 @@ void add_input_options(CLI::App& command, arguments& given) {
                            {"lines", file_format::lines},
                            {"txt", file_format::lines},
                            {"text", file_format::lines}},
-                          "When the name does not tell: npy, raw, csv, tsv, json or lines")
+                          "When the name does not tell: npy raw csv tsv json lines")
       ->type_name("F")
       ->group("Input");
   add_text_options(command, given.reading.text);

@@ -194,8 +194,9 @@ constexpr std::array entries{
 
 }  // namespace
 
-command_function parse(std::span<const char* const> words, arguments& given, bool prints) {
-  CLI::App app("Exact, ordered key-value analytics on the GPU or the CPU.", "kvtool");
+void describe_commands(CLI::App& app, arguments& given) {
+  app.name("kvtool");
+  app.description("Exact, ordered key-value analytics on the GPU or the CPU.");
   app.footer(
       "Run 'kvtool COMMAND --help' for its options.\n\n"
       "Example:\n"
@@ -204,8 +205,13 @@ command_function parse(std::span<const char* const> words, arguments& given, boo
   app.set_version_flag("--version", std::string("kvtool ") + version);
   app.require_subcommand(0, 1);
   for (const command_entry& entry : entries) entry.describe(*app.add_subcommand(entry.name), given);
-  const CLI::App* about = app.add_subcommand("info", "Print the version, the backends and the GPU")
+  app.add_subcommand("info", "Print the version, the backends and the GPU")
                               ->footer("Example:\n  kvtool info");
+  }
+
+command_function parse(std::span<const char* const> words, arguments& given, bool prints) {
+  CLI::App app;
+  describe_commands(app, given);
   const auto hint = [&] {
     const auto chosen = app.get_subcommands();
     return "; see 'kvtool " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help'";
@@ -221,7 +227,7 @@ command_function parse(std::span<const char* const> words, arguments& given, boo
   for (const command_entry& entry : entries) {
     if (app.got_subcommand(entry.name)) return entry.run;
   }
-  if (!about->parsed()) throw usage_error("a command is needed" + hint());
+  if (!app.got_subcommand("info")) throw usage_error("a command is needed" + hint());
   if (prints) info();
   return nullptr;
 }

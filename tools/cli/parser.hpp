@@ -4,7 +4,14 @@
 
 #include "cli/session.hpp"
 
+namespace CLI {
+class App;
+}
+
 namespace kvtool::cli {
+
+/// Adds every command and option to `app`. Parsing then fills in `given`.
+void describe_commands(CLI::App& app, arguments& given);
 
 using command_function = void (*)(session&);
 

@@ -68,7 +68,7 @@ template <class Policy, class Keys, class CountsOut>
 void run_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
                          const dense_options& options) {
   static_assert(std::is_arithmetic_v<value_t<Keys>>, "a dense histogram needs numeric keys");
-  with_typed_errors([&] {
+  public_call("dense_histogram", [&] {
     if constexpr (is_tuned_v<Policy, value_t<Keys>>) {
       const staged_input<Policy, Keys> input(policy, keys, rows);
       staged_output<count_type, Policy, CountsOut, true> counts(policy, counts_out);

@@ -65,7 +65,7 @@ std::size_t run_diff(Policy& policy, keyed_rows<AKeys, AValues> a, keyed_rows<BK
   using key = value_t<AKeys>;
   using result = common_difference_t<value_t<AValues>, value_t<BValues>>;
   static_assert(std::is_same_v<key, value_t<BKeys>>, "both sides must have the same key type");
-  return with_typed_errors([&] {
+  return public_call("diff", [&] {
     if constexpr (is_tuned_v<Policy, key, value_t<AValues>, value_t<BValues>> &&
                   is_default_order_v<key, Compare>) {
       const staged_input<Policy, AKeys> a_keys(policy, a.keys, a.size);

@@ -75,7 +75,7 @@ std::size_t pipeline_expand(Policy& policy, Values values, std::size_t rows, Cou
 template <class Policy, class Values, class Counts, class Out>
 std::size_t run_expand(Policy& policy, Values values, std::size_t rows, Counts counts, Out out) {
   static_assert(std::is_integral_v<value_t<Counts>>, "counts must be integers");
-  return with_typed_errors([&] {
+  return public_call("expand", [&] {
     if constexpr (is_tuned_v<Policy, value_t<Values>, value_t<Counts>>) {
       const staged_input<Policy, Values> value_input(policy, values, rows);
       const staged_input<Policy, Counts> count_input(policy, counts, rows);
@@ -114,7 +114,7 @@ void run_expand_by_key(Policy& policy, Keys keys, std::size_t table_rows, Values
   using key = value_t<Keys>;
   static_assert(!std::is_arithmetic_v<key> || std::is_same_v<key, value_t<Rows>>,
                 "the table's keys and the rows must have the same type");
-  with_typed_errors([&] {
+  public_call("expand_by_key", [&] {
     if constexpr (is_tuned_v<Policy, key, value_t<Values>> && is_default_order_v<key, Compare>) {
       const staged_input<Policy, Keys> key_input(policy, keys, table_rows);
       const staged_input<Policy, Values> value_input(policy, values, table_rows);

@@ -31,7 +31,7 @@ template <class Policy, class Keys, class KeysOut, class CountsOut, class Compar
 std::size_t run_histogram(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out,
                           CountsOut counts_out, input_order order, [[maybe_unused]] Compare less) {
   using key = value_t<Keys>;
-  return with_typed_errors([&] {
+  return public_call("histogram", [&] {
     if constexpr (is_tuned_v<Policy, key> && is_default_order_v<key, Compare>) {
       const staged_input<Policy, Keys> input(policy, keys, rows);
       return collect_table<key, count_type, true>(

@@ -50,7 +50,7 @@ std::size_t run_merge(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut valu
                 "both sides must have the same key type");
   static_assert(std::is_same_v<Total, total_t<value_t<decltype(b.values)>>>,
                 "both sides' values must be signed, unsigned or floats alike");
-  return with_typed_errors([&] {
+  return public_call("merge", [&] {
     return pipeline_join<sum_t<Total>>(
         policy, a, b, options, less, [&](auto keys, auto totals, std::size_t rows) {
           if constexpr (std::is_integral_v<Total>) {

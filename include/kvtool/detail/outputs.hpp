@@ -29,15 +29,16 @@ struct iterator_output {
   Iterator first;
 };
 
+/// It never calls `resize`, whose kernels for growing would add to every caller's compile time.
 template <class Vector>
 struct vector_output {
   using iterator = typename Vector::iterator;
   iterator reserve(std::size_t most_rows) const {
-    vector.resize(most_rows);
+    if (most_rows > vector.size()) Vector(most_rows).swap(vector);
     return vector.begin();
   }
   void finish(std::size_t rows) const {
-    vector.resize(rows);
+    vector.erase(detail::advanced(vector.begin(), rows), vector.end());
     if (rows < vector.capacity() / 2) Vector(vector).swap(vector);
   }
 

@@ -184,7 +184,7 @@ std::size_t run_reduce(Policy& policy, Keys keys, std::size_t rows, [[maybe_unus
                        input_order order, [[maybe_unused]] Compare less) {
   using key = value_t<Keys>;
   using traits = reduce_traits<Operation, value_t<Values>>;
-  return with_typed_errors([&] {
+  return public_call("reduce", [&] {
     if constexpr (std::is_same_v<Operation, reduction<reduce_op::count>>) {
       return run_histogram(policy, keys, rows, keys_out, values_out, order, less);
     } else if constexpr (traits::built_in && is_tuned_v<Policy, key, value_t<Values>> &&

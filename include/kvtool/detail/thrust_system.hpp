@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kvtool/detail/config.hpp>
+#include <kvtool/detail/trace.hpp>
 #include <kvtool/error.hpp>
 
 #include <thrust/detail/temporary_array.h>
@@ -102,9 +103,10 @@ using vector_like = std::conditional_t<
         std::is_same_v<Container, thrust::host_vector<typename Container::value_type>>,
         thrust::host_vector<T>, std::vector<T>>>;
 
-/// Runs `work`, and turns what Thrust and allocators throw into kvtool's errors.
+/// Runs `work` in a trace range, and turns what Thrust and allocators throw into kvtool's errors.
 template <class Work>
-auto with_typed_errors(Work&& work) {
+auto public_call(const char* name, Work&& work) {
+  const trace_range range(name);
   try {
     return work();
   } catch (const std::bad_alloc& cause) {

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# The commands that the manual shows, on small files made here. kvtool must be on the path.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+cd "$work"
+
+echo 'The cat saw the dog. The end.' >book.txt
+printf 'Country Code,Year,Value\nABW,2020,10\nABW,2021,12\n' >new.csv
+printf 'Country Code,Year,Value\nABW,2020,7\n' >old.csv
+kvtool generate --shape zipf --rows 100K -o ids.npy
+
+kvtool histogram ids.npy -o counts.npy
+kvtool histogram --words book.txt --top 20
+kvtool diff new.csv old.csv --key "Country Code" --key Year --value Value
+
+kvtool histogram ids.npy --memory-limit 256M --temp-dir . -o counts.npy
+kvtool expand counts.npy | kvtool histogram - --top 3 --plot top.svg

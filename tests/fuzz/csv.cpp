@@ -1,0 +1,20 @@
+// The first byte picks the options, and the rest is the file.
+#include "read_all.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace kvtool::io;
+  using kind = column_request::kind;
+  if (size == 0) return 0;
+  const auto bit = [choice = data[0]](int index) { return (choice >> index & 1) != 0; };
+  input_options options;
+  options.format = bit(0) && bit(1) ? file_format::lines : file_format::csv;
+  options.columns.wanted = bit(0) ? kind::everything : bit(1) ? kind::keys : kind::keys_and_value;
+  if (bit(2) && options.format == file_format::csv) options.columns.keys = {bit(3) ? "k" : "2"};
+  if (bit(3)) options.text.tokens.kind = kvtool::token_kind::words;
+  options.text.has_header = !bit(4);
+  options.text.skip_missing = bit(5);
+  if (bit(6)) options.text.encoding = text_encoding::latin1;
+  if (bit(7)) options.text.header_line = 2;
+  kvtool::fuzz::read_three_ways({data + 1, size - 1}, options);
+  return 0;
+}

@@ -1,0 +1,42 @@
+// What the fuzzers of file formats share.
+#pragma once
+
+#include <sys/mman.h>
+#include <kvtool/error.hpp>
+
+#include <cstdlib>
+
+#include "io/number_text.hpp"
+#include "io/source.hpp"
+
+namespace kvtool::fuzz {
+
+/// Every row as text, or nothing if the file is refused as it should be.
+inline std::optional<std::string> rows_of(const io::input_options& options, std::size_t batch_bytes, std::size_t shares) {
+  try {
+    std::string text;
+    for (std::size_t share = 0; share < shares; ++share) {
+      const auto source = io::open_source(options);
+      if (shares > 1 && !source->take_share({share, shares}) && share != 0) break;
+      for (io::batch rows; !(rows = source->read(batch_bytes)).front().empty();) {
+        for (std::size_t row = 0; row < rows.front().size(); ++row) {
+          for (const column& cells : rows) text += io::element_text(cells, row) + '|';
+        }
+      }
+    }
+    return text;
+  } catch (const format_error&) {
+    return std::nullopt;
+  }
+}
+
+/// Aborts unless the rows are the same whole, in small batches and in shares.
+inline void read_three_ways(std::span<const std::uint8_t> bytes, io::input_options options) {
+  const io::descriptor file(memfd_create("input", 0), "input");
+  file.write(std::as_bytes(bytes));
+  options.path = "/proc/self/fd/" + std::to_string(file.handle());
+  const auto whole = rows_of(options, 1 << 20, 1);
+  if (whole && (rows_of(options, 24, 1) != whole || rows_of(options, 1 << 20, 3) != whole)) std::abort();
+}
+
+}  // namespace kvtool::fuzz
