@@ -86,7 +86,9 @@ def unique(keys: Array) -> dict[str, Array]:
 
 def histogram(name: str) -> None:
     shape, key_type, distinct = HISTOGRAMS[name].split()
-    shell(f"{KVTOOL} generate --shape {shape} --key-type {key_type} --distinct {distinct} --rows {ROWS} -o in.npy")
+    shell(
+        f"{KVTOOL} generate --shape {shape} --key-type {key_type} --distinct {distinct} --rows {ROWS} -o in.npy"
+    )
     if name.startswith("dense"):
         beside_numpy(name, "histogram --dense", lambda keys: {"count": np.bincount(keys)})
     else:

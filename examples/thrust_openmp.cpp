@@ -11,7 +11,8 @@ int main() try {
 
   auto [tenors, change] = kvtool::diff(days, rates, old_days, old_rates);
 
-  for (std::size_t row = 0; row < tenors.size(); ++row) std::cout << tenors[row] << ':' << change[row] << ' ';
+  for (std::size_t row = 0; row < tenors.size(); ++row)
+    std::cout << tenors[row] << ':' << change[row] << ' ';
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';
   return 1;

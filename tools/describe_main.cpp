@@ -10,7 +10,12 @@ namespace {
 
 std::string roff(std::string_view text) {
   std::string escaped;
-  for (const char c : text) escaped += c == '-' ? "\\-" : c == '\\' ? "\\e" : c == '\'' ? "\\(aq" : c == '^' ? "\\(ha" : std::string(1, c);
+  for (const char c : text)
+    escaped += c == '-'    ? "\\-"
+               : c == '\\' ? "\\e"
+               : c == '\'' ? "\\(aq"
+               : c == '^'  ? "\\(ha"
+                           : std::string(1, c);
   return escaped;
 }
 
@@ -22,10 +27,13 @@ std::string manual_section(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     if (option == command.get_help_ptr()) continue;
     if (option->get_positional()) heading += " " + option->get_name();
-    const std::string argument = option->get_expected_min() == 0 ? "" : " " + option->get_type_name();
-    entries += fmt::format(".TP\n\\fB{}\\fI{}\\fR\n{}\n", roff(option->get_name(false, true)), roff(argument), roff(option->get_description()));
+    const std::string argument =
+        option->get_expected_min() == 0 ? "" : " " + option->get_type_name();
+    entries += fmt::format(".TP\n\\fB{}\\fI{}\\fR\n{}\n", roff(option->get_name(false, true)),
+                           roff(argument), roff(option->get_description()));
   }
-  return fmt::format(".SS kvtool {}\n{}.\n{}.PP\n.EX\n{}\n.EE\n", heading, roff(command.get_description()), entries, roff(command.get_footer()));
+  return fmt::format(".SS kvtool {}\n{}.\n{}.PP\n.EX\n{}\n.EE\n", heading,
+                     roff(command.get_description()), entries, roff(command.get_footer()));
 }
 
 std::string manual(const CLI::App& app) {
@@ -42,7 +50,8 @@ kvtool \- count, expand, subtract, reduce and look up keys
 It reads and writes .npy, raw, CSV, TSV and JSON files of any size, and reads words and lines of text.
 Rows come out in key order. An output file appears whole or not at all.
 .SH COMMANDS
-)", kvtool::version, app.get_description());
+)",
+                                 kvtool::version, app.get_description());
   for (const CLI::App* command : commands_of(app)) page += manual_section(*command);
   return page + R"(.SH ENVIRONMENT
 .TP
@@ -66,8 +75,10 @@ and the manual in share/doc/kvtool.
 /// The words that an option takes: those of its type name, or those after the colon in its help.
 std::string choices_of(const CLI::Option& option) {
   std::string words = option.get_type_name();
-  if (words == "T" || words == "F") words = option.get_description().substr(option.get_description().find(':') + 1);
-  else if (words.find('|') == std::string::npos) return {};
+  if (words == "T" || words == "F")
+    words = option.get_description().substr(option.get_description().find(':') + 1);
+  else if (words.find('|') == std::string::npos)
+    return {};
   std::ranges::replace(words, '|', ' ');
   return words;
 }
@@ -82,11 +93,13 @@ std::string completion(const CLI::App& app) {
     for (const CLI::Option* option : command->get_options()) {
       for (const std::string& name : option->get_lnames()) flags += "--" + name + " ";
       if (const std::string choices = choices_of(*option); !choices.empty())
-        values += fmt::format("      '{} {}') words='{}' ;;\n", command->get_name(), option->get_name(), choices);
+        values += fmt::format("      '{} {}') words='{}' ;;\n", command->get_name(),
+                              option->get_name(), choices);
     }
     flags += "' ;;\n";
   }
-  return fmt::format(R"(# Bash completion for kvtool. Where it offers nothing, bash completes file names.
+  return fmt::format(
+      R"(# Bash completion for kvtool. Where it offers nothing, bash completes file names.
 _kvtool() {{
   local words=
   if ((COMP_CWORD == 1)); then
@@ -101,7 +114,8 @@ _kvtool() {{
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
 }}
 complete -o default -F _kvtool kvtool kvtool-mpi
-)", names, flags, values);
+)",
+      names, flags, values);
 }
 
 void save(const std::string& path, const std::string& text) {

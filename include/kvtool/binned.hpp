@@ -34,14 +34,14 @@ void run_binned(Policy& policy, Values values, std::size_t rows, CountsOut count
   const auto numbers =
       thrust::make_transform_iterator(values, equal_bin_of<value_t<Values>>{range});
   public_call("binned_histogram", [&] {
-  try {
- run_dense_histogram(policy, numbers, rows, counts_out, {0, range.bins, range.drop_outside});
-  } catch (const key_out_of_range&) {
-    const std::size_t row =
-        first_row_where(policy, rows, is_past_bins<decltype(numbers)>{numbers, range.bins});
-    fail_outside_range(describe_key(policy, values, row), range);
-  }
-});
+    try {
+      run_dense_histogram(policy, numbers, rows, counts_out, {0, range.bins, range.drop_outside});
+    } catch (const key_out_of_range&) {
+      const std::size_t row =
+          first_row_where(policy, rows, is_past_bins<decltype(numbers)>{numbers, range.bins});
+      fail_outside_range(describe_key(policy, values, row), range);
+    }
+  });
 }
 
 template <class Total>

@@ -215,8 +215,8 @@ class sorted_map {
   template <class Keys, class Out, class Function>
   Out each_key(Keys first, Keys last, Out out, Function function) const {
     require_key_type<Keys>();
-    return detail::public_call("sorted_map::find", 
-        [&] { return thrust::transform(policy_, first, last, out, function); });
+    return detail::public_call(
+        "sorted_map::find", [&] { return thrust::transform(policy_, first, last, out, function); });
   }
 
   template <class Keys, class Values>

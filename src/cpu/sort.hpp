@@ -97,7 +97,8 @@ class bucket_map {
 
 /// Partitions the items into `out`, and sorts each bucket of up to `most_rows`. Returns the others.
 template <class Item, class ItemAt>
-std::vector<std::span<Item>> sort_small_buckets(const team& workers, std::span<Item> out, ItemAt item_at, std::size_t most_rows) {
+std::vector<std::span<Item>> sort_small_buckets(const team& workers, std::span<Item> out,
+                                                ItemAt item_at, std::size_t most_rows) {
   const bucket_map<decltype(code_of(Item{}))> map(workers, out.size(), item_at);
   workers.split(out.size(), [&](share part) { map.scatter(part, item_at, out.data()); });
   std::vector<std::span<Item>> small;
@@ -106,7 +107,8 @@ std::vector<std::span<Item>> sort_small_buckets(const team& workers, std::span<I
     const std::span bucket = out.subspan(map.start(b), map.start(b + 1) - map.start(b));
     (bucket.size() <= most_rows ? small : large).push_back(bucket);
   }
-  workers.for_each(small.size(), [&](std::size_t b) { sort_bucket(small[b].data(), small[b].size()); });
+  workers.for_each(small.size(),
+                   [&](std::size_t b) { sort_bucket(small[b].data(), small[b].size()); });
   return large;
 }
 
@@ -114,8 +116,11 @@ std::vector<std::span<Item>> sort_small_buckets(const team& workers, std::span<I
 template <class Item>
 void sort_large_bucket(const team& workers, std::span<Item> bucket) {
   const buffer<Item> copy(bucket.size());
-  workers.split(bucket.size(), [&](share part) { std::copy(bucket.data() + part.first, bucket.data() + part.last, copy.data() + part.first); });
-  (void)sort_small_buckets(workers, bucket, [items = copy.data()](std::size_t row) { return items[row]; }, unlimited);
+  workers.split(bucket.size(), [&](share part) {
+    std::copy(bucket.data() + part.first, bucket.data() + part.last, copy.data() + part.first);
+  });
+  (void)sort_small_buckets(
+      workers, bucket, [items = copy.data()](std::size_t row) { return items[row]; }, unlimited);
 }
 
 /// The items `item_at(0)` to `item_at(rows - 1)`, in ascending order.
@@ -130,7 +135,8 @@ auto sorted_items(const context& ctx, std::size_t rows, ItemAt item_at) {
     return sorted;
   }
   const team workers(ctx, rows);
-  for (const std::span<item> bucket : sort_small_buckets(workers, std::span(sorted.data(), rows), item_at, rows / workers.size()))
+  for (const std::span<item> bucket :
+       sort_small_buckets(workers, std::span(sorted.data(), rows), item_at, rows / workers.size()))
     sort_large_bucket(workers, bucket);
   return sorted;
 }

@@ -46,39 +46,34 @@ __device__ void for_rows(key_span<Code> keys, Find find, u64* missed, Read read,
   if (__syncthreads_or(any_missed) != 0 && threadIdx.x == 0) atomic_max(missed, 1);
 }
 
-template <class Code, class Fold>
-__global__ __launch_bounds__(threads) void extremes_kernel(key_span<Code> keys,
-                                                           dictionary_bins<Code> bins, Fold fold,
-                                                           key_totals totals) {
-  shared_arrays shared;
-  const auto find = bins.bind(shared.take<std::byte>(bins.shared_bytes()), 0);
-  const shared_totals mine(shared.next, bins.size);
-  __syncthreads();
-  for_rows(
-      keys, find, totals.missed, [&](u64 row) { return operand_at(fold, row); },
-      [&](u32 key, auto operand) { mine.raise(key, operand); });
-  for (u32 key = threadIdx.x; key < bins.size; key += threads)
-    atomic_max(totals.extremes + key, mine.extreme(key));
-}
+/// Sums of floats are aligned to each key's largest value, so the extremes come first.
+enum class pass : u8 { extremes, sums };
 
-template <class Code, class Fold>
-__global__ __launch_bounds__(threads) void sums_kernel(key_span<Code> keys,
-                                                       dictionary_bins<Code> bins, Fold fold,
-                                                       key_totals totals) {
+template <pass Pass, class Code, class Fold>
+__global__ __launch_bounds__(threads) void totals_kernel(key_span<Code> keys,
+                                                         dictionary_bins<Code> bins, Fold fold,
+                                                         key_totals totals) {
   shared_arrays shared;
   const auto find = bins.bind(shared.take<std::byte>(bins.shared_bytes()), 0);
   const shared_totals mine(shared.next, bins.size);
+  const auto read = [&](u64 row) { return operand_at(fold, row); };
   __syncthreads();
-  for (u32 key = threadIdx.x; key < bins.size; key += threads)
-    mine.extreme(key) = totals.extremes[key];
-  __syncthreads();
-  for_rows(
-      keys, find, totals.missed, [&](u64 row) { return operand_at(fold, row); },
-      [&](u32 key, auto operand) { mine.add(fold, key, operand); });
-  for (u32 key = threadIdx.x; key < bins.size; key += threads) {
-    for (u32 i = 0; i < sums_per_key; ++i)
-      atomic_add(totals.sums + i * bins.size + key, mine.sum(key, i));
-    atomicOr(totals.specials + key, mine.specials(key));
+  if constexpr (Pass == pass::extremes) {
+    for_rows(keys, find, totals.missed, read,
+             [&](u32 key, auto operand) { mine.raise(key, operand); });
+    for (u32 key = threadIdx.x; key < bins.size; key += threads)
+      atomic_max(totals.extremes + key, mine.extreme(key));
+  } else {
+    for (u32 key = threadIdx.x; key < bins.size; key += threads)
+      mine.extreme(key) = totals.extremes[key];
+    __syncthreads();
+    for_rows(keys, find, totals.missed, read,
+             [&](u32 key, auto operand) { mine.add(fold, key, operand); });
+    for (u32 key = threadIdx.x; key < bins.size; key += threads) {
+      for (u32 i = 0; i < sums_per_key; ++i)
+        atomic_add(totals.sums + i * bins.size + key, mine.sum(key, i));
+      atomicOr(totals.specials + key, mine.specials(key));
+    }
   }
 }
 
@@ -122,10 +117,10 @@ std::optional<reduced> reduce_frequent(context& ctx, key_span<Code> codes, table
       return ctx.read(totals.missed) == 0;
     };
     if constexpr (needs_extremes<Fold>) {
-      if (!complete(extremes_kernel<Code, Fold>)) return std::nullopt;
+      if (!complete(totals_kernel<pass::extremes, Code, Fold>)) return std::nullopt;
     }
     if constexpr (needs_sums<Fold>) {
-      if (!complete(sums_kernel<Code, Fold>)) return std::nullopt;
+      if (!complete(totals_kernel<pass::sums, Code, Fold>)) return std::nullopt;
     }
     const auto overflow = zeroed<lowest_report>(ctx, 1);
     fold.out = out.values.reserve(bins.size);

@@ -36,7 +36,8 @@ class watched_sink final : public column_sink {
 /// A table of keys and counts that has not been sized yet.
 class count_table {
  public:
-  count_table(table_sink sink, dtype key_type) : keys_(sink.keys), counts_(sink.values), key_type_(key_type) {}
+  count_table(table_sink sink, dtype key_type)
+      : keys_(sink.keys), counts_(sink.values), key_type_(key_type) {}
 
   template <class Code>
   count_rows<Code> reserve(std::size_t most_rows) {

@@ -1,8 +1,7 @@
 // The host calls that are a few steps over the basic ones, and so run on either backend.
 #include <kvtool/detail/fail.hpp>
-#include <kvtool/host.hpp>
 #include <kvtool/detail/trace.hpp>
-
+#include <kvtool/host.hpp>
 
 #include <algorithm>
 

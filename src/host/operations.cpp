@@ -1,8 +1,7 @@
 // The host calls: check the arguments, bring them to common types, and hand them to an engine.
 #include <kvtool/detail/fail.hpp>
-#include <kvtool/host.hpp>
 #include <kvtool/detail/trace.hpp>
-
+#include <kvtool/host.hpp>
 
 #include <array>
 

@@ -11,8 +11,6 @@
 namespace kvtool::io {
 namespace {
 
-
-
 /// Rewrites records stored with the first index fastest so that the last is.
 column to_c_order(const column& stored, const std::vector<std::uint64_t>& shape,
                   std::size_t record_bytes) {

@@ -10,7 +10,6 @@
 namespace kvtool::io {
 namespace {
 
-
 template <class T>
 bool parse_whole(std::string_view text, T& value) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);

@@ -85,13 +85,12 @@ column unpack(const record_field& field, std::size_t record_bytes, const std::by
   if (field.type == dtype::str) return unpack_strings(field, record_bytes, records, rows);
   column result(field.type.value(), rows);
   detail::with_bits(result.type(), [&]<class Bits>(Bits) {
-    
-    detail::parallel_rows(rows,
-                          [=, out = result.bytes(), offset = field.offset, swap = field.big_endian](std::size_t row) {
-                            std::byte* element = out + row * sizeof(Bits);
-                            std::memcpy(element, records + offset + row * record_bytes, sizeof(Bits));
-                            if (swap) std::reverse(element, element + sizeof(Bits));
-                          });
+    detail::parallel_rows(rows, [=, out = result.bytes(), offset = field.offset,
+                                 swap = field.big_endian](std::size_t row) {
+      std::byte* element = out + row * sizeof(Bits);
+      std::memcpy(element, records + offset + row * record_bytes, sizeof(Bits));
+      if (swap) std::reverse(element, element + sizeof(Bits));
+    });
   });
   return result;
 }
@@ -100,7 +99,7 @@ void write_records(const descriptor& file, const record_layout& layout, const ba
   const column_view& first_column = columns.front();
   if (columns.size() == 1 && !detail::is_text(first_column.type()))
     return file.write({first_column.bytes(), first_column.size_bytes()});
-  write_in_order(file, first_column.size(),  output_piece_bytes / layout.record_bytes + 1,
+  write_in_order(file, first_column.size(), output_piece_bytes / layout.record_bytes + 1,
                  [&](std::size_t first, std::size_t rows, scratch_bytes& bytes) {
                    char* records = bytes.room(rows * layout.record_bytes);
                    for (std::size_t i = 0; i < columns.size(); ++i)

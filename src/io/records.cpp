@@ -7,7 +7,6 @@
 namespace kvtool::io {
 namespace {
 
-
 bool is_blank(char c, const text_syntax& syntax) {
   return (c == ' ' || c == '\t' || c == '\r') && c != syntax.separator && c != syntax.newline;
 }

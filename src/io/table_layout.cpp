@@ -16,7 +16,8 @@ constexpr std::size_t most_title_rows = 30;
 struct row {
   /// The cells up to the last that is not blank.
   [[nodiscard]] std::size_t extent() const {
-    return std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&cell::is_blank)).base() - cells.begin();
+    return std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&cell::is_blank)).base() -
+           cells.begin();
   }
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> all;
@@ -126,7 +127,8 @@ class reading {
   std::optional<text_problem> problem_;
 };
 
-reading best_reading(std::string_view text, bool is_whole, text_syntax syntax, bool is_given, const input_options& options) {
+reading best_reading(std::string_view text, bool is_whole, text_syntax syntax, bool is_given,
+                     const input_options& options) {
   reading best(text, is_whole, syntax, options);
   bool tied = false;
   for (const char separator : {'\t', ',', ';'}) {
@@ -141,7 +143,9 @@ reading best_reading(std::string_view text, bool is_whole, text_syntax syntax, b
       tied = best.syntax.separator != '\t';
     }
   }
-  if (tied) throw text_problem(text.data(), "both commas and semicolons could separate the cells; give --separator");
+  if (tied)
+    throw text_problem(text.data(),
+                       "both commas and semicolons could separate the cells; give --separator");
   best.require_rows();
   return best;
 }

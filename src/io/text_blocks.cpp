@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t piece_bytes = std::size_t{1} << 18;
 
-
 /// Counting in bytes lets the compiler compare a vector of them at a time.
 std::uint64_t count_of(char wanted, std::string_view text) {
   constexpr std::size_t stretch = 192;
@@ -89,7 +88,8 @@ text_block text_blocks::read_block(std::size_t most_bytes) {
                                             : "for a quote that is never closed")});
   };
   const auto unread = stream_.bytes_left();
-  for (std::size_t step = std::min(most_bytes, unread ? *unread + 1 : input_file::first_pipe_bytes);;) {
+  for (std::size_t step = std::min(most_bytes, unread ? *unread + 1 : input_file::first_pipe_bytes);
+       ;) {
     const std::size_t held = block.bytes.size();
     block.bytes.resize(held + step);
     const std::size_t got =

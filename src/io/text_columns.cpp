@@ -40,8 +40,8 @@ std::string_view number_text(const record_reader& reader, const text_column& cho
   std::string cause = quote(text) + " is not a number; correct it, or give --skip-missing";
   if (text.empty()) {
     cause = "the number is missing; fill it in, or give --skip-missing";
-  } else if (is_number(text) &&
-             text.find(chosen.decimal_mark == ',' ? '.' : ',') != std::string_view::npos) {
+  } else if (text.find_first_not_of("+-0123456789.,") == npos &&
+             text.find(chosen.decimal_mark == ',' ? '.' : ',') != npos) {
     cause =
         quote(text) +
         " may have a decimal comma or a thousands separator; remove separators, or give --decimal";

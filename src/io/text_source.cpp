@@ -199,7 +199,9 @@ std::size_t own_header_bytes(std::string_view sample) {
 std::unique_ptr<source> open_text(input_file file, file_format format,
                                   const input_options& options) {
   text_stream stream(std::move(file), options.temp_directory);
-  std::string sample(std::min<std::uint64_t>(most_header_bytes, stream.bytes_left().value_or(most_header_bytes)), '\0');
+  std::string sample(
+      std::min<std::uint64_t>(most_header_bytes, stream.bytes_left().value_or(most_header_bytes)),
+      '\0');
   sample.resize(stream.read(sample));
   table_layout layout{{options.text.tokens.kind}, {"key"}};
   if (format == file_format::lines) {

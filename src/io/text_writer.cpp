@@ -8,8 +8,6 @@ namespace {
 
 using detail::is_text;
 
-
-
 class text_writer final : public writer {
  public:
   text_writer(const output_file& file, const schema& fields, const output_options& options)

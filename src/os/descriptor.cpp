@@ -99,7 +99,8 @@ void descriptor::copy_to(const std::function<void(std::span<const std::byte>)>& 
 }
 
 void descriptor::reserve(std::uint64_t bytes) const {
-  (void)fallocate(handle_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size().value_or(0)), static_cast<off_t>(bytes));
+  (void)fallocate(handle_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size().value_or(0)),
+                  static_cast<off_t>(bytes));
 }
 
 void descriptor::write(std::span<const std::byte> bytes) const {

@@ -52,7 +52,9 @@ void accumulator::add(table_view rows) {
 }
 
 void accumulator::add(column_view keys) {
-  const detail::trace_range trace("accumulator::add"); state_->for_counting(keys.type()).add({keys, {}}); }
+  const detail::trace_range trace("accumulator::add");
+  state_->for_counting(keys.type()).add({keys, {}});
+}
 
 void accumulator::add_text(std::string_view text, const token_options& options) {
   const detail::trace_range trace("accumulator::add_text");

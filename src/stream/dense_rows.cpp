@@ -29,7 +29,8 @@ void dense_rows::add(table_view sparse) {
     while (end != 0 && reach_of(end - 1) == 0) --end;
     if (end != 0) bins_ = checked_bins(options_, reach_of(end - 1));
     // Ascending integers all have a bin if the two at the ends do.
-    const bool all_inside = std::is_integral_v<Key> && end != 0 && reach_of(0) != 0 && reach_of(end - 1) <= bins_;
+    const bool all_inside =
+        std::is_integral_v<Key> && end != 0 && reach_of(0) != 0 && reach_of(end - 1) <= bins_;
     for (std::size_t row = 0; row < rows && !options_.drop_outside && !all_inside; ++row) {
       if (reach_of(row) - 1 >= bins_) fail_outside_bins(describe(sparse.keys, row), min, bins_);
     }

@@ -50,7 +50,8 @@ bool run_set::is_due() const {
 }
 
 void run_set::require_whole() const {
-  if (lost_rows_) throw invalid_argument("an earlier error lost rows of this accumulator; start a new one");
+  if (lost_rows_)
+    throw invalid_argument("an earlier error lost rows of this accumulator; start a new one");
 }
 
 void run_set::make_room() {

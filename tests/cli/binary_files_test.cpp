@@ -51,7 +51,9 @@ TEST_F(BinaryFiles, PaddedBigEndianFieldsInEveryVersion) {
 }
 
 TEST_F(BinaryFiles, ARecordWithStringsBeforeNumbersIsReadToItsEnd) {
-  save_npy("{'descr': [('k', '|S3'), ('', '|V1'), ('v', '|u1')], 'fortran_order': False, 'shape': (1,)}", "abc-\7");
+  save_npy(
+      "{'descr': [('k', '|S3'), ('', '|V1'), ('v', '|u1')], 'fortran_order': False, 'shape': (1,)}",
+      "abc-\7");
   EXPECT_EQ(output("kvtool show a.npy"), "k,v\nabc,7\n");
 }
 

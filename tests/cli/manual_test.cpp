@@ -44,7 +44,8 @@ TEST_F(Manual, ItsCodeComesFromTheExamples) {
 }
 
 TEST_F(Manual, ItsCommandsRun) {
-  EXPECT_THAT(output((root / "examples/commands.sh").string()), testing::HasSubstr("\nABW,2020,3\n"));
+  EXPECT_THAT(output((root / "examples/commands.sh").string()),
+              testing::HasSubstr("\nABW,2020,3\n"));
 }
 
 }  // namespace

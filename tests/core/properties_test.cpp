@@ -19,7 +19,8 @@ column_table random_table(u64 seed, u64 side = 0) {
   std::mt19937_64 random(2 * seed + side);
   const bool strings = seed % 11 == all_types.size();
   const std::size_t rows = random() % (2U << random() % 17);
-  const data::recipe recipe{data::shapes.at(random() % data::shapes.size()).id, rows, 1 + random() % 3000, seed + 1};
+  const data::recipe recipe{data::shapes.at(random() % data::shapes.size()).id, rows,
+                            1 + random() % 3000, seed + 1};
   column keys = make_keys(strings ? dtype::i32 : all_types.at(seed % 11), recipe);
   if (strings) {
     column spelled(dtype::str, 0);
@@ -37,8 +38,12 @@ column_table shuffled(const column_table& rows, u64 seed) {
 
 class Properties : public on_cpu_and_cuda {
  protected:
-  column_table counted(column_view keys, input_order order = input_order::any) { return host::histogram(keys, order, GetParam()); }
-  column_table minus(const column_table& a, const column_table& b) { return host::diff(view_of(a), view_of(b), {}, GetParam()); }
+  column_table counted(column_view keys, input_order order = input_order::any) {
+    return host::histogram(keys, order, GetParam());
+  }
+  column_table minus(const column_table& a, const column_table& b) {
+    return host::diff(view_of(a), view_of(b), {}, GetParam());
+  }
 };
 RUN_ON_HOST_BACKENDS(Properties);
 
@@ -57,7 +62,8 @@ TEST_P(Properties, ATableMinusItselfIsZero) {
     const column_table a = random_table(seed);
     const column_table zero = minus(a, shuffled(a, seed));
     EXPECT_TRUE(same(zero.keys, counted(a.keys).keys));
-    for (std::size_t row = 0; row < zero.values.size(); ++row) ASSERT_EQ(io::element_value(zero.values, row), 0) << seed;
+    for (std::size_t row = 0; row < zero.values.size(); ++row)
+      ASSERT_EQ(io::element_value(zero.values, row), 0) << seed;
   }
 }
 
@@ -69,7 +75,8 @@ TEST_P(Properties, SwappingTheSidesNegatesADifference) {
     const column_table backward = minus(b, a);
     ASSERT_TRUE(same(forward.keys, backward.keys));
     for (std::size_t row = 0; row < forward.values.size(); ++row)
-      ASSERT_EQ(io::element_value(forward.values, row), -io::element_value(backward.values, row)) << seed;
+      ASSERT_EQ(io::element_value(forward.values, row), -io::element_value(backward.values, row))
+          << seed;
   }
 }
 
@@ -86,7 +93,9 @@ TEST_P(Properties, NoResultDependsOnRowOrderOrChunking) {
       chunks.add({mixed.keys.view().slice(first, size), mixed.values.view().slice(first, size)});
       first += size;
     } while (first < rows.keys.size());
-    EXPECT_TRUE(same(chunks.finish(), host::reduce(view_of(rows), op, input_order::any, GetParam()))) << seed;
+    EXPECT_TRUE(
+        same(chunks.finish(), host::reduce(view_of(rows), op, input_order::any, GetParam())))
+        << seed;
   }
 }
 
@@ -97,10 +106,12 @@ TEST_P(Properties, SeveralThreadsMayCallAtOnce) {
     threads.emplace_back([thread, where = GetParam()] {
       for (u64 seed = thread; seed < seeds; seed += 4) {
         const column_table rows = random_table(seed);
-        EXPECT_TRUE(same(host::reduce(view_of(rows), sum, input_order::any, where), host::reduce(view_of(rows), sum, input_order::any, backend::cpu)));
+        EXPECT_TRUE(same(host::reduce(view_of(rows), sum, input_order::any, where),
+                         host::reduce(view_of(rows), sum, input_order::any, backend::cpu)));
       }
       const column many = make_keys(dtype::u64, {data::shape::scattered, 1500000, 1000, thread});
-      EXPECT_TRUE(same(host::histogram(many, input_order::any, where), host::histogram(many, input_order::any, backend::cpu)));
+      EXPECT_TRUE(same(host::histogram(many, input_order::any, where),
+                       host::histogram(many, input_order::any, backend::cpu)));
     });
   }
 }

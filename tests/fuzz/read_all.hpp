@@ -12,7 +12,8 @@
 namespace kvtool::fuzz {
 
 /// Every row as text, or nothing if the file is refused as it should be.
-inline std::optional<std::string> rows_of(const io::input_options& options, std::size_t batch_bytes, std::size_t shares) {
+inline std::optional<std::string> rows_of(const io::input_options& options, std::size_t batch_bytes,
+                                          std::size_t shares) {
   try {
     std::string text;
     for (std::size_t share = 0; share < shares; ++share) {
@@ -36,7 +37,8 @@ inline void read_three_ways(std::span<const std::uint8_t> bytes, io::input_optio
   file.write(std::as_bytes(bytes));
   options.path = "/proc/self/fd/" + std::to_string(file.handle());
   const auto whole = rows_of(options, 1 << 20, 1);
-  if (whole && (rows_of(options, 24, 1) != whole || rows_of(options, 1 << 20, 3) != whole)) std::abort();
+  if (whole && (rows_of(options, 24, 1) != whole || rows_of(options, 1 << 20, 3) != whole))
+    std::abort();
 }
 
 }  // namespace kvtool::fuzz

@@ -85,7 +85,8 @@ TEST(Policy, UnalignedRangesAndExactlySizedOutputs) {
 TEST(Policy, ThreadsCallAtOnceOnTheirOwnStreams) {
   SKIP_WITHOUT_GPU();
   std::vector<std::jthread> threads;
-  for (const data::shape form : {data::shape::range, data::shape::uniform, data::shape::zipf, data::shape::sorted}) {
+  for (const data::shape form :
+       {data::shape::range, data::shape::uniform, data::shape::zipf, data::shape::sorted}) {
     threads.emplace_back([form] {
       const own_stream stream;
       const column input = make_keys(dtype::u32, {form, 9'000'000, 30000});
@@ -95,7 +96,8 @@ TEST(Policy, ThreadsCallAtOnceOnTheirOwnStreams) {
       thrust::device_vector<count_type> counts(expected.keys.size());
       ASSERT_EQ(cudaStreamSynchronize(nullptr), cudaSuccess);
       for (int turn = 0; turn < 20; ++turn) {
-        histogram(thrust::cuda::par.on(stream.handle), keys.begin(), keys.end(), distinct.begin(), counts.begin());
+        histogram(thrust::cuda::par.on(stream.handle), keys.begin(), keys.end(), distinct.begin(),
+                  counts.begin());
         ASSERT_TRUE(same({download(distinct), download(counts)}, expected));
       }
     });

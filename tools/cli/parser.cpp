@@ -206,8 +206,8 @@ void describe_commands(CLI::App& app, arguments& given) {
   app.require_subcommand(0, 1);
   for (const command_entry& entry : entries) entry.describe(*app.add_subcommand(entry.name), given);
   app.add_subcommand("info", "Print the version, the backends and the GPU")
-                              ->footer("Example:\n  kvtool info");
-  }
+      ->footer("Example:\n  kvtool info");
+}
 
 command_function parse(std::span<const char* const> words, arguments& given, bool prints) {
   CLI::App app;

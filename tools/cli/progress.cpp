@@ -9,7 +9,7 @@
 
 namespace kvtool::cli {
 
-progress_bar::progress_bar(bool wanted) : enabled_(wanted && isatty(STDERR_FILENO) != 0) {}
+progress_bar::progress_bar(bool allowed) : enabled_(allowed && isatty(STDERR_FILENO) != 0) {}
 
 void progress_bar::show(std::string_view stage, std::uint64_t rows, std::optional<double> share) {
   if (!enabled_ || clock::now() < next_) return;

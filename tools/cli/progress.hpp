@@ -10,7 +10,7 @@ namespace kvtool::cli {
 /// One line on standard error, if that is a terminal and the run is a long one.
 class progress_bar {
  public:
-  explicit progress_bar(bool wanted);
+  explicit progress_bar(bool allowed);
   progress_bar(const progress_bar&) = delete;
   progress_bar& operator=(const progress_bar&) = delete;
   ~progress_bar() { clear(); }
