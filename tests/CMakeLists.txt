@@ -29,7 +29,9 @@ if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")
   target_include_directories(kvtool-tests SYSTEM PRIVATE
                              $<$<COMPILE_LANGUAGE:CXX>:${KVTOOL_THRUST_DIR}>)
 endif()
-gtest_discover_tests(kvtool-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+# Tests run side by side, so a thread that waits must not spin.
+gtest_discover_tests(kvtool-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                     PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 if(KVTOOL_HAS_CUDA)
   add_executable(kvtool-large-tests large/large_test.cu)

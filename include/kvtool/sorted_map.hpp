@@ -174,8 +174,7 @@ class sorted_map {
     detail::public_call("sorted_map::erase", [&] {
       detail::temporary<Key, Policy> doomed(policy_, rows);
       detail::copy_keys(policy_, first, rows, detail::raw(doomed));
-      thrust::sort(policy_, detail::raw(doomed), detail::raw(doomed) + rows,
-                   detail::sort_order<Policy, Key>(less_));
+      detail::sort_keys(policy_, detail::raw(doomed), rows, detail::sort_order<Policy, Key>(less_));
       auto next = std::make_unique<storage>(policy_, before, less_);
       const auto old_rows = detail::zip(layout().keys, layout().values);
       const auto new_rows = detail::zip(next->keys(), next->values());

@@ -12,6 +12,11 @@ namespace kvtool::detail {
 
 inline std::size_t most_threads() { return static_cast<std::size_t>(omp_get_max_threads()); }
 
+/// Waking a thread costs more than moving less than this, and far more on a busy machine.
+inline std::size_t threads_for_bytes(std::size_t bytes) {
+  return std::min(most_threads(), bytes >> 18);
+}
+
 /// Calls `work(task)` for each task, handing them out as threads come free. If any throw, the error
 /// of the lowest task is thrown when all have ended, so it does not depend on timing.
 template <class Work>

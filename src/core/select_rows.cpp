@@ -17,12 +17,15 @@ column concatenate(const batch_view& parts) {
     bytes_before.push_back(bytes_before.back() + part.size_bytes());
   }
   const auto copy_parts = [&](char* chars, std::int64_t* offsets) {
-    parallel_for(parts.size(), [&](std::size_t i) {
-      std::ranges::copy(chars_of(parts[i]), chars + bytes_before[i]);
-      for (std::size_t row = 0; offsets != nullptr && row < parts[i].size(); ++row)
-        offsets[rows_before[i] + row] =
-            parts[i].offsets()[row] - parts[i].offsets()[0] + bytes_before[i];
-    });
+    parallel_for(
+        parts.size(),
+        [&](std::size_t i) {
+          std::ranges::copy(chars_of(parts[i]), chars + bytes_before[i]);
+          for (std::size_t row = 0; offsets != nullptr && row < parts[i].size(); ++row)
+            offsets[rows_before[i] + row] =
+                parts[i].offsets()[row] - parts[i].offsets()[0] + bytes_before[i];
+        },
+        threads_for_bytes(bytes_before.back()));
   };
   if (is_text(parts.front().type())) {
     string_layout strings(rows_before.back(), bytes_before.back());

@@ -20,8 +20,10 @@ column_table merger::next() {
 
 column_table merger::merge_step() {
   std::vector<table_view> parts(runs_.size());
-  parallel_for(runs_.size(),
-               [&](std::size_t i) { parts[i] = runs_[i].peek(step_bytes_ / runs_.size() + 1); });
+  parallel_for(
+      runs_.size(),
+      [&](std::size_t i) { parts[i] = runs_[i].peek(step_bytes_ / runs_.size() + 1); },
+      threads_for_bytes(step_bytes_));
   std::optional<column_view> bound;
   for (std::size_t i = 0; i < runs_.size(); ++i) {
     const column_view last = last_of(parts[i].keys);

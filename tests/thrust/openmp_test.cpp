@@ -28,7 +28,7 @@ struct host_allocator {
 
 TEST(ThrustHost, EveryFailedAllocationIsTypedAndLeaksNothing) {
   host_allocator memory;
-  fail_in_every_operation(thrust::omp::par(memory), memory, {data::shape::zipf, 1000});
+  fail_in_every_operation(thrust::omp::par(memory), memory, {data::shape::zipf, 5000});
   fail_in_every_change_of_a_map(thrust::omp::par(memory), memory);
 }
 

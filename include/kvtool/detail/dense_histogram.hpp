@@ -55,7 +55,7 @@ void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, Count
   temporary<std::uint64_t, Policy> storage(policy, rows);
   std::uint64_t* reach = raw(storage);
   const std::size_t bins = find_bins(policy, keys, rows, options, reach);
-  thrust::sort(policy, reach, reach + rows);
+  detail::sort_keys(policy, reach, rows, thrust::less<std::uint64_t>());
   temporary<std::int64_t, Policy> starts(policy, bins + 1);
   const thrust::counting_iterator<std::uint64_t> edges(0);
   thrust::upper_bound(policy, reach, reach + rows, edges, detail::advanced(edges, bins + 1),

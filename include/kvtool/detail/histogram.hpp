@@ -17,7 +17,7 @@ std::size_t pipeline_histogram(Policy& policy, Keys keys, std::size_t rows, Keys
   if (order == input_order::sorted) {
     require_sorted(policy, sorted, rows, less);
   } else {
-    thrust::sort(policy, sorted, sorted + rows, sort_order<Policy, key>(less));
+    detail::sort_keys(policy, sorted, rows, sort_order<Policy, key>(less));
   }
   const segments<Policy> runs(policy, sorted, rows, less);
   const auto distinct = runs.firsts(sorted);

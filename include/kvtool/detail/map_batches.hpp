@@ -100,8 +100,8 @@ std::size_t one_row_per_key(Policy& policy, Keys keys, std::size_t rows, Values 
   temporary<Value, Policy> sorted_values(policy, rows);
   copy_keys(policy, keys, rows, raw(sorted_keys));
   thrust::copy_n(policy, values, rows, raw(sorted_values));
-  thrust::stable_sort_by_key(policy, raw(sorted_keys), raw(sorted_keys) + rows, raw(sorted_values),
-                             sort_order<Policy, Key>(less));
+  detail::sort_pairs(policy, raw(sorted_keys), rows, raw(sorted_values),
+                     sort_order<Policy, Key>(less));
   const auto sorted = detail::zip(raw(sorted_keys), raw(sorted_values));
   const auto out = detail::zip(keys_out, values_out);
   return rows_between(

@@ -4,6 +4,7 @@
 
 #include <kvtool/detail/fail.hpp>
 #include <kvtool/detail/outputs.hpp>
+#include <kvtool/detail/sort.hpp>
 #include <kvtool/detail/thrust_system.hpp>
 #include <kvtool/key_order.hpp>
 
@@ -15,7 +16,7 @@
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
 #include <thrust/sequence.h>
-#include <thrust/sort.h>
+
 #include <thrust/transform.h>
 
 #include <algorithm>
@@ -61,7 +62,7 @@ template <class Policy, class Key, class Compare>
 void sort_with_origins(Policy& policy, Key* keys, std::size_t rows, std::int64_t* origins,
                        Compare less) {
   thrust::sequence(policy, origins, origins + rows);
-  thrust::stable_sort_by_key(policy, keys, keys + rows, origins, sort_order<Policy, Key>(less));
+  detail::sort_pairs(policy, keys, rows, origins, sort_order<Policy, Key>(less));
 }
 
 template <class Key, class Compare>
