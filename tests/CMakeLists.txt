@@ -25,6 +25,11 @@ if(TARGET kvtool-mpi)
 endif()
 set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
   COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+if(KVTOOL_SANITIZE)
+  # Thrust passes its system tags as references to null. ASan still catches a real access.
+  set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
+                              COMPILE_OPTIONS -fno-sanitize=null)
+endif()
 if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")
   target_include_directories(kvtool-tests SYSTEM PRIVATE
                              $<$<COMPILE_LANGUAGE:CXX>:${KVTOOL_THRUST_DIR}>)

@@ -3,6 +3,10 @@
 
 #include <kvtool/options.hpp>
 
+#if defined(__SSE2__) && !defined(__CUDACC__)
+#include <emmintrin.h>
+#endif
+
 #include "core/string_codes.hpp"
 
 namespace kvtool::detail {
@@ -41,14 +45,7 @@ struct token_scanner {
   [[nodiscard]] KVTOOL_HOST_DEVICE token_edges edges(std::uint64_t block) const {
     const std::uint64_t first = block * block_bytes;
     const bool lines = options.kind == token_kind::lines;
-    std::uint64_t gaps = 0;
-    for (std::uint32_t offset = 0; offset < block_bytes; offset += 8) {
-      const std::uint64_t word = text.word_at(first + offset);
-      const std::uint64_t tops =
-          lines ? bytes_between(word, '\n', '\n')
-                : bytes_between(word, '\t', '\r') | bytes_between(word, ' ', ' ');
-      gaps |= (tops >> 7) * 0x0102040810204080U >> 56 << offset;  // Gathers the 8 top bits.
-    }
+    std::uint64_t gaps = gaps_from(first);
     const std::uint64_t outside =
         text.size - first < block_bytes ? ~std::uint64_t{0} << (text.size - first) : 0;
     gaps |= outside;
@@ -56,6 +53,32 @@ struct token_scanner {
     const std::uint64_t after_gap = gaps << 1 | (continues ? 0 : 1);
     const std::uint64_t empty_lines = lines ? gaps & after_gap & ~outside : 0;
     return {(~gaps & after_gap) | empty_lines, (gaps & ~after_gap) | empty_lines, continues};
+  }
+
+  /// A bit for each byte of the block that would end a token.
+  [[nodiscard]] KVTOOL_HOST_DEVICE std::uint64_t gaps_from(std::uint64_t first) const {
+    const bool lines = options.kind == token_kind::lines;
+    std::uint64_t gaps = 0;
+#if defined(__SSE2__) && !defined(__CUDACC__)
+    if (first + block_bytes <= text.size) {
+      for (std::uint32_t offset = 0; offset < block_bytes; offset += sizeof(__v16qi)) {
+        __v16qi bytes;
+        __builtin_memcpy(&bytes, text.chars + first + offset, sizeof(bytes));
+        const auto hits =
+            lines ? bytes == '\n' : (bytes == ' ') | ((bytes >= '\t') & (bytes <= '\r'));
+        gaps |= static_cast<std::uint64_t>(_mm_movemask_epi8(bit_cast<__m128i>(hits))) << offset;
+      }
+      return gaps;
+    }
+#endif
+    for (std::uint32_t offset = 0; offset < block_bytes; offset += 8) {
+      const std::uint64_t word = text.word_at(first + offset);
+      const std::uint64_t tops =
+          lines ? bytes_between(word, '\n', '\n')
+                : bytes_between(word, '\t', '\r') | bytes_between(word, ' ', ' ');
+      gaps |= (tops >> 7) * 0x0102040810204080U >> 56 << offset;  // Gathers the 8 top bits.
+    }
+    return gaps;
   }
 
   /// The token between two edges.

@@ -42,7 +42,7 @@ class string_sorter {
     std::uint64_t depth;
   };
 
-  static constexpr std::size_t rows_ahead = 16;
+  static constexpr std::size_t rows_ahead = 24;
   static constexpr std::size_t groups_ahead = 4;
   static constexpr string_coder coder{};
 
@@ -51,7 +51,11 @@ class string_sorter {
   }
 
   void prefetch(const coded_pair& item, std::uint64_t depth) const {
-    __builtin_prefetch(text_.chars + rest_of(item, depth).start);
+    const string_span rest = rest_of(item, depth);
+    // Words are read up to 7 bytes past the end, which is often in the next line.
+    __builtin_prefetch(text_.chars + rest.start);
+    __builtin_prefetch(text_.chars + std::min(text_.size, rest.start + std::min<std::uint64_t>(
+                                                                           rest.size + 7, 64)));
   }
 
   [[nodiscard]] string_span pivot_of(group tied) const {

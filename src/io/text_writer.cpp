@@ -37,6 +37,7 @@ class text_writer final : public writer {
     const std::size_t rows = columns.front().size();
     if (rows == 0) return;
     file_.write(std::exchange(opening_, {}));
+    if (file_.is_seekable()) file_.file().reserve(least_chars(columns));
     const std::size_t piece_rows = output_piece_bytes / (most_chars(columns) / rows) + 1;
     write_in_order(file_.file(), rows, piece_rows,
                    [&](std::size_t first, std::size_t size, scratch_bytes& text) {
@@ -55,6 +56,13 @@ class text_writer final : public writer {
  private:
   [[nodiscard]] bool is_plain_csv() const {
     return !is_json_ && !on_terminal_ && !options_.spreadsheet;
+  }
+
+  static std::size_t least_chars(const batch_view& columns) {
+    std::size_t chars = 0;
+    for (const column_view& cells : columns)
+      chars += cells.size() + (is_text(cells.type()) ? cells.size_bytes() : cells.size());
+    return chars;
   }
 
   [[nodiscard]] std::size_t most_chars(const batch_view& columns) const {

@@ -20,8 +20,8 @@ std::string_view leading_text(std::string_view text, const token_options& option
   const std::size_t per_block = block_bytes * (options.fold_case ? 2 : 1);
   const token_scanner scanner{{text.data(), text.size()}, options};
   if (scanner.blocks() * (per_block + block_bytes * bytes_per_token) <= bytes) return text;
-  // One block in 16 is looked at, at an irregular place.
-  const std::size_t stride = scanner.blocks() > 4096 ? 16 : 1;
+  // Some thousands of blocks are looked at, at irregular places.
+  const std::size_t stride = scanner.blocks() / 16384 + 1;
   const std::size_t samples = scanner.blocks() / stride;
   std::size_t sample = 0;
   for (std::size_t used = 0; sample < samples && used <= bytes; ++sample)
