@@ -38,7 +38,7 @@ column build_strings(std::size_t rows, SizeAt size_at, Write write) {
 /// Copies of `string_at(0)` to `string_at(rows - 1)`, which may lie anywhere in memory.
 template <class StringAt>
 column collect_strings(std::size_t rows, StringAt string_at) {
-  constexpr std::size_t rows_ahead = 12;
+  constexpr std::size_t rows_ahead = 32;
   return build_strings(
       rows, [&](std::size_t row) { return string_at(row).size(); },
       [&](std::size_t row, char* out) {

@@ -50,7 +50,8 @@ class string_sorter {
     return span_of_(item.payload).after(depth);
   }
 
-  void prefetch(const coded_pair& item, std::uint64_t depth) const {
+  /// Unless it is inlined first, g++ finds that it has no effect and drops the calls.
+  [[gnu::always_inline]] void prefetch(const coded_pair& item, std::uint64_t depth) const {
     const string_span rest = rest_of(item, depth);
     // Words are read up to 7 bytes past the end, which is often in the next line.
     __builtin_prefetch(text_.chars + rest.start);
