@@ -38,7 +38,7 @@ if(KVTOOL_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(examples)
   if(KVTOOL_SANITIZE)
-    target_compile_options(thrust_openmp PRIVATE -fno-sanitize=null)  # As in tests/
+    target_compile_options(thrust_openmp PRIVATE -fno-sanitize=null,object-size)  # As in tests/
   endif()
 endif()
 if(KVTOOL_INSTALL)

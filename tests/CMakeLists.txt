@@ -28,7 +28,7 @@ set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PRO
 if(KVTOOL_SANITIZE)
   # Thrust passes its system tags as references to null. ASan still catches a real access.
   set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
-                              COMPILE_OPTIONS -fno-sanitize=null)
+                              COMPILE_OPTIONS -fno-sanitize=null,object-size)
 endif()
 if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")
   target_include_directories(kvtool-tests SYSTEM PRIVATE
