@@ -59,36 +59,22 @@ void sort_by_code(std::span<coded_pair> items) {
     sort_bucket(items.data(), items.size());
 }
 
-std::vector<std::size_t> partition_by_code(const team& workers, std::span<const coded_pair> items,
+std::vector<std::span<coded_pair>> partition_by_code(const team& workers, std::span<const coded_pair> items,
                                            coded_pair* out) {
-  constexpr std::size_t buckets = splitter_tree::buckets;
   constexpr std::size_t together = 8;
   const splitter_tree tree(items);
-  const buffer<std::uint16_t> bucket_of(items.size());
-  std::vector<std::size_t> places(buckets * workers.size());
+  const buffer<std::uint16_t> buckets(items.size());
+  std::uint16_t* const bucket_of = buckets.data();
   workers.split(items.size(), [&](share part) {
     std::size_t row = part.first;
     for (; row + together <= part.last; row += together)
       tree.find<together>(&items[row], &bucket_of[row]);
     for (; row < part.last; ++row) tree.find<1>(&items[row], &bucket_of[row]);
-    std::array<std::size_t, buckets> sizes{};
-    for (row = part.first; row < part.last; ++row) ++sizes[bucket_of[row]];
-    for (std::size_t b = 0; b < buckets; ++b) places[b * workers.size() + part.worker] = sizes[b];
   });
-  to_offsets(places);
-  workers.split(items.size(), [&](share part) {
-    std::array<coded_pair*, buckets> next{};
-    for (std::size_t b = 0; b < buckets; ++b)
-      next[b] = out + places[b * workers.size() + part.worker];
-    for (std::size_t row = part.first; row < part.last; ++row) {
-      coded_pair*& place = next[bucket_of[row]];
-      __builtin_prefetch(reinterpret_cast<const char*>(place) + 64, 1);
-      *place++ = items[row];
-    }
-  });
-  std::vector<std::size_t> starts(buckets + 1);
-  for (std::size_t b = 0; b <= buckets; ++b) starts[b] = places[b * workers.size()];
-  return starts;
+  const auto sizes = count_buckets<splitter_tree::buckets>(
+      workers, items.size(), [=](std::size_t row) { return bucket_of[row]; });
+  return scatter(workers, sizes, std::span(out, items.size()),
+                 [=](std::size_t row) { return std::pair(bucket_of[row], items[row]); });
 }
 
 }  // namespace kvtool::detail::cpu

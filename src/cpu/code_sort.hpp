@@ -11,8 +11,8 @@ namespace kvtool::detail::cpu {
 void sort_by_code(std::span<coded_pair> items);
 
 /// Copies `items` to `out` in buckets of ascending codes, cut at the quantiles of a sample. Returns
-/// where each bucket starts, and then the size.
-std::vector<std::size_t> partition_by_code(const team& workers, std::span<const coded_pair> items,
+/// the buckets.
+std::vector<std::span<coded_pair>> partition_by_code(const team& workers, std::span<const coded_pair> items,
                                            coded_pair* out);
 
 }  // namespace kvtool::detail::cpu

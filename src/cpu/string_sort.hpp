@@ -110,10 +110,10 @@ class string_sorter {
     workers.split(tied.items.size(), [&, pivot = pivot_of(tied)](share part) {
       encode({tied.items.subspan(part.first, part.last - part.first), tied.depth}, pivot);
     });
-    const std::vector<std::size_t> starts = partition_by_code(workers, tied.items, scratch);
-    workers.for_each(starts.size() - 1, [&](std::size_t bucket) {
-      const std::span items(out + starts[bucket], out + starts[bucket + 1]);
-      if (out != scratch) std::copy_n(scratch + starts[bucket], items.size(), items.data());
+    const auto buckets = partition_by_code(workers, tied.items, scratch);
+    workers.for_each(buckets.size(), [&](std::size_t b) {
+      const std::span items(out + (buckets[b].data() - scratch), buckets[b].size());
+      if (out != scratch) std::ranges::copy(buckets[b], items.data());
       std::vector<group> open;
       settle({items, tied.depth}, open);
       finish(std::move(open));

@@ -1,0 +1,52 @@
+// Moving rows into buckets on several threads: each counts its share, and then scatters it.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "cpu/team.hpp"
+
+namespace kvtool::detail::cpu {
+
+/// For each worker, how many rows of its share each bucket gets.
+template <std::size_t Buckets>
+using bucket_sizes = std::vector<std::array<std::size_t, Buckets>>;
+
+template <std::size_t Buckets, class BucketAt>
+bucket_sizes<Buckets> count_buckets(const team& workers, std::size_t rows, BucketAt bucket_at) {
+  return workers.collect(rows, [bucket_at](share part) {
+    std::array<std::size_t, Buckets> sizes{};
+    for (std::size_t row = part.first; row < part.last; ++row) ++sizes[bucket_at(row)];
+    return sizes;
+  });
+}
+
+/// Writes each row's item to `out`, bucket by bucket and otherwise in the rows' order. `place(row)`
+/// gives its bucket, as counted in `sizes`, and its item. Returns the buckets.
+template <std::size_t Buckets, class Item, class Place>
+std::vector<std::span<Item>> scatter(const team& workers, const bucket_sizes<Buckets>& sizes,
+                                     std::span<Item> out, Place place) {
+  std::vector<std::span<Item>> buckets(Buckets);
+  std::vector<std::array<Item*, Buckets>> starts(workers.size());
+  Item* end = out.data();
+  for (std::size_t bucket = 0; bucket < Buckets; ++bucket) {
+    for (std::size_t worker = 0; worker < workers.size(); ++worker) {
+      starts[worker][bucket] = end;
+      end += sizes[worker][bucket];
+    }
+    buckets[bucket] = {starts[0][bucket], end};
+  }
+  workers.split(out.size(), [&](share part) {
+    // No store can alias these copies, so they stay in registers and in this core's cache.
+    const Place place_of = place;
+    std::array<Item*, Buckets> next = starts[part.worker];
+    for (std::size_t row = part.first; row < part.last; ++row) {
+      const auto [bucket, item] = place_of(row);
+      __builtin_prefetch(reinterpret_cast<const char*>(next[bucket]) + 64, 1);
+      *next[bucket]++ = item;
+    }
+  });
+  return buckets;
+}
+
+}  // namespace kvtool::detail::cpu
