@@ -32,7 +32,7 @@ decltype(auto) with_codes(column_view keys, Work work) {
                    [&]<class Bits>(Bits) { return with_reader(key_span<Bits>(keys), work); });
 }
 
-/// The first row whose key is below the one before it.
+/// The first row whose key, a number or a string, is below the one before it.
 std::optional<std::size_t> first_descent(const context& ctx, column_view keys);
 
 }  // namespace kvtool::detail::cpu

@@ -33,6 +33,11 @@ constexpr std::size_t gpu_bytes_per_string = 80;
 
 std::atomic<bool> gpu_started{false};
 
+work_estimate string_work(std::size_t strings, std::size_t bytes) {
+  // A string takes about as long to sort as four numbers.
+  return {4 * strings, bytes, gpu_bytes_per_string * strings};
+}
+
 bool gpu_has_room(work_estimate work) {
   const auto device = find_gpu();
   return device &&
@@ -40,10 +45,6 @@ bool gpu_has_room(work_estimate work) {
 }
 
 }  // namespace
-
-std::size_t rows_to_order(column_view keys, input_order order) {
-  return rows_to_order(keys, keys.size(), order);
-}
 
 std::size_t rows_to_order(column_view keys, std::size_t rows, input_order order) {
   constexpr std::size_t sample_size = 64;
@@ -57,11 +58,6 @@ std::size_t rows_to_order(column_view keys, std::size_t rows, input_order order)
   return high - low < tuning().cpu_counters ? rows / counting_advantage : rows;
 }
 
-work_estimate string_work(std::size_t strings, std::size_t bytes) {
-  // A string takes about as long to sort as four numbers.
-  return {4 * strings, bytes, gpu_bytes_per_string * strings};
-}
-
 work_estimate text_work(std::string_view text, const token_options& options) {
   const token_scanner scanner{{text.data(), text.size()}, options};
   const std::size_t sample_size = std::min<std::size_t>(1024, scanner.blocks());
@@ -72,10 +68,10 @@ work_estimate text_work(std::string_view text, const token_options& options) {
 }
 
 work_estimate table_work(table_view rows, input_order order) {
-  const std::size_t bytes = footprint(rows.keys) + rows.values.size_bytes();
+  const std::size_t bytes = footprint(rows);
   if (is_text(rows.keys.type())) return string_work(rows.keys.size(), bytes);
   // A row with a value takes about three times as long to sort as a key alone.
-  return {(rows.values.empty() ? 1 : 3) * rows_to_order(rows.keys, order), bytes};
+  return {(rows.values.empty() ? 1 : 3) * rows_to_order(rows.keys, rows.keys.size(), order), bytes};
 }
 
 bool gpu_finishes_first(work_estimate work, double times) {

@@ -24,17 +24,12 @@ struct work_estimate {
   }
 };
 
-/// The rows of `keys`, or fewer if a sample says that they are in order or in a narrow range.
-std::size_t rows_to_order(column_view keys, input_order order = input_order::any);
-
-/// The same for `rows` rows, of which `keys` are a sample.
+/// `rows`, or fewer if `keys`, which are a sample of them, seem in order or in a narrow range.
 std::size_t rows_to_order(column_view keys, std::size_t rows, input_order order = input_order::any);
 
 /// For ordering rows, which may have no values.
 work_estimate table_work(table_view rows, input_order order = input_order::any);
-/// For sorting `strings` strings that have `bytes` in all.
-work_estimate string_work(std::size_t strings, std::size_t bytes);
-/// The same for the tokens of a text, whose number is estimated from a sample.
+/// For counting the tokens of a text, whose number is estimated from a sample.
 work_estimate text_work(std::string_view text, const token_options& options);
 
 /// Whether a GPU, if there is one, would be first to do this work so many `times`.

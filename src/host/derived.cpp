@@ -7,7 +7,8 @@
 
 #include "core/bin_numbers.hpp"
 #include "core/convert.hpp"
-#include "core/elements.hpp"
+#include "core/dense_rows.hpp"
+#include "core/dtypes.hpp"
 
 #include "core/select_rows.hpp"
 
@@ -53,18 +54,16 @@ column_table first_occurrence(column_view keys, execution how) {
 column weighted_histogram(table_view rows, const dense_options& options, execution how) {
   const detail::trace_range trace("host::weighted_histogram");
   const column_table totals = reduce(rows, reduce_op::sum, input_order::any, how);
-  // Counting the distinct keys checks them against the bins, and sizes the result.
-  column bins = dense_histogram(totals.keys, options, backend::cpu);
-  const std::span numbers(bins.as<std::int64_t>(), bins.size());
-  std::ranges::fill(numbers, -1);
-  detail::with_type(totals.keys.type(), [&]<class Key>(Key) {
-    for (std::size_t row = 0; row < totals.keys.size(); ++row) {
-      const std::uint64_t bin =
-          detail::bins_to_reach(totals.keys.as<Key>()[row], options.min.value()) - 1;
-      if (bin < numbers.size()) numbers[bin] = static_cast<std::int64_t>(row);
-    }
+  constexpr std::size_t piece_bins = std::size_t{1} << 14;
+  column bins(totals.values.type(), 0);
+  detail::dense_rows spread(options, bins.type(), piece_bins,
+                            [&](std::uint64_t first, column_view piece) {
+  bins.resize(spread.bins());
+  std::copy_n(piece.bytes(), piece.size_bytes(), bins.bytes() + first * size_of(bins.type()));
   });
-  return gather(totals.values, numbers);
+  spread.add(view_of(totals));
+  spread.finish();
+  return bins;
 }
 
 column binned_histogram(column_view values, const equal_bins& range, execution how) {

@@ -8,6 +8,7 @@
 #include "core/convert.hpp"
 #include "core/dtypes.hpp"
 #include "core/select_rows.hpp"
+#include "core/string_layout.hpp"
 #include "host/backends.hpp"
 #include "host/string_keys.hpp"
 
@@ -18,10 +19,8 @@ using detail::choose_engine;
 using detail::converted;
 using detail::is_text;
 using detail::require_numbers;
-using detail::rows_to_order;
-using detail::table_work;
 
-std::size_t bytes_of(table_view rows) { return rows.keys.size_bytes() + rows.values.size_bytes(); }
+using detail::table_work;
 
 void require_table(table_view rows) {
   detail::require_same_size(rows.keys.size(), rows.values.size());
@@ -39,14 +38,14 @@ converted subtractable(column_view values, dtype other) {
 column_table histogram(column_view keys, input_order order, execution how) {
   const detail::trace_range trace("host::histogram");
   if (is_text(keys.type())) return detail::count_strings(keys, order, how);
-  return choose_engine(how, {rows_to_order(keys, order), keys.size_bytes()})
+  return choose_engine(how, table_work({keys, {}}, order))
       ->histogram(keys, order);
 }
 
 column dense_histogram(column_view keys, const dense_options& options, execution how) {
   const detail::trace_range trace("host::dense_histogram");
   require_numbers(keys, "keys with bins");
-  return choose_engine(how, {rows_to_order(keys), keys.size_bytes()})
+  return choose_engine(how, table_work({keys, {}}))
       ->dense_histogram(keys, options);
 }
 
@@ -75,7 +74,7 @@ column expand_by_key(table_view source, column_view rows, column_view fill, exec
     return expand_by_key({coded.a, source.values}, coded.b, filler, how);
   }
   return choose_engine(how,
-                       {source.keys.size() + rows.size(), bytes_of(source) + rows.size_bytes()})
+                       {source.keys.size() + rows.size(), detail::footprint(source) + rows.size_bytes()})
       ->expand_by_key({converted(source.keys, key_type), source.values}, converted(rows, key_type),
                       filler);
 }

@@ -13,14 +13,6 @@ namespace {
 
 using detail::choose_engine;
 
-auto engine_for(column_view strings, execution how) {
-  return choose_engine(how, detail::string_work(strings.size(), detail::footprint(strings)));
-}
-
-auto engine_for(std::string_view text, const token_options& options, execution how) {
-  return choose_engine(how, detail::text_work(text, options));
-}
-
 bool leaves_empty_words(const token_options& options) {
   return options.kind == token_kind::words && options.strip_punctuation;
 }
@@ -30,7 +22,7 @@ bool leaves_empty_words(const token_options& options) {
 column_table detail::count_strings(column_view strings, input_order order, execution how) {
   // Comparing neighbours takes less time than an upload.
   if (order == input_order::sorted) return cpu::count_sorted_strings({{}, how.report}, strings);
-  return engine_for(strings, how)->count_strings(strings);
+  return choose_engine(how, table_work({strings, {}}))->count_strings(strings);
 }
 
 column_table detail::through_codes(
@@ -59,7 +51,7 @@ column host::tokenize(std::string_view text, const token_options& options, execu
 column_table host::count_tokens(std::string_view text, const token_options& options,
                                 execution how) {
   const detail::trace_range trace("host::count_tokens");
-  column_table counted = engine_for(text, options, how)->count_tokens(text, options);
+  column_table counted = choose_engine(how, detail::text_work(text, options))->count_tokens(text, options);
   if (!leaves_empty_words(options) || counted.keys.empty() || !counted.keys.string_at(0).empty())
     return counted;
   const std::size_t words = counted.keys.size() - 1;
@@ -73,7 +65,7 @@ dictionary_encoding host::encode(column_view a, column_view b, execution how) {
   if (!b.empty()) detail::require_type(dtype::str, b.type());
   const column both = b.empty() ? column() : detail::concatenate({a, b});
   const column_view all = b.empty() ? a : both.view();
-  auto [dictionary, codes] = engine_for(all, how)->encode_strings(all);
+  auto [dictionary, codes] = choose_engine(how, detail::table_work({all, {}}))->encode_strings(all);
   column b_codes(codes.view().slice(a.size(), b.size()));
   codes.resize(a.size());
   return {std::move(dictionary), std::move(codes), std::move(b_codes)};

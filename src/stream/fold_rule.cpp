@@ -43,12 +43,6 @@ column tabulate(std::size_t rows, StateAt state_at) {
   return states;
 }
 
-column_table exact_sums(table_view rows, execution how) {
-  if (!is_text(rows.keys.type())) return choose_engine(how, table_work(rows))->exact_sums(rows);
-  dictionary_encoding coded = host::encode(rows.keys, {}, how);
-  return {std::move(coded.dictionary), exact_sums({coded.a, rows.values}, how).values};
-}
-
 /// Pairs of a row and a code, in key order. Equal keys have equal codes, and neighbouring ones that
 /// differ have different codes.
 cpu::buffer<cpu::coded_pair> ordered(const cpu::context& ctx, column_view keys) {
@@ -97,6 +91,10 @@ dtype fold_rule::result_type() const { return reduced_type(op_, values_); }
 
 column_table fold_rule::collapse(table_view rows, input_order order, execution how) const {
   if (op_ == reduce_op::count) return host::histogram(rows.keys, order, how);
+  if (is_text(rows.keys.type())) {
+    dictionary_encoding coded = host::encode(rows.keys, {}, how);
+    return {std::move(coded.dictionary), collapse({coded.a, rows.values}, order, how).values};
+  }
   if (op_ == reduce_op::min || op_ == reduce_op::max) {
     column_table extremes = host::reduce(rows, op_, order, how);
     const fold_extremes fold{extremes.values.view(), nullptr, op_ == reduce_op::max};
@@ -104,7 +102,7 @@ column_table fold_rule::collapse(table_view rows, input_order order, execution h
               return extreme{fold.rank(row)};
             })};
   }
-  column_table sums = exact_sums(rows, how);
+  column_table sums = choose_engine(how, table_work(rows))->exact_sums(rows);
   if (op_ == reduce_op::sum) return sums;
   const column counts = host::histogram(rows.keys, order, how).values;
   const auto tally = [&]<class Total>(Total) {

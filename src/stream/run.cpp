@@ -5,10 +5,8 @@
 
 namespace kvtool::detail::stream {
 
-std::size_t bytes_of(table_view rows) { return footprint(rows.keys) + rows.values.size_bytes(); }
-
 table_view leading_rows(table_view rows, std::size_t bytes, std::size_t width) {
-  const auto cost = [&](std::size_t size) { return bytes_of(slice(rows, 0, size, width)); };
+  const auto cost = [&](std::size_t size) { return footprint(slice(rows, 0, size, width)); };
   return slice(rows, 0, rows_within(rows.keys.size(), bytes, cost), width);
 }
 
@@ -17,7 +15,7 @@ void append(column_table& to, table_view rows) {
   to.values.append(rows.values);
 }
 
-std::size_t run::held_bytes() const { return bytes_of(view_of(front_)); }
+std::size_t run::held_bytes() const { return footprint(view_of(front_)); }
 
 table_view run::unread() const {
   return slice(view_of(front_), at_, front_.keys.size() - at_, width_);
@@ -42,7 +40,7 @@ void run::spill(std::shared_ptr<byte_spool> file, std::size_t block_bytes) {
 }
 
 table_view run::peek(std::size_t bytes) {
-  if (is_spilled() && bytes_of(unread()) < bytes) {
+  if (is_spilled() && footprint(unread()) < bytes) {
     front_ = {column(unread().keys), column(unread().values)};
     at_ = 0;
     while (is_spilled() && held_bytes() < bytes) {

@@ -41,7 +41,7 @@ class run {
   std::size_t block_bytes_ = 0;
 };
 
-std::size_t bytes_of(table_view rows);
+
 /// The first rows that take about `bytes`, and at least one if there are any.
 table_view leading_rows(table_view rows, std::size_t bytes, std::size_t width);
 void append(column_table& to, table_view rows);

@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
 #include "core/bin_numbers.hpp"
-#include "stream/dense_rows.hpp"
+#include "core/dense_rows.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -31,7 +31,7 @@ void write_bins(session& run, stream::run_set partials, const dense_options& opt
   const dtype total_type = totals.rule().result_type();
   run.begin_output(key_columns({{"key", key_type}}), {{value_name, total_type}}, std::nullopt,
                    true);
-  stream::dense_rows bins(options, total_type, piece_bytes(run) / 16,
+  detail::dense_rows bins(options, total_type, piece_bytes(run) / 16,
                           [&](std::uint64_t first, column_view piece) {
                             column keys(key_type, piece.size());
                             fill_keys(first, keys);

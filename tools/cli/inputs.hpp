@@ -57,6 +57,14 @@ class input {
   std::unique_ptr<std::atomic<key_bytes>> seen_ = std::make_unique<std::atomic<key_bytes>>();
 };
 
+/// Calls `read`, and returns how far that moved through the file.
+template <class Read>
+std::uint64_t bytes_taken(const io::source& from, Read read) {
+  const std::uint64_t before = from.bytes_left().value_or(0);
+  read();
+  return before - from.bytes_left().value_or(0);
+}
+
 /// Gives all inputs key types in which they compare exactly. Throws if there are none.
 key_columns unify_keys(std::span<input> inputs);
 /// The same for the values of inputs that are to be added up.

@@ -1,27 +1,15 @@
 #include "cli/order_check.hpp"
 
+#include "cpu/codes.hpp"
 #include "stream/key_search.hpp"
 
 namespace kvtool::cli {
 
 using namespace detail::stream;
 
-namespace {
-
-std::optional<std::size_t> first_descent(column_view keys) {
-  return with_key_order(keys.type(), [&](auto key_at) -> std::optional<std::size_t> {
-    for (std::size_t row = 1; row < keys.size(); ++row) {
-      if (key_at(keys, row) < key_at(keys, row - 1)) return row;
-    }
-    return std::nullopt;
-  });
-}
-
-}  // namespace
-
 bool order_check::add(column_view keys) {
   if (rows_ == 0) first_key_ = column(first_of(keys));
-  const auto row = rows_ != 0 && is_below(first_of(keys), last_key_) ? 0 : first_descent(keys);
+  const auto row = rows_ != 0 && is_below(first_of(keys), last_key_) ? 0 : detail::cpu::first_descent({}, keys);
   if (row) descent_ = rows_ + *row;
   last_key_ = column(last_of(keys));
   rows_ += keys.size();

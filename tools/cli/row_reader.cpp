@@ -13,14 +13,6 @@ std::size_t batch_bytes_for(const session& run, const input& from) {
                   from.source().bytes_left() ? ~std::size_t{0} : most_pipe_bytes);
 }
 
-/// Calls `read`, and returns how far that moved through the file.
-template <class Read>
-std::uint64_t bytes_taken(const io::source& from, Read read) {
-  const std::uint64_t before = from.bytes_left().value_or(0);
-  read();
-  return before - from.bytes_left().value_or(0);
-}
-
 void count_text(session& run, input& from, const token_options& tokens,
                 stream::aggregator& counts) {
   using block = std::pair<column, std::uint64_t>;

@@ -9,10 +9,10 @@ void show(session& run) {
       fields.size() > 1 && fields.back().name == "count" && fields.back().type != dtype::str;
   run.begin_output({}, fields, std::nullopt, bars);
   while (true) {
-    const std::uint64_t before = file.bytes_left().value_or(0);
-    const io::batch rows = run.timed("read", [&] { return file.read(piece_bytes(run)); });
+    io::batch rows;
+    const std::uint64_t bytes = run.timed("read", [&] { return bytes_taken(file, [&] { rows = file.read(piece_bytes(run)); }); });
     if (rows.front().empty()) return;
-    run.advance(rows.front().size(), before - file.bytes_left().value_or(0));
+    run.advance(rows.front().size(), bytes);
     run.write(io::view_of(rows));
   }
 }

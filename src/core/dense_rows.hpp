@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace kvtool::detail::stream {
+namespace kvtool::detail {
 
 /// Spreads a sparse result, given in ascending batches, over the bins of a dense histogram.
 class dense_rows {
@@ -18,6 +18,8 @@ class dense_rows {
   /// Throws as `host::dense_histogram` does, before it emits any of the batch.
   void add(table_view sparse);
   void finish();
+  /// As given, or as many as the keys have needed so far.
+  [[nodiscard]] std::uint64_t bins() const { return bins_; }
 
  private:
   void flush(std::size_t bins);
@@ -26,8 +28,7 @@ class dense_rows {
   emitter emit_;
   column piece_;
   std::uint64_t first_bin_ = 0;
-  /// As given, or as many as the keys have needed so far.
   std::uint64_t bins_;
 };
 
-}  // namespace kvtool::detail::stream
+}  // namespace kvtool::detail

@@ -1,4 +1,4 @@
-#include "stream/dense_rows.hpp"
+#include "core/dense_rows.hpp"
 
 #include <kvtool/detail/fail.hpp>
 
@@ -6,7 +6,7 @@
 
 #include "core/elements.hpp"
 
-namespace kvtool::detail::stream {
+namespace kvtool::detail {
 
 dense_rows::dense_rows(const dense_options& options, dtype total_type, std::size_t piece_bins,
                        emitter emit)
@@ -53,4 +53,4 @@ void dense_rows::flush(std::size_t bins) {
   first_bin_ += bins;
 }
 
-}  // namespace kvtool::detail::stream
+}  // namespace kvtool::detail
