@@ -38,6 +38,15 @@ endif()
 gtest_discover_tests(kvtool-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
+# A program of its own, since it replaces operator new.
+add_executable(kvtool-heap-tests heap/failing_heap.cpp heap/host_calls_test.cpp support/columns.cpp)
+kvtool_target_defaults(kvtool-heap-tests)
+target_include_directories(kvtool-heap-tests PRIVATE .)
+target_compile_options(kvtool-heap-tests PRIVATE -O0)
+target_link_libraries(kvtool-heap-tests PRIVATE kvtool::kvtool GTest::gmock GTest::gtest_main)
+gtest_discover_tests(kvtool-heap-tests DISCOVERY_MODE PRE_TEST
+                     PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
 if(KVTOOL_HAS_CUDA)
   add_executable(kvtool-large-tests large/large_test.cu)
   kvtool_target_defaults(kvtool-large-tests)

@@ -18,8 +18,8 @@ struct resources {
 namespace host {
 
 /// The result has the bits that one call on all the rows would give, however they are batched. All
-/// batches must have the same types. A call that throws may have added part of its batch, and if a
-/// spill fails, every later call throws too.
+/// batches must have the same types. An `add` that throws may have added part of its batch. If
+/// rows are lost, because a spill or a `finish` throws midway, every later call throws too.
 class accumulator {
  public:
   explicit accumulator(reduce_op op = reduce_op::count, const resources& limits = {},

@@ -2,6 +2,7 @@
 
 #include <kvtool/detail/arithmetic.hpp>
 #include <kvtool/detail/key_bits.hpp>
+#include <kvtool/detail/trace.hpp>
 #include <kvtool/host.hpp>
 
 #include <vector>
@@ -14,27 +15,30 @@ namespace kvtool::host {
 template <class Key, class Total, class Operation>
 auto merge(table_view a, table_view b, Operation operation, Total a_fill = {}, Total b_fill = {},
            const diff_options& options = {}, execution how = {}) {
-  const column_table left = reduce(a, reduce_op::sum, options.order, how);
-  const column_table right = reduce(b, reduce_op::sum, options.order, how);
-  const Key* a_keys = left.keys.as<Key>();
-  const Key* b_keys = right.keys.as<Key>();
-  const Total* a_totals = left.values.as<Total>();
-  const Total* b_totals = right.values.as<Total>();
-  table<std::vector<Key>, std::vector<std::invoke_result_t<Operation, Total, Total>>> result;
-  for (std::size_t i = 0, j = 0; i < left.keys.size() || j < right.keys.size();) {
-    const bool both_left = i < left.keys.size() && j < right.keys.size();
-    const bool in_a = both_left ? detail::encode_key(a_keys[i]) <= detail::encode_key(b_keys[j])
-                                : i < left.keys.size();
-    const bool in_b =
-        both_left ? detail::encode_key(b_keys[j]) <= detail::encode_key(a_keys[i]) : !in_a;
-    if (detail::join_keeps(options.join, in_a, in_b)) {
-      result.keys.push_back(in_a ? a_keys[i] : b_keys[j]);
-      result.values.push_back(operation(in_a ? a_totals[i] : a_fill, in_b ? b_totals[j] : b_fill));
+  return detail::traced_call("host::merge", [&] {
+    const column_table left = reduce(a, reduce_op::sum, options.order, how);
+    const column_table right = reduce(b, reduce_op::sum, options.order, how);
+    const Key* a_keys = left.keys.as<Key>();
+    const Key* b_keys = right.keys.as<Key>();
+    const Total* a_totals = left.values.as<Total>();
+    const Total* b_totals = right.values.as<Total>();
+    table<std::vector<Key>, std::vector<std::invoke_result_t<Operation, Total, Total>>> result;
+    for (std::size_t i = 0, j = 0; i < left.keys.size() || j < right.keys.size();) {
+      const bool both_left = i < left.keys.size() && j < right.keys.size();
+      const bool in_a = both_left ? detail::encode_key(a_keys[i]) <= detail::encode_key(b_keys[j])
+                                  : i < left.keys.size();
+      const bool in_b =
+          both_left ? detail::encode_key(b_keys[j]) <= detail::encode_key(a_keys[i]) : !in_a;
+      if (detail::join_keeps(options.join, in_a, in_b)) {
+        result.keys.push_back(in_a ? a_keys[i] : b_keys[j]);
+        result.values.push_back(
+            operation(in_a ? a_totals[i] : a_fill, in_b ? b_totals[j] : b_fill));
+      }
+      i += in_a ? 1 : 0;
+      j += in_b ? 1 : 0;
     }
-    i += in_a ? 1 : 0;
-    j += in_b ? 1 : 0;
-  }
-  return result;
+    return result;
+  });
 }
 
 }  // namespace kvtool::host

@@ -4,13 +4,13 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
+#include <new>
 
 namespace kvtool::detail {
 namespace {
 
-/// Below this, malloc's reuse beats a system call and fresh page faults.
+/// Below this, the heap's reuse beats a system call and fresh page faults.
 constexpr std::size_t least_mapped_bytes = std::size_t{24} << 20;
 
 bool is_mapped(std::size_t bytes) { return bytes >= least_mapped_bytes; }
@@ -27,7 +27,7 @@ std::byte* allocate(std::size_t bytes) {
     return advised(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                    bytes);
   }
-  auto* block = static_cast<std::byte*>(std::malloc(bytes));
+  auto* block = static_cast<std::byte*>(::operator new(bytes, std::nothrow));
   if (block == nullptr) fail_allocation(bytes, "host memory");
   return block;
 }
@@ -36,7 +36,7 @@ void release(std::byte* block, std::size_t bytes) {
   if (is_mapped(bytes)) {
     munmap(block, bytes);
   } else {
-    std::free(block);
+    ::operator delete(block);
   }
 }
 

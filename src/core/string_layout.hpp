@@ -34,6 +34,8 @@ inline std::size_t footprint(column_view rows) {
   return rows.size_bytes() + (rows.type() == dtype::str ? rows.size() * sizeof(std::int64_t) : 0);
 }
 
-inline std::size_t footprint(table_view rows) { return footprint(rows.keys) + footprint(rows.values); }
+inline std::size_t footprint(table_view rows) {
+  return footprint(rows.keys) + footprint(rows.values);
+}
 
 }  // namespace kvtool::detail

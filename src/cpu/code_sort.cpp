@@ -59,8 +59,9 @@ void sort_by_code(std::span<coded_pair> items) {
     sort_bucket(items.data(), items.size());
 }
 
-std::vector<std::span<coded_pair>> partition_by_code(const team& workers, std::span<const coded_pair> items,
-                                           coded_pair* out) {
+std::vector<std::span<coded_pair>> partition_by_code(const team& workers,
+                                                     std::span<const coded_pair> items,
+                                                     coded_pair* out) {
   constexpr std::size_t together = 8;
   const splitter_tree tree(items);
   const buffer<std::uint16_t> buckets(items.size());

@@ -11,7 +11,9 @@ std::optional<std::size_t> first_descent(const context& ctx, column_view keys) {
       return keys.size();
     });
   };
-  const auto found = is_text(keys.type()) ? search([keys](std::size_t row) { return keys.string_at(row); }) : with_codes(keys, search);
+  const auto found = is_text(keys.type())
+                         ? search([keys](std::size_t row) { return keys.string_at(row); })
+                         : with_codes(keys, search);
   const std::size_t row = std::ranges::min(found);
   return row < keys.size() ? std::optional(row) : std::nullopt;
 }

@@ -12,8 +12,9 @@ constexpr std::size_t most_buckets = most_wide_bins / bucket_bins;
 
 /// Returns the remainders of each bucket.
 template <class CodeAt>
-std::vector<std::span<std::uint16_t>> partition_bins(const team& workers, CodeAt code_at, std::uint64_t low,
-                                   std::span<std::uint16_t> remainders) {
+std::vector<std::span<std::uint16_t>> partition_bins(const team& workers, CodeAt code_at,
+                                                     std::uint64_t low,
+                                                     std::span<std::uint16_t> remainders) {
   const auto sizes = count_buckets<most_buckets>(workers, remainders.size(), [=](std::size_t row) {
     return (code_at(row) - low) >> remainder_bits;
   });

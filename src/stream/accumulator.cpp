@@ -38,54 +38,65 @@ class accumulator::state {
 };
 
 accumulator::accumulator(reduce_op op, const resources& limits, execution how)
-    : state_(std::make_unique<state>(op, limits, how)) {}
+    : state_(detail::traced_call("accumulator",
+                                 [&] { return std::make_unique<state>(op, limits, how); })) {}
 accumulator::accumulator(accumulator&& other) noexcept = default;
 accumulator& accumulator::operator=(accumulator&& other) noexcept = default;
 accumulator::~accumulator() = default;
 
 void accumulator::add(table_view rows) {
-  const detail::trace_range trace("accumulator::add");
-  detail::require_same_size(rows.keys.size(), rows.values.size());
-  if (state_->op == reduce_op::count) return add(rows.keys);
-  detail::require_numbers(rows.values, "values");
-  state_->for_rule(rows.keys.type(), {state_->op, rows.values.type()}).add(rows);
+  return detail::traced_call("accumulator::add", [&] {
+    detail::require_same_size(rows.keys.size(), rows.values.size());
+    if (state_->op == reduce_op::count) return add(rows.keys);
+    detail::require_numbers(rows.values, "values");
+    state_->for_rule(rows.keys.type(), {state_->op, rows.values.type()}).add(rows);
+  });
 }
 
 void accumulator::add(column_view keys) {
-  const detail::trace_range trace("accumulator::add");
-  state_->for_counting(keys.type()).add({keys, {}});
+  return detail::traced_call("accumulator::add",
+                             [&] { state_->for_counting(keys.type()).add({keys, {}}); });
 }
 
 void accumulator::add_text(std::string_view text, const token_options& options) {
-  const detail::trace_range trace("accumulator::add_text");
-  (void)state_->for_counting(dtype::str).add_text(text, options);
+  return detail::traced_call("accumulator::add_text", [&] {
+    (void)state_->for_counting(dtype::str).add_text(text, options);
+  });
 }
 
 void accumulator::merge(accumulator& other) {
-  const detail::trace_range trace("accumulator::merge");
-  if (&other == this || other.state_->op != state_->op)
-    throw invalid_argument("an accumulator merges only with another one of the same operation");
-  if (!other.state_->rows) return;
-  stream::run_set& theirs = other.state_->rows->runs;
-  stream::run_set& ours = state_->for_rule(theirs.key_type(), theirs.rule()).runs;
-  ours.absorb(theirs);
-  ours.make_room();
+  return detail::traced_call("accumulator::merge", [&] {
+    if (&other == this || other.state_->op != state_->op)
+      throw invalid_argument("an accumulator merges only with another one of the same operation");
+    if (!other.state_->rows) return;
+    stream::run_set& theirs = other.state_->rows->runs;
+    stream::run_set& ours = state_->for_rule(theirs.key_type(), theirs.rule()).runs;
+    ours.absorb(theirs);
+    ours.make_room();
+  });
 }
 
 void accumulator::finish(const std::function<void(table_view)>& consume) {
-  const detail::trace_range trace("accumulator::finish");
-  if (!state_->rows) return;
-  for (stream::merger result = state_->rows->runs.finish(); !result.empty();)
-    consume(view_of(result.next_finished()));
+  return detail::traced_call("accumulator::finish", [&] {
+    if (!state_->rows) return;
+    state_->rows->runs.finish([&](const column_table& rows) { consume(view_of(rows)); });
+  });
 }
 
 column_table accumulator::finish() {
-  const detail::trace_range trace("accumulator::finish");
-  if (!state_->rows) return {column(), column(dtype::i64, 0)};
-  stream::merger result = state_->rows->runs.finish();
-  column_table all = result.next_finished();
-  while (!result.empty()) stream::append(all, view_of(result.next_finished()));
-  return all;
+  return detail::traced_call("accumulator::finish", [&]() -> column_table {
+    if (!state_->rows) return {column(), column(dtype::i64, 0)};
+    stream::run_set& runs = state_->rows->runs;
+    column_table all{column(runs.key_type(), 0), column(runs.rule().result_type(), 0)};
+    runs.finish([&](column_table rows) {
+      if (all.keys.empty()) {
+        all = std::move(rows);
+      } else {
+        stream::append(all, view_of(rows));
+      }
+    });
+    return all;
+  });
 }
 
 }  // namespace kvtool::host

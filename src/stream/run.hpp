@@ -41,7 +41,6 @@ class run {
   std::size_t block_bytes_ = 0;
 };
 
-
 /// The first rows that take about `bytes`, and at least one if there are any.
 table_view leading_rows(table_view rows, std::size_t bytes, std::size_t width);
 void append(column_table& to, table_view rows);

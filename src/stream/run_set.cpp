@@ -17,12 +17,13 @@ constexpr std::size_t most_samples = 16 * samples_per_run;
 constexpr std::size_t most_sampled_bytes = 256;
 
 void append_sample(column_table& sample, column_view keys, std::size_t row, count_type weight) {
+  // The weight goes first, so that no key is left without one if memory runs out.
+  sample.values.append({&weight, 1});
   if (is_text(keys.type())) {
     sample.keys.push_back(keys.string_at(row).substr(0, most_sampled_bytes));
   } else {
     sample.keys.append(keys.slice(row, 1));
   }
-  sample.values.append({&weight, 1});
 }
 
 }  // namespace
@@ -54,9 +55,19 @@ void run_set::require_whole() const {
     throw invalid_argument("an earlier error lost rows of this accumulator; start a new one");
 }
 
+template <class Step>
+auto run_set::at_risk(Step step) {
+  try {
+    return step();
+  } catch (...) {
+    lost_rows_ = true;
+    throw;
+  }
+}
+
 void run_set::make_room() {
   require_whole();
-  if (is_due()) merge_held();
+  if (is_due()) at_risk([this] { merge_held(); });
 }
 
 void run_set::merge_held() {
@@ -67,7 +78,6 @@ void run_set::merge_held() {
 }
 
 run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
-  lost_rows_ = true;
   merger parts(std::move(runs), rule_, key_type_, room_.step_bytes());
   const stage_timer timer(report_, "merge");
   run all(parts.next(), rule_.width());
@@ -76,7 +86,7 @@ run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
     if (parts.empty()) break;
     all.append(view_of(parts.next()));
   }
-  lost_rows_ = false;
+
   return all;
 }
 
@@ -86,12 +96,7 @@ void run_set::spill(run& rows) {
   rows.spill(file_, room_.block_bytes());
 }
 
-merger run_set::finish() {
-  require_whole();
-  if (held_.size() + spilled_.size() > 1) {
-    note_path(report_, "merge-runs");
-    make_room();
-  }
+void run_set::reduce_spilled() {
   const std::size_t most_runs = std::max<std::size_t>(2, room_.step_bytes() / room_.block_bytes());
   while (spilled_.size() > most_runs) {
     const auto last = spilled_.begin() + std::min(most_runs, spilled_.size() - most_runs + 1);
@@ -100,10 +105,28 @@ merger run_set::finish() {
     spilled_.erase(spilled_.begin(), last);
     spilled_.push_back(merged(std::move(oldest), 0));
   }
-  std::ranges::move(std::exchange(held_, {}), std::back_inserter(spilled_));
-  held_bytes_ = 0;
-  file_.reset();
-  return {std::exchange(spilled_, {}), rule_, key_type_, room_.step_bytes()};
+}
+
+merger run_set::finish() {
+  require_whole();
+  if (held_.size() + spilled_.size() > 1) {
+    note_path(report_, "merge-runs");
+    make_room();
+  }
+  return at_risk([this] {
+    reduce_spilled();
+    std::ranges::move(std::exchange(held_, {}), std::back_inserter(spilled_));
+    held_bytes_ = 0;
+    file_.reset();
+    return merger(std::exchange(spilled_, {}), rule_, key_type_, room_.step_bytes());
+  });
+}
+
+void run_set::finish(const std::function<void(column_table)>& consume) {
+  merger rows = finish();
+  at_risk([&] {
+    while (!rows.empty()) consume(rows.next_finished());
+  });
 }
 
 void run_set::add_to_sample(column_view keys) {

@@ -29,15 +29,22 @@ class run_set {
 
   /// Leaves this empty.
   merger finish();
+  /// The same, handing over the finished rows batch by batch.
+  void finish(const std::function<void(column_table)>& consume);
 
  private:
   [[nodiscard]] bool is_due() const;
   void require_whole() const;
+  /// Runs a step that takes rows out of the runs, and so loses some if it throws.
+  template <class Step>
+  auto at_risk(Step step);
   void add_to_sample(column_view keys);
   void merge_held();
   /// The result is spilled once it passes `most_held_bytes`.
   run merged(std::vector<run> runs, std::size_t most_held_bytes);
   void spill(run& rows);
+  /// Merges the oldest spilled runs until one merge can take all that are left.
+  void reduce_spilled();
 
   fold_rule rule_;
   dtype key_type_;
@@ -47,7 +54,7 @@ class run_set {
   std::size_t held_bytes_ = 0;
   std::vector<run> spilled_;
   std::shared_ptr<byte_spool> file_;
-  /// A merge consumes its runs, so one that throws loses rows.
+
   bool lost_rows_ = false;
   column_table sample_ = rule_.empty(key_type_);
 };

@@ -69,6 +69,7 @@ TEST_P(Accumulator, OnlyTheFinalSumMustFit) {
   sums.add({of<u8>({4}), of<i64>({INT64_MAX})});
   sums.add({of<u8>({4}), of<i64>({1})});
   EXPECT_ERROR(sums.finish(), overflow_error, "key 4");
+  EXPECT_ERROR(sums.finish(), invalid_argument, "lost rows");
 }
 
 TEST_P(Accumulator, CountsText) {

@@ -6,16 +6,8 @@
 namespace kvtool::test {
 namespace {
 
-class DerivedCalls : public testing::TestWithParam<backend> {
- protected:
-  void SetUp() override {
-    if (GetParam() == backend::cuda) {
-      SKIP_WITHOUT_GPU();
-    }
-  }
-};
-INSTANTIATE_TEST_SUITE_P(Host, DerivedCalls, testing::Values(backend::cpu, backend::cuda),
-                         [](const auto& test) { return test.index == 0 ? "cpu" : "cuda"; });
+class DerivedCalls : public on_cpu_and_cuda {};
+RUN_ON_HOST_BACKENDS(DerivedCalls);
 
 TEST_P(DerivedCalls, InverseAndFirstOccurrence) {
   const column keys = of<float>({NAN, 2, -NAN, -0.0F, 2});
@@ -39,6 +31,28 @@ TEST_P(DerivedCalls, Merge) {
   };
   EXPECT_THAT(merged(join_kind::outer), testing::ElementsAre(2000, -5, 700));
   EXPECT_THAT(merged(join_kind::inner), testing::ElementsAre(700));
+}
+
+TEST_P(DerivedCalls, WeightsAddUpInTheirBins) {
+  const auto totals = [&](const column_table& rows, const dense_options& bins) {
+    return host::weighted_histogram(view_of(rows), bins, GetParam());
+  };
+  const column_table rows = table_of<i32, float>({2, -1, 2}, {0.5, 3, 0.25});
+  EXPECT_TRUE(same(totals(rows, {-1}), of({3.0, 0.0, 0.0, 0.75})));
+  EXPECT_TRUE(same(totals(rows, {1, 3, true}), of({0.0, 0.75, 0.0})));
+  EXPECT_TRUE(same(totals(table_of<u8, i8>({}, {}), {}), of<i64>({})));
+  EXPECT_TRUE(same(totals(table_of<u8, i8>({}, {}), {0, 2}), of<i64>({0, 0})));
+  EXPECT_TRUE(same(totals(table_of<double, u8>({1, 0.5, NAN}, {7, 8, 9}), {0, std::nullopt, true}),
+                   of<u64>({0, 7})));
+  EXPECT_ERROR(totals(rows, {}), key_out_of_range, "key -1");
+  EXPECT_ERROR(totals(table_of<i64, i8>({INT64_MAX}, {1}), {}), too_many_bins, "sparse");
+  EXPECT_ERROR(totals({column(std::vector{"a"}), of({1})}, {}), invalid_argument, "keys with bins");
+}
+
+TEST_P(DerivedCalls, WeightsOfOneCount) {
+  const column keys = make_keys(dtype::u32, {data::shape::range, 30000, 100000});
+  EXPECT_TRUE(same(host::weighted_histogram({keys, std::vector(keys.size(), 1)}, {}, GetParam()),
+                   host::dense_histogram(keys)));
 }
 
 TEST_P(DerivedCalls, EveryEdgeFallsInTheBinItStarts) {

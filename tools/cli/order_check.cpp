@@ -9,7 +9,8 @@ using namespace detail::stream;
 
 bool order_check::add(column_view keys) {
   if (rows_ == 0) first_key_ = column(first_of(keys));
-  const auto row = rows_ != 0 && is_below(first_of(keys), last_key_) ? 0 : detail::cpu::first_descent({}, keys);
+  const auto row =
+      rows_ != 0 && is_below(first_of(keys), last_key_) ? 0 : detail::cpu::first_descent({}, keys);
   if (row) descent_ = rows_ + *row;
   last_key_ = column(last_of(keys));
   rows_ += keys.size();

@@ -10,7 +10,8 @@ void show(session& run) {
   run.begin_output({}, fields, std::nullopt, bars);
   while (true) {
     io::batch rows;
-    const std::uint64_t bytes = run.timed("read", [&] { return bytes_taken(file, [&] { rows = file.read(piece_bytes(run)); }); });
+    const std::uint64_t bytes = run.timed(
+        "read", [&] { return bytes_taken(file, [&] { rows = file.read(piece_bytes(run)); }); });
     if (rows.front().empty()) return;
     run.advance(rows.front().size(), bytes);
     run.write(io::view_of(rows));

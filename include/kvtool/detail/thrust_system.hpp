@@ -103,16 +103,11 @@ using vector_like = std::conditional_t<
         std::is_same_v<Container, thrust::host_vector<typename Container::value_type>>,
         thrust::host_vector<T>, std::vector<T>>>;
 
-/// Runs `work` in a trace range, and turns what Thrust and allocators throw into kvtool's errors.
+/// The same as `traced_call`, and turns what Thrust throws into device_error.
 template <class Work>
 auto public_call(const char* name, Work&& work) {
-  const trace_range range(name);
   try {
-    return work();
-  } catch (const std::bad_alloc& cause) {
-    throw out_of_memory(std::string("out of memory: ") + cause.what());
-  } catch (const std::length_error& cause) {
-    throw out_of_memory(std::string("out of memory: ") + cause.what());
+    return traced_call(name, work);
   } catch (const thrust::system_error& cause) {
     throw device_error(cause.what());
   }
