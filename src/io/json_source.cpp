@@ -7,7 +7,6 @@
 
 #include "io/cell_text.hpp"
 #include "io/text_source.hpp"
-#include "io/text_stream.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -15,6 +14,8 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t buffer_bytes = std::size_t{1} << 20;
+/// No string holds this byte, which is not UTF-8, so counting it counts rows.
+constexpr char row_end = '\xFF';
 
 class text_buffer final : public std::streambuf {
  public:
@@ -41,8 +42,8 @@ class csv_maker final : public json::json_sax_t {
   bool number_float(double /*value*/, const std::string& digits) override { return cell(digits); }
   bool binary(json::binary_t& /*bytes*/) override { fail(); }
   bool string(std::string& text) override {
-    first_is_string_ = first_is_string_ || at_ == 0;
-    return cell(csv_cell(text));
+    if (text == "nan" || text == "inf" || text == "-inf") return cell(text);
+    return cell(needs_quotes(text) ? csv_cell(text) : '"' + text + '"');
   }
 
   bool start_array(std::size_t /*size*/) override { return depth_++ == 0 || (fail(), false); }
@@ -60,12 +61,8 @@ class csv_maker final : public json::json_sax_t {
 
   bool end_object() override {
     if (cells_.empty() || std::ranges::any_of(cells_, &std::string::empty)) fail();
-    if (rows_++ == 0) {
-      std::ranges::transform(names_, std::back_inserter(header_),
-                             [](const std::string& name) { return csv_cell(name); });
-      text_ = fmt::format("{}\n", fmt::join(header_, ","));
-    }
-    fmt::format_to(std::back_inserter(text_), "{}\n", fmt::join(cells_, ","));
+    ++rows_;
+    fmt::format_to(std::back_inserter(text_), "{}{}", fmt::join(cells_, ","), row_end);
     for (std::string& each : cells_) each.clear();
     if (text_.size() > buffer_bytes) flush();
     --depth_;
@@ -82,7 +79,7 @@ class csv_maker final : public json::json_sax_t {
     in_.fail(fmt::format("byte {}: the JSON is damaged at {}; save it again", byte, quote(token)));
   }
 
-  [[nodiscard]] bool first_is_string() const { return first_is_string_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
  private:
   /// Names are searched one by one.
@@ -108,13 +105,12 @@ class csv_maker final : public json::json_sax_t {
   const input_file& in_;
   const descriptor& out_;
   std::vector<std::string> names_;
-  std::vector<std::string> header_;
+
   std::vector<std::string> cells_;
   std::string text_;
   std::size_t at_ = 0;
   std::uint64_t rows_ = 0;
   int depth_ = 0;
-  bool first_is_string_ = false;
 };
 
 }  // namespace
@@ -129,15 +125,11 @@ std::unique_ptr<source> open_json(input_file file, const input_options& options)
   json::sax_parse(stream, &maker);
 
   input_options plain = options;
-  plain.text = {.header_line = 1,
-                .separator = ',',
-                .decimal_mark = '.',
-                .skip_missing = options.text.skip_missing};
-  if (!plain.key_type && plain.columns.keys.empty() && maker.first_is_string())
-    plain.key_type = dtype::str;
+  plain.text = {.decimal_mark = '.', .skip_missing = options.text.skip_missing};
   if (lseek(csv.handle(), 0, SEEK_SET) != 0) detail::fail_system(csv.name(), "read");
-  return open_text(input_file(descriptor(dup(csv.handle()), text.file().name())), file_format::csv,
-                   plain);
+  input_file rows(descriptor(dup(csv.handle()), text.file().name()));
+  return open_records({std::move(rows), options.temp_directory},
+                      {{std::nullopt, ',', row_end, true}, maker.names()}, plain);
 }
 
 }  // namespace kvtool::io

@@ -25,6 +25,8 @@ struct text_syntax {
   std::optional<token_kind> tokens;
   char separator = ',';
   char newline = '\n';
+  /// Set for what JSON is rewritten as: quotes mark strings, and errors count rows and not lines.
+  bool from_json = false;
 };
 
 /// Something wrong in a text that is in memory. Whoever knows the file makes an error of it.

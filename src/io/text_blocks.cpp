@@ -126,8 +126,8 @@ void text_blocks::cut_at_stop(text_block& block) const {
 void text_blocks::fail(const text_block& block, const text_problem& problem) const {
   if (!block.first_line) file().fail(problem.what());
   const std::string_view before(block.text().data(), problem.where);
-  file().fail(fmt::format("line {}: {}", *block.first_line + count_of(syntax_.newline, before),
-                          problem.what()));
+  file().fail(fmt::format("{} {}: {}", syntax_.from_json ? "row" : "line",
+                          *block.first_line + count_of(syntax_.newline, before), problem.what()));
 }
 
 }  // namespace kvtool::io

@@ -64,7 +64,7 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
       // Blanks inside quotes are part of a key.
       const cell& found = reader.cells()[chosen[i].index];
       const std::string_view bare = trimmed(found.raw);
-      if (found.quoted && bare != found.raw) surveys[i].add("");
+      if (found.quoted && (syntax.from_json || bare != found.raw)) surveys[i].add("");
       surveys[i].add(bare);
     }
   }

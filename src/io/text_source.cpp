@@ -9,7 +9,7 @@
 
 #include "core/dtypes.hpp"
 #include "core/parallel.hpp"
-#include "io/table_layout.hpp"
+
 #include "io/text_blocks.hpp"
 #include "io/text_columns.hpp"
 
@@ -215,8 +215,13 @@ std::unique_ptr<source> open_text(input_file file, file_format format,
           "line {}: {}", 1 + std::count(std::as_const(sample).data(), problem.where, '\n'),
           problem.what()));
     }
-    if (layout.names.empty()) layout.names = names_for(options.columns);
   }
+  return open_records(std::move(stream), std::move(layout), options);
+}
+
+std::unique_ptr<source> open_records(text_stream stream, table_layout layout,
+                                     const input_options& options) {
+  if (layout.names.empty()) layout.names = names_for(options.columns);
   return std::make_unique<text_source>(std::move(stream), layout, options);
 }
 
