@@ -153,7 +153,4 @@ struct key_span {
   key_codec<Bits> codec;
 };
 
-/// The key that `code` stands for, as an error message names it.
-std::string describe_code(dtype type, std::uint64_t code);
-
 }  // namespace kvtool::detail

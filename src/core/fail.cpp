@@ -36,14 +36,6 @@ std::string describe(wide_int value) {
   return value == 0 ? "0" : value < 0 ? "-" + digits : digits;
 }
 
-std::string describe_code(dtype type, std::uint64_t code) {
-  return with_type(type, [&](auto zero) {
-    using key_type = decltype(zero);
-    const auto key = decode_key<key_type>(static_cast<bits_t<sizeof(key_type)>>(code));
-    return describe(column_view(&key, 1), 0);
-  });
-}
-
 void fail_unsorted(std::uint64_t row, operand which) {
   const std::string input = which == operand::only    ? "the input"
                             : which == operand::first ? "the first input"
