@@ -83,6 +83,25 @@ TEST_F(BinaryFiles, WrongSizesAreNamed) {
   fails("kvtool expand a.npy --values odd --value-type u8", "odd: it has fewer values");
 }
 
+TEST_F(BinaryFiles, WhatCannotBeReadIsNamed) {
+  const auto refuses = [&](const std::string& type, const std::string& text, char version = 1) {
+    save_npy("{'descr': " + type + ", 'fortran_order': False, 'shape': (1,)}", "\xFF\xFF\xFF\xFF",
+             version);
+    fails("kvtool reduce a.npy", text);
+  };
+  refuses("'<u4'", "keys but no values");
+  refuses("'<u4'", "version 4 is not one of", 4);
+  refuses("'<u'", "'<u' is unknown");
+  refuses("'|S0'", "its rows take 0 bytes");
+  refuses("[]", "lacks its type or its shape");
+  refuses("[('k', [('a', '<u4')])]", "field 'k' is nested");
+  refuses("[('k', '<u2', (2,))]", "field 'k' is an array");
+  refuses("[('k', '<u2'), ('v', '|S2')]", "field 'v' holds strings");
+  save_npy("{'descr': '<U1', 'fortran_order': False, 'shape': (1,)}", "\xFF\xFF\xFF\xFF");
+  fails("kvtool histogram a.npy", "no Unicode character");
+  fails("seq 9 > a.npy; kvtool histogram a.npy", "does not start as a .npy file");
+}
+
 TEST_F(BinaryFiles, AbsurdHeadersAreRefusedWithoutAllocating) {
   save_npy("{'descr': '<u8', 'fortran_order': False, 'shape': (1000000000000000,)}", "12345678");
   fails("kvtool histogram a.npy", "cut short");

@@ -53,6 +53,21 @@ TEST_F(Output, BadUsageExitsWithTwo) {
   fails("kvtool diff x", "see 'kvtool diff --help'", 2);
   fails("kvtool diff - -", "only once", 2);
   fails("kvtool generate --rows -5", "'-5' is not a number", 2);
+  fails("kvtool generate --key-type str", "generate makes numbers", 2);
+  fails("kvtool generate --value-type u8 --max-value 256", "does not fit --value-type", 2);
+  fails("kvtool histogram x --value 2", "weights need --dense", 2);
+  fails("kvtool diff x y --values z", "once for each table", 2);
+  fails("kvtool reduce x --values z --skip-missing", "keys and values in one file", 2);
+  fails("kvtool histogram x -o a.svg --plot a.svg", "name the same file", 2);
+  fails("kvtool histogram x -o a.npy --spreadsheet", "is for CSV and TSV", 2);
+}
+
+TEST_F(Output, BinaryGoesToANamedPipeButNotToATerminal) {
+  EXPECT_EQ(
+      output("mkfifo p.npy; seq 3 | kvtool histogram - -o p.npy & kvtool show p.npy; wait $!"),
+      "key,count\n1,1\n2,1\n3,1\n");
+  EXPECT_THAT(run("script -qec 'kvtool generate --format npy' /dev/null").out,
+              testing::HasSubstr("would garble the terminal"));
 }
 
 TEST_F(Output, HelpHasExamplesAndInfoNeedsNoGpu) {

@@ -48,6 +48,12 @@ TEST_P(Streaming, ErrorsNameRowsOfTheWholeInput) {
   fails("head -30001 a.csv > b.csv; kvtool reduce b.csv b.csv --sorted", "row 30001 is below");
   save("c.csv", "a,b,n\nx,1,9223372036854775807\nx,1,1\n");
   fails("kvtool reduce c.csv --key a --key b", "key ('x', 1) overflows");
+  fails(
+      "echo 7,9223372036854775807 | cat b.csv - > d.csv; kvtool diff d.csv <(echo k,n; echo 5,1) "
+      "--memory-limit 64K",
+      "key 7 overflows");
+  fails("(seq -w 30000; echo 00005) | kvtool histogram - --sorted --memory-limit 64K",
+        "row 30001 is below");
 }
 
 TEST_P(Streaming, ATrillionRowsGoIntoAPipe) {

@@ -74,6 +74,32 @@ TEST_F(TextFiles, DoubtIsAnError) {
   refuses("\xFF\xFEk\0\0\xD8v\0"s, "it starts as UTF-16LE");
 }
 
+TEST_F(TextFiles, OptionsSettleTheDoubt) {
+  save("a.csv", "a;1,5\nb;2,5\n");
+  EXPECT_EQ(output("kvtool reduce a.csv --no-header --separator ';'"), "key,value\na,1.5\nb,2.5\n");
+  EXPECT_EQ(output("tr ';' '\\t' < a.csv | kvtool reduce - --no-header --separator tab"),
+            "key,value\na,1.5\nb,2.5\n");
+  EXPECT_EQ(output("kvtool reduce a.csv --no-header --separator , --key 2 --op count"),
+            "key,count\n5,2\n");
+  EXPECT_EQ(output("kvtool histogram a.csv --input-format lines | tail -1"), "\"b;2,5\",1\n");
+  fails("kvtool reduce a.csv --header-line 9", "ends above --header-line");
+  fails("kvtool reduce a.csv --separator '\"'", "one character or 'tab'", 2);
+}
+
+TEST_F(TextFiles, ColumnsAreFoundAcrossFiles) {
+  save("table.csv", "count,v\n7,1.5\n");
+  save("queries.csv", "note,count\nx,7\n");
+  save("names.txt", "seven\n");
+  EXPECT_EQ(output("kvtool lookup table.csv queries.csv --key count"),
+            "key,value,found\n7,1.5,1\n");
+  EXPECT_EQ(output("kvtool histogram queries.csv --key note --key count"),
+            "note,count,count_\nx,7,1\n");
+  EXPECT_EQ(output("echo 7 > 7.txt; kvtool diff 7.txt names.txt --values table.csv --values "
+                   "table.csv --value v"),
+            "key,value\n7,1.5\nseven,-1.5\n");
+  fails("kvtool histogram table.csv --key w", "there is no column 'w'");
+}
+
 TEST_F(TextFiles, QuotedLinesSurviveEveryBlockEdge) {
   ok("(echo k,v; yes $'\"a\\n\"\"b\",1\\n5\" nail,2' | head -600000 || true) > a.csv");
   EXPECT_EQ(output("kvtool reduce a.csv"),
@@ -98,6 +124,8 @@ TEST_F(TextFiles, EndlessRowsAreRefused) {
   const std::string endless = "(tr '\\0' a < /dev/zero || true) 2>/dev/null";
   fails(endless + " | kvtool reduce -", "the header is longer than the limit of 1 MiB");
   fails(endless + " | kvtool histogram -", "longer than the limit of 64 MiB");
+  refuses("k,v\na,1\n" + std::string(70000, ',') + "x\n", "more than 65536 cells");
+  refuses(std::string(2 << 20, '\n') + "k,v\n", "nothing but blank rows");
   fails("(printf 'k,v\\n\"'; " + endless + ") | kvtool reduce -", "line 2: a row here");
 }
 
@@ -131,6 +159,9 @@ TEST_F(TextFiles, KeysStayTextWhereverTheyGo) {
   EXPECT_THAT(load("a.svg"), HasSubstr(">\\x1b[2J<"));
   ok("seq 500 | kvtool histogram - --plot b.svg");
   EXPECT_THAT(load("b.svg"), HasSubstr("the 100 largest of 500 rows"));
+  ok("(seq 500; echo 499) | kvtool histogram - --plot b.svg");
+  EXPECT_THAT(load("b.svg"), testing::AllOf(HasSubstr(">499<"), HasSubstr(">99<"),
+                                            testing::Not(HasSubstr(">100<"))));
 }
 
 }  // namespace

@@ -80,6 +80,15 @@ TEST_P(Accumulator, CountsText) {
   EXPECT_TRUE(same(words.finish(), host::count_tokens(text, {}, backend::cpu)));
 }
 
+TEST(AccumulatorMoves, TakeItsRowsAlong) {
+  host::accumulator first(count, {}, backend::cpu);
+  first.add(of({4, 4}));
+  host::accumulator second(std::move(first));
+  first = std::move(second);
+  EXPECT_TRUE(same(first.finish(), table_of<i32, i64>({4}, {2})));
+  EXPECT_TRUE(same(first.finish(), table_of<i32, i64>({}, {})));
+}
+
 TEST(AccumulatorErrors, AreTyped) {
   host::accumulator sums(sum);
   host::accumulator counts(count, {tiny_limit, "/no/such/directory"});

@@ -57,6 +57,20 @@ TEST(HostCalls, RefuseMismatchedArguments) {
                "-1");
 }
 
+TEST(HostCalls, TheFillIsConvertedOnlyIfThatIsExact) {
+  const column_table source = table_of<i32, i8>({1}, {1});
+  EXPECT_TRUE(same(host::expand_by_key(view_of(source), of({2}), of({-3.0})), of<i8>({-3})));
+  EXPECT_ERROR(host::expand_by_key(view_of(source), of({2}), of({0.5})), invalid_argument, "0.5");
+}
+
+TEST(HostCalls, ColumnsGrowWithEmptyStringsAndRefuseAbsurdSizes) {
+  column strings(std::vector{"ab", "c"});
+  strings.resize(1);
+  strings.resize(3);
+  EXPECT_THAT(strings.to_strings(), testing::ElementsAre("ab", "", ""));
+  EXPECT_THROW(column(dtype::f64, SIZE_MAX / 2), out_of_memory);
+}
+
 TEST(HostCalls, TheFillDefaultsToZero) {
   EXPECT_TRUE(same(host::expand_by_key({of({1}), of({2.5})}, of<i8>({1, 2})), of({2.5, 0.0})));
 }

@@ -13,7 +13,7 @@ namespace {
 using data::shape;
 using testing::IsSupersetOf;
 
-constexpr std::size_t rows = 150000;
+constexpr std::size_t usual_rows = 150000;
 
 /// The parameter is the shared memory of a block.
 class Routes : public testing::TestWithParam<std::size_t> {
@@ -34,7 +34,7 @@ class Routes : public testing::TestWithParam<std::size_t> {
 
   void expect_path(shape form, u64 distinct, const std::vector<std::string>& expected) {
     for (const dtype type : {dtype::u32, dtype::i64}) {
-      EXPECT_THAT(path_of(make_keys(type, {form, rows, distinct})), IsSupersetOf(expected))
+      EXPECT_THAT(path_of(make_keys(type, {form, usual_rows, distinct})), IsSupersetOf(expected))
           << name_of(type);
     }
   }
@@ -94,19 +94,20 @@ TEST_P(Routes, SortIsTheLastResort) {
 }
 
 TEST_P(Routes, WideKeysBehindANarrowSample) {
-  const column keys = disguised({shape::uniform, rows}, {shape::range, rows, 10});
+  const column keys = disguised({shape::uniform, usual_rows}, {shape::range, usual_rows, 10});
   EXPECT_THAT(path_of(keys), IsSupersetOf({"shared-counters", "spill"}));
   thresholds.spare_spill_rows = 100;
   EXPECT_THAT(path_of(keys), IsSupersetOf({"shared-counters", "spill-overflow"}));
 }
 
 TEST_P(Routes, DisorderBehindASortedSample) {
-  EXPECT_THAT(path_of(disguised({shape::uniform, rows}, {shape::sorted, rows, rows})),
-              IsSupersetOf({"sorted-runs", "even-partition"}));
+  EXPECT_THAT(
+      path_of(disguised({shape::uniform, usual_rows}, {shape::sorted, usual_rows, usual_rows})),
+      IsSupersetOf({"sorted-runs", "even-partition"}));
 }
 
 TEST_P(Routes, OneKeyBehindAnEvenSample) {
-  const column keys = disguised({shape::equal, rows}, {shape::uniform, rows});
+  const column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
   EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
   thresholds.narrow_bins = 0;  // Then the truth comes out only after the first pass.
   thresholds.one_pass_leaves = 2;
@@ -118,10 +119,10 @@ TEST_P(Routes, AHotKeyThatNoSampleSees) {
   thresholds.dictionary_rows = detail::unlimited;
   thresholds.oversampling = 1;
   // The splitters' sample is this small, for either size of leaf.
-  column keys = disguised({shape::equal, rows}, {shape::uniform, rows});
+  column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
   for (const u64 size : {37, 74}) {
     for (u64 i = 0; i < size; ++i)
-      keys.as<u64>()[detail::sample_row(i, size, rows)] = detail::random_word(i);
+      keys.as<u64>()[detail::sample_row(i, size, usual_rows)] = detail::random_word(i);
   }
   EXPECT_THAT(path_of(keys), IsSupersetOf({"splitter-partition", "radix-sort"}));
 }
@@ -153,9 +154,9 @@ TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
 
 TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
   thresholds.dictionary_rows = detail::unlimited;
-  const column keys = make_keys(dtype::i64, {shape::scattered, rows, 50000});
+  const column keys = make_keys(dtype::i64, {shape::scattered, usual_rows, 50000});
   for (const dtype type : {dtype::f32, dtype::u64}) {
-    const column values = make_values(type, rows, 1);
+    const column values = make_values(type, usual_rows, 1);
     run_report report;
     EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
                          ->reduce({keys, values}, kvtool::sum, input_order::any),
@@ -181,9 +182,9 @@ TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
 
 TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
   thresholds.one_pass_leaves = 2;
-  const column values = make_values(dtype::f64, rows, 1);
-  const column even = make_keys(dtype::u32, {shape::uniform, rows});
-  const column skewed = make_keys(dtype::u32, {shape::zipf, rows, 1 << 20});
+  const column values = make_values(dtype::f64, usual_rows, 1);
+  const column even = make_keys(dtype::u32, {shape::uniform, usual_rows});
+  const column skewed = make_keys(dtype::u32, {shape::zipf, usual_rows, 1 << 20});
   run_report report;
   EXPECT_TRUE(same(
       detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),

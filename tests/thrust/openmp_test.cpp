@@ -1,5 +1,7 @@
 #define SUITE ThrustOpenMp
 #define REQUIRE_SYSTEM()
+#include <thrust/sequence.h>
+
 #include "thrust/allocation_cases.hpp"
 #include "thrust/generic_cases.hpp"
 #include "thrust/map_cases.hpp"
@@ -30,6 +32,31 @@ TEST(ThrustHost, EveryFailedAllocationIsTypedAndLeaksNothing) {
   host_allocator memory;
   fail_in_every_operation(thrust::omp::par(memory), memory, {data::shape::zipf, 5000});
   fail_in_every_change_of_a_map(thrust::omp::par(memory), memory);
+}
+
+TEST(ThrustHost, AnyNumberOfThreadsKeepsTiesInOrder) {
+  const column keys = make_keys(dtype::u32, {data::shape::zipf, 9001, 700});
+  const column_table expected = host::first_occurrence(keys, backend::cpu);
+  const auto on_device = upload<u32>(keys);
+  thrust::device_vector<i64> numbers(keys.size());
+  thrust::sequence(numbers.begin(), numbers.end());
+  const int usual = omp_get_max_threads();
+  for (const int threads : {1, 2, 3, 5, 8}) {
+    omp_set_num_threads(threads);
+    const sorted_map<u32, i64> map(on_device, numbers, duplicates::keep_first);
+    EXPECT_TRUE(same(download(map.find(upload<u32>(expected.keys), -1)), expected.values))
+        << threads;
+    EXPECT_TRUE(same(download(histogram(on_device).values), host::histogram(keys).values))
+        << threads;
+  }
+  omp_set_num_threads(usual);
+}
+
+TEST(ThrustHost, MergeRefusesASideThatOverflows) {
+  const auto keys = device({3, 3});
+  EXPECT_ERROR(kvtool::merge(keys, device<i64>({INT64_MAX, 1}), keys, device<i64>({0, 0}),
+                             thrust::plus<i64>()),
+               overflow_error, "key 3");
 }
 
 TEST(ThrustHost, ResultsComeInTheInputsKindOfVector) {
