@@ -75,7 +75,7 @@ std::vector<std::span<coded_pair>> partition_by_code(const team& workers,
   const auto sizes = count_buckets<splitter_tree::buckets>(
       workers, items.size(), [=](std::size_t row) { return bucket_of[row]; });
   return scatter(workers, sizes, std::span(out, items.size()),
-                 [=](std::size_t row) { return std::pair(bucket_of[row], items[row]); });
+                 [=](std::size_t row, auto put) { put(bucket_of[row], items[row]); });
 }
 
 }  // namespace kvtool::detail::cpu

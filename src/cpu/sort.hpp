@@ -56,9 +56,9 @@ std::vector<std::span<Item>> partition_evenly(const team& workers, std::span<Ite
       before += in_cells[worker][cell];
     }
   }
-  return scatter(workers, sizes, out, [=, bucket_of = bucket_of.data()](std::size_t row) {
+  return scatter(workers, sizes, out, [=, bucket_of = bucket_of.data()](std::size_t row, auto put) {
     const Item item = item_at(row);
-    return std::pair(bucket_of[cell_of(code_of(item))], item);
+    put(bucket_of[cell_of(code_of(item))], item);
   });
 }
 

@@ -18,9 +18,9 @@ std::vector<std::span<std::uint16_t>> partition_bins(const team& workers, CodeAt
   const auto sizes = count_buckets<most_buckets>(workers, remainders.size(), [=](std::size_t row) {
     return (code_at(row) - low) >> remainder_bits;
   });
-  return scatter(workers, sizes, remainders, [=](std::size_t row) {
+  return scatter(workers, sizes, remainders, [=](std::size_t row, auto put) {
     const std::uint64_t bin = code_at(row) - low;
-    return std::pair(bin >> remainder_bits, static_cast<std::uint16_t>(bin));
+    put(bin >> remainder_bits, static_cast<std::uint16_t>(bin));
   });
 }
 
@@ -54,12 +54,14 @@ column_table count_wide_window(const context& ctx, column_view keys, key_window 
       for (const std::uint16_t remainder : rows_of[bucket]) ++counters[remainder];
       const std::uint64_t low = window.low + bucket * bucket_bins;
       // An empty bin is written too, and then overwritten.
-      for (std::size_t bin = 0, row = first_results[bucket], end = first_results[bucket + 1];
-           row < end; ++bin) {
-        distinct.put(row, static_cast<Code>(low + bin));
-        counts[row] = counters[bin];
-        row += counters[bin] != 0 ? 1 : 0;
-      }
+      distinct.with_direct_form([&](auto put) {
+        for (std::size_t bin = 0, row = first_results[bucket], end = first_results[bucket + 1];
+             row < end; ++bin) {
+          put(row, static_cast<Code>(low + bin));
+          counts[row] = counters[bin];
+          row += counters[bin] != 0 ? 1 : 0;
+        }
+      });
     });
   });
   return result;
