@@ -1,4 +1,4 @@
-// The first byte picks the options, and the rest is the file.
+// The first byte picks the options, and the rest is the file: lines, CSV or JSON.
 #include "read_all.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -8,8 +8,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto bit = [choice = data[0]](int index) { return (choice >> index & 1) != 0; };
   input_options options;
   options.format = bit(0) && bit(1) ? file_format::lines : file_format::csv;
+  if (size > 1 && data[1] == '[') options.format = file_format::json;
   options.columns.wanted = bit(0) ? kind::everything : bit(1) ? kind::keys : kind::keys_and_value;
-  if (bit(2) && options.format == file_format::csv) options.columns.keys = {bit(3) ? "k" : "2"};
+  if (bit(2) && options.format != file_format::lines) options.columns.keys = {bit(3) ? "k" : "2"};
   if (bit(3)) options.text.tokens.kind = kvtool::token_kind::words;
   options.text.has_header = !bit(4);
   options.text.skip_missing = bit(5);

@@ -17,6 +17,7 @@ npy "{'descr': '<U1', 'fortran_order': False, 'shape': (1L,)}" abcd >corpus/npy/
 printf '\0Title\r\n\r\nk;v\r\n"a;""b\n";1,5\r\n c ; -2 \r\n' >corpus/csv/semicolons
 printf '\1sep=,\nk,v,w\n1,2.5e3,x\n18446744073709551615,nan,\n' >corpus/csv/commas
 printf '\3\xff\xfek\0\n\0001\0\n\0' >corpus/csv/wide
+printf '\0[{"k":"7","v":-1.5},{"v":"nan","k":null}]' >corpus/csv/json
 printf 1.5GiB >corpus/quantity/unit
 printf 2^28 >corpus/quantity/power
 
