@@ -1,7 +1,5 @@
 #include "os/byte_spool.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 namespace kvtool::detail {
@@ -11,6 +9,7 @@ void byte_spool::append(std::span<const std::byte> bytes) {
   front_.append({dtype::u8, bytes.data(), held});
   if (held != bytes.size()) {
     if (!rest_.is_open()) rest_ = descriptor::temporary(directory_);
+    if (!holes_) holes_ = std::make_unique<hole_puncher>(rest_);
     rest_.write_at(size_ + held - memory_bytes_, bytes.subspan(held));
   }
   size_ += bytes.size();
@@ -26,10 +25,7 @@ void byte_spool::read_at(std::uint64_t offset, std::span<std::byte> bytes) const
 }
 
 void byte_spool::discard(std::uint64_t offset, std::uint64_t size) const {
-  if (offset < memory_bytes_) return;
-  // A file system that cannot do this frees the space when the file is closed.
-  (void)fallocate(rest_.handle(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  static_cast<off_t>(offset - memory_bytes_), static_cast<off_t>(size));
+  if (offset >= memory_bytes_) holes_->punch(offset - memory_bytes_, size);
 }
 
 }  // namespace kvtool::detail

@@ -2,9 +2,10 @@
 
 #include <kvtool/column.hpp>
 
+#include <memory>
 #include <string>
 
-#include "os/descriptor.hpp"
+#include "os/hole_puncher.hpp"
 
 namespace kvtool::detail {
 
@@ -25,6 +26,7 @@ class byte_spool {
   std::size_t memory_bytes_;
   column front_;
   descriptor rest_;
+  std::unique_ptr<hole_puncher> holes_;
   std::uint64_t size_ = 0;
 };
 
