@@ -10,7 +10,7 @@ shift
 
 measure() {
   rm -f "${@: -1}"
-  /usr/bin/time -f "%e s, %M KiB: ${*:2}" "$@"
+  /usr/bin/time -f "%e s (%U user, %S system), %M KiB: ${*:2}" "$@"
 }
 
 spill() {
