@@ -9,7 +9,6 @@
 #include "core/convert.hpp"
 #include "core/dense_rows.hpp"
 #include "core/dtypes.hpp"
-
 #include "core/select_rows.hpp"
 
 namespace kvtool::host {

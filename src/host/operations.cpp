@@ -19,7 +19,6 @@ using detail::choose_engine;
 using detail::converted;
 using detail::is_text;
 using detail::require_numbers;
-
 using detail::table_work;
 
 void require_table(table_view rows) {

@@ -105,7 +105,6 @@ class csv_maker final : public json::json_sax_t {
   const input_file& in_;
   const descriptor& out_;
   std::vector<std::string> names_;
-
   std::vector<std::string> cells_;
   std::string text_;
   std::size_t at_ = 0;

@@ -61,7 +61,7 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
   for (record_reader reader(text, syntax); reader.next();) {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       if (chosen[i].index >= reader.cells().size()) continue;
-      // Blanks inside quotes are part of a key.
+      // Blanks inside quotes are part of a key, and a JSON string is one whatever it holds.
       const cell& found = reader.cells()[chosen[i].index];
       const std::string_view bare = trimmed(found.raw);
       if (found.quoted && (syntax.from_json || bare != found.raw)) surveys[i].add("");

@@ -9,7 +9,6 @@
 
 #include "core/dtypes.hpp"
 #include "core/parallel.hpp"
-
 #include "io/text_blocks.hpp"
 #include "io/text_columns.hpp"
 
