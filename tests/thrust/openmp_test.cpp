@@ -35,13 +35,16 @@ TEST(ThrustHost, EveryFailedAllocationIsTypedAndLeaksNothing) {
 }
 
 TEST(ThrustHost, AnyNumberOfThreadsKeepsTiesInOrder) {
+  const int usual = omp_get_max_threads();
+  // The most come first, since LLVM's OpenMP runtime leaks when a team grows.
+  omp_set_num_threads(8);
   const column keys = make_keys(dtype::u32, {data::shape::zipf, 9001, 700});
   const column_table expected = host::first_occurrence(keys, backend::cpu);
   const auto on_device = upload<u32>(keys);
   thrust::device_vector<i64> numbers(keys.size());
   thrust::sequence(numbers.begin(), numbers.end());
-  const int usual = omp_get_max_threads();
-  for (const int threads : {1, 2, 3, 5, 8}) {
+
+  for (const int threads : {8, 5, 3, 2, 1}) {
     omp_set_num_threads(threads);
     const sorted_map<u32, i64> map(on_device, numbers, duplicates::keep_first);
     EXPECT_TRUE(same(download(map.find(upload<u32>(expected.keys), -1)), expected.values))
