@@ -33,6 +33,13 @@ auto each_piece(const text_blocks& blocks, const text_block& block, Work work) {
   return results;
 }
 
+column strings_from_latin1(column_view strings) {
+  column converted(dtype::str, 0);
+  for (std::size_t row = 0; row < strings.size(); ++row)
+    converted.push_back(detail::from_latin1(strings.string_at(row)));
+  return converted;
+}
+
 class text_source final : public source {
  public:
   text_source(text_stream stream, const table_layout& layout, const input_options& options)
@@ -151,8 +158,9 @@ class text_source final : public source {
     const text_block block = blocks_.next(most_bytes);
     const auto parse = [&](std::string_view text) {
       parsed_rows parsed = table_.parse(text);
-      // Errors point into the text, so it is converted only once it is known to have none.
-      if (is_latin1_ && !detail::is_ascii(text)) parsed = table_.parse(detail::from_latin1(text));
+      for (column& cells : parsed.columns) {
+        if (is_latin1_ && detail::is_text(cells.type())) cells = strings_from_latin1(cells);
+      }
       return parsed;
     };
     for (const parsed_rows& part : each_piece(blocks_, block, parse)) {

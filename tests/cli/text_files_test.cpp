@@ -120,6 +120,15 @@ TEST_F(TextFiles, MixedEncodingsAreNotMatchedSilently) {
   EXPECT_EQ(output("kvtool diff a.csv b.csv --encoding bytes | wc -l"), "3\n");
 }
 
+TEST_F(TextFiles, ALatin1SeparatorIsNotConvertedWithTheKeys) {
+  save("a.csv",
+       "sep=\xA7\nk\xA7v\nZ\xFC\xA7"
+       "2\n");
+  EXPECT_EQ(output("kvtool reduce a.csv --encoding latin1"), "key,value\nZ\xC3\xBC,2\n");
+  save("a.csv", "sep=\xB9\nv\xB9k\n1\xB9\xFF\n");
+  EXPECT_EQ(output("kvtool reduce a.csv --value v --encoding latin1"), "key,value\n\xC3\xBF,1\n");
+}
+
 TEST_F(TextFiles, EndlessRowsAreRefused) {
   const std::string endless = "(tr '\\0' a < /dev/zero || true) 2>/dev/null";
   fails(endless + " | kvtool reduce -", "the header is longer than the limit of 1 MiB");
