@@ -159,7 +159,9 @@ class text_source final : public source {
     const auto parse = [&](std::string_view text) {
       parsed_rows parsed = table_.parse(text);
       for (column& cells : parsed.columns) {
-        if (is_latin1_ && detail::is_text(cells.type())) cells = strings_from_latin1(cells);
+        if (is_latin1_ && detail::is_text(cells.type()) &&
+            !detail::is_ascii(detail::chars_of(cells)))
+          cells = strings_from_latin1(cells);
       }
       return parsed;
     };
