@@ -79,37 +79,21 @@ measurement run(const settings& options, const sides& form) {
   const auto shared = static_cast<std::size_t>(static_cast<double>(b_rows) * (1 - form.one_sided));
   const side a(rows - b_rows, 0, form, 1);
   const side b(b_rows, (rows - b_rows - shared) / form.copies, form, 2);
-  const array<u32> expected_keys(rows);
-  const array<u32> found_keys(rows);
-  const array<double> expected_values(rows);
-  const array<double> found_values(rows);
-  std::size_t expected = 0;
-  std::size_t found = 0;
+  keyed_rows<u32, double> expected(rows);
   // The baseline rounds after each of a key's additions. With one row a side there is no slack.
   const auto copies = static_cast<double>(form.copies);
   const close_to close{(copies - 1) * copies * 1000 * 0x1p-50};
 
-  measurement result = measure(
-      options, {[&] { expected = baseline(a, b, form.sorted, expected_keys, expected_values); },
-                [&] {
-                  found =
-                      kvtool::diff(policy(), a.keys.begin(), a.keys.end(), a.values.begin(),
-                                   b.keys.begin(), b.keys.end(), b.values.begin(),
-                                   found_keys.begin(), found_values.begin(),
-                                   {.order = form.sorted ? input_order::sorted : input_order::any})
-                          .first -
-                      found_keys.begin();
-                },
-                [&] {
-                  found_keys.poison();
-                  found_values.poison();
-                },
-                [&] {
-                  return found == expected && found_keys.starts_like(expected_keys, found) &&
-                         found_values.starts_like(expected_values, found, close);
-                }});
+  measurement result = measure_table(
+      options, expected,
+      [&] { return baseline(a, b, form.sorted, expected.keys, expected.values); },
+      [&](u32* keys, double* values) {
+        return kvtool::diff(policy(), a.keys.begin(), a.keys.end(), a.values.begin(),
+                            b.keys.begin(), b.keys.end(), b.values.begin(), keys, values,
+                            {.order = form.sorted ? input_order::sorted : input_order::any});
+      },
+      close);
   result.input_bytes = rows * (sizeof(u32) + sizeof(double));
-  result.output_bytes = found * (sizeof(u32) + sizeof(double));
   return result;
 }
 

@@ -125,4 +125,37 @@ struct contest {
 
 measurement measure(const settings& options, const contest& sides);
 
+/// Room for a result of keys and values, of which the first `rows` are in use.
+template <class Key, class Value>
+struct keyed_rows {
+  explicit keyed_rows(std::size_t capacity) : keys(capacity), values(capacity) {}
+
+  array<Key> keys;
+  array<Value> values;
+  std::size_t rows = 0;
+};
+
+/// A contest whose result is a table. `baseline` fills `expected` and returns its rows.
+/// `ours(keys, values)` returns the ends of what it wrote.
+template <class Key, class Value, class Baseline, class Ours, class Same = thrust::equal_to<Value>>
+measurement measure_table(const settings& options, keyed_rows<Key, Value>& expected,
+                          Baseline baseline, Ours ours, Same same = {}) {
+  keyed_rows<Key, Value> found(expected.keys.size());
+  const auto run_ours = [&] {
+    found.rows = ours(found.keys.begin(), found.values.begin()).first - found.keys.begin();
+  };
+  const auto poison = [&] {
+    found.keys.poison();
+    found.values.poison();
+  };
+  const auto agree = [&] {
+    return found.rows == expected.rows && found.keys.starts_like(expected.keys, found.rows) &&
+           found.values.starts_like(expected.values, found.rows, same);
+  };
+  measurement result =
+      measure(options, {[&] { expected.rows = baseline(); }, run_ours, poison, agree});
+  result.output_bytes = found.rows * (sizeof(Key) + sizeof(Value));
+  return result;
+}
+
 }  // namespace kvtool::bench

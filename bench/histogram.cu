@@ -24,12 +24,7 @@ measurement run(const settings& options, data::recipe recipe, preparation prepar
     cub_sort(shuffled.begin(), keys.begin(), rows);
   }
   const bool told = prepare == preparation::sort_and_tell;
-  const array<Key> expected_keys(rows);
-  const array<Key> found_keys(rows);
-  const array<count_type> expected_counts(rows);
-  const array<count_type> found_counts(rows);
-  std::size_t expected = 0;
-  std::size_t found = 0;
+  keyed_rows<Key, count_type> expected(rows);
 
   const auto sort_and_encode = [&](int end_bit) {
     const array<Key> sorted(told ? 0 : rows);
@@ -37,33 +32,22 @@ measurement run(const settings& options, data::recipe recipe, preparation prepar
     if (!told) cub_sort(keys.begin(), sorted.begin(), rows, end_bit);
     run_cub([&](char* scratch, std::size_t& bytes) {
       return cub::DeviceRunLengthEncode::Encode(scratch, bytes, (told ? keys : sorted).begin(),
-                                                expected_keys.begin(), expected_counts.begin(),
+                                                expected.keys.begin(), expected.values.begin(),
                                                 runs.begin(), static_cast<int>(rows), stream());
     });
-    expected = static_cast<std::size_t>(runs.read(0));
+    return static_cast<std::size_t>(runs.read(0));
   };
-  measurement result = measure(
-      options, {[&] { sort_and_encode(8 * sizeof(Key)); },
-                [&] {
-                  found = kvtool::histogram(policy(), keys.begin(), keys.end(), found_keys.begin(),
-                                            found_counts.begin(),
-                                            told ? input_order::sorted : input_order::any)
-                              .first -
-                          found_keys.begin();
-                },
-                [&] {
-                  found_keys.poison();
-                  found_counts.poison();
-                },
-                [&] {
-                  return found == expected && found_keys.starts_like(expected_keys, found) &&
-                         found_counts.starts_like(expected_counts, found);
-                }});
+  measurement result = measure_table(
+      options, expected, [&] { return sort_and_encode(8 * sizeof(Key)); },
+      [&](Key* distinct, count_type* counts) {
+        return kvtool::histogram(policy(), keys.begin(), keys.end(), distinct, counts,
+                                 told ? input_order::sorted : input_order::any);
+      });
   result.input_bytes = keys.bytes();
-  result.output_bytes = found * (sizeof(Key) + sizeof(count_type));
   if constexpr (std::is_integral_v<Key>) {
     if (with_peers && !told && !options.profile) {
-      const auto end_bit = static_cast<int>(std::bit_width(expected_keys.read(expected - 1) | 1U));
+      const auto end_bit =
+          static_cast<int>(std::bit_width(expected.keys.read(expected.rows - 1) | 1U));
       result.peer_ms["cub_true_bits"] =
           median_ms(options.repeats, [&] { sort_and_encode(end_bit); });
     }

@@ -11,12 +11,7 @@ measurement run(const settings& options, u64 distinct) {
   const data::recipe recipe{data::shape::scattered, rows, distinct};
   const array<u32> keys(rows, key_from<u32>{recipe});
   const array<double> values(rows, value_from{recipe});
-  const array<u32> expected_keys(distinct);
-  const array<u32> found_keys(distinct);
-  const array<double> expected_sums(distinct);
-  const array<double> found_sums(distinct);
-  std::size_t expected = 0;
-  std::size_t found = 0;
+  keyed_rows<u32, double> expected(distinct);
   // The baseline rounds at each addition. This allows it 2^-40 of a typical sum.
   const close_to close{(static_cast<double>(rows) / static_cast<double>(distinct) + 1) * 1000 *
                        0x1p-40};
@@ -28,30 +23,18 @@ measurement run(const settings& options, u64 distinct) {
     cub_sort_pairs(keys.begin(), sorted_keys.begin(), values.begin(), sorted_values.begin(), rows);
     run_cub([&](char* scratch, std::size_t& bytes) {
       return cub::DeviceReduce::ReduceByKey(
-          scratch, bytes, sorted_keys.begin(), expected_keys.begin(), sorted_values.begin(),
-          expected_sums.begin(), runs.begin(), thrust::plus<double>(), static_cast<int>(rows),
+          scratch, bytes, sorted_keys.begin(), expected.keys.begin(), sorted_values.begin(),
+          expected.values.begin(), runs.begin(), thrust::plus<double>(), static_cast<int>(rows),
           stream());
     });
-    expected = static_cast<std::size_t>(runs.read(0));
+    return static_cast<std::size_t>(runs.read(0));
   };
-  measurement result = measure(
-      options, {baseline,
-                [&] {
-                  found = kvtool::reduce(policy(), keys.begin(), keys.end(), values.begin(),
-                                         found_keys.begin(), found_sums.begin(), kvtool::sum)
-                              .first -
-                          found_keys.begin();
-                },
-                [&] {
-                  found_keys.poison();
-                  found_sums.poison();
-                },
-                [&] {
-                  return found == expected && found_keys.starts_like(expected_keys, found) &&
-                         found_sums.starts_like(expected_sums, found, close);
-                }});
+  const auto ours = [&](u32* distinct_keys, double* sums) {
+    return kvtool::reduce(policy(), keys.begin(), keys.end(), values.begin(), distinct_keys, sums,
+                          kvtool::sum);
+  };
+  measurement result = measure_table(options, expected, baseline, ours, close);
   result.input_bytes = keys.bytes() + values.bytes();
-  result.output_bytes = found * (sizeof(u32) + sizeof(double));
   return result;
 }
 
