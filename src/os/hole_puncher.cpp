@@ -6,8 +6,9 @@ namespace kvtool::detail {
 
 void hole_puncher::punch(std::uint64_t offset, std::uint64_t size) {
   const std::scoped_lock lock(guard_);
+  if (!worker_) worker_.emplace();
   waiting_.push_back({offset, size});
-  if (waiting_.size() == 1) (void)worker_.run([this] { punch_waiting(); });
+  if (waiting_.size() == 1) (void)worker_->run([this] { punch_waiting(); });
 }
 
 void hole_puncher::punch_waiting() {

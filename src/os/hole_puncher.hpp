@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <optional>
 
 #include "core/background.hpp"
 #include "os/descriptor.hpp"
@@ -31,7 +32,8 @@ class hole_puncher {
   std::mutex guard_;
   /// The first stays here while it is being punched.
   std::deque<hole> waiting_;
-  background worker_;
+  /// Started by the first hole, which most files never get.
+  std::optional<background> worker_;
 };
 
 }  // namespace kvtool::detail
