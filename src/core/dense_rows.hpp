@@ -1,11 +1,19 @@
 #pragma once
 
 #include <kvtool/column.hpp>
+#include <kvtool/detail/arithmetic.hpp>
 #include <kvtool/options.hpp>
 
 #include <functional>
 
 namespace kvtool::detail {
+
+/// Sets 64-bit totals to zero, on all threads.
+void clear_totals(column& totals);
+
+/// Copies the total of each distinct key to totals[key - min], on all threads. Returns whether any
+/// key had no place there.
+bool spread_totals(table_view sparse, wide_int min, column& totals);
 
 /// Spreads a sparse result, given in ascending batches, over the bins of a dense histogram.
 class dense_rows {

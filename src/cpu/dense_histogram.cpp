@@ -1,5 +1,6 @@
 #include <kvtool/detail/fail.hpp>
 
+#include "core/dense_rows.hpp"
 #include "cpu/counters.hpp"
 #include "cpu/operations.hpp"
 
@@ -10,29 +11,6 @@ std::uint64_t reach_of(column_view keys, std::size_t row, wide_int min) {
   return with_type(keys.type(), [&]<class Key>(Key) {
     return bins_to_reach(load<Key>(keys.bytes(), row), min);
   });
-}
-
-/// Returns whether any key had no bin.
-bool spread(const context& ctx, const column_table& sparse, wide_int min, column& dense) {
-  auto* counts = dense.as<count_type>();
-  const auto* sparse_counts = sparse.values.as<count_type>();
-  team(ctx, dense.size()).split(dense.size(), [&](share part) {
-    std::fill(counts + part.first, counts + part.last, 0);
-  });
-  const std::size_t rows = sparse.keys.size();
-  const auto outside = team(ctx, rows).collect(rows, [&](share part) {
-    std::size_t missed = 0;
-    for (std::size_t row = part.first; row < part.last; ++row) {
-      const std::uint64_t bin = reach_of(sparse.keys, row, min) - 1;
-      if (bin < dense.size()) {
-        counts[bin] = sparse_counts[row];
-      } else {
-        ++missed;
-      }
-    }
-    return missed;
-  });
-  return std::ranges::max(outside) != 0;
 }
 
 std::uint64_t bins_needed(const context& ctx, column_view keys, wide_int min) {
@@ -65,7 +43,8 @@ column dense_histogram(const context& ctx, column_view keys, const dense_options
     any_outside =
         count_window(ctx, keys, reachable.window, dense.as<count_type>() + reachable.first_bin);
   } else {
-    any_outside = spread(ctx, histogram(ctx, keys, input_order::any), min, dense);
+    clear_totals(dense);
+    any_outside = spread_totals(view_of(histogram(ctx, keys, input_order::any)), min, dense);
   }
   if (any_outside && !options.drop_outside) {
     std::size_t row = 0;

@@ -55,6 +55,19 @@ TEST_P(DerivedCalls, WeightsOfOneCount) {
                    host::dense_histogram(keys)));
 }
 
+TEST_P(DerivedCalls, WeightsFarApartAmongKeysWithoutABin) {
+  const column_table rows = table_of<double, i8>(
+      {-INFINITY, -0.5, 16383, 16383.5, 16384, 40000.25, 65536, 99999, 100000, 1e30, NAN},
+      {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+  std::vector<i64> expected(100000);
+  expected[16383] = 3;
+  expected[16384] = 5;
+  expected[65536] = 7;
+  expected[99999] = 8;
+  EXPECT_TRUE(same(host::weighted_histogram(view_of(rows), {0, expected.size(), true}, GetParam()),
+                   expected));
+}
+
 TEST_P(DerivedCalls, EveryEdgeFallsInTheBinItStarts) {
   const equal_bins range{-0.7, 1.9, 13};
   std::vector<double> edges;

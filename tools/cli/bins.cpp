@@ -4,6 +4,7 @@
 #include "cli/row_reader.hpp"
 #include "core/bin_numbers.hpp"
 #include "core/dense_rows.hpp"
+#include "core/parallel.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -59,10 +60,12 @@ void dense_histogram(session& run, std::span<input> inputs) {
   write_bins(
       run, weighted ? row_reader(run, inputs).aggregate(reduce_op::sum) : count_keys(run, inputs),
       options, key_type, weighted ? "value" : "count", [&](std::uint64_t first, column& keys) {
-        const auto width = static_cast<std::uint32_t>(size_of(key_type));
         const std::uint64_t key = static_cast<std::uint64_t>(options.min.value()) + first;
-        for (std::size_t bin = 0; bin < keys.size(); ++bin)
-          detail::store_bits(keys.bytes(), width, bin, key + bin);
+        detail::with_bits(key_type, [&]<class Bits>(Bits) {
+          detail::parallel_rows(keys.size(), [key, out = keys.bytes()](std::size_t bin) {
+            detail::store(out, bin, static_cast<Bits>(key + bin));
+          });
+        });
       });
 }
 
