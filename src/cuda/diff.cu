@@ -184,8 +184,8 @@ template <class Code>
 chain_outcome subtract_ordered(context& ctx, table_view a, table_view b,
                                const diff_options& options, key_writer<Code> keys,
                                subtract_values values) {
-  const ordered_rows<Code> left(ctx, a, options.order);
-  const ordered_rows<Code> right(ctx, b, options.order);
+  const ordered_rows<Code> left(ctx, {ctx, a.keys, options.order}, a.values);
+  const ordered_rows<Code> right(ctx, {ctx, b.keys, options.order}, b.values);
   values.a = left.values();
   values.b = right.values();
   ctx.note("merge-path");

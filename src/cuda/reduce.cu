@@ -4,7 +4,6 @@
 #include "cuda/fold_leaves.cuh"
 #include "cuda/fold_runs.cuh"
 #include "cuda/operations.cuh"
-#include "cuda/probe.cuh"
 #include "cuda/reduce_frequent.cuh"
 #include "cuda/sort_pairs.cuh"
 
@@ -14,9 +13,10 @@ namespace {
 /// Rows in key order and the start of each run. The distinct keys have been written.
 template <class Code>
 struct sorted_runs {
-  sorted_runs(context& ctx, table_view rows, input_order order, bool may_partition,
+  sorted_runs(context& ctx, table_view rows, probed_keys probed, bool may_partition,
               column_sink& keys)
-      : sorted(ctx, rows, order, may_partition), starts(ctx, rows.keys.size() + 1) {
+      : sorted(ctx, std::move(probed), rows.values, may_partition),
+        starts(ctx, rows.keys.size() + 1) {
     ctx.note("fold-runs");
     const std::size_t size = rows.keys.size();
     const runs_found runs =
@@ -32,11 +32,11 @@ struct sorted_runs {
 };
 
 template <class Code>
-reduced sort_and_fold(context& ctx, table_view rows, reduce_op op, input_order order,
+reduced sort_and_fold(context& ctx, table_view rows, probed_keys keys, reduce_op op,
                       table_sink out) {
   // Wider values have had their chance at a partition already.
-  const sorted_runs<Code> runs(ctx, rows, order, size_of(rows.values.type()) < sizeof(u32),
-                               out.keys);
+  const sorted_runs<Code> runs(ctx, rows, std::move(keys),
+                               size_of(rows.values.type()) < sizeof(u32), out.keys);
   const column_view values = runs.sorted.values();
   const std::size_t size = runs.list.runs;
   const auto overflow = zeroed<lowest_report>(ctx, 1);
@@ -53,10 +53,10 @@ reduced sort_and_fold(context& ctx, table_view rows, reduce_op op, input_order o
 template <class Code>
 reduced reduce_with(context& ctx, table_view rows, reduce_op op, input_order order,
                     table_sink out) {
-  if (order == input_order::any && rows.keys.size() >= ctx.thresholds().probe_rows) {
-    const key_sample sample = probe(ctx, rows.keys);
-    const widened keys = widened::keys(ctx, rows.keys);
-    const key_span<Code> codes(keys.view());
+  probed_keys keys(ctx, rows.keys, order);
+  if (keys.sample) {
+    const key_sample& sample = *keys.sample;
+    const key_span<Code> codes(keys.wide.view());
     if (codes.size >= ctx.thresholds().dictionary_rows && suits_dictionary(sample)) {
       if (const auto result = reduce_frequent(ctx, codes, rows, op, out)) return *result;
     }
@@ -64,7 +64,7 @@ reduced reduce_with(context& ctx, table_view rows, reduce_op op, input_order ord
       if (const auto size = fold_leaves(ctx, codes, rows, sample, op, out)) return {*size, {}};
     }
   }
-  return sort_and_fold<Code>(ctx, rows, op, order, out);
+  return sort_and_fold<Code>(ctx, rows, std::move(keys), op, out);
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ std::size_t reduce(context& ctx, table_view rows, reduce_op op, input_order orde
 std::size_t exact_sums(context& ctx, table_view rows, table_sink out) {
   if (rows.keys.empty()) return 0;
   return with_word(rows.keys.type(), [&]<class Code>(Code) {
-    const sorted_runs<Code> runs(ctx, rows, input_order::any, true, out.keys);
+    const sorted_runs<Code> runs(ctx, rows, {ctx, rows.keys, input_order::any}, true, out.keys);
     std::byte* words = out.values.reserve(runs.list.runs * exact_sum_words(rows.values.type()));
     with_exact_fold(runs.sorted.values(), words,
                     [&](auto fold) { fold_runs(ctx, runs.list, fold); });

@@ -69,19 +69,24 @@ sorted_pairs<Code> sort_rows(context& ctx, key_span<Code> keys, column_view valu
 
 }  // namespace
 
+probed_keys::probed_keys(context& ctx, column_view keys, input_order claim)
+    : wide(widened::keys(ctx, keys)), order(claim) {
+  if (order == input_order::sorted || keys.empty()) return;
+  if (keys.size() >= ctx.thresholds().probe_rows) sample = probe(ctx, keys);
+}
+
 template <class Code>
-ordered_rows<Code>::ordered_rows(context& ctx, table_view rows, input_order order,
+ordered_rows<Code>::ordered_rows(context& ctx, probed_keys keys, column_view values,
                                  bool may_partition)
-    : wide_keys_(widened::keys(ctx, rows.keys)), keys_(wide_keys_.view()), values_(rows.values) {
-  if (order == input_order::sorted || keys_.size < 2) return;
-  std::optional<key_sample> sample;
-  if (keys_.size >= ctx.thresholds().probe_rows) sample = probe(ctx, keys_.view());
+    : wide_keys_(std::move(keys.wide)), keys_(wide_keys_.view()), values_(values) {
+  if (keys.order == input_order::sorted || keys_.size < 2) return;
+  const std::optional<key_sample>& sample = keys.sample;
   if (sample && sample->ascending && !first_descent(ctx, keys_)) {
     ctx.note("already-sorted");
     return;
   }
-  const widened wide_values = widened::values(ctx, rows.values);
-  copy_ = with_word(rows.values.type(), [&]<class Value>(Value) {
+  const widened wide_values = widened::values(ctx, values);
+  copy_ = with_word(values.type(), [&]<class Value>(Value) {
     return sort_rows<Code, Value>(ctx, keys_, wide_values.view(),
                                   may_partition ? sample : std::nullopt);
   });
