@@ -44,6 +44,31 @@ __device__ u32 load_any_order(const Bits* keys, u32 rows, Bits (&items)[Items]) 
   }
 }
 
+/// Writes a number for each item of `load_any_order`, at the item's row.
+template <bool Full, class Bits, u32 Items>
+__device__ void store_by_row(const u32 (&numbers)[Items], u32 rows, u16* out) {
+  if constexpr (Full) {
+    constexpr u32 per_load = sizeof(uint4) / sizeof(Bits);
+    struct alignas(per_load * sizeof(u16)) word {
+      u16 parts[per_load];
+    };
+#pragma unroll
+    for (u32 i = 0; i < Items / per_load; ++i) {
+      word packed;
+#pragma unroll
+      for (u32 part = 0; part < per_load; ++part)
+        packed.parts[part] = static_cast<u16>(numbers[i * per_load + part]);
+      reinterpret_cast<word*>(out)[i * count_threads + threadIdx.x] = packed;
+    }
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < Items; ++i) {
+      const u32 row = i * count_threads + threadIdx.x;
+      if (row < rows) out[row] = static_cast<u16>(numbers[i]);
+    }
+  }
+}
+
 /// Appends the marked items of a whole warp with one atomic.
 template <class Bits, u32 Items>
 __device__ void spill(const Bits (&codes)[Items], u32 marked, key_codec<Bits> codec,
@@ -100,6 +125,8 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
       keys.codec.encode_all(codes);
       u32 bins[items];
       classify(bin_of, codes, bins);
+      if constexpr (keeps_bins<Classifier>)
+        store_by_row<full.value, Bits>(bins, rows, classifier.kept + start);
       u32 marked = 0;
 #pragma unroll
       for (u32 i = 0; i < items; ++i) {

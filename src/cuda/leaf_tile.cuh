@@ -193,8 +193,12 @@ struct leaf_tile {
   __device__ static void merge_sort(u32 rows) {
     // Fewer keys per thread keep more warps busy, and leaves between splitters are half full.
     constexpr u32 few = 11;
+    // Later leaves wait for this one, so one that is a little fuller must not take much longer.
+    constexpr u32 some = 13;
     if (rows <= Threads * few) {
       sort_shared<Code, few>(rows);
+    } else if (rows <= Threads * some) {
+      sort_shared<Code, some>(rows);
     } else {
       sort_shared<Code, items + 1>(rows);
     }

@@ -107,7 +107,7 @@ class partitioner {
     if (value_bytes<Value> != 0) result.values = buffer<Value>(ctx_, keys.size);
     const buffer<u64> cursors(ctx_, to.size);
     each_row(ctx_, to.size, start_cursor{to, cursors.data()});
-    scatter(ctx_, keys, from, classifier, to.size / from.size, cursors.data(),
+    scatter(ctx_, keys, from, once_counted(classifier), to.size / from.size, cursors.data(),
             move_rows<Code, Value>{result.codes.data(), values, result.values.data()});
   }
 
@@ -176,8 +176,12 @@ partitioned<Code> partition_by_splitters(context& ctx, partition_input<Code> inp
     each_row(ctx, shape.leaves(),
              choose_floor<Code>{sample.data(), sample.size(), spacing, floors});
   }
-  job.move(splitter_bins<Code>{floors, shape.coarse, shape.fine()},
-           splitter_bins<Code>{floors, shape.fine(), 1}, input.keys.size);
+  constexpr bool keeps = keeps_bins<splitter_bins<Code>>;
+  const std::size_t skew =
+      keeps ? reinterpret_cast<u64>(input.keys.data) % sizeof(uint4) / sizeof(Code) : 0;
+  const buffer<u16> kept(ctx, keeps ? skew + input.keys.size : 0);
+  job.move(splitter_bins<Code>{floors, shape.coarse, shape.fine(), kept.data() + skew},
+           splitter_bins<Code>{floors, shape.fine(), 1, kept.data()}, input.keys.size);
   return std::move(job.result);
 }
 

@@ -43,6 +43,7 @@ template <class Code, class Classifier, class Mover, u32 Threads>
 struct scatter_tile {
   using value = typename Mover::value_type;
   static constexpr bool has_values = value_bytes<value> != 0;
+  static constexpr bool has_buckets = std::is_same_v<Classifier, kept_bins>;
   static constexpr std::size_t row_bytes =
       sizeof(Code) + value_bytes<value> + (Classifier::cheap ? 0 : sizeof(u16));
   /// Bounded by 64 registers a thread, and by two tiles to a multiprocessor with room left for L1.
@@ -63,8 +64,8 @@ struct scatter_tile {
   __device__ static storage& shared() { return *reinterpret_cast<storage*>(dynamic_shared()); }
   __device__ static u32 row_of(u32 item) { return item * Threads + threadIdx.x; }
 
-  template <class T>
-  __device__ static void load_items(const T* source, u32 size, T (&mine)[items]) {
+  template <class Stored, class T>
+  __device__ static void load_items(const Stored* source, u32 size, T (&mine)[items]) {
     if (size == rows) {
 #pragma unroll
       for (u32 i = 0; i < items; ++i) mine[i] = source[row_of(i)];
@@ -74,8 +75,10 @@ struct scatter_tile {
     }
   }
 
-  __device__ void load(const Code* keys, [[maybe_unused]] const Mover& mover, u64 first, u32 size) {
+  __device__ void load(const Code* keys, [[maybe_unused]] const Classifier& classifier,
+                       [[maybe_unused]] const Mover& mover, u64 first, u32 size) {
     load_items(keys + first, size, codes);
+    if constexpr (has_buckets) load_items(classifier.of_row + first, size, places);
     if constexpr (has_values) load_items(mover.values_in + first, size, values);
   }
 
@@ -94,7 +97,7 @@ struct scatter_tile {
   /// Returns whether every row of this warp has a bucket.
   template <class BucketOf>
   __device__ bool rank(const BucketOf& bucket_of, u32 size) {
-    classify(bucket_of, codes, places);
+    if constexpr (!has_buckets) classify(bucket_of, codes, places);
     bool all_placed = size == rows;
     if (!all_placed) {
 #pragma unroll
@@ -215,7 +218,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
     // A short first tile brings the rest to a cache-line boundary.
     auto size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows - first % warp_lanes));
     tile_type tile;
-    tile.load(keys.data, out, first, size);
+    tile.load(keys.data, classifier, out, first, size);
     __syncthreads();
     while (size != 0) {
       keys.codec.encode_all(tile.codes);
@@ -232,7 +235,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
       // The next tile's rows arrive while this one is written.
       first += size;
       size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows));
-      tile.load(keys.data, out, first, size);
+      tile.load(keys.data, classifier, out, first, size);
       __syncthreads();
       tile_type::write(bucket_of, out, staged);
     }
@@ -249,7 +252,7 @@ void scatter(context& ctx, key_span<Code> keys, segment_list segments, Classifie
     using tile = scatter_tile<Code, Classifier, Mover, threads.value>;
     // Blocks that run at the same time should be on neighbouring tiles, so that they append to the
     // same few buckets and their writes share DRAM pages. An index is built once for several tiles.
-    const std::size_t block_tiles = !Classifier::cheap                          ? 6
+    const std::size_t block_tiles = classifier.shared_bytes() != 0              ? 6
                                     : tile::row_bytes == 4 && segments.size > 1 ? 3
                                                                                 : 1;
     const std::size_t shared = sizeof(typename tile::storage) + classifier.shared_bytes();

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "core/tuning.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/device_memory.cuh"
@@ -80,6 +81,26 @@ TEST(Policy, UnalignedRangesAndExactlySizedOutputs) {
                  unsorted_input);
     EXPECT_TRUE(distinct.back() == guard && counts.back() == guard);
   }
+}
+
+template <class Key>
+void count_uneven_keys_from(std::size_t first) {
+  const column all =
+      make_keys(dtype_of<Key>(), {data::shape::sparse_bits, detail::tuning().thorough_rows + 9});
+  const column_table expected =
+      host::histogram(all.view().slice(first, all.size() - first), {}, backend::cpu);
+  const auto keys = upload<Key>(all);
+  thrust::device_vector<Key> distinct(expected.keys.size());
+  thrust::device_vector<count_type> counts(distinct.size());
+  histogram(thrust::device, keys.begin() + first, keys.end(), distinct.begin(), counts.begin());
+  EXPECT_TRUE(same(download(distinct), expected.keys));
+  EXPECT_TRUE(same(download(counts), expected.values));
+}
+
+TEST(Policy, UnalignedKeysBetweenSplitters) {
+  SKIP_WITHOUT_GPU();
+  count_uneven_keys_from<u32>(3);
+  count_uneven_keys_from<u64>(1);
 }
 
 TEST(Policy, ThreadsCallAtOnceOnTheirOwnStreams) {
