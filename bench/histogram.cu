@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "core/tuning.hpp"
+#include "base/tuning.hpp"
 #include "cub_sorts.cuh"
 
 namespace kvtool::bench {

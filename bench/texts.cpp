@@ -8,7 +8,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 #include "data/shapes.hpp"
 #include "workload.hpp"
 

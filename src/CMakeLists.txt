@@ -1,4 +1,5 @@
-file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp host/*.cpp os/*.cpp stream/*.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS base/*.cpp columns/*.cpp cpu/*.cpp cuda/plan/*.cpp ops/*.cpp
+                                         os/*.cpp stream/*.cpp)
 add_library(kvtool STATIC ${host_sources})
 add_library(kvtool::kvtool ALIAS kvtool)
 kvtool_target_defaults(kvtool)
@@ -19,7 +20,7 @@ else()
 endif()
 
 if(KVTOOL_HAS_CUDA)
-  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
   target_sources(kvtool PRIVATE ${cuda_sources})
   target_link_libraries(kvtool PRIVATE CUDA::cudart_static)
   find_path(KVTOOL_NVTX_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

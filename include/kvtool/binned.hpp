@@ -1,8 +1,8 @@
 // Dense histograms with weights, and with bins of equal width over a range of real numbers.
 #pragma once
 
-#include <kvtool/detail/dense_histogram.hpp>
-#include <kvtool/detail/reduce.hpp>
+#include <kvtool/detail/pipeline/dense_histogram.hpp>
+#include <kvtool/detail/pipeline/reduce.hpp>
 #include <kvtool/equal_bins.hpp>
 
 #include <thrust/scatter.h>

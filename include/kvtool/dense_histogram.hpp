@@ -1,7 +1,7 @@
 // The dense histogram: one count for each integer in a range, zeros included.
 #pragma once
 
-#include <kvtool/detail/dense_histogram.hpp>
+#include <kvtool/detail/pipeline/dense_histogram.hpp>
 #include <kvtool/options.hpp>
 #include <kvtool/types.hpp>
 

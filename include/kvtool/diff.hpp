@@ -2,7 +2,7 @@
 // side that lacks a key counts as zero.
 #pragma once
 
-#include <kvtool/detail/diff.hpp>
+#include <kvtool/detail/pipeline/diff.hpp>
 #include <kvtool/key_order.hpp>
 #include <kvtool/options.hpp>
 #include <kvtool/types.hpp>

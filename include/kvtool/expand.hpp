@@ -1,7 +1,7 @@
 // Expansion, the inverse of a histogram: by counts, lazily, or by key.
 #pragma once
 
-#include <kvtool/detail/expand.hpp>
+#include <kvtool/detail/pipeline/expand.hpp>
 #include <kvtool/key_order.hpp>
 
 #include <memory>

@@ -1,7 +1,7 @@
 // The sparse histogram: each distinct key once, in ascending order, with its count.
 #pragma once
 
-#include <kvtool/detail/histogram.hpp>
+#include <kvtool/detail/pipeline/histogram.hpp>
 #include <kvtool/key_order.hpp>
 #include <kvtool/options.hpp>
 #include <kvtool/types.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <kvtool/detail/arithmetic.hpp>
-#include <kvtool/detail/key_bits.hpp>
+#include <kvtool/detail/rules/arithmetic.hpp>
+#include <kvtool/detail/rules/key_bits.hpp>
 #include <kvtool/detail/trace.hpp>
 #include <kvtool/host.hpp>
 

@@ -1,8 +1,8 @@
 // The default order of keys in the Thrust calls.
 #pragma once
 
-#include <kvtool/detail/arithmetic.hpp>
 #include <kvtool/detail/config.hpp>
+#include <kvtool/detail/rules/arithmetic.hpp>
 
 #include <thrust/functional.h>
 #include <thrust/tuple.h>

@@ -1,8 +1,8 @@
 // What a kernel or functor needs to search a sorted_map.
 #pragma once
 
-#include <kvtool/detail/equal_parts.hpp>
-#include <kvtool/detail/key_bits.hpp>
+#include <kvtool/detail/rules/equal_parts.hpp>
+#include <kvtool/detail/rules/key_bits.hpp>
 #include <kvtool/key_order.hpp>
 #include <kvtool/types.hpp>
 

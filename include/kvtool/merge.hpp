@@ -2,7 +2,7 @@
 // a total_t, or that side's fill value if the side lacks the key.
 #pragma once
 
-#include <kvtool/detail/merge.hpp>
+#include <kvtool/detail/pipeline/merge.hpp>
 
 #include <thrust/pair.h>
 

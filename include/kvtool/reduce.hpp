@@ -1,7 +1,7 @@
 // Group by key: each distinct key once, in ascending order, with the reduction of its values.
 #pragma once
 
-#include <kvtool/detail/reduce.hpp>
+#include <kvtool/detail/pipeline/reduce.hpp>
 #include <kvtool/reduce_op.hpp>
 
 #include <thrust/pair.h>

@@ -1,7 +1,7 @@
 // A map that is searched and changed in batches. It has no capacity to guess and no sentinel key.
 #pragma once
 
-#include <kvtool/detail/map_batches.hpp>
+#include <kvtool/detail/map/map_batches.hpp>
 #include <kvtool/map_view.hpp>
 
 #include <thrust/set_operations.h>

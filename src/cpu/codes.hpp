@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/elements.hpp"
+#include "columns/elements.hpp"
 #include "cpu/team.hpp"
 
 namespace kvtool::detail::cpu {

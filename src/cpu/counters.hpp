@@ -1,7 +1,7 @@
 // Counting with one counter per code, for narrow ranges.
 #pragma once
 
-#include "core/key_maps.hpp"
+#include "columns/key_maps.hpp"
 #include "cpu/codes.hpp"
 
 namespace kvtool::detail::cpu {

@@ -1,6 +1,6 @@
 #include <kvtool/detail/fail.hpp>
 
-#include "core/dense_rows.hpp"
+#include "columns/dense_rows.hpp"
 #include "cpu/counters.hpp"
 #include "cpu/operations.hpp"
 

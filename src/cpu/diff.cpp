@@ -1,5 +1,5 @@
 // The difference: order each side, cut both at the same keys, and merge the pieces in parallel.
-#include "core/subtraction.hpp"
+#include "columns/subtraction.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/ordered_rows.hpp"

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "core/key_maps.hpp"
+#include "columns/key_maps.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/operations.hpp"
 

@@ -1,7 +1,7 @@
-// The CPU engine's operations. The contracts are those of core/engine.hpp.
+// The CPU engine's operations. The contracts are those of columns/engine.hpp.
 #pragma once
 
-#include "core/engine.hpp"
+#include "columns/engine.hpp"
 #include "cpu/team.hpp"
 
 namespace kvtool::detail::cpu {

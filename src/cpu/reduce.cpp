@@ -1,5 +1,5 @@
-#include "core/folds.hpp"
-#include "core/key_overflow.hpp"
+#include "base/key_overflow.hpp"
+#include "columns/folds.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/ordered_rows.hpp"

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "core/key_maps.hpp"
-#include "core/sampling.hpp"
+#include "base/sampling.hpp"
+#include "columns/key_maps.hpp"
 #include "cpu/partition.hpp"
 
 namespace kvtool::detail::cpu {

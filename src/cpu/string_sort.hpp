@@ -1,11 +1,11 @@
-// The rounds of core/string_codes.hpp on the CPU. All threads work on a large group of tied strings
-// together, and then take one small group each through all its rounds.
+// The rounds of columns/string_codes.hpp on the CPU. All threads work on a large group of tied
+// strings together, and then take one small group each through all its rounds.
 #pragma once
 
 #include <mutex>
 #include <span>
 
-#include "core/string_codes.hpp"
+#include "columns/string_codes.hpp"
 #include "cpu/code_sort.hpp"
 
 namespace kvtool::detail::cpu {

@@ -1,7 +1,7 @@
 // Strings in order, with equal ones together.
 #pragma once
 
-#include "core/build_strings.hpp"
+#include "columns/build_strings.hpp"
 #include "cpu/sort.hpp"
 
 namespace kvtool::detail::cpu {

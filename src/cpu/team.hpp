@@ -9,9 +9,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/parallel.hpp"
-#include "core/report.hpp"
-#include "core/tuning.hpp"
+#include "base/parallel.hpp"
+#include "base/report.hpp"
+#include "base/tuning.hpp"
 
 namespace kvtool::detail::cpu {
 

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "core/token_scanner.hpp"
+#include "columns/token_scanner.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/string_sort.hpp"
 #include "cpu/strings.hpp"

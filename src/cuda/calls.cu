@@ -1,5 +1,5 @@
 // The entry points that the Thrust headers call.
-#include "cuda/operations.cuh"
+#include "cuda/ops/operations.cuh"
 
 namespace kvtool::detail {
 

@@ -5,9 +5,9 @@
 // bin of `no_bin` means that the key has none.
 #pragma once
 
-#include "cuda/block.cuh"
+#include "cuda/block/block.cuh"
+#include "cuda/block/sorted_index.cuh"
 #include "cuda/results.cuh"
-#include "cuda/sorted_index.cuh"
 
 namespace kvtool::detail::gpu {
 

@@ -2,8 +2,8 @@
 // keys that have no bin.
 #pragma once
 
+#include "cuda/block/segments.cuh"
 #include "cuda/classifiers.cuh"
-#include "cuda/segments.cuh"
 
 namespace kvtool::detail::gpu {
 

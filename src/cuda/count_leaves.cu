@@ -1,7 +1,7 @@
 #include "cuda/count_leaves.cuh"
 
+#include "cuda/block/look_back.cuh"
 #include "cuda/leaf_tally.cuh"
-#include "cuda/look_back.cuh"
 #include "cuda/primitives.cuh"
 
 namespace kvtool::detail::gpu {

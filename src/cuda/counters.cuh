@@ -1,7 +1,7 @@
 // From an array of counters to rows of keys and counts.
 #pragma once
 
-#include "cuda/look_back.cuh"
+#include "cuda/block/look_back.cuh"
 #include "cuda/results.cuh"
 
 namespace kvtool::detail::gpu {

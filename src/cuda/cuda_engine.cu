@@ -6,11 +6,11 @@
 #include <future>
 #include <string>
 
-#include "core/background.hpp"
-#include "core/folds.hpp"
-#include "cuda/host_call.cuh"
-#include "cuda/operations.cuh"
-#include "cuda/transfer.hpp"
+#include "base/background.hpp"
+#include "columns/folds.hpp"
+#include "cuda/ops/operations.cuh"
+#include "cuda/runtime/host_call.cuh"
+#include "cuda/runtime/transfer.hpp"
 
 namespace kvtool::detail::gpu {
 namespace {

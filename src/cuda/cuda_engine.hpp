@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "core/engine.hpp"
-#include "core/tuning.hpp"
+#include "base/tuning.hpp"
+#include "columns/engine.hpp"
 
 namespace kvtool::detail {
 

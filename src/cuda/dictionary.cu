@@ -1,6 +1,6 @@
 #include "cuda/dictionary.cuh"
 
-#include "cuda/probe.cuh"
+#include "cuda/plan/probe.cuh"
 #include "cuda/runs.cuh"
 
 namespace kvtool::detail::gpu {

@@ -6,9 +6,9 @@
 
 #include <optional>
 
-#include "core/elements.hpp"
-#include "core/planner.hpp"
-#include "cuda/context.cuh"
+#include "columns/elements.hpp"
+#include "cuda/plan/planner.hpp"
+#include "cuda/runtime/context.cuh"
 
 namespace kvtool::detail::gpu {
 

@@ -1,11 +1,11 @@
 // Folds the values of each run of sorted rows, with the work spread evenly whatever the runs'
 // lengths. A warp takes a tile of rows and finishes the runs that start in it.
 //
-// The folds are those of core/folds.hpp.
+// The folds are those of columns/folds.hpp.
 #pragma once
 
-#include "core/folds.hpp"
-#include "cuda/block.cuh"
+#include "columns/folds.hpp"
+#include "cuda/block/block.cuh"
 #include "cuda/runs.cuh"
 
 namespace kvtool::detail::gpu {

@@ -2,8 +2,8 @@
 // and a look-back tells each tile where its rows go.
 #pragma once
 
-#include "cuda/look_back.cuh"
-#include "cuda/merge_tile.cuh"
+#include "cuda/block/look_back.cuh"
+#include "cuda/block/merge_tile.cuh"
 
 namespace kvtool::detail::gpu {
 

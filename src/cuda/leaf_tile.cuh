@@ -5,8 +5,8 @@
 // before it. Keys that find their bit already set are "late", and need more work.
 #pragma once
 
-#include "cuda/limits.cuh"
-#include "cuda/shared_sort.cuh"
+#include "cuda/block/shared_sort.cuh"
+#include "cuda/plan/limits.cuh"
 
 namespace kvtool::detail::gpu {
 

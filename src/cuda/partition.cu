@@ -1,8 +1,8 @@
 #include "cuda/partition.cuh"
 
 #include "cuda/count_bins.cuh"
+#include "cuda/plan/probe.cuh"
 #include "cuda/primitives.cuh"
-#include "cuda/probe.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {

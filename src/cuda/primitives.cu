@@ -5,7 +5,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "cuda/block.cuh"
+#include "cuda/block/block.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {

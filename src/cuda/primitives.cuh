@@ -1,8 +1,8 @@
 // Whole-array steps that CUB or a one-line kernel does well. They are compiled once, here.
 #pragma once
 
-#include "core/elements.hpp"
-#include "cuda/context.cuh"
+#include "columns/elements.hpp"
+#include "cuda/runtime/context.cuh"
 
 namespace kvtool::detail::gpu {
 

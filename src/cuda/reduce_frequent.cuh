@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "cuda/block.cuh"
+#include "cuda/block/block.cuh"
 
 namespace kvtool::detail::gpu {
 

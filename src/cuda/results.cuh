@@ -1,8 +1,8 @@
 // Where the stages of a histogram write their rows.
 #pragma once
 
-#include "core/elements.hpp"
-#include "cuda/context.cuh"
+#include "columns/elements.hpp"
+#include "cuda/runtime/context.cuh"
 
 namespace kvtool::detail::gpu {
 

@@ -1,6 +1,6 @@
 #include "cuda/runs.cuh"
 
-#include "cuda/look_back.cuh"
+#include "cuda/block/look_back.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {

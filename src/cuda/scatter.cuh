@@ -3,9 +3,9 @@
 // write each bucket's keys as one contiguous piece.
 #pragma once
 
+#include "cuda/block/segments.cuh"
 #include "cuda/classifiers.cuh"
-#include "cuda/limits.cuh"
-#include "cuda/segments.cuh"
+#include "cuda/plan/limits.cuh"
 
 namespace kvtool::detail::gpu {
 

@@ -3,8 +3,8 @@
 // extreme, which for a float sum is the position of its digits, and `add` adds digits.
 #pragma once
 
-#include "core/folds.hpp"
-#include "cuda/block.cuh"
+#include "columns/folds.hpp"
+#include "cuda/block/block.cuh"
 
 namespace kvtool::detail::gpu {
 

@@ -1,7 +1,7 @@
 #include "cuda/sort_pairs.cuh"
 
 #include "cuda/pair_leaf.cuh"
-#include "cuda/probe.cuh"
+#include "cuda/plan/probe.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/planner.hpp"
+#include "cuda/plan/planner.hpp"
 #include "cuda/primitives.cuh"
 
 namespace kvtool::detail::gpu {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "core/sampling.hpp"
+#include "base/sampling.hpp"
 
 namespace kvtool::data {
 

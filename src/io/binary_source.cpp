@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/text_escape.hpp"
+#include "base/text_escape.hpp"
 #include "io/npy_header.hpp"
 
 namespace kvtool::io {

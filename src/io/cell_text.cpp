@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/text_escape.hpp"
-#include "core/token_scanner.hpp"
+#include "base/text_escape.hpp"
+#include "columns/token_scanner.hpp"
 
 namespace kvtool::io {
 

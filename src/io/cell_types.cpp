@@ -4,7 +4,7 @@
 #include <charconv>
 #include <string>
 
-#include "core/elements.hpp"
+#include "columns/elements.hpp"
 #include "io/records.hpp"
 
 namespace kvtool::io {

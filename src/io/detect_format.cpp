@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/dtypes.hpp"
+#include "columns/dtypes.hpp"
 #include "io/npy_header.hpp"
 #include "io/records.hpp"
 #include "io/text_stream.hpp"

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/dtypes.hpp"
-#include "core/text_escape.hpp"
+#include "base/text_escape.hpp"
+#include "columns/dtypes.hpp"
 
 namespace kvtool::io {
 namespace {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "core/elements.hpp"
+#include "columns/elements.hpp"
 
 namespace kvtool::io {
 

@@ -5,8 +5,8 @@
 #include <exception>
 #include <string_view>
 
-#include "core/key_maps.hpp"
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
+#include "columns/key_maps.hpp"
 #include "io/schema.hpp"
 
 namespace kvtool::io {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "core/build_strings.hpp"
-#include "core/elements.hpp"
+#include "columns/build_strings.hpp"
+#include "columns/elements.hpp"
 #include "io/ordered_output.hpp"
 
 namespace kvtool::io {

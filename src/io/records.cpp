@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/token_scanner.hpp"
+#include "columns/token_scanner.hpp"
 
 namespace kvtool::io {
 namespace {

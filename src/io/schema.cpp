@@ -8,7 +8,7 @@
 #include <map>
 #include <numeric>
 
-#include "core/text_escape.hpp"
+#include "base/text_escape.hpp"
 
 namespace kvtool::io {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/batch.hpp"
-#include "core/text_escape.hpp"
+#include "base/text_escape.hpp"
+#include "columns/batch.hpp"
 #include "os/descriptor.hpp"
 
 namespace kvtool::io {

@@ -2,7 +2,7 @@
 
 #include <kvtool/error.hpp>
 
-#include "core/key_maps.hpp"
+#include "columns/key_maps.hpp"
 #include "io/binary_source.hpp"
 #include "io/detect_format.hpp"
 #include "io/text_source.hpp"

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/byte_source.hpp"
+#include "columns/byte_source.hpp"
 #include "io/schema.hpp"
 
 namespace kvtool::io {

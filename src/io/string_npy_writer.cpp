@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/string_layout.hpp"
+#include "columns/string_layout.hpp"
 #include "io/npy_header.hpp"
 #include "io/writer.hpp"
 #include "os/batch_spool.hpp"

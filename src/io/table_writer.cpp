@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "core/text_escape.hpp"
+#include "base/text_escape.hpp"
 #include "io/writer.hpp"
 
 namespace kvtool::io {

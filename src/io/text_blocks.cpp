@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace kvtool::io {
 namespace {

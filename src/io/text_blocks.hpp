@@ -1,7 +1,7 @@
 // A text file in blocks of whole records, each cut into pieces for threads.
 #pragma once
 
-#include "core/string_layout.hpp"
+#include "columns/string_layout.hpp"
 #include "io/records.hpp"
 #include "io/text_stream.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/dtypes.hpp"
+#include "columns/dtypes.hpp"
 
 namespace kvtool::io {
 namespace {

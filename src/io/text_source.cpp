@@ -7,8 +7,8 @@
 
 #include <ranges>
 
-#include "core/dtypes.hpp"
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
+#include "columns/dtypes.hpp"
 #include "io/text_blocks.hpp"
 #include "io/text_columns.hpp"
 

@@ -1,7 +1,7 @@
 #include "os/batch_spool.hpp"
 
-#include "core/dtypes.hpp"
-#include "core/string_layout.hpp"
+#include "columns/dtypes.hpp"
+#include "columns/string_layout.hpp"
 
 namespace kvtool::detail {
 namespace {

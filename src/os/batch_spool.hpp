@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/batch.hpp"
+#include "columns/batch.hpp"
 #include "os/byte_spool.hpp"
 
 namespace kvtool::detail {

@@ -11,8 +11,8 @@
 #include <system_error>
 #include <vector>
 
-#include "core/key_maps.hpp"
-#include "core/parallel.hpp"
+#include "base/parallel.hpp"
+#include "columns/key_maps.hpp"
 
 namespace kvtool::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "core/background.hpp"
+#include "base/background.hpp"
 #include "os/descriptor.hpp"
 
 namespace kvtool::detail {

@@ -3,7 +3,7 @@
 
 #include <kvtool/detail/fail.hpp>
 
-#include "core/convert.hpp"
+#include "columns/convert.hpp"
 #include "stream/aggregator.hpp"
 
 namespace kvtool::host {

@@ -3,8 +3,8 @@
 #include <bit>
 #include <numeric>
 
-#include "core/sampling.hpp"
-#include "core/token_scanner.hpp"
+#include "base/sampling.hpp"
+#include "columns/token_scanner.hpp"
 #include "stream/key_search.hpp"
 
 namespace kvtool::detail::stream {

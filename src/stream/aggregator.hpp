@@ -1,7 +1,7 @@
 // Feeds batches to an engine in pieces that fit the budget, and keeps the partial results.
 #pragma once
 
-#include "core/byte_source.hpp"
+#include "columns/byte_source.hpp"
 #include "stream/placement.hpp"
 #include "stream/run_set.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "core/dtypes.hpp"
-#include "core/string_layout.hpp"
+#include "columns/dtypes.hpp"
+#include "columns/string_layout.hpp"
 #include "os/free_memory.hpp"
 
 namespace kvtool::detail::stream {

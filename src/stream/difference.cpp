@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "core/key_overflow.hpp"
-#include "core/select_rows.hpp"
-#include "core/subtraction.hpp"
+#include "base/key_overflow.hpp"
+#include "columns/select_rows.hpp"
+#include "columns/subtraction.hpp"
 #include "stream/budget.hpp"
 #include "stream/key_search.hpp"
 

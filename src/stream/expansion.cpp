@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "core/elements.hpp"
+#include "columns/elements.hpp"
 #include "stream/budget.hpp"
 
 namespace kvtool::detail::stream {

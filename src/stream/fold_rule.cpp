@@ -1,12 +1,12 @@
 #include "stream/fold_rule.hpp"
 
-#include "core/folds.hpp"
-#include "core/key_overflow.hpp"
-#include "core/select_rows.hpp"
+#include "base/key_overflow.hpp"
+#include "columns/folds.hpp"
+#include "columns/select_rows.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/runs.hpp"
 #include "cpu/strings.hpp"
-#include "host/backends.hpp"
+#include "ops/backends.hpp"
 
 namespace kvtool::detail::stream {
 namespace {

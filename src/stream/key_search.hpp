@@ -1,7 +1,7 @@
 // Comparing the keys of two columns of one type, numbers or strings.
 #pragma once
 
-#include "core/elements.hpp"
+#include "columns/elements.hpp"
 #include "cpu/runs.hpp"
 
 namespace kvtool::detail::stream {

@@ -1,6 +1,6 @@
 #include "stream/merger.hpp"
 
-#include "core/select_rows.hpp"
+#include "columns/select_rows.hpp"
 #include "stream/budget.hpp"
 #include "stream/key_search.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/batch.hpp"
+#include "columns/batch.hpp"
 
 namespace kvtool::detail::stream {
 

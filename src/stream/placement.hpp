@@ -1,7 +1,7 @@
 // Which backend works on a run's batches, and how much one call of it may take.
 #pragma once
 
-#include "host/backends.hpp"
+#include "ops/backends.hpp"
 #include "stream/budget.hpp"
 
 namespace kvtool::detail::stream {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compound_key.hpp"
+#include "columns/compound_key.hpp"
 #include "stream/aggregator.hpp"
 
 namespace kvtool::detail::stream {

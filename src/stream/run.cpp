@@ -1,6 +1,6 @@
 #include "stream/run.hpp"
 
-#include "core/string_layout.hpp"
+#include "columns/string_layout.hpp"
 #include "stream/budget.hpp"
 
 namespace kvtool::detail::stream {

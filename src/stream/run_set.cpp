@@ -1,8 +1,8 @@
 #include "stream/run_set.hpp"
 
-#include "core/dtypes.hpp"
-#include "core/key_maps.hpp"
-#include "core/report.hpp"
+#include "base/report.hpp"
+#include "columns/dtypes.hpp"
+#include "columns/key_maps.hpp"
 
 namespace kvtool::detail::stream {
 namespace {

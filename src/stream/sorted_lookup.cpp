@@ -1,6 +1,6 @@
 #include "stream/sorted_lookup.hpp"
 
-#include "core/select_rows.hpp"
+#include "columns/select_rows.hpp"
 #include "stream/key_search.hpp"
 
 namespace kvtool::detail::stream {

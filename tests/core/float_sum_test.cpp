@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
-#include <kvtool/detail/float_sum.hpp>
+#include <kvtool/detail/rules/float_sum.hpp>
 
 #include <bit>
 #include <cfloat>
 #include <vector>
 
-#include "core/sampling.hpp"
+#include "base/sampling.hpp"
 
 namespace kvtool::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/planner.hpp"
+#include "cuda/plan/planner.hpp"
 
 #include <gtest/gtest.h>
 

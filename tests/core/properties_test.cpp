@@ -4,7 +4,7 @@
 #include <random>
 #include <thread>
 
-#include "core/select_rows.hpp"
+#include "columns/select_rows.hpp"
 #include "io/number_text.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "core/tuning.hpp"
+#include "base/tuning.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/device_memory.cuh"

@@ -1,7 +1,7 @@
 // Drives small inputs down each route of the GPU histogram, and feeds its sample lies.
 #include <algorithm>
 
-#include "core/sampling.hpp"
+#include "base/sampling.hpp"
 #include "cuda/cuda_engine.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"

@@ -1,7 +1,7 @@
 #include <bit>
 #include <limits>
 
-#include "core/dtypes.hpp"
+#include "columns/dtypes.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"

@@ -1,8 +1,8 @@
 #include <map>
 #include <random>
 
-#include "core/compound_key.hpp"
-#include "core/folds.hpp"
+#include "columns/compound_key.hpp"
+#include "columns/folds.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 

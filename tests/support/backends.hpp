@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/engine.hpp"
-#include "core/tuning.hpp"
+#include "base/tuning.hpp"
+#include "columns/engine.hpp"
 
 namespace kvtool::test {
 

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/dtypes.hpp"
+#include "columns/dtypes.hpp"
 
 namespace kvtool::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/folds.hpp"
+#include "columns/folds.hpp"
 
 namespace kvtool::test::oracle {
 namespace {

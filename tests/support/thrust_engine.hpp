@@ -3,10 +3,10 @@
 
 #include <kvtool/kvtool.hpp>
 
-#include "core/convert.hpp"
-#include "core/dtypes.hpp"
-#include "core/engine.hpp"
-#include "core/folds.hpp"
+#include "columns/convert.hpp"
+#include "columns/dtypes.hpp"
+#include "columns/engine.hpp"
+#include "columns/folds.hpp"
 
 namespace kvtool::test {
 inline namespace KVTOOL_SYSTEM {

@@ -1,10 +1,10 @@
 #include "cli/bins.hpp"
 
+#include "base/parallel.hpp"
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "core/bin_numbers.hpp"
-#include "core/dense_rows.hpp"
-#include "core/parallel.hpp"
+#include "columns/bin_numbers.hpp"
+#include "columns/dense_rows.hpp"
 
 namespace kvtool::cli {
 namespace {

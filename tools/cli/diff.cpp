@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "core/select_rows.hpp"
+#include "columns/select_rows.hpp"
 #include "stream/difference.hpp"
 #include "stream/redistribute.hpp"
 

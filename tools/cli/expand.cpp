@@ -1,6 +1,6 @@
+#include "base/parallel.hpp"
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "core/parallel.hpp"
 #include "stream/expansion.hpp"
 
 namespace kvtool::cli {

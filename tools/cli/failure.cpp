@@ -2,8 +2,8 @@
 
 #include <new>
 
+#include "base/text_escape.hpp"
 #include "cli/arguments.hpp"
-#include "core/text_escape.hpp"
 
 namespace kvtool::cli {
 

@@ -1,7 +1,7 @@
-#include <kvtool/detail/arithmetic.hpp>
+#include <kvtool/detail/rules/arithmetic.hpp>
 
+#include "base/parallel.hpp"
 #include "cli/commands.hpp"
-#include "core/parallel.hpp"
 
 namespace kvtool::cli {
 namespace {

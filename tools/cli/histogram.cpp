@@ -1,7 +1,7 @@
 #include "cli/bins.hpp"
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "core/select_rows.hpp"
+#include "columns/select_rows.hpp"
 #include "stream/row_sorter.hpp"
 
 namespace kvtool::cli {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <kvtool/version.hpp>
 
+#include "base/parallel.hpp"
 #include "cli/commands.hpp"
-#include "core/parallel.hpp"
 
 namespace kvtool::cli {
 

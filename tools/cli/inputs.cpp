@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/compound_key.hpp"
-#include "core/convert.hpp"
-#include "core/string_layout.hpp"
+#include "columns/compound_key.hpp"
+#include "columns/convert.hpp"
+#include "columns/string_layout.hpp"
 
 namespace kvtool::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/text_escape.hpp"
 #include "cli/arguments.hpp"
-#include "core/text_escape.hpp"
 
 namespace kvtool::cli {
 

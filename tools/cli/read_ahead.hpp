@@ -4,7 +4,7 @@
 #include <future>
 #include <optional>
 
-#include "core/background.hpp"
+#include "base/background.hpp"
 
 namespace kvtool::cli {
 

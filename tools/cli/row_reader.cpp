@@ -1,6 +1,6 @@
 #include "cli/row_reader.hpp"
 
-#include "core/string_layout.hpp"
+#include "columns/string_layout.hpp"
 
 namespace kvtool::cli {
 namespace {

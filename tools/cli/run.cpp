@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/key_overflow.hpp"
 #include "cli/commands.hpp"
-#include "core/key_overflow.hpp"
 
 namespace kvtool::cli {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <chrono>
 
+#include "base/report.hpp"
 #include "cli/progress.hpp"
 #include "cli/result_output.hpp"
-#include "core/report.hpp"
 #include "stream/aggregator.hpp"
 
 namespace kvtool::cli {

@@ -1,0 +1,85 @@
+// The dense histogram: on the tuned engine where it applies, otherwise as a Thrust pipeline.
+#pragma once
+
+#include <kvtool/detail/bridge/cuda_bridge.hpp>
+#include <kvtool/detail/pipeline/segments.hpp>
+
+#include <thrust/binary_search.h>
+
+namespace kvtool::detail {
+inline namespace KVTOOL_SYSTEM {
+
+template <class Key>
+struct key_reach {
+  KVTOOL_HOST_DEVICE std::uint64_t operator()(Key key) const {
+    return bins_to_reach(key, min.value());
+  }
+
+  any_integer min;
+};
+
+struct has_no_bin {
+  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const { return reach[row] - 1 >= bins; }
+
+  const std::uint64_t* reach;
+  std::uint64_t bins;
+};
+
+struct key_of_bin {
+  KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t bin) const {
+    return static_cast<std::int64_t>(min.value() + bin);
+  }
+
+  any_integer min;
+};
+
+/// Writes each key's bin plus one, or 0 for none, checks them, and returns the number of bins.
+template <class Policy, class Keys>
+std::size_t find_bins(Policy& policy, Keys keys, std::size_t rows, const dense_options& options,
+                      std::uint64_t* reach) {
+  thrust::transform(policy, keys, detail::advanced(keys, rows), reach,
+                    key_reach<value_t<Keys>>{options.min});
+  const std::size_t bins =
+      checked_bins(options, thrust::reduce(policy, reach, reach + rows, std::uint64_t{0},
+                                           thrust::maximum<std::uint64_t>()));
+  if (!options.drop_outside) {
+    const std::size_t row = first_row_where(policy, rows, has_no_bin{reach, bins});
+    if (row != rows) fail_outside_bins(describe_key(policy, keys, row), options.min.value(), bins);
+  }
+  return bins;
+}
+
+template <class Policy, class Keys, class CountsOut>
+void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
+                              const dense_options& options) {
+  temporary<std::uint64_t, Policy> storage(policy, rows);
+  std::uint64_t* reach = raw(storage);
+  const std::size_t bins = find_bins(policy, keys, rows, options, reach);
+  detail::sort_keys(policy, reach, rows, thrust::less<std::uint64_t>());
+  temporary<std::int64_t, Policy> starts(policy, bins + 1);
+  const thrust::counting_iterator<std::uint64_t> edges(0);
+  thrust::upper_bound(policy, reach, reach + rows, edges, detail::advanced(edges, bins + 1),
+                      raw(starts));
+  copy_exactly(policy, by_row(key_of_bin{options.min}), by_row(segment_length{raw(starts)}), bins,
+               counts_out.reserve(bins));
+}
+
+template <class Policy, class Keys, class CountsOut>
+void run_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
+                         const dense_options& options) {
+  static_assert(std::is_arithmetic_v<value_t<Keys>>, "a dense histogram needs numeric keys");
+  public_call("dense_histogram", [&] {
+    if constexpr (is_tuned_v<Policy, value_t<Keys>>) {
+      const staged_input<Policy, Keys> input(policy, keys, rows);
+      staged_output<count_type, Policy, CountsOut, true> counts(policy, counts_out);
+      const std::size_t bins =
+          cuda_dense_histogram(policy_call<Policy>(policy), input, options, counts);
+      counts.finish_exactly(bins, by_row(key_of_bin{options.min}));
+    } else {
+      pipeline_dense_histogram(policy, keys, rows, counts_out, options);
+    }
+  });
+}
+
+}  // namespace KVTOOL_SYSTEM
+}  // namespace kvtool::detail

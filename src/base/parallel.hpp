@@ -1,0 +1,55 @@
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+
+#include "columns/key_maps.hpp"
+
+namespace kvtool::detail {
+
+inline std::size_t most_threads() { return static_cast<std::size_t>(omp_get_max_threads()); }
+
+/// Waking a thread costs more than moving less than this, and far more on a busy machine.
+inline std::size_t threads_for_bytes(std::size_t bytes) {
+  return std::min(most_threads(), bytes >> 18);
+}
+
+/// Calls `work(task)` for each task, handing them out as threads come free. If any throw, the error
+/// of the lowest task is thrown when all have ended, so it does not depend on timing.
+template <class Work>
+void parallel_for(std::size_t tasks, Work work, std::size_t threads = most_threads()) {
+  if (tasks < 2 || threads < 2) {
+    for (std::size_t task = 0; task < tasks; ++task) work(task);
+    return;
+  }
+  std::exception_ptr failure;
+  std::size_t failed_task = tasks;
+#pragma omp parallel for schedule(dynamic) num_threads(std::min(tasks, threads))
+  for (std::size_t task = 0; task < tasks; ++task) {
+    try {
+      work(task);
+    } catch (...) {
+#pragma omp critical(kvtool_parallel_for)
+      if (task < failed_task) {
+        failed_task = task;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// Calls `work(row)` for each row, in pieces large enough to be worth handing to a thread.
+template <class Work>
+void parallel_rows(std::size_t rows, Work work) {
+  constexpr std::size_t piece_rows = std::size_t{1} << 16;
+  parallel_for(divide_up(rows, piece_rows), [&](std::size_t piece) {
+    const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
+    for (std::size_t row = piece * piece_rows; row < end; ++row) work(row);
+  });
+}
+
+}  // namespace kvtool::detail

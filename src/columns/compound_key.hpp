@@ -1,0 +1,16 @@
+// Several columns as one string whose bytes sort as the columns do, from left to right.
+//
+// A number is its code, highest byte first. A string that is not last has 0xFF put after each NUL,
+// and ends in two NULs.
+#pragma once
+
+#include <span>
+
+#include "columns/batch.hpp"
+
+namespace kvtool::detail {
+
+column pack_keys(std::span<const column_view> parts);
+batch unpack_keys(column_view packed, std::span<const dtype> types);
+
+}  // namespace kvtool::detail

@@ -1,0 +1,90 @@
+#include "columns/convert.hpp"
+
+#include <kvtool/detail/fail.hpp>
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "columns/elements.hpp"
+
+namespace kvtool::detail {
+namespace {
+
+bool holds_all_of(dtype wide, dtype narrow) {
+  if (wide == narrow) return true;
+  if (is_text(narrow)) return false;
+  if (size_of(wide) <= size_of(narrow)) return false;
+  if (is_float(wide)) return true;
+  return !is_float(narrow) && (is_signed_integer(wide) || !is_signed_integer(narrow));
+}
+
+template <class To, class From>
+bool has_exact_equal(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+    return std::in_range<To>(value);
+  } else if constexpr (std::is_integral_v<To>) {
+    return std::abs(value) < 0x1p64 && value == std::trunc(value) &&
+           fits<To>(static_cast<wide_int>(value));
+  } else if constexpr (std::is_integral_v<From>) {
+    return sizeof(From) < sizeof(To) || static_cast<wide_int>(static_cast<To>(value)) == value;
+  } else {
+    return !std::isfinite(value) ||
+           (std::abs(value) <= std::numeric_limits<To>::max() && static_cast<To>(value) == value);
+  }
+}
+
+/// Returns the first row that has no exact equal, or the size.
+template <class To, class From>
+std::size_t convert_rows(const From* source, std::size_t rows, To* out) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (!has_exact_equal<To>(source[row])) return row;
+    out[row] = static_cast<To>(+source[row]);
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::optional<dtype> common_type(dtype a, dtype b) {
+  if (a == b) return a;
+  constexpr std::array narrowest_first{dtype::u8,  dtype::i8,  dtype::u16, dtype::i16, dtype::u32,
+                                       dtype::i32, dtype::f32, dtype::u64, dtype::i64, dtype::f64};
+  for (const dtype candidate : narrowest_first) {
+    if (holds_all_of(candidate, a) && holds_all_of(candidate, b)) return candidate;
+  }
+  return std::nullopt;
+}
+
+dtype common_key_type(dtype a, dtype b) {
+  if (const auto common = common_type(a, b)) return *common;
+  throw invalid_argument("keys of type " + std::string(name_of(a)) + " and " +
+                         std::string(name_of(b)) +
+                         " have no type that holds both exactly; give both inputs one key type");
+}
+
+void require_numbers(column_view elements, std::string_view role) {
+  if (is_text(elements.type()))
+    throw invalid_argument(std::string(role) + " must be numbers, not strings");
+}
+
+converted::converted(column_view source, dtype target) : view_(source) {
+  if (source.type() == target) return;
+  if (is_text(source.type()) || is_text(target)) require_type(target, source.type());
+  copy_ = column(target, source.size());
+  view_ = copy_.view();
+  const std::size_t row = with_type(source.type(), [&](auto from) {
+    return with_type(target, [&](auto to) {
+      return convert_rows(typed<decltype(from)>(source.bytes()), source.size(),
+                          typed<decltype(to)>(copy_.bytes()));
+    });
+  });
+  if (row == source.size()) return;
+  throw invalid_argument("the " + std::string(name_of(source.type())) + " value " +
+                         describe(source, row) + " has no exact equal of type " +
+                         std::string(name_of(target)) + "; give both inputs one type");
+}
+
+}  // namespace kvtool::detail

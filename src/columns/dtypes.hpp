@@ -1,0 +1,66 @@
+// From a run-time element type to a compile-time one.
+#pragma once
+
+#include <kvtool/detail/rules/key_bits.hpp>
+#include <kvtool/types.hpp>
+
+#include <cstdint>
+
+namespace kvtool::detail {
+
+KVTOOL_HOST_DEVICE constexpr bool is_float(dtype type) {
+  return type == dtype::f32 || type == dtype::f64;
+}
+KVTOOL_HOST_DEVICE constexpr bool is_signed_integer(dtype type) { return type <= dtype::i64; }
+KVTOOL_HOST_DEVICE constexpr bool is_integer(dtype type) { return type <= dtype::u64; }
+
+constexpr bool is_text(dtype type) { return type == dtype::str; }
+
+constexpr number_kind kind_of(dtype type) {
+  if (is_float(type)) return number_kind::floating;
+  return is_signed_integer(type) ? number_kind::signed_integer : number_kind::unsigned_integer;
+}
+
+/// Calls `visit` with a zero of the C++ type that the numeric `type` names.
+KVTOOL_ANY_SPACE
+template <class Visitor>
+KVTOOL_HOST_DEVICE decltype(auto) with_type(dtype type, Visitor&& visit) {
+  switch (type) {
+    case dtype::i8: return visit(std::int8_t{});
+    case dtype::i16: return visit(std::int16_t{});
+    case dtype::i32: return visit(std::int32_t{});
+    case dtype::i64: return visit(std::int64_t{});
+    case dtype::u8: return visit(std::uint8_t{});
+    case dtype::u16: return visit(std::uint16_t{});
+    case dtype::u32: return visit(std::uint32_t{});
+    case dtype::u64: return visit(std::uint64_t{});
+    case dtype::f32: return visit(float{});
+    default: return visit(double{});
+  }
+}
+
+/// Calls `visit` with a zero of the unsigned integer as wide as `type`.
+template <class Visitor>
+decltype(auto) with_bits(dtype type, Visitor&& visit) {
+  switch (size_of(type)) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    default: return visit(std::uint64_t{});
+  }
+}
+
+/// The same for stages that widen 8- and 16-bit elements to 32 bits.
+template <class Visitor>
+decltype(auto) with_word(dtype type, Visitor&& visit) {
+  if (size_of(type) == 8) return visit(std::uint64_t{});
+  return visit(std::uint32_t{});
+}
+
+/// The type of a difference of two value columns that are both integers or both floats.
+constexpr dtype difference_type(dtype a, dtype b) {
+  if (!is_float(a)) return dtype::i64;
+  return a == dtype::f32 && b == dtype::f32 ? dtype::f32 : dtype::f64;
+}
+
+}  // namespace kvtool::detail

@@ -1,0 +1,129 @@
+// The built-in reductions, as both tuned engines compute them.
+//
+// A fold has a `state` whose default value is neutral, `add(state, row)`, an exactly associative
+// and commutative `combine`, and `emit(output row, state, rows)`, which returns false if the result
+// does not fit.
+#pragma once
+
+#include <kvtool/reduce_op.hpp>
+
+#include "columns/elements.hpp"
+
+namespace kvtool::detail {
+
+constexpr dtype reduced_type(reduce_op op, dtype values) {
+  if (op == reduce_op::min || op == reduce_op::max) return values;
+  if (op == reduce_op::count) return dtype::i64;
+  if (op == reduce_op::mean || is_float(values)) return dtype::f64;
+  return is_signed_integer(values) ? dtype::i64 : dtype::u64;
+}
+
+struct fold_floats {
+  using state = float_sum;
+  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(values.real(row)); }
+  KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
+  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
+    store(out, row, canonical_float(total.value(averages ? static_cast<double>(rows) : 1)));
+    return true;
+  }
+
+  value_reader values;
+  std::byte* out;
+  bool averages = false;
+};
+
+/// Writes the sums unrounded, so that they can be added to others.
+struct fold_float_sums {
+  using state = float_sum;
+  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(values.real(row)); }
+  KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
+  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total,
+                                             std::size_t /*rows*/) const {
+    store(out, row, total);
+    return true;
+  }
+
+  value_reader values;
+  std::byte* out;
+};
+
+struct fold_integers {
+  enum class result : std::uint8_t { signed_sum, unsigned_sum, wide_sum, average };
+
+  using state = wide_int;
+  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total += values.integer(row); }
+  KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
+  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
+    if (form == result::average) {
+      store(out, row, scaled_quotient(total, 0, static_cast<double>(rows)));
+    } else if (form == result::wide_sum) {
+      store(out, row, total);
+    } else {
+      store(out, row, static_cast<std::uint64_t>(total));
+      return form == result::signed_sum ? fits<std::int64_t>(total) : fits<std::uint64_t>(total);
+    }
+    return true;
+  }
+
+  value_reader values;
+  std::byte* out;
+  result form;
+};
+
+/// The state is a rank that grows as a value gets more extreme. NaN outranks everything.
+struct fold_extremes {
+  using state = std::uint64_t;
+  static constexpr state top = ~state{0};
+
+  [[nodiscard]] KVTOOL_HOST_DEVICE state rank(std::size_t row) const {
+    const state code = values[row];
+    if (is_float(values.type) && code == nan_code()) return top;
+    return largest ? code : ~code;
+  }
+  KVTOOL_HOST_DEVICE void add(state& best, std::size_t row) const {
+    best = combine(best, rank(row));
+  }
+  KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a < b ? b : a; }
+  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state best,
+                                             std::size_t /*rows*/) const {
+    const state code = is_float(values.type) && best == top ? nan_code() : largest ? best : ~best;
+    with_type(values.type, [&](auto zero) {
+      using value = decltype(zero);
+      store(out, row, decode_key<value>(static_cast<bits_t<sizeof(value)>>(code)));
+    });
+    return true;
+  }
+  [[nodiscard]] KVTOOL_HOST_DEVICE state nan_code() const {
+    return values.type == dtype::f32 ? key_codec<std::uint32_t>::encode_float(~0U)
+                                     : key_codec<state>::encode_float(top);
+  }
+
+  key_reader values;
+  std::byte* out;
+  bool largest;
+};
+
+/// Calls `work` with the fold that writes `op` of `values` to `out`. `op` is not count.
+template <class Work>
+decltype(auto) with_fold(reduce_op op, column_view values, std::byte* out, Work work) {
+  using result = fold_integers::result;
+  if (op == reduce_op::min || op == reduce_op::max)
+    return work(fold_extremes{values, out, op == reduce_op::max});
+  if (is_float(values.type())) return work(fold_floats{values, out, op == reduce_op::mean});
+  const result form = is_signed_integer(values.type()) ? result::signed_sum : result::unsigned_sum;
+  return work(fold_integers{values, out, op == reduce_op::mean ? result::average : form});
+}
+
+/// The 64-bit words of one unrounded sum of `values`.
+constexpr std::size_t exact_sum_words(dtype values) {
+  return (is_float(values) ? sizeof(float_sum) : sizeof(wide_int)) / sizeof(std::uint64_t);
+}
+
+/// Calls `work` with the fold that writes unrounded sums of `values` to `out`.
+template <class Work>
+void with_exact_fold(column_view values, std::byte* out, Work work) {
+  if (is_float(values.type())) return work(fold_float_sums{values, out});
+  work(fold_integers{values, out, fold_integers::result::wide_sum});
+}
+
+}  // namespace kvtool::detail

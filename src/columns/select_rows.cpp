@@ -1,0 +1,75 @@
+#include "columns/select_rows.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+
+#include "columns/build_strings.hpp"
+#include "columns/elements.hpp"
+
+namespace kvtool::detail {
+
+column concatenate(const batch_view& parts) {
+  std::vector<std::size_t> rows_before{0};
+  std::vector<std::size_t> bytes_before{0};
+  for (const column_view& part : parts) {
+    rows_before.push_back(rows_before.back() + part.size());
+    bytes_before.push_back(bytes_before.back() + part.size_bytes());
+  }
+  const auto copy_parts = [&](char* chars, std::int64_t* offsets) {
+    parallel_for(
+        parts.size(),
+        [&](std::size_t i) {
+          std::ranges::copy(chars_of(parts[i]), chars + bytes_before[i]);
+          for (std::size_t row = 0; offsets != nullptr && row < parts[i].size(); ++row)
+            offsets[rows_before[i] + row] =
+                parts[i].offsets()[row] - parts[i].offsets()[0] + bytes_before[i];
+        },
+        threads_for_bytes(bytes_before.back()));
+  };
+  if (is_text(parts.front().type())) {
+    string_layout strings(rows_before.back(), bytes_before.back());
+    copy_parts(strings.chars(), strings.offsets());
+    return std::move(strings).finish();
+  }
+  column numbers(parts.front().type(), rows_before.back());
+  copy_parts(reinterpret_cast<char*>(numbers.bytes()), nullptr);
+  return numbers;
+}
+
+column row_numbers(std::size_t size, std::size_t first) {
+  column numbers(dtype::i64, size);
+  std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + size,
+            static_cast<std::int64_t>(first));
+  return numbers;
+}
+
+column gather(column_view source, std::span<const std::int64_t> rows, column_view fill) {
+  if (is_text(source.type())) {
+    const std::string_view absent = fill.empty() ? "" : fill.string_at(0);
+    return collect_strings(rows.size(), [&](std::size_t i) {
+      return rows[i] < 0 ? absent : source.string_at(rows[i]);
+    });
+  }
+  column result(source.type(), rows.size());
+  with_bits(source.type(), [&]<class Bits>(Bits) {
+    const Bits absent = fill.empty() ? 0 : load<Bits>(fill.bytes(), 0);
+    Bits* out = typed<Bits>(result.bytes());
+    parallel_rows(rows.size(), [=](std::size_t i) {
+      out[i] = rows[i] < 0 ? absent : load<Bits>(source.bytes(), rows[i]);
+    });
+  });
+  return result;
+}
+
+column_table most_frequent(table_view counted, std::size_t wanted) {
+  const auto* counts = counted.values.as<count_type>();
+  const auto rank = [counts](std::int64_t row) { return std::pair(-counts[row], row); };
+  std::vector<std::int64_t> kept(std::min(wanted, counted.keys.size()));
+  const auto rows =
+      std::views::iota(std::int64_t{0}, static_cast<std::int64_t>(counted.keys.size()));
+  std::ranges::partial_sort_copy(rows, kept, {}, rank, rank);
+  return {gather(counted.keys, kept), gather(counted.values, kept)};
+}
+
+}  // namespace kvtool::detail

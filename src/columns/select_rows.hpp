@@ -1,0 +1,29 @@
+// Making host columns out of row numbers.
+#pragma once
+
+#include <kvtool/column.hpp>
+
+#include <cstdint>
+#include <span>
+
+#include "columns/batch.hpp"
+
+namespace kvtool::detail {
+
+/// `size` consecutive i64 numbers.
+column row_numbers(std::size_t size, std::size_t first = 0);
+
+/// One or more columns of one type, end to end.
+column concatenate(const batch_view& parts);
+
+/// The elements at `rows`. A negative row gives `fill`, which is one element or empty for zero.
+column gather(column_view source, std::span<const std::int64_t> rows, column_view fill = {});
+
+/// The `wanted` rows of a histogram with the highest counts, by falling count and then by key.
+column_table most_frequent(table_view counted, std::size_t wanted);
+
+inline std::span<const std::int64_t> as_rows(const column& numbers) {
+  return {numbers.as<std::int64_t>(), numbers.size()};
+}
+
+}  // namespace kvtool::detail

@@ -1,0 +1,195 @@
+// Small device-side parts that several kernels share.
+#pragma once
+
+#include <cub/block/block_scan.cuh>
+#include <cuda/atomic>
+
+#include "columns/elements.hpp"
+#include "cuda/runtime/context.cuh"
+
+namespace kvtool::detail::gpu {
+
+inline constexpr u32 warp_lanes = 32;
+inline constexpr u32 all_lanes = 0xFFFFFFFFU;
+
+/// Threads per multiprocessor of the architecture being compiled, for launch bounds.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ / 100 == 9 || \
+    __CUDA_ARCH__ / 100 == 10
+inline constexpr u32 resident_threads = 2048;
+#elif __CUDA_ARCH__ == 750
+inline constexpr u32 resident_threads = 1024;
+#else
+inline constexpr u32 resident_threads = 1536;
+#endif
+
+__device__ inline u32 lane() { return threadIdx.x % warp_lanes; }
+__device__ inline u32 warp() { return threadIdx.x / warp_lanes; }
+__device__ inline u32 lanes_below() { return (1U << lane()) - 1; }
+__device__ inline u64 grid_thread() { return u64{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+template <class T>
+__host__ __device__ constexpr T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+__host__ __device__ constexpr T larger(T a, T b) {
+  return a < b ? b : a;
+}
+
+__device__ inline u64 atomic_add(u64* counter, u64 amount) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
+}
+
+__device__ inline void atomic_max(u64* target, u64 value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(target), value);
+}
+
+/// The lowest number any thread reported. All-zero bytes mean none.
+struct lowest_report {
+  __device__ void report(u64 number) { atomic_max(&complement, ~number); }
+  [[nodiscard]] __host__ __device__ bool any() const { return complement != 0; }
+  [[nodiscard]] __host__ __device__ u64 value() const { return ~complement; }
+  /// The value so far, while other blocks may still be reporting.
+  [[nodiscard]] __device__ u64 peek() {
+    return ~cuda::atomic_ref<u64, cuda::thread_scope_device>(complement)
+                .load(cuda::memory_order_relaxed);
+  }
+
+  u64 complement;
+};
+
+__device__ inline std::byte* dynamic_shared() {
+  extern __shared__ __align__(16) std::byte shared_bytes[];
+  return shared_bytes;
+}
+
+/// The whole block asks for elements that will be read soon to be brought into L2.
+template <class T>
+__device__ void prefetch(const T* first, u32 size) {
+  constexpr u32 per_line = 128 / sizeof(T);
+  for (u32 offset = threadIdx.x * per_line; offset < size; offset += blockDim.x * per_line) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(first + offset));
+  }
+}
+
+/// Hands out consecutive arrays from shared memory. Take the widest types first.
+struct shared_arrays {
+  template <class T>
+  __device__ T* take(std::size_t size) {
+    T* array = reinterpret_cast<T*>(next);
+    next += size * sizeof(T);
+    return array;
+  }
+
+  std::byte* next = dynamic_shared();
+};
+
+template <class T>
+struct prefix {
+  T before;
+  T total;
+};
+
+/// A barrier must come between two calls with the same types.
+template <u32 Threads, class T>
+__device__ prefix<T> block_prefix_sum(T value) {
+  using scan = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename scan::TempStorage storage;
+  prefix<T> result;
+  scan(storage).ExclusiveSum(value, result.before, result.total);
+  return result;
+}
+
+/// Combines one value from each of `lanes` adjacent lanes, and gives all of them the result.
+template <class T, class Operation>
+__device__ T warp_combine(T value, Operation combine, u32 lanes = warp_lanes) {
+  struct words {
+    u32 word[sizeof(T) / sizeof(u32)];
+  };
+  for (u32 distance = lanes / 2; distance != 0; distance /= 2) {
+    auto other = bit_cast<words>(value);
+    for (u32& word : other.word)
+      word = __shfl_xor_sync(all_lanes, word, static_cast<int>(distance));
+    value = combine(value, bit_cast<T>(other));
+  }
+  return value;
+}
+
+template <class T>
+__device__ T warp_sum(T value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, u32>) {
+    return __reduce_add_sync(all_lanes, value);
+  } else
+#endif
+  {
+    return warp_combine(value, [](T a, T b) { return a + b; });
+  }
+}
+
+template <class T>
+__device__ T warp_min(T value) {
+  if constexpr (sizeof(T) == sizeof(u64)) {
+    const u32 high = warp_min(static_cast<u32>(value >> 32));
+    return u64{high} << 32 | warp_min(value >> 32 == high ? static_cast<u32>(value) : ~0U);
+  } else {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(all_lanes, value);
+#else
+    return warp_combine(value, [](T a, T b) { return smaller(a, b); });
+#endif
+  }
+}
+
+/// The first index in [low, high) where `before` is false, or `high`.
+template <class Index, class Predicate>
+__device__ Index partition_point(Index low, Index high, Predicate before) {
+  while (low < high) {
+    const Index middle = low + (high - low) / 2;
+    if (before(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+/// The same, by a whole warp: 32 probes at a time, for a fifth of the trips to memory.
+template <class Predicate>
+__device__ u64 warp_partition_point(u64 low, u64 high, Predicate before) {
+  while (low < high) {
+    const u64 step = divide_up(high - low, warp_lanes);
+    const u64 probe = low + lane() * step;
+    const u32 passed = __popc(__ballot_sync(all_lanes, probe < high && before(probe)));
+    if (passed == 0) return low;
+    high = smaller(high, low + passed * step);
+    low += (passed - 1) * step + 1;
+  }
+  return low;
+}
+
+/// How many of the first `diagonal` merged keys come from `a`. Ties go to `a` first.
+template <class Index, class Keys>
+__device__ Index merge_path(const Keys& a, Index a_size, const Keys& b, Index b_size,
+                            Index diagonal) {
+  return partition_point(diagonal > b_size ? diagonal - b_size : Index{0},
+                         smaller(diagonal, a_size),
+                         [&](Index i) { return a[i] <= b[diagonal - 1 - i]; });
+}
+
+template <class Function>
+__global__ void each_row_kernel(u64 rows, Function function) {
+  for (u64 row = grid_thread(); row < rows; row += u64{gridDim.x} * blockDim.x) function(row);
+}
+
+/// Calls `function(row)` on the device for each of `rows` rows.
+template <class Function>
+void each_row(context& ctx, std::size_t rows, Function function) {
+  constexpr u32 threads = 256;
+  const std::size_t blocks = smaller(divide_up(rows, threads), 8 * ctx.resident_blocks(threads, 0));
+  ctx.launch(each_row_kernel<Function>, {blocks, threads}, rows, function);
+}
+
+}  // namespace kvtool::detail::gpu
