@@ -23,6 +23,9 @@ template <class Range>
 using element_t =
     std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>;
 
+template <class T>
+using if_element = std::enable_if_t<has_dtype_v<T>, int>;
+
 template <class Range>
 using if_strings = std::enable_if_t<
     std::is_convertible_v<decltype(*std::begin(std::declval<const Range&>())), std::string_view>,
@@ -44,11 +47,11 @@ class column_view {
   /// offsets fall or leave `chars`.
   column_view(std::string_view chars, const std::int64_t* offsets, std::size_t size);
 
-  template <class T, std::enable_if_t<is_numeric_v<T>, int> = 0>
+  template <class T, detail::if_element<T> = 0>
   column_view(const T* data, std::size_t size)
       : column_view(dtype_of<T>(), reinterpret_cast<const std::byte*>(data), size) {}
 
-  template <class Range, std::enable_if_t<is_numeric_v<detail::element_t<Range>>, int> = 0>
+  template <class Range, detail::if_element<detail::element_t<Range>> = 0>
   column_view(const Range& range) : column_view(std::data(range), std::size(range)) {}
 
   [[nodiscard]] dtype type() const { return type_; }
@@ -145,7 +148,7 @@ class column {
 
   /// Keeps the leading elements. New numbers are uninitialised, and new strings empty.
   void resize(std::size_t size);
-  /// Adds rows of the same type, which must not be this column's own.
+  /// Adds rows of the same type. They may be this column's own, as may `string`.
   void append(column_view rows);
   void push_back(std::string_view string);
 

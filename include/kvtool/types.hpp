@@ -7,25 +7,54 @@
 #include <string_view>
 #include <type_traits>
 
+// CUDA's 16-bit floats, named without its headers.
+struct __half;         // NOLINT(bugprone-reserved-identifier)
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier)
+
 namespace kvtool {
+namespace detail {
+
+template <class T>
+inline constexpr bool is_half_v = std::is_same_v<std::remove_cv_t<T>, __half> ||
+                                  std::is_same_v<std::remove_cv_t<T>, __nv_bfloat16>;
+
+template <class T>
+inline constexpr bool is_bool_v = std::is_same_v<std::remove_cv_t<T>, bool>;
+
+}  // namespace detail
 
 /// The type of every count that kvtool produces.
 using count_type = std::int64_t;
 
-/// `str` is a byte string of any length, for keys in the host calls.
-enum class dtype : std::uint8_t { i8, i16, i32, i64, u8, u16, u32, u64, f32, f64, str };
+/// `str` is a byte string of any length, for keys in the host calls. A `boolean` is one byte that
+/// holds 0 or 1. `f16` is IEEE half precision, and `bf16` is the upper half of an f32.
+// clang-format off
+enum class dtype : std::uint8_t {
+  i8, i16, i32, i64, u8, u16, u32, u64, f32, f64, str, boolean, f16, bf16
+};
+// clang-format on
 
-/// True for the built-in types that have a dtype. These reach the tuned engines.
+/// True for integers of 8 to 64 bits, float and double.
 template <class T>
 inline constexpr bool is_numeric_v =
     (std::is_integral_v<T> && !std::is_same_v<std::remove_cv_t<T>, bool> &&
      sizeof(std::conditional_t<std::is_integral_v<T>, T, char>) <= 8) ||
     std::is_same_v<std::remove_cv_t<T>, float> || std::is_same_v<std::remove_cv_t<T>, double>;
 
+namespace detail {
+template <class T>
+inline constexpr bool has_dtype_v = is_numeric_v<T> || is_bool_v<T> || is_half_v<T>;
+}  // namespace detail
+
 template <class T>
 constexpr dtype dtype_of() {
-  static_assert(is_numeric_v<T>, "expected an integer of 8 to 64 bits, float or double");
-  if constexpr (std::is_floating_point_v<T>) {
+  static_assert(detail::has_dtype_v<T>,
+                "expected bool, an integer of 8 to 64 bits, or a float of 16 to 64 bits");
+  if constexpr (detail::is_bool_v<T>) {
+    return dtype::boolean;
+  } else if constexpr (detail::is_half_v<T>) {
+    return std::is_same_v<std::remove_cv_t<T>, __half> ? dtype::f16 : dtype::bf16;
+  } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? dtype::f32 : dtype::f64;
   } else if constexpr (sizeof(T) == 1) {
     return std::is_signed_v<T> ? dtype::i8 : dtype::u8;
@@ -40,7 +69,7 @@ constexpr dtype dtype_of() {
 
 /// Bytes per element, or 1 for `str`.
 std::size_t size_of(dtype type);
-/// "i8", "u32", "f64" and so on.
+/// "i8", "u32", "f64", "bool", "bf16" and so on.
 std::string_view name_of(dtype type);
 std::optional<dtype> parse_dtype(std::string_view name);
 

@@ -7,6 +7,17 @@
 #include <string>
 
 namespace kvtool {
+namespace {
+
+/// Whether growing `memory` could free what `element` points to.
+template <class T>
+bool lies_in(const detail::host_memory& memory, const T* element) {
+  return reinterpret_cast<std::uintptr_t>(element) -
+             reinterpret_cast<std::uintptr_t>(memory.data()) <
+         memory.capacity();
+}
+
+}  // namespace
 
 void detail::require_type(dtype wanted, dtype actual) {
   if (wanted == actual) return;
@@ -84,6 +95,8 @@ void column::resize(std::size_t size) {
 void column::append(column_view rows) {
   detail::require_type(type_, rows.type());
   if (rows.empty()) return;
+  if (lies_in(bytes_, rows.bytes()) || lies_in(offsets_, rows.offsets()))
+    return append(column(rows));
   if (type_ == dtype::str) {
     const std::size_t used = reserve_strings(rows.size(), rows.size_bytes());
     std::copy_n(rows.bytes() + rows.offsets()[0], rows.size_bytes(), bytes() + used);
@@ -100,6 +113,7 @@ void column::append(column_view rows) {
 
 void column::push_back(std::string_view string) {
   detail::require_type(type_, dtype::str);
+  if (lies_in(bytes_, string.data())) return push_back(std::string(string));
   const std::size_t used = reserve_strings(1, string.size());
   std::ranges::copy(string, reinterpret_cast<char*>(bytes()) + used);
   offsets()[++size_] = static_cast<std::int64_t>(used + string.size());

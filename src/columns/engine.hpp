@@ -1,5 +1,6 @@
 // What a backend does for the host calls. Arguments are in host memory and already checked: tables
-// have one value per key, and the two sides of a call have one key type.
+// have one value per key, and the two sides of a call have one key type. Booleans come as u8, and
+// 16-bit floats as f32.
 #pragma once
 
 #include <kvtool/host.hpp>
@@ -18,7 +19,7 @@ class engine {
   virtual column expand(column_view values, column_view counts) = 0;
   /// `fill` has one element.
   virtual column expand_by_key(table_view source, column_view rows, column_view fill) = 0;
-  /// `op` is not count.
+  /// `op` is sum, min, max or mean.
   virtual column_table reduce(table_view rows, reduce_op op, input_order order) = 0;
   /// The values are both integers or both floats.
   virtual column_table diff(table_view a, table_view b, const diff_options& options) = 0;
@@ -26,6 +27,15 @@ class engine {
 
 class tuned_engine : public engine {
  public:
+  // These three take numbers. Their default bodies are composed of the calls above.
+
+  /// The distinct keys, and for each row the i64 number of its key among them.
+  virtual column_table inverse_index(column_view keys);
+  /// The distinct keys, and the i64 first row of each.
+  virtual column_table first_occurrence(column_view keys);
+  /// The `wanted` most frequent keys and their counts, by falling count and then by key.
+  virtual column_table top(column_view keys, std::size_t wanted, input_order order);
+
   /// Words that were all punctuation stay in, as empty strings, here and in `count_tokens`.
   virtual column tokenize(std::string_view text, const token_options& options) = 0;
   virtual column_table count_tokens(std::string_view text, const token_options& options) = 0;

@@ -12,9 +12,13 @@
 namespace kvtool::detail {
 
 constexpr dtype reduced_type(reduce_op op, dtype values) {
-  if (op == reduce_op::min || op == reduce_op::max) return values;
-  if (op == reduce_op::count) return dtype::i64;
-  if (op == reduce_op::mean || is_float(values)) return dtype::f64;
+  switch (result_kind_of(op)) {
+    case result_kind::value: return values;
+    case result_kind::tally: return dtype::i64;
+    case result_kind::real: return dtype::f64;
+    case result_kind::total: break;
+  }
+  if (is_float(values)) return dtype::f64;
   return is_signed_integer(values) ? dtype::i64 : dtype::u64;
 }
 

@@ -90,14 +90,15 @@ record_field parse_field(std::string name, const std::string& type_name) {
     fail("the .npy type " + quote(type_name) + " is unknown or too large");
   }
   const char letter = rest.front() == 'b' ? 'u' : rest.front();
-  return {
-      std::move(name),
-      letter == 'S' || letter == 'U' ? dtype::str : parse_dtype(letter + std::to_string(8 * size)),
-      type_name,
-      0,
-      letter == 'U' ? 4 * size : size,
-      big_endian && letter != 'S',
-      letter == 'U'};
+  return {std::move(name),
+          letter == 'S' || letter == 'U' ? dtype::str
+          : letter == 'f' && size == 2   ? std::nullopt
+                                         : parse_dtype(letter + std::to_string(8 * size)),
+          type_name,
+          0,
+          letter == 'U' ? 4 * size : size,
+          big_endian && letter != 'S',
+          letter == 'U'};
 }
 
 record_layout parse_layout(literal_reader& reader) {
