@@ -5,5 +5,6 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(kvtool-bench ${sources})
 kvtool_target_defaults(kvtool-bench)
+target_compile_options(kvtool-bench PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_link_libraries(kvtool-bench PRIVATE kvtool::kvtool CLI11::CLI11 nlohmann_json::nlohmann_json
                                            OpenMP::OpenMP_CXX)

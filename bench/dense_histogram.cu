@@ -1,10 +1,15 @@
 // Baseline: CUB's DeviceHistogram up to 256 bins, the most it keeps in shared memory. Beyond that,
-// sort, upper_bound and adjacent difference.
+// a sort of the bits that the bins need, upper_bound and adjacent difference.
+#include <kvtool/dense_histogram.hpp>
+
 #include <thrust/adjacent_difference.h>
 #include <thrust/binary_search.h>
 #include <cub/device/device_histogram.cuh>
 
+#include <bit>
+
 #include "cub_sorts.cuh"
+#include "harness.cuh"
 
 namespace kvtool::bench {
 namespace {
@@ -24,7 +29,8 @@ void baseline(const array<u32>& keys, const array<count_type>& counts) {
   }
   const array<u32> sorted(keys.size());
   const thrust::counting_iterator<u32> bins(0);
-  cub_sort(keys.begin(), sorted.begin(), keys.size());
+  cub_sort(keys.begin(), sorted.begin(), keys.size(),
+           static_cast<int>(std::bit_width(counts.size() - 1)));
   thrust::upper_bound(nosync(), sorted.begin(), sorted.end(), bins,
                       bins + static_cast<std::ptrdiff_t>(counts.size()), counts.begin());
   thrust::adjacent_difference(nosync(), counts.begin(), counts.end(), counts.begin());
@@ -55,8 +61,8 @@ workload dense(const std::string& name, double target, u64 bins,
 
 void add_dense_histograms(catalogue& all) {
   all.headline.insert(all.headline.end(),
-                      {dense("dense-256", 1.4, 256), dense("dense-64k", 4.5, 1 << 16),
-                       dense("dense-16m", 2, 1 << 24)});
+                      {dense("dense-256", 1.5, 256), dense("dense-64k", 6.5, 1 << 16),
+                       dense("dense-16m", 2.8, 1 << 24)});
   for (const u64 bins : {1, 257, 172801, 1 << 25, (1 << 25) + 1, 1 << 28}) {
     all.sweep.push_back(dense("dense-" + std::to_string(bins) + "-bins", sweep_target, bins));
   }

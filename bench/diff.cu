@@ -1,10 +1,13 @@
 // Baseline for sorted sides: merge_by_key with b negated, then reduce_by_key. For shuffled sides:
 // concatenate, sort_by_key, reduce_by_key.
+#include <kvtool/diff.hpp>
+
 #include <thrust/merge.h>
 
 #include <bit>
 
 #include "cub_sorts.cuh"
+#include "harness.cuh"
 
 namespace kvtool::bench {
 namespace {
@@ -104,8 +107,8 @@ workload difference(const std::string& name, double target, sides form) {
 }  // namespace
 
 void add_differences(catalogue& all) {
-  all.headline.push_back(difference("diff-sorted", 1.8, {}));
-  all.headline.push_back(difference("diff-shuffled", 1.4, {.sorted = false}));
+  all.headline.push_back(difference("diff-sorted", 1.75, {}));
+  all.headline.push_back(difference("diff-shuffled", 1.6, {.sorted = false}));
   for (const bool sorted : {true, false}) {
     const auto add = [&](const std::string& name, sides form) {
       form.sorted = sorted;

@@ -1,11 +1,7 @@
-// Baseline: scan the counts, scatter each run's number to its start, max-scan, gather.
-// Peer: cub::DeviceCopy::Batched from constant iterators.
-#include <thrust/fill.h>
-#include <thrust/gather.h>
-#include <thrust/iterator/constant_iterator.h>
-#include <thrust/scatter.h>
-#include <cub/device/device_copy.cuh>
+// Baseline: CUB's batched copy from constant iterators. Peer: the recipe of scans.
+#include <kvtool/expand.hpp>
 
+#include "expansions.cuh"
 #include "harness.cuh"
 
 namespace kvtool::bench {
@@ -25,42 +21,6 @@ struct count_pattern {
   u32 giant;
 };
 
-struct repeat_key {
-  __host__ __device__ thrust::constant_iterator<u32> operator()(u32 key) const {
-    return thrust::constant_iterator<u32>(key);
-  }
-};
-
-struct run_target {
-  __host__ __device__ u32* operator()(u32 offset) const { return out + offset; }
-
-  u32* out;
-};
-
-void baseline(const array<u32>& keys, const array<u32>& counts, const array<u32>& out) {
-  const array<u32> offsets(counts.size());
-  const array<u32> sources(out.size());
-  const thrust::counting_iterator<u32> rows(0);
-  thrust::exclusive_scan(nosync(), counts.begin(), counts.end(), offsets.begin());
-  check(cudaMemsetAsync(sources.begin(), 0, sources.bytes(), stream()));
-  thrust::scatter_if(nosync(), rows, rows + static_cast<std::ptrdiff_t>(counts.size()),
-                     offsets.begin(), counts.begin(), sources.begin());
-  thrust::inclusive_scan(nosync(), sources.begin(), sources.end(), sources.begin(),
-                         thrust::maximum<u32>());
-  thrust::gather(nosync(), sources.begin(), sources.end(), keys.begin(), out.begin());
-}
-
-void batched_copy(const array<u32>& keys, const array<u32>& counts, const array<u32>& out) {
-  const array<u32> offsets(counts.size());
-  thrust::exclusive_scan(nosync(), counts.begin(), counts.end(), offsets.begin());
-  run_cub([&](char* scratch, std::size_t& bytes) {
-    return cub::DeviceCopy::Batched(
-        scratch, bytes, thrust::make_transform_iterator(keys.begin(), repeat_key()),
-        thrust::make_transform_iterator(offsets.begin(), run_target{out.begin()}), counts.begin(),
-        static_cast<std::int64_t>(counts.size()), stream());
-  });
-}
-
 measurement run(const settings& options, count_pattern pattern) {
   const array<u32> keys(pattern.recipe.rows, key_from<u32>{pattern.recipe});
   const array<u32> counts(keys.size(), pattern);
@@ -68,18 +28,19 @@ measurement run(const settings& options, count_pattern pattern) {
   const array<u32> found(expected.size());
   u32* end = nullptr;
   measurement result = measure(
-      options, {[&] { baseline(keys, counts, expected); },
-                [&] {
-                  end = kvtool::expand(policy(), keys.begin(), keys.end(), counts.begin(),
-                                       found.begin());
-                },
-                [&] { found.poison(); },
-                [&] { return end == found.end() && found.starts_like(expected, found.size()); }});
+      options,
+      {[&] { expand_by_batched_copy(keys.begin(), counts.begin(), keys.size(), expected.begin()); },
+       [&] {
+         end = kvtool::expand(policy(), keys.begin(), keys.end(), counts.begin(), found.begin());
+       },
+       [&] { found.poison(); },
+       [&] { return end == found.end() && found.starts_like(expected, found.size()); }});
   result.input_bytes = keys.bytes() + counts.bytes();
   result.output_bytes = found.bytes();
   if (!options.profile) {
-    result.peer_ms["cub_batched_copy"] =
-        median_ms(options.repeats, [&] { batched_copy(keys, counts, found); });
+    result.peer_ms["scans"] = median_ms(options.repeats, [&] {
+      expand_by_scans(keys.begin(), counts.begin(), keys.size(), found.begin());
+    });
     result.verified = result.verified && found.starts_like(expected, found.size());
   }
   return result;
@@ -101,8 +62,8 @@ workload expansion(const std::string& name, double target, u32 largest, u32 one_
 
 void add_expansions(catalogue& all) {
   all.headline.insert(all.headline.end(),
-                      {expansion("expand-1", 1.9, 2), expansion("expand-16", 4, 32),
-                       expansion("expand-4096", 4.5, 8192)});
+                      {expansion("expand-1", 2.8, 2), expansion("expand-16", 1.75, 32),
+                       expansion("expand-4096", 1.03, 8192)});
   all.sweep.push_back(expansion("expand-one-holds-half", sweep_target, 32, 1, true));
   all.sweep.push_back(expansion("expand-mostly-zero", sweep_target, 200, 100));
   for (int power = 10; power <= 30; power += 4) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <stdexcept>
 
 namespace kvtool::bench {
 namespace {
@@ -30,60 +29,6 @@ class event {
 
 }  // namespace
 
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-cudaStream_t stream() {
-  static cudaStream_t the_stream = [] {
-    cudaStream_t created = nullptr;
-    check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking));
-    return created;
-  }();
-  return the_stream;
-}
-
-pool& pool::instance() {
-  static pool the_pool;
-  return the_pool;
-}
-
-char* pool::allocate(std::ptrdiff_t bytes) {
-  const auto size = std::max<std::size_t>(1, static_cast<std::size_t>(bytes));
-  char* block = nullptr;
-  if (const auto cached = free_.find(size); cached != free_.end()) {
-    block = cached->second;
-    free_.erase(cached);
-  } else if (cudaMalloc(&block, size) != cudaSuccess) {
-    cudaGetLastError();
-    trim();
-    check(cudaMalloc(&block, size));
-  }
-  taken_[block] = size;
-  held_ += size;
-  peak_ = std::max(peak_, held_);
-  return block;
-}
-
-void pool::deallocate(char* block, std::size_t /*bytes*/) {
-  const std::size_t size = taken_.extract(block).mapped();
-  held_ -= size;
-  free_.emplace(size, block);
-}
-
-void pool::trim() {
-  for (const auto& [size, block] : free_) check(cudaFree(block));
-  free_.clear();
-}
-
-std::size_t pool::peak_during(const std::function<void()>& work) {
-  const std::size_t before = peak_ = held_;
-  work();
-  return peak_ - before;
-}
-
-void trim_pool() { pool::instance().trim(); }
-
 double median_ms(int repeats, const std::function<void()>& work,
                  const std::function<void()>& before, const std::function<void()>& after) {
   const event start;
@@ -91,7 +36,7 @@ double median_ms(int repeats, const std::function<void()>& work,
   std::vector<double> times;
   for (int run = 0; run <= repeats; ++run) {
     if (before) before();
-    check(cudaStreamSynchronize(stream()));
+    wait_for_stream();
     start.record();
     work();
     stop.record();
@@ -116,7 +61,7 @@ measurement measure(const settings& options, const contest& sides) {
   const auto start = std::chrono::steady_clock::now();
   while (std::chrono::steady_clock::now() - start < settling_time) {
     sides.baseline();
-    check(cudaStreamSynchronize(stream()));
+    wait_for_stream();
   }
   result.baseline_ms = median_ms(options.repeats, sides.baseline);
   result.scratch_bytes = pool::instance().peak_during(sides.kvtool);

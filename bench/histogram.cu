@@ -1,10 +1,12 @@
 // Baseline: CUB's radix sort, then its run-length encode.
-#include <cub/device/device_run_length_encode.cuh>
+#include <kvtool/histogram.hpp>
 
 #include <bit>
 
 #include "base/tuning.hpp"
 #include "cub_sorts.cuh"
+#include "harness.cuh"
+#include "recipes.cuh"
 
 namespace kvtool::bench {
 namespace {
@@ -28,14 +30,8 @@ measurement run(const settings& options, data::recipe recipe, preparation prepar
 
   const auto sort_and_encode = [&](int end_bit) {
     const array<Key> sorted(told ? 0 : rows);
-    const array<int> runs(1);
     if (!told) cub_sort(keys.begin(), sorted.begin(), rows, end_bit);
-    run_cub([&](char* scratch, std::size_t& bytes) {
-      return cub::DeviceRunLengthEncode::Encode(scratch, bytes, (told ? keys : sorted).begin(),
-                                                expected.keys.begin(), expected.values.begin(),
-                                                runs.begin(), static_cast<int>(rows), stream());
-    });
-    return static_cast<std::size_t>(runs.read(0));
+    return encode_runs((told ? keys : sorted).begin(), rows, expected);
   };
   measurement result = measure_table(
       options, expected, [&] { return sort_and_encode(8 * sizeof(Key)); },
@@ -110,19 +106,19 @@ void add_sweep(catalogue& all, const std::string& type) {
 void add_histograms(catalogue& all) {
   all.headline.insert(
       all.headline.end(),
-      {headline<u32>("hist-u32-range-1k", 12, shape::range, 1024),
-       headline<u32>("hist-u32-range-1m", 3.5, shape::range, 1 << 20),
-       headline<u32>("hist-u32-uniform", 1.8, shape::uniform),
-       headline<u32>("hist-u32-zipf", 1.8, shape::zipf, 1 << 24),
-       headline<u32>("hist-u32-equal", 10, shape::equal),
-       headline<u32>("hist-u32-sorted", 2, shape::scattered, 1 << 20, preparation::sort_and_tell),
+      {headline<u32>("hist-u32-range-1k", 14, shape::range, 1024),
+       headline<u32>("hist-u32-range-1m", 4.8, shape::range, 1 << 20),
+       headline<u32>("hist-u32-uniform", 1.9, shape::uniform),
+       headline<u32>("hist-u32-zipf", 2.3, shape::zipf, 1 << 24),
+       headline<u32>("hist-u32-equal", 13.5, shape::equal),
+       headline<u32>("hist-u32-sorted", 2.3, shape::scattered, 1 << 20, preparation::sort_and_tell),
        headline<u32>("hist-u32-sorted-untold", sweep_target, shape::scattered, 1 << 20,
                      preparation::sort),
-       headline<float>("hist-f32-normal", 1.3, shape::normal),
-       headline<u64>("hist-u64-few", 14, shape::scattered, 1024),
-       headline<u64>("hist-u64-1m", 2.5, shape::scattered, 1 << 20),
-       headline<u64>("hist-u64-uniform", 2.2, shape::uniform),
-       headline<u64>("hist-u64-sparse-bits", 1.3, shape::sparse_bits)});
+       headline<float>("hist-f32-normal", 1.6, shape::normal),
+       headline<u64>("hist-u64-few", 16, shape::scattered, 1024),
+       headline<u64>("hist-u64-1m", 2.7, shape::scattered, 1 << 20),
+       headline<u64>("hist-u64-uniform", 2.5, shape::uniform),
+       headline<u64>("hist-u64-sparse-bits", 1.6, shape::sparse_bits)});
   add_sweep<u32>(all, "u32");
   add_sweep<u64>(all, "u64");
 }

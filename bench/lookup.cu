@@ -1,5 +1,8 @@
 // Baseline: lower_bound in the sorted keys, then gather. Building the map is timed apart.
+#include <kvtool/sorted_map.hpp>
+
 #include <thrust/binary_search.h>
+#include <thrust/equal.h>
 #include <thrust/gather.h>
 
 #include "harness.cuh"
@@ -60,8 +63,8 @@ workload lookup(const std::string& name, double target, data::recipe table) {
 }  // namespace
 
 void add_lookups(catalogue& all) {
-  all.headline.push_back(lookup("lookup-1m", 3.6, {data::shape::unique, 1 << 20}));
-  all.headline.push_back(lookup("lookup-64m", 2.8, {data::shape::unique, 1 << 26}));
+  all.headline.push_back(lookup("lookup-1m", 6.5, {data::shape::unique, 1 << 20}));
+  all.headline.push_back(lookup("lookup-64m", 5.5, {data::shape::unique, 1 << 26}));
   all.sweep.push_back(
       lookup("lookup-clustered", sweep_target, {data::shape::clustered, 1 << 20, 1 << 24}));
   all.sweep.push_back(lookup("lookup-skewed", sweep_target, {data::shape::sparse_bits, 1 << 22}));

@@ -4,10 +4,12 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <fstream>
 #include <regex>
 
+#include "grid.hpp"
 #include "workload.hpp"
 
 namespace kvtool::bench {
@@ -20,7 +22,10 @@ struct arguments {
   settings options;
   std::string filter = ".";
   std::string json_path;
+  grid_settings grid;
+  bool large = false;
   bool sweep = false;
+  bool everyday = false;
 };
 
 class session {
@@ -34,9 +39,14 @@ class session {
     auto rows = nlohmann::json::array();
     for (const workload& item : workloads) {
       if (!std::regex_search(item.name, filter_)) continue;
-      const measurement result = item.run(given_.options);
+      try {
+        const measurement result = item.run(given_.options);
+        if (!given_.options.profile) rows.push_back(report(item, result));
+      } catch (const std::exception& failure) {
+        std::printf("%-34s FAILED: %s\n", item.name.c_str(), failure.what());
+        all_verified_ = false;
+      }
       trim_pool();
-      if (!given_.options.profile) rows.push_back(report(item, result));
     }
     return rows;
   }
@@ -53,7 +63,7 @@ class session {
         ratio >= item.target || (item.target == sweep_target &&
                                  result.kvtool_ms <= result.baseline_ms + small_input_slack_ms);
     all_verified_ = all_verified_ && result.verified;
-    std::printf("%-34s %9.3f %9.3f %7.2f %6.1f %7.2f %4zu MiB", item.name.c_str(), result.kvtool_ms,
+    std::printf("%-34s %9.3f %9.3f %7.2f %6.2f %7.2f %4zu MiB", item.name.c_str(), result.kvtool_ms,
                 result.baseline_ms, ratio, item.target, result.kvtool_ms / floor_ms,
                 result.scratch_bytes >> 20);
     for (const auto& [peer, ms] : result.peer_ms) std::printf("  %s %.3f", peer.c_str(), ms);
@@ -77,9 +87,8 @@ class session {
   bool all_verified_ = true;
 };
 
-int run(const arguments& given) {
-  const auto gpu = find_gpu();
-  if (!gpu) throw device_error("no usable GPU");
+/// Returns whether every result was right.
+bool run_large(const arguments& given, nlohmann::json& output) {
   catalogue all;
   add_histograms(all);
   add_dense_histograms(all);
@@ -90,17 +99,51 @@ int run(const arguments& given) {
   add_texts(all);
 
   session measured(given);
-  nlohmann::json output{{"device", gpu->name},
-                        {"rows", given.options.rows},
-                        {"copy_bytes_per_second", measured.bytes_per_ms() * 1000},
-                        {"results", measured.run(all.headline)}};
+  output["rows"] = given.options.rows;
+  output["copy_bytes_per_second"] = measured.bytes_per_ms() * 1000;
+  output["results"] = measured.run(all.headline);
   if (given.sweep) output["sweep"] = measured.run(all.sweep);
-  std::printf("%s, copy at %.2f TB/s\n", gpu->name.c_str(), measured.bytes_per_ms() * 1e-9);
+  std::printf("Copies run at %.2f TB/s\n", measured.bytes_per_ms() * 1e-9);
+  return measured.all_verified();
+}
+
+bool run_jobs(const std::vector<grid_job>& jobs, const arguments& given, nlohmann::json& output) {
+  const std::vector<grid_line> lines = run_grid(jobs, given.grid);
+  output = nlohmann::json::array();
+  for (const grid_line& line : lines) {
+    auto cases = nlohmann::json::array();
+    for (const auto& [shape, result] : line.cases) {
+      cases.push_back({{"shape", name_of(shape)},
+                       {"kvtool_us", result.kvtool_us},
+                       {"baseline_us", result.baseline_us},
+                       {"verified", result.failure.empty()},
+                       {"failure", result.failure}});
+    }
+    output.push_back({{"job", line.job->name},
+                      {"title", line.job->title},
+                      {"rows", line.rows},
+                      {"ratio", line.mean_ratio()},
+                      {"target", line.target()},
+                      {"least_target", line.job->least_ratio},
+                      {"meets_target", line.meets_target()},
+                      {"cases", cases}});
+  }
+  return std::ranges::all_of(lines, &grid_line::verified);
+}
+
+int run(const arguments& given) {
+  const auto gpu = find_gpu();
+  if (!gpu) throw device_error("no usable GPU");
+  std::printf("%s\n", gpu->name.c_str());
+  nlohmann::json output{{"device", gpu->name}};
+  bool verified = true;
+  if (given.everyday) verified &= run_jobs(everyday_jobs(), given, output["everyday"]);
+  if (given.large || given.sweep || !given.everyday) verified &= run_large(given, output);
   if (!given.json_path.empty() && !(std::ofstream(given.json_path) << output.dump(1) << '\n'
                                                                    << std::flush)) {
     throw io_error("cannot write " + given.json_path);
   }
-  return measured.all_verified() ? 0 : 1;
+  return verified ? 0 : 1;
 }
 
 }  // namespace
@@ -110,15 +153,23 @@ int main(int argc, char** argv) try {
   kvtool::bench::arguments given;
   CLI::App app("Times kvtool beside Thrust and CUB. Exits with 1 if any result differs.");
   app.add_option("--json", given.json_path, "Write the results to this file");
-  app.add_option("--filter", given.filter, "Run the workloads whose names match this expression");
-  app.add_option("--rows", given.options.rows, "Rows per workload")
+  app.add_flag("--everyday", given.everyday, "Run everyday calls on 10^4 to 10^8 rows");
+  app.add_flag("--large", given.large, "Run the workloads of 2^28 rows, which is the default");
+  app.add_flag("--sweep", given.sweep, "Run those, and sweep sizes and shapes, looking for cliffs");
+  app.add_option("--filter", given.filter, "Run the workloads or jobs that match this expression");
+  app.add_option("--shape", given.grid.shapes, "Run the jobs on the shapes that match this one");
+  app.add_option("--rows", given.grid.sizes, "Rows per workload; for jobs, a list with commas")
+      ->delimiter(',')
       ->check(CLI::Range(1024, 1 << 30));
-  app.add_option("--repeats", given.options.repeats, "Timed runs per side")
+  app.add_option("--repeats", given.grid.repeats, "Timed runs per side")
       ->check(CLI::Range(1, 1000));
-  app.add_flag("--sweep", given.sweep, "Also sweep sizes and shapes, looking for cliffs");
   app.add_flag("--profile", given.options.profile,
                "Only call kvtool once, inside a profiler range");
   CLI11_PARSE(app, argc, argv);
+  given.grid.jobs = given.filter;
+  given.grid.profile = given.options.profile;
+  if (!given.grid.sizes.empty()) given.options.rows = given.grid.sizes.back();
+  if (given.grid.repeats != 0) given.options.repeats = given.grid.repeats;
   return kvtool::bench::run(given);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "kvtool-bench: %s\n", failure.what());

@@ -1,7 +1,10 @@
 // Baseline: CUB's SortPairs, then ReduceByKey.
+#include <kvtool/reduce.hpp>
+
 #include <cub/device/device_reduce.cuh>
 
 #include "cub_sorts.cuh"
+#include "harness.cuh"
 
 namespace kvtool::bench {
 namespace {
@@ -45,8 +48,8 @@ workload summation(const std::string& name, double target, u64 distinct) {
 }  // namespace
 
 void add_reductions(catalogue& all) {
-  all.headline.push_back(summation("reduce-sum-1k", 3, 1024));
-  all.headline.push_back(summation("reduce-sum-1m", 1.2, 1 << 20));
+  all.headline.push_back(summation("reduce-sum-1k", 4.5, 1024));
+  all.headline.push_back(summation("reduce-sum-1m", 1.6, 1 << 20));
   for (int power = 0; power <= 28; power += 4) {
     all.sweep.push_back(
         summation("reduce-distinct-2^" + std::to_string(power), sweep_target, u64{1} << power));

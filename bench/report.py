@@ -13,7 +13,7 @@ from typing import TypedDict
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PEERS = {
     "cub_true_bits": "CUB, true bits",
-    "cub_batched_copy": "CUB batched copy",
+    "scans": "Scans",
     "pytorch": "PyTorch",
     "cupy": "CuPy",
 }

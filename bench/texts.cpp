@@ -143,7 +143,7 @@ measurement run(const settings& options, token_kind kind) {
 
 void add_texts(catalogue& all) {
   all.headline.push_back(
-      {"words-1g", 20, [](const settings& options) { return run(options, token_kind::words); }});
+      {"words-1g", 30, [](const settings& options) { return run(options, token_kind::words); }});
   all.headline.push_back(
       {"urls-1g", 1, [](const settings& options) { return run(options, token_kind::lines); }});
 }
