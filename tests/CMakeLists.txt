@@ -54,6 +54,8 @@ if(KVTOOL_HAS_CUDA)
   gtest_discover_tests(kvtool-large-tests DISCOVERY_MODE PRE_TEST PROPERTIES RUN_SERIAL ON)
 endif()
 
+add_subdirectory(release)
+
 if(KVTOOL_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_compile_options(kvtool-io PRIVATE -fsanitize=fuzzer-no-link)
   foreach(parser npy csv quantity)

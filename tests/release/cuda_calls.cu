@@ -1,0 +1,2 @@
+// The same program under nvcc.
+#include "thrust_calls.cpp"
