@@ -4,7 +4,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Files are the command's business, so the library's users need none of these packages.
-file(GLOB io_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/io/*.cpp)
+file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/io/*.cpp)
 add_library(kvtool-io STATIC ${io_sources})
 kvtool_target_defaults(kvtool-io)
 target_link_libraries(kvtool-io PUBLIC kvtool::kvtool fmt::fmt-header-only

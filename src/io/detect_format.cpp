@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "columns/dtypes.hpp"
-#include "io/npy_header.hpp"
-#include "io/records.hpp"
-#include "io/text_stream.hpp"
+#include "io/file/text_stream.hpp"
+#include "io/npy/npy_header.hpp"
+#include "io/text/records.hpp"
 
 namespace kvtool::io {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/input_file.hpp"
+#include "io/file/input_file.hpp"
 #include "io/source.hpp"
 
 namespace kvtool::io {

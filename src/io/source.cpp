@@ -3,9 +3,9 @@
 #include <kvtool/error.hpp>
 
 #include "columns/key_maps.hpp"
-#include "io/binary_source.hpp"
 #include "io/detect_format.hpp"
-#include "io/text_source.hpp"
+#include "io/npy/binary_source.hpp"
+#include "io/text/text_source.hpp"
 
 namespace kvtool::io {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "io/number_text.hpp"
-#include "io/output_file.hpp"
+#include "io/file/output_file.hpp"
+#include "io/render/number_text.hpp"
 #include "io/schema.hpp"
 
 namespace kvtool::io {

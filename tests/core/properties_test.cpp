@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "columns/select_rows.hpp"
-#include "io/number_text.hpp"
+#include "io/render/number_text.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 

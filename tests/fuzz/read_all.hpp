@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-#include "io/number_text.hpp"
+#include "io/render/number_text.hpp"
 #include "io/source.hpp"
 
 namespace kvtool::fuzz {

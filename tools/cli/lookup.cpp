@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "io/cell_types.hpp"
+#include "io/text/cell_types.hpp"
 #include "stream/sorted_lookup.hpp"
 
 namespace kvtool::cli {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "io/npy_header.hpp"
+#include "io/npy/npy_header.hpp"
 
 namespace kvtool::cli {
 namespace {

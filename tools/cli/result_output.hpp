@@ -6,7 +6,7 @@
 #pragma once
 
 #include "cli/inputs.hpp"
-#include "io/plot.hpp"
+#include "io/render/plot.hpp"
 #include "os/batch_spool.hpp"
 
 namespace kvtool::cli {

@@ -1,5 +1,5 @@
 // Raw output, and .npy output of numbers.
-#include "io/npy_header.hpp"
+#include "io/npy/npy_header.hpp"
 #include "io/writer.hpp"
 
 namespace kvtool::io {

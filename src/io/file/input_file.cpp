@@ -1,4 +1,4 @@
-#include "io/input_file.hpp"
+#include "io/file/input_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

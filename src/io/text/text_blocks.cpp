@@ -1,4 +1,4 @@
-#include "io/text_blocks.hpp"
+#include "io/text/text_blocks.hpp"
 
 #include <fmt/format.h>
 

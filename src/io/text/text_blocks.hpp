@@ -2,8 +2,8 @@
 #pragma once
 
 #include "columns/string_layout.hpp"
-#include "io/records.hpp"
-#include "io/text_stream.hpp"
+#include "io/file/text_stream.hpp"
+#include "io/text/records.hpp"
 
 namespace kvtool::io {
 

@@ -1,4 +1,4 @@
-#include "io/output_file.hpp"
+#include "io/file/output_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 // CSV, TSV and JSON output. A row is its cells with fixed text around them.
-#include "io/cell_text.hpp"
-#include "io/ordered_output.hpp"
+#include "io/file/ordered_output.hpp"
+#include "io/render/cell_text.hpp"
 #include "io/writer.hpp"
 
 namespace kvtool::io {

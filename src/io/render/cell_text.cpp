@@ -1,4 +1,4 @@
-#include "io/cell_text.hpp"
+#include "io/render/cell_text.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -5,8 +5,8 @@
 
 #include <istream>
 
-#include "io/cell_text.hpp"
-#include "io/text_source.hpp"
+#include "io/render/cell_text.hpp"
+#include "io/text/text_source.hpp"
 
 namespace kvtool::io {
 namespace {

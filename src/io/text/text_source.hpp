@@ -1,8 +1,8 @@
 // Sources for words, lines, CSV, TSV and JSON.
 #pragma once
 
-#include "io/table_layout.hpp"
-#include "io/text_stream.hpp"
+#include "io/file/text_stream.hpp"
+#include "io/text/table_layout.hpp"
 
 namespace kvtool::io {
 

@@ -1,6 +1,6 @@
 // A text column's type depends on all its cells, so the text is surveyed before it is read. The
 // survey ends as soon as nothing further could change a type.
-#include "io/text_source.hpp"
+#include "io/text/text_source.hpp"
 
 #include <fmt/format.h>
 #include <kvtool/host.hpp>
@@ -9,8 +9,8 @@
 
 #include "base/parallel.hpp"
 #include "columns/dtypes.hpp"
-#include "io/text_blocks.hpp"
-#include "io/text_columns.hpp"
+#include "io/text/text_blocks.hpp"
+#include "io/text/text_columns.hpp"
 
 namespace kvtool::io {
 namespace {

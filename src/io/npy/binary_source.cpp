@@ -1,4 +1,4 @@
-#include "io/binary_source.hpp"
+#include "io/npy/binary_source.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "base/text_escape.hpp"
-#include "io/npy_header.hpp"
+#include "io/npy/npy_header.hpp"
 
 namespace kvtool::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/text_columns.hpp"
+#include "io/text/text_columns.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "io/text_stream.hpp"
+#include "io/file/text_stream.hpp"
 
 #include <fmt/format.h>
 

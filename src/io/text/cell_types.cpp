@@ -1,11 +1,11 @@
-#include "io/cell_types.hpp"
+#include "io/text/cell_types.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <string>
 
 #include "columns/elements.hpp"
-#include "io/records.hpp"
+#include "io/text/records.hpp"
 
 namespace kvtool::io {
 namespace {

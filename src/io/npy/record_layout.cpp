@@ -1,4 +1,4 @@
-#include "io/record_layout.hpp"
+#include "io/npy/record_layout.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "columns/build_strings.hpp"
 #include "columns/elements.hpp"
-#include "io/ordered_output.hpp"
+#include "io/file/ordered_output.hpp"
 
 namespace kvtool::io {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/number_text.hpp"
+#include "io/render/number_text.hpp"
 #include "io/schema.hpp"
 
 namespace kvtool::io {

@@ -1,4 +1,4 @@
-#include "io/plot.hpp"
+#include "io/render/plot.hpp"
 
 #include <fmt/format.h>
 

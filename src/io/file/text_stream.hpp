@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "io/input_file.hpp"
+#include "io/file/input_file.hpp"
 
 namespace kvtool::io {
 

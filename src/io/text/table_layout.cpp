@@ -1,11 +1,11 @@
-#include "io/table_layout.hpp"
+#include "io/text/table_layout.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
-#include "io/cell_types.hpp"
+#include "io/text/cell_types.hpp"
 
 namespace kvtool::io {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "columns/string_layout.hpp"
-#include "io/npy_header.hpp"
+#include "io/npy/npy_header.hpp"
 #include "io/writer.hpp"
 #include "os/batch_spool.hpp"
 

@@ -1,8 +1,8 @@
 // Working out a CSV file's separator and header from its first lines.
 #pragma once
 
-#include "io/records.hpp"
 #include "io/source.hpp"
+#include "io/text/records.hpp"
 
 namespace kvtool::io {
 

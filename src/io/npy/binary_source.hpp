@@ -1,7 +1,7 @@
 // Sources for raw and .npy files.
 #pragma once
 
-#include "io/input_file.hpp"
+#include "io/file/input_file.hpp"
 #include "io/source.hpp"
 
 namespace kvtool::io {

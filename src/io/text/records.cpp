@@ -1,4 +1,4 @@
-#include "io/records.hpp"
+#include "io/text/records.hpp"
 
 #include <algorithm>
 

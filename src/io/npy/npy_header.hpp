@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/input_file.hpp"
-#include "io/record_layout.hpp"
+#include "io/file/input_file.hpp"
+#include "io/npy/record_layout.hpp"
 
 namespace kvtool::io {
 

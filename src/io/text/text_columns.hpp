@@ -1,9 +1,9 @@
 // The chosen columns of a block of text: surveying their cells, and parsing them.
 #pragma once
 
-#include "io/cell_types.hpp"
-#include "io/records.hpp"
 #include "io/schema.hpp"
+#include "io/text/cell_types.hpp"
+#include "io/text/records.hpp"
 
 namespace kvtool::io {
 
