@@ -15,9 +15,14 @@
 #include <vector>
 
 namespace kvtool {
+class column;
+
 namespace detail {
 
 class string_layout;
+
+/// The same bytes as numbers of another type of their width.
+column retyped(column numbers, dtype type);
 
 template <class Range>
 using element_t =
@@ -154,6 +159,7 @@ class column {
 
  private:
   friend class detail::string_layout;
+  friend column detail::retyped(column numbers, dtype type);
 
   [[nodiscard]] std::int64_t* offsets() { return reinterpret_cast<std::int64_t*>(offsets_.data()); }
   /// Makes room for more strings, and returns the bytes in use.

@@ -104,7 +104,7 @@ column expand_by_key(table_view source, column_view rows, column_view fill = {},
 /// a minus b by key. Keys of different types are compared by exact value.
 column_table diff(table_view a, table_view b, const diff_options& options = {}, execution how = {});
 
-/// Each distinct key, and the sum, least, greatest, mean or number of its values.
+/// Each distinct key, and `op` of its values.
 column_table reduce(table_view rows, reduce_op op, input_order order = input_order::any,
                     execution how = {});
 
@@ -126,6 +126,8 @@ column weighted_histogram(table_view rows, const dense_options& options = {}, ex
 
 /// One i64 count for each bin of `range`.
 column binned_histogram(column_view values, const equal_bins& range, execution how = {});
+/// The same where each row's key picks the bin, which gets the sum of such rows' values.
+column binned_histogram(table_view rows, const equal_bins& range, execution how = {});
 
 }  // namespace host
 }  // namespace kvtool

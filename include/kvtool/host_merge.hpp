@@ -1,11 +1,20 @@
 #pragma once
 
+#include <kvtool/detail/fail.hpp>
 #include <kvtool/detail/rules/arithmetic.hpp>
 #include <kvtool/detail/rules/key_bits.hpp>
 #include <kvtool/detail/trace.hpp>
 #include <kvtool/host.hpp>
 
 #include <vector>
+
+namespace kvtool::detail {
+
+/// One side's sums by key. A key that the join drops cannot overflow, and may be left out.
+column_table sums_for_join(table_view rows, operand which, column_view other_keys,
+                           const diff_options& options, execution how);
+
+}  // namespace kvtool::detail
 
 namespace kvtool::host {
 
@@ -16,8 +25,10 @@ template <class Key, class Total, class Operation>
 auto merge(table_view a, table_view b, Operation operation, Total a_fill = {}, Total b_fill = {},
            const diff_options& options = {}, execution how = {}) {
   return detail::traced_call("host::merge", [&] {
-    const column_table left = reduce(a, reduce_op::sum, options.order, how);
-    const column_table right = reduce(b, reduce_op::sum, options.order, how);
+    const column_table left =
+        detail::sums_for_join(a, detail::operand::first, b.keys, options, how);
+    const column_table right =
+        detail::sums_for_join(b, detail::operand::second, a.keys, options, how);
     const Key* a_keys = left.keys.as<Key>();
     const Key* b_keys = right.keys.as<Key>();
     const Total* a_totals = left.values.as<Total>();

@@ -4,6 +4,7 @@
 
 #include <kvtool/accumulator.hpp>
 #include <kvtool/host.hpp>
+#include <kvtool/host_group_by.hpp>
 #include <kvtool/host_merge.hpp>
 #include <kvtool/version.hpp>
 

@@ -21,6 +21,10 @@ std::string row_name(std::uint64_t row) { return "row " + std::to_string(row + 1
 
 std::string describe(column_view keys, std::size_t row) {
   if (is_text(keys.type())) return quote(keys.string_at(row));
+  if (is_half(keys.type())) {
+    const auto wide = static_cast<float>(value_reader(keys).real(row));
+    return describe({&wide, 1}, 0);
+  }
   return with_type(keys.type(), [&](auto zero) {
     std::array<char, 32> text{};
     const auto key = load<decltype(zero)>(keys.bytes(), row);

@@ -10,7 +10,8 @@
 
 namespace kvtool::detail {
 
-inline std::size_t most_threads() { return static_cast<std::size_t>(omp_get_max_threads()); }
+/// Ask this before starting any team: it also makes teams safe in a child of `fork`.
+std::size_t most_threads();
 
 /// Waking a thread costs more than moving less than this, and far more on a busy machine.
 inline std::size_t threads_for_bytes(std::size_t bytes) {
@@ -47,8 +48,10 @@ template <class Work>
 void parallel_rows(std::size_t rows, Work work) {
   constexpr std::size_t piece_rows = std::size_t{1} << 16;
   parallel_for(divide_up(rows, piece_rows), [&](std::size_t piece) {
+    // No store can alias a copy, so what it captured stays in registers.
+    const Work own = work;
     const std::size_t end = std::min(rows, (piece + 1) * piece_rows);
-    for (std::size_t row = piece * piece_rows; row < end; ++row) work(row);
+    for (std::size_t row = piece * piece_rows; row < end; ++row) own(row);
   });
 }
 

@@ -1,8 +1,19 @@
 #include "base/tasks.hpp"
 
+#include <pthread.h>
+
 #include "base/parallel.hpp"
 
 namespace kvtool::detail {
+
+std::size_t most_threads() {
+  const int threads = omp_get_max_threads();
+  // A child of fork inherits libgomp's record of its pool but not the threads, and would wait for
+  // them for ever. So the pool is ended first, and both processes start another when they need it.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+  return static_cast<std::size_t>(threads);
+}
 
 void run_tasks(std::size_t tasks, std::size_t threads,
                const std::function<void(std::size_t)>& work) {

@@ -25,6 +25,11 @@ void detail::require_type(dtype wanted, dtype actual) {
                          std::string(name_of(actual)));
 }
 
+column detail::retyped(column numbers, dtype type) {
+  numbers.type_ = type;
+  return numbers;
+}
+
 column_view::column_view(std::string_view chars, const std::int64_t* offsets, std::size_t size)
     : type_(dtype::str),
       bytes_(reinterpret_cast<const std::byte*>(chars.data())),

@@ -34,14 +34,12 @@ char* pack_part(const column_view& part, std::size_t row, bool is_last, char* ou
 
 column take_numbers(std::span<std::string_view> rests, dtype type) {
   column numbers(type, rests.size());
-  with_type(type, [&]<class T>(T) {
-    parallel_rows(rests.size(), [&, out = numbers.as<T>()](std::size_t row) {
-      std::uint64_t code = 0;
-      for (const char c : rests[row].substr(0, sizeof(T)))
-        code = code << 8 | static_cast<std::uint8_t>(c);
-      out[row] = decode_key<T>(static_cast<bits_t<sizeof(T)>>(code));
-      rests[row].remove_prefix(sizeof(T));
-    });
+  parallel_rows(rests.size(), [&, out = numbers.bytes(), width = size_of(type)](std::size_t row) {
+    std::uint64_t code = 0;
+    for (const char c : rests[row].substr(0, width))
+      code = code << 8 | static_cast<std::uint8_t>(c);
+    store_key(out, type, row, code);
+    rests[row].remove_prefix(width);
   });
   return numbers;
 }

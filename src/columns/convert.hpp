@@ -37,4 +37,15 @@ class converted {
   column_view view_;
 };
 
+/// Booleans as u8 and 16-bit floats as f32, which is how the engines take them.
+inline converted computable(column_view source) { return {source, arithmetic_type(source.type())}; }
+
+/// One side's values in a difference: integers meet floats as f64, where that is exact.
+inline converted subtractable(column_view values, dtype other) {
+  return {values, is_integer(values.type()) && is_float(other) ? dtype::f64 : values.type()};
+}
+
+/// The way back: an engine's result as `type`. Floats are rounded to it, and integers are its bits.
+column narrowed(column result, dtype type);
+
 }  // namespace kvtool::detail

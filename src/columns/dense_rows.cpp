@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/parallel.hpp"
+#include "columns/convert.hpp"
 #include "columns/elements.hpp"
 
 namespace kvtool::detail {
@@ -42,7 +43,9 @@ dense_rows::dense_rows(const dense_options& options, dtype total_type, std::size
   clear_totals(piece_);
 }
 
-void dense_rows::add(table_view sparse) {
+void dense_rows::add(table_view batch) {
+  const converted wide = computable(batch.keys);
+  const table_view sparse{wide, batch.values};
   const wide_int min = options_.min.value();
   const std::size_t rows = sparse.keys.size();
   with_type(sparse.keys.type(), [&]<class Key>(Key) {

@@ -24,7 +24,7 @@ class dense_rows {
   dense_rows(const dense_options& options, dtype total_type, std::size_t piece_bins, emitter emit);
 
   /// Throws as `host::dense_histogram` does, before it emits any of the batch.
-  void add(table_view sparse);
+  void add(table_view batch);
   void finish();
   /// As given, or as many as the keys have needed so far.
   [[nodiscard]] std::uint64_t bins() const { return bins_; }

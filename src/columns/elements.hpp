@@ -66,7 +66,9 @@ struct value_reader {
       : bytes(reinterpret_cast<const std::byte*>(totals)), width(sizeof(wide_int)) {}
 
   [[nodiscard]] KVTOOL_HOST_DEVICE double real(std::size_t row) const {
-    return width == 8 ? load<double>(bytes, row) : load<float>(bytes, row);
+    if (width == 8) return load<double>(bytes, row);
+    if (width == 4) return load<float>(bytes, row);
+    return format_of(type).widen(load<std::uint16_t>(bytes, row));
   }
 
   [[nodiscard]] KVTOOL_HOST_DEVICE wide_int integer(std::size_t row) const {
@@ -75,12 +77,20 @@ struct value_reader {
       case dtype::i8: return +load<std::int8_t>(bytes, row);
       case dtype::i16: return load<std::int16_t>(bytes, row);
       case dtype::i32: return load<std::int32_t>(bytes, row);
+      case dtype::boolean:
       case dtype::u8: return load<std::uint8_t>(bytes, row);
       case dtype::u16: return load<std::uint16_t>(bytes, row);
       case dtype::u32: return load<std::uint32_t>(bytes, row);
       case dtype::u64: return load<std::uint64_t>(bytes, row);
       default: return load<std::int64_t>(bytes, row);
     }
+  }
+
+  /// Any value as the nearest double.
+  [[nodiscard]] KVTOOL_HOST_DEVICE double number(std::size_t row) const {
+    if (is_float(type)) return real(row);
+    return type == dtype::u64 ? static_cast<double>(load<std::uint64_t>(bytes, row))
+                              : static_cast<double>(static_cast<std::int64_t>(integer(row)));
   }
 
   const std::byte* bytes = nullptr;
@@ -93,6 +103,7 @@ struct key_reader {
   key_reader(column_view keys) : bytes(keys.bytes()), type(keys.type()) {}
 
   KVTOOL_HOST_DEVICE std::uint64_t operator[](std::size_t row) const {
+    if (is_half(type)) return format_of(type).encode(load<std::uint16_t>(bytes, row));
     return with_type(type, [&](auto zero) -> std::uint64_t {
       return encode_key(load<decltype(zero)>(bytes, row));
     });
@@ -102,7 +113,27 @@ struct key_reader {
   dtype type;
 };
 
-/// Writes codes as keys of `type`, which may be narrower than `Code`.
+/// Stores the key of `type` that has this code as element `row`.
+KVTOOL_HOST_DEVICE inline void store_key(std::byte* bytes, dtype type, std::size_t row,
+                                         std::uint64_t code) {
+  if (is_half(type))
+    return store(bytes, row, half_format::decode(static_cast<std::uint16_t>(code)));
+  with_type(type, [&](auto zero) {
+    using key = decltype(zero);
+    store(bytes, row, decode_key<key>(static_cast<bits_t<sizeof(key)>>(code)));
+  });
+}
+
+/// Stores `value` as element `row` of any float type, rounded once and with one zero and one NaN.
+KVTOOL_HOST_DEVICE inline void store_real(std::byte* bytes, dtype type, std::size_t row,
+                                          double value) {
+  if (type == dtype::f64) return store(bytes, row, canonical_float(value));
+  if (type == dtype::f32) return store(bytes, row, canonical_float(static_cast<float>(value)));
+  const half_format format = format_of(type);
+  store(bytes, row, half_format::decode(format.encode(format.round(value))));
+}
+
+/// Writes codes as keys of `type`, which may be narrower than `Code` but is not a 16-bit float.
 template <class Code>
 struct key_writer {
   key_writer(std::byte* out, dtype type)

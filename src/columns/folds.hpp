@@ -5,6 +5,8 @@
 // does not fit.
 #pragma once
 
+#include <kvtool/detail/rules/statistics.hpp>
+#include <kvtool/error.hpp>
 #include <kvtool/reduce_op.hpp>
 
 #include "columns/elements.hpp"
@@ -27,7 +29,7 @@ struct fold_floats {
   KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(values.real(row)); }
   KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
-    store(out, row, canonical_float(total.value(averages ? static_cast<double>(rows) : 1)));
+    store(out, row, mean_of(total, averages ? rows : 1));
     return true;
   }
 
@@ -59,7 +61,7 @@ struct fold_integers {
   KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
     if (form == result::average) {
-      store(out, row, scaled_quotient(total, 0, static_cast<double>(rows)));
+      store(out, row, mean_of(total, rows));
     } else if (form == result::wide_sum) {
       store(out, row, total);
     } else {
@@ -91,13 +93,11 @@ struct fold_extremes {
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state best,
                                              std::size_t /*rows*/) const {
     const state code = is_float(values.type) && best == top ? nan_code() : largest ? best : ~best;
-    with_type(values.type, [&](auto zero) {
-      using value = decltype(zero);
-      store(out, row, decode_key<value>(static_cast<bits_t<sizeof(value)>>(code)));
-    });
+    store_key(out, values.type, row, code);
     return true;
   }
   [[nodiscard]] KVTOOL_HOST_DEVICE state nan_code() const {
+    if (is_half(values.type)) return format_of(values.type).encode(0xFFFF);
     return values.type == dtype::f32 ? key_codec<std::uint32_t>::encode_float(~0U)
                                      : key_codec<state>::encode_float(top);
   }
@@ -107,12 +107,53 @@ struct fold_extremes {
   bool largest;
 };
 
-/// Calls `work` with the fold that writes `op` of `values` to `out`. `op` is not count.
+/// What a reduction needs to know of a key's rows.
+enum class reduction_kind : std::uint8_t {
+  /// Their number.
+  tally,
+  /// Their values, once and in any order: `with_fold` has it.
+  fold,
+  /// Which comes first or last.
+  position,
+  /// Their values, twice.
+  spread,
+  /// Their values in ascending order.
+  ranks
+};
+
+constexpr reduction_kind kind_of_reduction(reduce_op op) {
+  switch (op) {
+    case reduce_op::sum:
+    case reduce_op::min:
+    case reduce_op::max:
+    case reduce_op::mean: return reduction_kind::fold;
+    case reduce_op::first:
+    case reduce_op::last: return reduction_kind::position;
+    case reduce_op::stddev: return reduction_kind::spread;
+    case reduce_op::median:
+    case reduce_op::distinct: return reduction_kind::ranks;
+    case reduce_op::count: break;
+  }
+  return reduction_kind::tally;
+}
+
+/// Calls `work` with the fold that writes `op` of `values` to `out`. Throws invalid_argument if
+/// `op` is of another kind.
 template <class Work>
 decltype(auto) with_fold(reduce_op op, column_view values, std::byte* out, Work work) {
   using result = fold_integers::result;
-  if (op == reduce_op::min || op == reduce_op::max)
-    return work(fold_extremes{values, out, op == reduce_op::max});
+  switch (op) {
+    case reduce_op::min:
+    case reduce_op::max: return work(fold_extremes{values, out, op == reduce_op::max});
+    case reduce_op::sum:
+    case reduce_op::mean: break;
+    case reduce_op::count:
+    case reduce_op::first:
+    case reduce_op::last:
+    case reduce_op::stddev:
+    case reduce_op::median:
+    case reduce_op::distinct: throw invalid_argument("this call takes only sum, min, max and mean");
+  }
   if (is_float(values.type())) return work(fold_floats{values, out, op == reduce_op::mean});
   const result form = is_signed_integer(values.type()) ? result::signed_sum : result::unsigned_sum;
   return work(fold_integers{values, out, op == reduce_op::mean ? result::average : form});

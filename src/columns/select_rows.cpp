@@ -62,6 +62,20 @@ column gather(column_view source, std::span<const std::int64_t> rows, column_vie
   return result;
 }
 
+column gather_rows(column_view elements, std::size_t width, std::span<const std::int64_t> rows) {
+  if (width == 1) return gather(elements, rows);
+  std::size_t size = 0;
+  if (__builtin_mul_overflow(rows.size(), width, &size)) size = SIZE_MAX;
+  column result(elements.type(), size);
+  with_bits(elements.type(), [&]<class Bits>(Bits) {
+    parallel_rows(rows.size(), [=, in = typed<Bits>(elements.bytes()),
+                                out = typed<Bits>(result.bytes())](std::size_t i) {
+      std::copy_n(in + rows[i] * width, width, out + i * width);
+    });
+  });
+  return result;
+}
+
 column_table most_frequent(table_view counted, std::size_t wanted) {
   const auto* counts = counted.values.as<count_type>();
   const auto rank = [counts](std::int64_t row) { return std::pair(-counts[row], row); };

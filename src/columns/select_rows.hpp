@@ -19,6 +19,9 @@ column concatenate(const batch_view& parts);
 /// The elements at `rows`. A negative row gives `fill`, which is one element or empty for zero.
 column gather(column_view source, std::span<const std::int64_t> rows, column_view fill = {});
 
+/// The rows of a matrix that `rows` name, none of which is negative.
+column gather_rows(column_view elements, std::size_t width, std::span<const std::int64_t> rows);
+
 /// The `wanted` rows of a histogram with the highest counts, by falling count and then by key.
 column_table most_frequent(table_view counted, std::size_t wanted);
 

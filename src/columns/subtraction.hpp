@@ -43,13 +43,7 @@ struct subtraction {
       store(out, row, static_cast<std::int64_t>(total));
       return fits<std::int64_t>(total);
     }
-    const double left = sum_of(a, in_a);
-    const double right = sum_of(b, in_b);
-    if (result == dtype::f64) {
-      store(out, row, canonical_float(left - right));
-    } else {
-      store(out, row, canonical_float(static_cast<float>(left - right)));
-    }
+    store_real(out, result, row, sum_of(a, in_a) - sum_of(b, in_b));
     return true;
   }
 

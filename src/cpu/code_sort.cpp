@@ -5,18 +5,6 @@
 namespace kvtool::detail::cpu {
 namespace {
 
-/// Up to here an insertion sort beats setting up a vectorised one.
-constexpr std::size_t few_items = 16;
-
-void insertion_sort(std::span<coded_pair> items) {
-  for (std::size_t i = 1; i < items.size(); ++i) {
-    const coded_pair item = items[i];
-    std::size_t at = i;
-    for (; at != 0 && item.code < items[at - 1].code; --at) items[at] = items[at - 1];
-    items[at] = item;
-  }
-}
-
 /// Finds a code's bucket without a branch.
 class splitter_tree {
  public:
@@ -54,7 +42,6 @@ class splitter_tree {
 }  // namespace
 
 void sort_by_code(std::span<coded_pair> items) {
-  if (items.size() <= few_items) return insertion_sort(items);
   if (!std::ranges::is_sorted(items, {}, &coded_pair::code))
     sort_bucket(items.data(), items.size());
 }

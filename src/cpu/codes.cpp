@@ -1,5 +1,7 @@
 #include "cpu/codes.hpp"
 
+#include "columns/convert.hpp"
+
 namespace kvtool::detail::cpu {
 
 std::optional<std::size_t> first_descent(const context& ctx, column_view keys) {
@@ -13,7 +15,7 @@ std::optional<std::size_t> first_descent(const context& ctx, column_view keys) {
   };
   const auto found = is_text(keys.type())
                          ? search([keys](std::size_t row) { return keys.string_at(row); })
-                         : with_codes(keys, search);
+                         : with_codes(computable(keys), search);
   const std::size_t row = std::ranges::min(found);
   return row < keys.size() ? std::optional(row) : std::nullopt;
 }

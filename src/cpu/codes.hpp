@@ -25,9 +25,10 @@ decltype(auto) with_reader(key_span<Bits> keys, Work work) {
   });
 }
 
-/// The same for a column of any type.
+/// The same for a column of any type but the 16-bit floats.
 template <class Work>
 decltype(auto) with_codes(column_view keys, Work work) {
+  if (is_half(keys.type())) fail_no_arithmetic(keys.type());
   return with_bits(keys.type(),
                    [&]<class Bits>(Bits) { return with_reader(key_span<Bits>(keys), work); });
 }

@@ -1,5 +1,7 @@
 #include "cpu/counters.hpp"
 
+#include "base/sampling.hpp"
+
 namespace kvtool::detail::cpu {
 namespace {
 
@@ -40,6 +42,19 @@ code_range range_of(const context& ctx, column_view keys) {
   });
   return {std::ranges::min(ranges, {}, &code_range::low).low,
           std::ranges::max(ranges, {}, &code_range::high).high};
+}
+
+std::optional<key_window> narrow_window(const context& ctx, column_view keys,
+                                        std::size_t most_bins) {
+  constexpr std::size_t sample_size = 64;
+  const key_reader codes(keys);
+  for (std::size_t i = 0; i < sample_size; ++i) {
+    const std::uint64_t code = codes[sample_row(i, sample_size, keys.size())];
+    if (std::max(code, codes[0]) - std::min(code, codes[0]) >= most_bins) return std::nullopt;
+  }
+  const auto [low, high] = range_of(ctx, keys);
+  if (high - low >= most_bins) return std::nullopt;
+  return key_window{low, high - low + 1};
 }
 
 bool count_window(const context& ctx, column_view keys, key_window window, count_type* counts) {

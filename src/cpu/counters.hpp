@@ -14,6 +14,11 @@ struct code_range {
 /// `keys` is not empty.
 code_range range_of(const context& ctx, column_view keys);
 
+/// A window of at most `most_bins` that holds every key, if there is one. A sample rules most out
+/// without a full read. `keys` is not empty.
+std::optional<key_window> narrow_window(const context& ctx, column_view keys,
+                                        std::size_t most_bins);
+
 /// Overwrites counts[0, window.bins), and returns whether any key lay outside the window.
 bool count_window(const context& ctx, column_view keys, key_window window, count_type* counts);
 

@@ -28,6 +28,7 @@ class cpu_engine final : public tuned_engine {
     return timed(cpu::diff, a, b, options);
   }
 
+  column_table inverse_index(column_view keys) override { return timed(cpu::inverse_index, keys); }
   column_table exact_sums(table_view rows) override { return timed(cpu::exact_sums, rows); }
 
   column tokenize(std::string_view text, const token_options& options) override {

@@ -25,8 +25,7 @@ std::array<std::size_t, lanes> search(key_span<Bits> keys, const std::array<Bits
 }  // namespace
 
 column expand_by_key(const context& ctx, table_view source, column_view rows, column_view fill) {
-  const ordered_rows table(ctx, source, input_order::any, operand::only,
-                           ordered_rows::ties::input_order);
+  const ordered_rows table(ctx, source, input_order::any);
   ctx.note("binary-search");
   column result(fill.type(), rows.size());
   const auto width = static_cast<std::uint32_t>(size_of(fill.type()));

@@ -1,6 +1,7 @@
 #include <kvtool/detail/fail.hpp>
 
 #include "cpu/counters.hpp"
+#include "cpu/frequent_keys.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/runs.hpp"
 #include "cpu/sort.hpp"
@@ -21,6 +22,13 @@ column_table count_runs(const context& ctx, dtype key_type, std::size_t rows, Co
   return result;
 }
 
+template <class CodeAt>
+column_table count_sorted(const context& ctx, dtype key_type, std::size_t rows, CodeAt code_at) {
+  const auto sorted = sorted_items(ctx, rows, code_at);
+  return count_runs(ctx, key_type, rows,
+                    [codes = sorted.data()](std::size_t row) { return codes[row]; });
+}
+
 column_table count_directly(const context& ctx, column_view keys, key_window window) {
   column_table result{column(keys.type(), window.bins), column(dtype::i64, window.bins)};
   auto* counts = result.values.as<count_type>();
@@ -39,18 +47,27 @@ column_table count_directly(const context& ctx, column_view keys, key_window win
   return result;
 }
 
-/// A window that holds every key, if a small one does. A sample rules most out without a full read.
-std::optional<key_window> narrow_window(const context& ctx, column_view keys) {
-  constexpr std::size_t sample_size = 64;
-  const std::size_t most_bins = std::min(most_wide_bins, 2 * keys.size() + 256);
-  const key_reader codes(keys);
-  for (std::size_t i = 0; i < sample_size; ++i) {
-    const std::uint64_t code = codes[sample_row(i, sample_size, keys.size())];
-    if (std::max(code, codes[0]) - std::min(code, codes[0]) >= most_bins) return std::nullopt;
-  }
-  const auto [low, high] = range_of(ctx, keys);
-  if (high - low >= most_bins) return std::nullopt;
-  return key_window{low, high - low + 1};
+column_table count_frequent(const context& ctx, column_view keys, const frequent_keys& frequent) {
+  // They keep the tables of two threads out of one cache line.
+  constexpr std::size_t spare_counters = 16;
+  const team workers(ctx, keys.size());
+  std::vector<std::vector<count_type>> counters(
+      workers.size(), std::vector<count_type>(frequent.size() + 1 + spare_counters));
+  const buffer<coded_pair> rest = frequent.sieve(workers, keys, {}, [&](const slotted_rows& rows) {
+    count_type* mine = counters[rows.worker].data();
+    for (const std::uint32_t slot : rows.slots) ++mine[slot];
+  });
+  column_table result = with_word(keys.type(), [&]<class Code>(Code) {
+    return count_sorted(ctx, keys.type(), rest.size(), [items = rest.data()](std::size_t row) {
+      return static_cast<Code>(items[row].code);
+    });
+  });
+  auto* counts = result.values.as<count_type>();
+  frequent.find_in(result.keys, [&](std::size_t slot, std::size_t row) {
+    counts[row] = 0;
+    for (const std::vector<count_type>& table : counters) counts[row] += table[slot];
+  });
+  return result;
 }
 
 }  // namespace
@@ -63,14 +80,13 @@ column_table histogram(const context& ctx, column_view keys, input_order order) 
         keys, [&](auto code_at) { return count_runs(ctx, keys.type(), keys.size(), code_at); });
   }
   if (order == input_order::sorted) fail_unsorted(*descent);
-  if (const auto window = narrow_window(ctx, keys))
+  if (const auto window = narrow_window(ctx, keys, std::min(most_wide_bins, 2 * keys.size() + 256)))
     return (window->bins <= ctx.thresholds.cpu_counters ? count_directly : count_wide_window)(
         ctx, keys, *window);
-  return with_codes(keys, [&](auto code_at) {
-    const auto sorted = sorted_items(ctx, keys.size(), code_at);
-    return count_runs(ctx, keys.type(), keys.size(),
-                      [codes = sorted.data()](std::size_t row) { return codes[row]; });
-  });
+  if (const auto frequent = frequent_keys::sampled(ctx, keys))
+    return count_frequent(ctx, keys, *frequent);
+  return with_codes(
+      keys, [&](auto code_at) { return count_sorted(ctx, keys.type(), keys.size(), code_at); });
 }
 
 }  // namespace kvtool::detail::cpu

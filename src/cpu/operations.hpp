@@ -11,6 +11,7 @@ column dense_histogram(const context& ctx, column_view keys, const dense_options
 column expand(const context& ctx, column_view values, column_view counts);
 column expand_by_key(const context& ctx, table_view source, column_view rows, column_view fill);
 column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order);
+column_table inverse_index(const context& ctx, column_view keys);
 column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options);
 
 void count_stored(const context& ctx, const stored_column& keys, std::size_t batch_rows,

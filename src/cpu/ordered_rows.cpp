@@ -5,23 +5,15 @@
 
 namespace kvtool::detail::cpu {
 
-ordered_rows::ordered_rows(const context& ctx, table_view rows, input_order order, operand which,
-                           ties rule)
+ordered_rows::ordered_rows(const context& ctx, table_view rows, input_order order, operand which)
     : rows_(rows) {
   const auto descent = first_descent(ctx, rows.keys);
   if (!descent) return;
   if (order == input_order::sorted) fail_unsorted(*descent, which);
 
-  // Each key carries its value, or its row number when ties must keep their order.
-  const bool by_row = rule == ties::input_order;
   const std::size_t size = rows.keys.size();
   const auto width = static_cast<std::uint32_t>(size_of(rows.values.type()));
-  const std::byte* values = rows.values.bytes();
-  const buffer<coded_pair> sorted = with_codes(rows.keys, [&](auto code_at) {
-    return sorted_items(ctx, size, [=](std::size_t row) {
-      return coded_pair{by_row ? row : load_bits(values, width, row), code_at(row)};
-    });
-  });
+  const buffer<coded_pair> sorted = sorted_pairs(ctx, rows.keys, rows.values);
 
   copy_ = {column(rows.keys.type(), size), column(rows.values.type(), size)};
   rows_ = view_of(copy_);
@@ -31,7 +23,7 @@ ordered_rows::ordered_rows(const context& ctx, table_view rows, input_order orde
       for (std::size_t row = part.first; row < part.last; ++row) {
         const auto [payload, code] = sorted[row];
         keys.put(row, static_cast<Code>(code));
-        store_bits(out, width, row, by_row ? load_bits(values, width, payload) : payload);
+        store_bits(out, width, row, payload);
       }
     });
   });

@@ -6,15 +6,12 @@
 
 namespace kvtool::detail::cpu {
 
-/// Rows in key order: the caller's own if they already were, otherwise a copy.
+/// Rows in stable key order: the caller's own if they already were, otherwise a copy.
 class ordered_rows {
  public:
-  /// Which of the rows that share a key comes first.
-  enum class ties : std::uint8_t { any, input_order };
-
   /// Throws unsorted_input if the rows were declared sorted and are not.
   ordered_rows(const context& ctx, table_view rows, input_order order,
-               operand which = operand::only, ties rule = ties::any);
+               operand which = operand::only);
 
   [[nodiscard]] column_view keys() const { return rows_.keys; }
   [[nodiscard]] column_view values() const { return rows_.values; }

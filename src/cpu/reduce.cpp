@@ -1,52 +1,141 @@
+// The reduction: rows with frequent keys are folded where they lie, and the others once sorted.
+#include <kvtool/detail/fail.hpp>
+
 #include "base/key_overflow.hpp"
 #include "columns/folds.hpp"
-#include "cpu/codes.hpp"
+#include "cpu/fold_tables.hpp"
+#include "cpu/frequent_keys.hpp"
 #include "cpu/operations.hpp"
-#include "cpu/ordered_rows.hpp"
 #include "cpu/runs.hpp"
 
 namespace kvtool::detail::cpu {
 namespace {
 
-/// Each key gets `width` elements of `type`. `choose(values, out, work)` calls `work` with the
-/// fold.
-template <class Choose>
-column_table fold_runs(const context& ctx, const ordered_rows& sorted, dtype type,
-                       std::size_t width, Choose choose) {
-  ctx.note("fold-runs");
-  return with_codes(sorted.keys(), [&](auto code_at) {
-    const run_finder runs(ctx, sorted.keys().size(), code_at);
-    column_table result{column(sorted.keys().type(), runs.size()),
-                        column(type, runs.size() * width)};
-    const key_writer<decltype(code_at(0))> keys(result.keys.bytes(), result.keys.type());
-    std::size_t overflow = runs.size();
-    choose(sorted.values(), result.values.bytes(), [&]<class Fold>(Fold fold) {
-      runs.for_each([&](std::size_t run, std::size_t first, std::size_t last) {
-        typename Fold::state state{};
-        for (std::size_t row = first; row < last; ++row) fold.add(state, row);
-        keys.put(run, code_at(first));
-        if (fold.emit(run, state, last - first)) return;
-#pragma omp critical(kvtool_overflow)
-        overflow = std::min(overflow, run);
-      });
-    });
-    if (overflow != runs.size()) fail_overflow_at(result.keys, overflow, type);
-    return result;
+/// Each key gets `width` elements of `type`.
+struct result_shape {
+  dtype type;
+  std::size_t width;
+};
+
+/// The values of a run are elements `stride` apart.
+template <class Fold>
+bool fold_run(const Fold& fold, std::size_t run, std::size_t first, std::size_t last,
+              std::size_t stride) {
+  if constexpr (std::is_same_v<Fold, fold_floats>) {
+    // Most runs of a sorted input have one row, which is its own sum and mean.
+    if (last - first == 1) {
+      store(fold.out, run, canonical_float(fold.values.real(first * stride)));
+      return true;
+    }
+  }
+  typename Fold::state state{};
+  for (std::size_t row = first; row < last; ++row) fold.add(state, row * stride);
+  return fold.emit(run, state, last - first);
+}
+
+/// `fold` reads the values of the rows that `code_at` orders, and is told here where to write.
+template <class Fold, class CodeAt>
+column_table fold_runs(const context& ctx, dtype key_type, std::size_t rows, CodeAt code_at,
+                       Fold fold, std::size_t stride, result_shape shape, lowest_row& overflow) {
+  const run_finder runs(ctx, rows, code_at);
+  column_table result{column(key_type, runs.size()), column(shape.type, runs.size() * shape.width)};
+  fold.out = result.values.bytes();
+  runs.for_each([=, &overflow, keys = result.keys.bytes()](std::size_t run, std::size_t first,
+                                                           std::size_t last) {
+    store_key(keys, key_type, run, code_at(first));
+    if (!fold_run(fold, run, first, last, stride)) overflow.report(run);
   });
+  return result;
+}
+
+template <class Fold>
+column_table fold_pairs(const context& ctx, table_view rows, const buffer<coded_pair>& sorted,
+                        Fold fold, result_shape shape, lowest_row& overflow) {
+  // A value is the first bytes of its pair.
+  fold.values.bytes = reinterpret_cast<const std::byte*>(sorted.data());
+  return fold_runs(
+      ctx, rows.keys.type(), sorted.size(),
+      [items = sorted.data()](std::size_t row) { return items[row].code; }, fold,
+      sizeof(coded_pair) / size_of(rows.values.type()), shape, overflow);
+}
+
+template <class Fold>
+column_table fold_frequent(const context& ctx, table_view rows, const frequent_keys& frequent,
+                           Fold fold, result_shape shape, lowest_row& overflow) {
+  const team workers = team_for_tables(ctx, rows.keys.size(), frequent.size());
+  fold_tables<Fold> tables(workers, fold, frequent.size() + 1);
+  const buffer<coded_pair> sorted =
+      sorted_pairs(ctx, frequent.sieve(
+                            workers, rows.keys, rows.values,
+                            [&](const slotted_rows& block) {
+                              tables.add(block.worker, fold, block.first, block.slots);
+                            },
+                            [&](std::size_t slot) { return tables.is_taken(slot); }));
+  column_table result = fold_pairs(ctx, rows, sorted, fold, shape, overflow);
+  fold.out = result.values.bytes();
+  frequent.find_in(result.keys, [&](std::size_t slot, std::size_t row) {
+    if (!tables.emit(fold, slot, row)) overflow.report(row);
+  });
+  return result;
+}
+
+/// Chooses the route, and sorts the rows if it needs that. None of this depends on the fold.
+struct reduction_route {
+  reduction_route(const context& ctx, table_view rows, input_order order) {
+    const auto descent = first_descent(ctx, rows.keys);
+    is_sorted = !descent;
+    if (is_sorted) return;
+    if (order == input_order::sorted) fail_unsorted(*descent);
+    const std::size_t size = rows.keys.size();
+    frequent = frequent_keys::ranged(ctx, rows.keys, std::min(most_fold_slots(ctx), size / 4));
+    if (!frequent) frequent = frequent_keys::sampled(ctx, rows.keys);
+    if (!frequent) sorted = sorted_pairs(ctx, rows.keys, rows.values);
+  }
+
+  bool is_sorted;
+  std::optional<frequent_keys> frequent;
+  buffer<coded_pair> sorted;
+};
+
+template <class Fold>
+column_table fold_by_key(const context& ctx, table_view rows, input_order order, Fold fold,
+                         result_shape shape) {
+  const reduction_route route(ctx, rows, order);
+  lowest_row overflow;
+  column_table result;
+  if (route.frequent) {
+    result = fold_frequent(ctx, rows, *route.frequent, fold, shape, overflow);
+  } else if (route.is_sorted) {
+    ctx.note("fold-runs");
+    result = with_bits(rows.keys.type(), [&]<class Bits>(Bits) {
+      return fold_runs(
+          ctx, rows.keys.type(), rows.keys.size(),
+          [keys = key_span<Bits>(rows.keys)](std::size_t row) { return keys[row]; }, fold, 1, shape,
+          overflow);
+    });
+  } else {
+    ctx.note("fold-runs");
+    result = fold_pairs(ctx, rows, route.sorted, fold, shape, overflow);
+  }
+  if (const auto row = overflow.row()) fail_overflow_at(result.keys, *row, shape.type);
+  return result;
 }
 
 }  // namespace
 
 column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order) {
-  return fold_runs(
-      ctx, {ctx, rows, order}, reduced_type(op, rows.values.type()), 1,
-      [op](column_view values, std::byte* out, auto work) { with_fold(op, values, out, work); });
+  return with_fold(op, rows.values, nullptr, [&](auto fold) {
+    return fold_by_key(ctx, rows, order, fold, {reduced_type(op, rows.values.type()), 1});
+  });
 }
 
 column_table exact_sums(const context& ctx, table_view rows) {
-  return fold_runs(
-      ctx, {ctx, rows, input_order::any}, dtype::i64, exact_sum_words(rows.values.type()),
-      [](column_view values, std::byte* out, auto work) { with_exact_fold(values, out, work); });
+  column_table result;
+  with_exact_fold(rows.values, nullptr, [&](auto fold) {
+    result = fold_by_key(ctx, rows, input_order::any, fold,
+                         {dtype::i64, exact_sum_words(rows.values.type())});
+  });
+  return result;
 }
 
 }  // namespace kvtool::detail::cpu

@@ -1,5 +1,7 @@
 #include "cpu/sort.hpp"
 
+#include "cpu/codes.hpp"
+
 #if defined(KVTOOL_HAS_HIGHWAY)
 #include <hwy/contrib/sort/vqsort.h>
 #endif
@@ -13,20 +15,10 @@ void sort_ascending(T* items, std::size_t size) {
   thread_local const hwy::Sorter sorter;
   if (size > 1) sorter(items, size, hwy::SortAscending());
 }
-
-void sort_ascending(coded_pair* items, std::size_t size) {
-  sort_ascending(reinterpret_cast<hwy::uint128_t*>(items), size);
-}
 #else
 template <class T>
 void sort_ascending(T* items, std::size_t size) {
   std::sort(items, items + size);
-}
-
-void sort_ascending(coded_pair* items, std::size_t size) {
-  std::sort(items, items + size, [](coded_pair a, coded_pair b) {
-    return a.code != b.code ? a.code < b.code : a.payload < b.payload;
-  });
 }
 #endif
 
@@ -34,6 +26,20 @@ void sort_ascending(coded_pair* items, std::size_t size) {
 
 void sort_bucket(std::uint32_t* items, std::size_t size) { sort_ascending(items, size); }
 void sort_bucket(std::uint64_t* items, std::size_t size) { sort_ascending(items, size); }
-void sort_bucket(coded_pair* items, std::size_t size) { sort_ascending(items, size); }
+
+buffer<coded_pair> sorted_pairs(const context& ctx, buffer<coded_pair> items) {
+  if (std::ranges::is_sorted(std::span(items.data(), items.size()), {}, &coded_pair::code))
+    return items;
+  return sorted_items(ctx, items.size(), pair_reader{items.data()});
+}
+
+buffer<coded_pair> sorted_pairs(const context& ctx, column_view keys, column_view values) {
+  const auto width = static_cast<std::uint32_t>(values.empty() ? 0 : size_of(values.type()));
+  return with_codes(keys, [&, bytes = values.bytes()](auto code_at) {
+    return sorted_items(ctx, keys.size(), [code_at, width, bytes](std::size_t row) {
+      return coded_pair{width == 0 ? row : load_bits(bytes, width, row), code_at(row)};
+    });
+  });
+}
 
 }  // namespace kvtool::detail::cpu

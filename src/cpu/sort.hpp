@@ -1,5 +1,4 @@
-// The parallel sort: one partition into buckets of about equal size, then a vectorised sort of
-// each.
+// The parallel sort: one partition into buckets of about equal size, then a sort of each.
 #pragma once
 
 #include <array>
@@ -12,7 +11,7 @@
 
 namespace kvtool::detail::cpu {
 
-/// A code and 64 bits that travel with it. Ordered by code, then by those bits.
+/// A code and 64 bits that travel with it. Sorts keep pairs with one code in their order.
 struct alignas(16) coded_pair {
   std::uint64_t payload;
   std::uint64_t code;
@@ -103,5 +102,15 @@ auto sorted_items(const context& ctx, std::size_t rows, ItemAt item_at) {
     sort_large_bucket(workers, bucket);
   return sorted;
 }
+
+struct pair_reader {
+  coded_pair operator()(std::size_t row) const { return items[row]; }
+
+  const coded_pair* items;
+};
+
+buffer<coded_pair> sorted_pairs(const context& ctx, buffer<coded_pair> items);
+/// Each key's code with its value or, if `values` is empty, its row.
+buffer<coded_pair> sorted_pairs(const context& ctx, column_view keys, column_view values = {});
 
 }  // namespace kvtool::detail::cpu

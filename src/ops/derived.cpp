@@ -1,7 +1,7 @@
 // The host calls that are a few steps over the basic ones, and so run on either backend.
 #include <kvtool/detail/fail.hpp>
 #include <kvtool/detail/trace.hpp>
-#include <kvtool/host.hpp>
+#include <kvtool/host_merge.hpp>
 
 #include <algorithm>
 
@@ -17,6 +17,48 @@ using detail::as_rows;
 using detail::gather;
 using detail::row_numbers;
 
+namespace {
+
+/// Sums by key, where a key that the caller will drop cannot overflow. `kept_rows` gives the rows
+/// of the other keys, and is asked only after an overflow, which is rare.
+template <class KeptRows>
+column_table sums_of_kept(table_view rows, input_order order, execution how, KeptRows kept_rows) {
+  try {
+    return reduce(rows, reduce_op::sum, order, how);
+  } catch (const overflow_error&) {
+    const std::vector<std::int64_t> kept = kept_rows();
+    if (kept.size() == rows.keys.size()) throw;
+    return reduce({gather(rows.keys, kept), gather(rows.values, kept)}, reduce_op::sum, order, how);
+  }
+}
+
+template <class Test>
+std::vector<std::int64_t> rows_where(std::size_t rows, Test is_kept) {
+  std::vector<std::int64_t> kept;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (is_kept(row)) kept.push_back(static_cast<std::int64_t>(row));
+  }
+  return kept;
+}
+
+std::vector<std::int64_t> rows_with_bins(column_view keys, const dense_options& options) {
+  const detail::converted wide = detail::computable(keys);
+  return detail::with_type(wide.view().type(), [&]<class Key>(Key) {
+    return rows_where(keys.size(), [&, all = wide.view().as<Key>()](std::size_t row) {
+      const std::uint64_t reach = detail::bins_to_reach(all[row], options.min.value());
+      return !options.drop_outside || (reach != 0 && reach <= options.bins.value_or(reach));
+    });
+  });
+}
+
+column checked_bin_numbers(column_view values, const equal_bins& range) {
+  detail::require_numbers(values, "values with bins");
+  detail::require_valid(range, detail::arithmetic_type(values.type()) == dtype::f32);
+  return detail::bin_numbers(values, range);
+}
+
+}  // namespace
+
 lookup_result<column, column> lookup(table_view source, column_view keys, execution how) {
   return detail::traced_call("host::lookup", [&]() -> lookup_result<column, column> {
     detail::require_same_size(source.keys.size(), source.values.size());
@@ -30,34 +72,11 @@ lookup_result<column, column> lookup(table_view source, column_view keys, execut
   });
 }
 
-column_table top(column_view keys, std::size_t wanted, input_order order, execution how) {
-  return detail::traced_call("host::top", [&] {
-    return detail::most_frequent(view_of(histogram(keys, order, how)), wanted);
-  });
-}
-
-column_table inverse_index(column_view keys, execution how) {
-  return detail::traced_call("host::inverse_index", [&]() -> column_table {
-    if (detail::is_text(keys.type())) {
-      dictionary_encoding coded = encode(keys, {}, how);
-      return {std::move(coded.dictionary), std::move(coded.a)};
-    }
-    column distinct = histogram(keys, input_order::any, how).keys;
-    column numbers = expand_by_key({distinct, row_numbers(distinct.size())}, keys, {}, how);
-    return {std::move(distinct), std::move(numbers)};
-  });
-}
-
-column_table first_occurrence(column_view keys, execution how) {
-  return detail::traced_call("host::first_occurrence", [&] {
-    return reduce({keys, row_numbers(keys.size())}, reduce_op::min, input_order::any, how);
-  });
-}
-
 column weighted_histogram(table_view rows, const dense_options& options, execution how) {
   return detail::traced_call("host::weighted_histogram", [&] {
     detail::require_numbers(rows.keys, "keys with bins");
-    const column_table totals = reduce(rows, reduce_op::sum, input_order::any, how);
+    const column_table totals = sums_of_kept(rows, input_order::any, how,
+                                             [&] { return rows_with_bins(rows.keys, options); });
     constexpr std::size_t piece_bins = std::size_t{1} << 14;
     column bins(totals.values.type(), 0);
     detail::dense_rows spread(options, bins.type(), piece_bins,
@@ -74,10 +93,31 @@ column weighted_histogram(table_view rows, const dense_options& options, executi
 
 column binned_histogram(column_view values, const equal_bins& range, execution how) {
   return detail::traced_call("host::binned_histogram", [&] {
-    detail::require_numbers(values, "values with bins");
-    detail::require_valid(range, values.type() == dtype::f32);
-    return dense_histogram(detail::bin_numbers(values, range), {0, range.bins, true}, how);
+    return dense_histogram(checked_bin_numbers(values, range), {0, range.bins, true}, how);
+  });
+}
+
+column binned_histogram(table_view rows, const equal_bins& range, execution how) {
+  return detail::traced_call("host::binned_histogram", [&] {
+    detail::require_same_size(rows.keys.size(), rows.values.size());
+    return weighted_histogram({checked_bin_numbers(rows.keys, range), rows.values},
+                              {0, range.bins, true}, how);
   });
 }
 
 }  // namespace kvtool::host
+
+kvtool::column_table kvtool::detail::sums_for_join(table_view rows, operand which,
+                                                   column_view other_keys,
+                                                   const diff_options& options, execution how) {
+  return host::sums_of_kept(rows, options.order, how, [&] {
+    const column found =
+        host::lookup({other_keys, row_numbers(other_keys.size())}, rows.keys, how).found;
+    return host::rows_where(found.size(),
+                            [&, in_other = found.as<std::uint8_t>()](std::size_t row) {
+                              const bool shared = in_other[row] != 0;
+                              return join_keeps(options.join, shared || which == operand::first,
+                                                shared || which == operand::second);
+                            });
+  });
+}

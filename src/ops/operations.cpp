@@ -1,12 +1,13 @@
 // The host calls: check the arguments, bring them to common types, and hand them to an engine.
 #include <kvtool/detail/fail.hpp>
 #include <kvtool/detail/trace.hpp>
-#include <kvtool/host.hpp>
+#include <kvtool/host_group_by.hpp>
 
 #include <array>
 
 #include "columns/convert.hpp"
 #include "columns/dtypes.hpp"
+#include "columns/folds.hpp"
 #include "columns/select_rows.hpp"
 #include "columns/string_layout.hpp"
 #include "ops/backends.hpp"
@@ -16,6 +17,7 @@ namespace kvtool::host {
 namespace {
 
 using detail::choose_engine;
+using detail::computable;
 using detail::converted;
 using detail::is_text;
 using detail::require_numbers;
@@ -26,10 +28,25 @@ void require_table(table_view rows) {
   require_numbers(rows.values, "values");
 }
 
-/// Integers meet floats as f64, where that is exact.
-converted subtractable(column_view values, dtype other) {
-  const bool mixed = detail::is_integer(values.type()) && detail::is_float(other);
-  return {values, mixed ? dtype::f64 : values.type()};
+/// An engine's result, with the types that the inputs call for.
+column_table narrowed(column_table result, dtype keys, dtype values) {
+  return {detail::narrowed(std::move(result.keys), keys),
+          detail::narrowed(std::move(result.values), values)};
+}
+
+/// Runs `call` on an engine, for keys of any number type and a result of i64 values.
+template <class Call>
+column_table with_engine(column_view keys, input_order order, execution how, Call call) {
+  const converted wide = computable(keys);
+  return narrowed(call(*choose_engine(how, table_work({wide, {}}, order)), wide.view()),
+                  keys.type(), dtype::i64);
+}
+
+/// Elements that are only moved, as unsigned integers of their width.
+column_view as_bits(column_view elements) {
+  if (detail::arithmetic_type(elements.type()) == elements.type()) return elements;
+  return {detail::is_half(elements.type()) ? dtype::u16 : dtype::u8, elements.bytes(),
+          elements.size()};
 }
 
 }  // namespace
@@ -37,14 +54,50 @@ converted subtractable(column_view values, dtype other) {
 column_table histogram(column_view keys, input_order order, execution how) {
   return detail::traced_call("host::histogram", [&] {
     if (is_text(keys.type())) return detail::count_strings(keys, order, how);
-    return choose_engine(how, table_work({keys, {}}, order))->histogram(keys, order);
+    return with_engine(keys, order, how, [&](auto& engine, column_view wide) {
+      return engine.histogram(wide, order);
+    });
+  });
+}
+
+column_table top(column_view keys, std::size_t wanted, input_order order, execution how) {
+  return detail::traced_call("host::top", [&] {
+    if (is_text(keys.type()))
+      return detail::most_frequent(view_of(histogram(keys, order, how)), wanted);
+    return with_engine(keys, order, how, [&](auto& engine, column_view wide) {
+      return engine.top(wide, wanted, order);
+    });
+  });
+}
+
+column_table inverse_index(column_view keys, execution how) {
+  return detail::traced_call("host::inverse_index", [&]() -> column_table {
+    if (is_text(keys.type())) {
+      dictionary_encoding coded = encode(keys, {}, how);
+      return {std::move(coded.dictionary), std::move(coded.a)};
+    }
+    return with_engine(keys, input_order::any, how,
+                       [](auto& engine, column_view wide) { return engine.inverse_index(wide); });
+  });
+}
+
+column_table first_occurrence(column_view keys, execution how) {
+  return detail::traced_call("host::first_occurrence", [&] {
+    if (is_text(keys.type())) {
+      return detail::through_codes(encode(keys, {}, how), [&](column_view codes, column_view) {
+        return first_occurrence(codes, how);
+      });
+    }
+    return with_engine(keys, input_order::any, how, [](auto& engine, column_view wide) {
+      return engine.first_occurrence(wide);
+    });
   });
 }
 
 column dense_histogram(column_view keys, const dense_options& options, execution how) {
   return detail::traced_call("host::dense_histogram", [&] {
     require_numbers(keys, "keys with bins");
-    return choose_engine(how, table_work({keys, {}}))->dense_histogram(keys, options);
+    return choose_engine(how, table_work({keys, {}}))->dense_histogram(computable(keys), options);
   });
 }
 
@@ -57,7 +110,8 @@ column expand(column_view values, column_view counts, execution how) {
     if (is_text(values.type()))
       return decode(values, expand(detail::row_numbers(values.size()), counts, how));
     // The CPU writes the rows faster than they could be downloaded.
-    return choose_engine(how, {})->expand(values, counts);
+    return detail::narrowed(choose_engine(how, {})->expand(as_bits(values), computable(counts)),
+                            values.type());
   });
 }
 
@@ -74,23 +128,35 @@ column expand_by_key(table_view source, column_view rows, column_view fill, exec
       const dictionary_encoding coded = encode(source.keys, rows, how);
       return expand_by_key({coded.a, source.values}, coded.b, filler, how);
     }
-    return choose_engine(how, {source.keys.size() + rows.size(),
-                               detail::footprint(source) + rows.size_bytes()})
-        ->expand_by_key({converted(source.keys, key_type), source.values},
-                        converted(rows, key_type), filler);
+    const dtype compared = detail::arithmetic_type(key_type);
+    return detail::narrowed(
+        choose_engine(
+            how, {source.keys.size() + rows.size(), detail::footprint(source) + rows.size_bytes()})
+            ->expand_by_key({converted(source.keys, compared), as_bits(source.values)},
+                            converted(rows, compared), as_bits(filler)),
+        value_type);
   });
 }
 
 column_table reduce(table_view rows, reduce_op op, input_order order, execution how) {
   return detail::traced_call("host::reduce", [&] {
     require_table(rows);
-    if (op == reduce_op::count) return histogram(rows.keys, order, how);
+    switch (detail::kind_of_reduction(op)) {
+      case detail::reduction_kind::tally: return histogram(rows.keys, order, how);
+      case detail::reduction_kind::position:
+      case detail::reduction_kind::spread:
+      case detail::reduction_kind::ranks:
+        return reduce({rows.keys, rows_of(rows.values, 1)}, op, order, how);
+      case detail::reduction_kind::fold: break;
+    }
     if (is_text(rows.keys.type())) {
       return detail::through_codes(encode(rows.keys, {}, how), [&](column_view codes, column_view) {
         return reduce({codes, rows.values}, op, order, how);
       });
     }
-    return choose_engine(how, table_work(rows, order))->reduce(rows, op, order);
+    return narrowed(choose_engine(how, table_work(rows, order))
+                        ->reduce({computable(rows.keys), computable(rows.values)}, op, order),
+                    rows.keys.type(), detail::reduced_type(op, rows.values.type()));
   });
 }
 
@@ -105,9 +171,18 @@ column_table diff(table_view a, table_view b, const diff_options& options, execu
                                      return diff({left, a.values}, {right, b.values}, options, how);
                                    });
     }
-    return choose_engine(how, table_work(a, options.order) + table_work(b, options.order))
-        ->diff({converted(a.keys, key_type), subtractable(a.values, b.values.type())},
-               {converted(b.keys, key_type), subtractable(b.values, a.values.type())}, options);
+    const converted left = detail::subtractable(a.values, b.values.type());
+    const converted right = detail::subtractable(b.values, a.values.type());
+    const dtype result = detail::difference_type(left.view().type(), right.view().type());
+    // A difference of 16-bit floats is found as an f64, so that it is rounded only once.
+    const auto widened = [result](column_view values) {
+      return detail::is_half(result) ? converted(values, dtype::f64) : computable(values);
+    };
+    const dtype compared = detail::arithmetic_type(key_type);
+    return narrowed(choose_engine(how, table_work(a, options.order) + table_work(b, options.order))
+                        ->diff({converted(a.keys, compared), widened(left)},
+                               {converted(b.keys, compared), widened(right)}, options),
+                    key_type, result);
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kvtool/detail/config.hpp>
+#include <kvtool/detail/rules/equal_parts.hpp>
 
 #include <cmath>
 #include <cstdint>
@@ -10,9 +11,11 @@ namespace kvtool::detail {
 /// `total` rounded once to the nearest double, divided by `divisor`, times 2^scale.
 KVTOOL_HOST_DEVICE inline double scaled_quotient(wide_int total, int scale, double divisor) {
   auto magnitude = static_cast<wide_uint>(total < 0 ? -total : total);
-  for (; (magnitude >> 64) != 0; scale += 8) {
-    magnitude = (magnitude >> 8) | ((magnitude & 0xFFU) != 0 ? 1 : 0);
-  }
+  // What falls off leaves a sticky bit, which is all that the rounding needs of it.
+  const int excess = bit_width(static_cast<std::uint64_t>(magnitude >> 64));
+  const bool inexact = (magnitude & ((wide_uint{1} << excess) - 1)) != 0;
+  magnitude = magnitude >> excess | (inexact ? 1 : 0);
+  scale += excess;
   const auto rounded = static_cast<double>(static_cast<std::uint64_t>(magnitude));
   return ldexp((total < 0 ? -rounded : rounded) / divisor, scale);
 }
@@ -61,7 +64,7 @@ struct float_sum {
       const std::uint64_t parts[3] = {mantissa << shift, upper, upper >> digit_bits};
       for (int i = 0; i < 3; ++i) {
         const auto digit = static_cast<std::int32_t>(parts[i] & ((1U << digit_bits) - 1));
-        digits[i] = negative ? -digit : digit;
+        digits[i] = digit * (1 - 2 * static_cast<std::int32_t>(negative));
       }
     }
 
@@ -73,16 +76,25 @@ struct float_sum {
   float_sum() = default;
   KVTOOL_HOST_DEVICE explicit float_sum(double value) { add(value); }
 
-  KVTOOL_HOST_DEVICE void add(double value) {
+  [[gnu::always_inline]] KVTOOL_HOST_DEVICE void add(double value) {
     const term added(value);
     if (added.position > position) raise_to(added.position);
     const std::int32_t below = position - added.position;
     const auto [low, middle, high] = added.digits;
+    specials |= added.specials;
+#if !defined(__CUDA_ARCH__)
+    // An index costs a CPU less than selecting. On a GPU it would take the digits out of registers.
+    if (below <= 1) {
+      digits[1 - below] += low;
+      digits[2 - below] += middle;
+      digits[3 - below] += high;
+      return;
+    }
+#endif
     digits[3] += below == 0 ? high : 0;
     digits[2] += below == 0 ? middle : below == 1 ? high : 0;
     digits[1] += below == 0 ? low : below == 1 ? middle : below == 2 ? high : 0;
     digits[0] += below == 1 ? low : below == 2 ? middle : below == 3 ? high : 0;
-    specials |= added.specials;
   }
 
   /// Moves the kept digits up to `target`, dropping those that fall off the bottom.

@@ -1,0 +1,138 @@
+// Groupings, compound keys and rows of values in host memory.
+#pragma once
+
+#include <kvtool/host.hpp>
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+namespace kvtool {
+namespace detail {
+
+class host_groups;
+
+template <class T>
+inline constexpr bool is_wide_integer_v =
+    std::is_same_v<T, wide_int> || std::is_same_v<T, wide_uint>;
+
+}  // namespace detail
+
+namespace host {
+
+/// A matrix that someone else owns, row by row.
+class matrix_view {
+ public:
+  /// Throws invalid_argument unless `width` is at least 1 and the elements make whole rows.
+  matrix_view(column_view elements, std::size_t width);
+
+  [[nodiscard]] column_view elements() const { return elements_; }
+  [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] std::size_t rows() const { return elements_.size() / width_; }
+
+ private:
+  column_view elements_;
+  std::size_t width_;
+};
+
+inline matrix_view rows_of(column_view elements, std::size_t width) { return {elements, width}; }
+
+/// Rows that were grouped by key once. It keeps no reference to the keys it was made from. Columns
+/// of counts and row numbers are i64, and all but the inverse are computed when first asked for.
+/// Threads may share one.
+class grouping {
+ public:
+  explicit grouping(std::unique_ptr<detail::host_groups> rows);
+  /// `other` may then only be assigned to or destroyed.
+  grouping(grouping&& other) noexcept;
+  grouping& operator=(grouping&& other) noexcept;
+  ~grouping();
+
+  /// The number of groups.
+  [[nodiscard]] std::size_t size() const;
+  /// The distinct keys in ascending order, or that column of a compound key. Keys that were the
+  /// rows of a matrix come as one column, row by row.
+  [[nodiscard]] const column& keys(std::size_t part = 0) const;
+  /// The distinct keys, where those are 128-bit integers.
+  template <class Key, std::enable_if_t<detail::is_wide_integer_v<Key>, int> = 0>
+  [[nodiscard]] std::vector<Key> keys() const {
+    using upper =
+        std::conditional_t<std::is_same_v<Key, detail::wide_int>, std::int64_t, std::uint64_t>;
+    const auto* high = keys(0).as<upper>();
+    const auto* low = keys(1).as<std::uint64_t>();
+    std::vector<Key> whole(size());
+    for (std::size_t i = 0; i < whole.size(); ++i)
+      whole[i] = static_cast<Key>(static_cast<detail::wide_uint>(high[i]) << 64 | low[i]);
+    return whole;
+  }
+
+  [[nodiscard]] const column& counts() const;
+  /// Each row's group.
+  [[nodiscard]] const column& inverse() const;
+  /// Each group's first row.
+  [[nodiscard]] const column& first_rows() const;
+  /// Where each group starts in `order()`, and then the number of rows.
+  [[nodiscard]] const column& offsets() const;
+  /// The rows in key order, and otherwise as they came.
+  [[nodiscard]] const column& order() const;
+
+  /// One result for each group, from one value for each row.
+  [[nodiscard]] column reduce(column_view values, reduce_op op) const;
+  /// The same for each column of a matrix. The result is a matrix too, row by row.
+  [[nodiscard]] column reduce(matrix_view values, reduce_op op) const;
+  /// For each row, its group's value.
+  [[nodiscard]] column expand(column_view of_groups) const;
+  [[nodiscard]] column expand(matrix_view of_groups) const;
+
+ private:
+  std::unique_ptr<detail::host_groups> rows_;
+};
+
+/// The backend orders the keys. All else that a grouping does runs on the CPU, where the values
+/// are.
+grouping group_by(column_view keys, execution how = {});
+/// A compound key, ordered column by column. Any column may hold strings.
+grouping group_by(const std::vector<column_view>& columns, execution how = {});
+inline grouping group_by(std::initializer_list<column_view> columns, execution how = {}) {
+  return group_by(std::vector<column_view>(columns), how);
+}
+/// Each row of the matrix is a key.
+grouping group_by(matrix_view keys, execution how = {});
+
+/// For a range of strings, such as a std::vector<std::string>.
+template <class Range, detail::if_strings<Range> = 0>
+grouping group_by(const Range& strings, execution how = {}) {
+  return group_by(column(strings).view(), how);
+}
+
+/// For a range of 128-bit integers. They group as two columns, the high 64 bits and the low.
+template <class Range,
+          std::enable_if_t<detail::is_wide_integer_v<detail::element_t<Range>>, int> = 0>
+grouping group_by(const Range& keys, execution how = {}) {
+  using upper = std::conditional_t<std::is_same_v<detail::element_t<Range>, detail::wide_int>,
+                                   std::int64_t, std::uint64_t>;
+  column high(dtype_of<upper>(), std::size(keys));
+  column low(dtype::u64, std::size(keys));
+  auto* next_high = high.as<upper>();
+  auto* next_low = low.as<std::uint64_t>();
+  for (const auto key : keys) {
+    *next_high++ = static_cast<upper>(key >> 64);
+    *next_low++ = static_cast<std::uint64_t>(key);
+  }
+  return group_by({high, low}, how);
+}
+
+/// Keys, and a row of values for each. Results of such calls hold their values row by row.
+using matrix_table = table<column_view, matrix_view>;
+
+column_table reduce(matrix_table rows, reduce_op op, input_order order = input_order::any,
+                    execution how = {});
+/// Both sides have one width.
+column_table diff(matrix_table a, matrix_table b, const diff_options& options = {},
+                  execution how = {});
+/// Each row of values, as many times as its count says.
+column expand(matrix_view values, column_view counts, execution how = {});
+
+}  // namespace host
+}  // namespace kvtool
