@@ -3,6 +3,7 @@
 #include <kvtool/detail/fail.hpp>
 
 #include <cstring>
+#include <limits>
 
 #include "columns/dtypes.hpp"
 
@@ -22,17 +23,33 @@ column tabulate(dtype type, std::size_t rows, ElementAt element_at) {
 }  // namespace
 
 column make_keys(dtype type, const data::recipe& recipe) {
+  if (type == dtype::boolean || detail::is_half(type)) {
+    // Any 16 bits are a float, so there are NaNs of both signs, infinities and subnormals.
+    column bits = make_keys(type == dtype::boolean ? dtype::u8 : dtype::u16, recipe);
+    if (type == dtype::boolean)
+      std::for_each_n(bits.as<u8>(), bits.size(), [](u8& bit) { bit &= 1; });
+    return column(column_view(type, bits.bytes(), bits.size()));
+  }
   return tabulate(type, recipe.rows,
                   [&]<class T>(T, std::size_t row) { return recipe.key_at<T>(row); });
 }
 
 column make_values(dtype type, std::size_t rows, u64 seed) {
   const data::recipe random{.seed = seed};
+  if (type == dtype::boolean) return make_keys(type, {.rows = rows, .seed = seed});
+  if (detail::is_half(type)) {
+    column bits = tabulate(dtype::u16, rows, [&](auto, std::size_t row) {
+      return detail::format_of(type).round((random.unit(row) - 0.5) * (1 << row % 9));
+    });
+    return column(column_view(type, bits.bytes(), rows));
+  }
   return tabulate(type, rows, [&]<class T>(T, std::size_t row) {
     if constexpr (std::is_floating_point_v<T>) {
-      // 20 bits at one of 20 scales, so that the oracle's sums are exact.
-      const auto digits = static_cast<double>(random.word(row) % (1 << 20)) - (1 << 19);
-      return static_cast<T>(std::ldexp(digits, -static_cast<int>(random.word(row, 1) % 20)));
+      // Every bit is used, at one of 20 scales, so sums round but no part of a term is dropped.
+      constexpr int bits = std::numeric_limits<T>::digits;
+      const auto digits = static_cast<double>(static_cast<i64>(random.word(row)) >> (63 - bits));
+      return static_cast<T>(
+          std::ldexp(digits, 19 - bits - static_cast<int>(random.word(row, 1) % 20)));
     } else {
       return static_cast<T>(static_cast<T>(random.word(row)) / (sizeof(T) == 8 ? 1 << 24 : 1));
     }
@@ -86,6 +103,17 @@ testing::AssertionResult same(column_view actual, column_view expected) {
   }
   if (actual.size() == expected.size()) return testing::AssertionSuccess();
   return testing::AssertionFailure() << actual.size() << " rows, expected " << expected.size();
+}
+
+testing::AssertionResult same_results(column_view actual, column_view expected, reduce_op op) {
+  if (op != reduce_op::stddev || actual.size() != expected.size()) return same(actual, expected);
+  for (std::size_t row = 0; row < actual.size(); ++row) {
+    const double found = actual.as<double>()[row];
+    const double wanted = expected.as<double>()[row];
+    if (std::isnan(wanted) ? !std::isnan(found) : !(std::abs(found - wanted) <= wanted * 0x1p-48))
+      return same(actual.slice(row, 1), expected.slice(row, 1)) << ", which is row " << row;
+  }
+  return testing::AssertionSuccess();
 }
 
 testing::AssertionResult same(const column_table& actual, const column_table& expected) {

@@ -24,6 +24,10 @@ using u64 = std::uint64_t;
 inline constexpr std::array all_types{dtype::i8,  dtype::i16, dtype::i32, dtype::i64, dtype::u8,
                                       dtype::u16, dtype::u32, dtype::u64, dtype::f32, dtype::f64};
 
+inline constexpr std::array all_reductions{
+    reduce_op::sum,   reduce_op::min,  reduce_op::max,    reduce_op::mean,   reduce_op::count,
+    reduce_op::first, reduce_op::last, reduce_op::stddev, reduce_op::median, reduce_op::distinct};
+
 template <class T>
 column of(std::initializer_list<T> elements) {
   return column(column_view(elements.begin(), elements.size()));
@@ -55,6 +59,8 @@ std::vector<input_case> edge_cases();
 /// The same type and the same bits.
 testing::AssertionResult same(column_view actual, column_view expected);
 testing::AssertionResult same(const column_table& actual, const column_table& expected);
+/// The same, except that a standard deviation need only be within its error bound.
+testing::AssertionResult same_results(column_view actual, column_view expected, reduce_op op);
 
 #define EXPECT_ERROR(statement, type, text) \
   EXPECT_THAT([&] { statement; }, testing::ThrowsMessage<type>(testing::HasSubstr(text)))

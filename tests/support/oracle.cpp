@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "columns/folds.hpp"
 
@@ -20,15 +21,28 @@ template <class T>
 using by_key = std::map<number, T, nan_last>;
 
 std::vector<number> numbers(column_view rows) {
+  if (detail::is_half(rows.type())) {
+    const auto* bits = reinterpret_cast<const std::uint16_t*>(rows.bytes());
+    std::vector<number> widened(rows.size());
+    for (number& row : widened) row = detail::format_of(rows.type()).widen(*bits++);
+    return widened;
+  }
   return detail::with_type(rows.type(), [&]<class T>(T) {
-    return std::vector<number>(rows.as<T>(), rows.as<T>() + rows.size());
+    const auto* typed = reinterpret_cast<const T*>(rows.bytes());
+    return std::vector<number>(typed, typed + rows.size());
   });
 }
 
 column as_column(dtype type, const std::vector<number>& rows) {
   column result(type, rows.size());
+  if (detail::is_half(type)) {
+    auto* out = reinterpret_cast<std::uint16_t*>(result.bytes());
+    for (const number row : rows)
+      *out++ = detail::format_of(type).round(static_cast<double>(row + 0));
+    return result;
+  }
   detail::with_type(type, [&]<class T>(T) {
-    T* out = result.as<T>();
+    auto* out = reinterpret_cast<T*>(result.bytes());
     for (const number row : rows) *out++ = static_cast<T>(std::isnan(row) ? NAN : row + 0);
   });
   return result;
@@ -44,7 +58,7 @@ column_table as_table(dtype key_type, dtype value_type, const by_key<number>& ro
   return {as_column(key_type, keys), as_column(value_type, values)};
 }
 
-by_key<std::vector<number>> groups(table_view rows) {
+by_key<std::vector<number>> values_by_key(table_view rows) {
   const std::vector<number> values = numbers(rows.values);
   by_key<std::vector<number>> result;
   std::size_t row = 0;
@@ -53,10 +67,59 @@ by_key<std::vector<number>> groups(table_view rows) {
 }
 
 number total(const std::vector<number>& values, dtype type) {
+  constexpr int fraction_bits = 80;
   number sum = 0;
-  for (const number value : values) sum += value;
+  detail::wide_int fixed = 0;
+  bool exact = detail::is_float(type);
+  for (const number value : values) {
+    sum += value;
+    const number scaled = std::ldexp(value, fraction_bits);
+    exact = exact && std::abs(value) < 0x1p20 && scaled == std::trunc(scaled);
+    if (exact) fixed += static_cast<detail::wide_int>(scaled);
+  }
+  if (exact) return std::ldexp(static_cast<double>(fixed), -fraction_bits);
   return detail::is_float(type) ? static_cast<double>(sum) : sum;
 }
+
+number stddev_of(const std::vector<number>& values) {
+  const auto rows = static_cast<number>(values.size());
+  number centre = 0;
+  number squares = 0;
+  for (const number value : values) centre += value - values.front();
+  for (const number value : values) squares += std::pow(value - values.front() - centre / rows, 2);
+  return std::sqrt(squares / (rows - 1));
+}
+
+number fold_values(std::vector<number> values, dtype type, reduce_op op) {
+  const std::size_t rows = values.size();
+  const auto mean_of = [&](const std::vector<number>& terms) {
+    return static_cast<double>(total(terms, type)) / static_cast<double>(terms.size());
+  };
+  if (op == reduce_op::min || op == reduce_op::max || op == reduce_op::median) {
+    std::ranges::sort(values, nan_last());
+    if (std::isnan(values.back())) return NAN;
+  }
+  switch (op) {
+    case reduce_op::sum: return total(values, type);
+    case reduce_op::mean: return mean_of(values);
+    case reduce_op::min:
+    case reduce_op::first: return values.front();
+    case reduce_op::max:
+    case reduce_op::last: return values.back();
+    case reduce_op::stddev: return stddev_of(values);
+    case reduce_op::median: return mean_of({values[(rows - 1) / 2], values[rows / 2]});
+    case reduce_op::distinct:
+      return std::set<number, nan_last>(values.begin(), values.end()).size();
+    case reduce_op::count: break;
+  }
+  return rows;
+}
+
+struct field_by_field {
+  bool operator()(const std::vector<number>& a, const std::vector<number>& b) const {
+    return std::ranges::lexicographical_compare(a, b, nan_last());
+  }
+};
 
 }  // namespace
 
@@ -87,7 +150,7 @@ column expand(column_view values, column_view counts) {
 }
 
 column expand_by_key(table_view source, column_view rows, column_view fill) {
-  const auto table = groups(source);
+  const auto table = values_by_key(source);
   std::vector<number> found;
   for (const number key : numbers(rows)) {
     found.push_back(table.contains(key) ? table.at(key).front() : numbers(fill).front());
@@ -96,8 +159,8 @@ column expand_by_key(table_view source, column_view rows, column_view fill) {
 }
 
 column_table diff(table_view a, table_view b, join_kind join) {
-  const auto left = groups(a);
-  const auto right = groups(b);
+  const auto left = values_by_key(a);
+  const auto right = values_by_key(b);
   by_key<number> result;
   for (const auto& [key, values] : left) {
     if (join != join_kind::inner || right.contains(key))
@@ -105,33 +168,68 @@ column_table diff(table_view a, table_view b, join_kind join) {
   }
   for (const auto& [key, values] : right) {
     if (join != join_kind::outer && !left.contains(key)) continue;
-    result[key] -= total(values, b.values.type());
-    if (detail::is_float(b.values.type())) result[key] = static_cast<double>(result[key]);
+    const number taken = total(values, b.values.type());
+    result[key] = detail::is_float(b.values.type())
+                      ? static_cast<double>(result[key]) - static_cast<double>(taken)
+                      : result[key] - taken;
   }
   return as_table(a.keys.type(), detail::difference_type(a.values.type(), b.values.type()), result);
 }
 
 column_table reduce(table_view rows, reduce_op op) {
   by_key<number> result;
-  for (const auto& [key, values] : groups(rows)) {
-    const number sum = total(values, rows.values.type());
-    result[key] = op == reduce_op::min   ? std::ranges::min(values)
-                  : op == reduce_op::max ? std::ranges::max(values)
-                  : op == reduce_op::sum
-                      ? sum
-                      : static_cast<double>(sum) / static_cast<double>(values.size());
-  }
+  for (const auto& [key, values] : values_by_key(rows))
+    result[key] = fold_values(values, rows.values.type(), op);
   return as_table(rows.keys.type(), detail::reduced_type(op, rows.values.type()), result);
 }
 
 column_table sorted(table_view rows) {
   std::vector<number> keys;
   std::vector<number> values;
-  for (const auto& [key, group] : groups(rows)) {
+  for (const auto& [key, group] : values_by_key(rows)) {
     keys.insert(keys.end(), group.size(), key);
     values.insert(values.end(), group.begin(), group.end());
   }
   return {as_column(rows.keys.type(), keys), as_column(rows.values.type(), values)};
+}
+
+groups group_by(const std::vector<column_view>& keys) {
+  const std::size_t rows = keys.front().size();
+  std::vector<std::vector<number>> fields(rows);
+  for (const column_view key : keys) {
+    std::size_t row = 0;
+    for (const number field : numbers(key)) fields[row++].push_back(field);
+  }
+  std::map<std::vector<number>, std::vector<std::int64_t>, field_by_field> members;
+  for (std::size_t row = 0; row < rows; ++row) members[fields[row]].push_back(row);
+
+  groups result{{}, {}, std::vector<std::int64_t>(rows), {}, {0}, {}};
+  std::vector<std::vector<number>> found(keys.size());
+  for (const auto& [key, own] : members) {
+    for (std::size_t field = 0; field < key.size(); ++field) found[field].push_back(key[field]);
+    for (const std::int64_t row : own) result.inverse[row] = std::ssize(result.counts);
+    result.counts.push_back(std::ssize(own));
+    result.first_rows.push_back(own.front());
+    result.order.insert(result.order.end(), own.begin(), own.end());
+    result.offsets.push_back(std::ssize(result.order));
+  }
+  for (std::size_t field = 0; field < keys.size(); ++field)
+    result.keys.push_back(as_column(keys[field].type(), found[field]));
+  return result;
+}
+
+column fold(const groups& grouped, column_view values, reduce_op op, std::size_t width) {
+  const std::vector<number> cells = numbers(values);
+  std::vector<number> results;
+  for (std::size_t group = 0; group < grouped.counts.size(); ++group) {
+    for (std::size_t field = 0; field < width; ++field) {
+      std::vector<number> own;
+      for (auto place = grouped.offsets[group]; place < grouped.offsets[group + 1]; ++place)
+        own.push_back(cells[grouped.order[place] * width + field]);
+      results.push_back(fold_values(own, values.type(), op));
+    }
+  }
+  return as_column(detail::reduced_type(op, values.type()), results);
 }
 
 }  // namespace kvtool::test::oracle

@@ -1,7 +1,10 @@
-// Each operation, written the plain way with std::map.
+// Each operation, written the plain way with std::map. Sums are exact, and then rounded once, for
+// terms that are multiples of 2^-80 below 2^20, and for integers whose sums fit 64 bits.
 #pragma once
 
 #include <kvtool/host.hpp>
+
+#include <vector>
 
 namespace kvtool::test::oracle {
 
@@ -10,10 +13,23 @@ column_table histogram(column_view keys);
 column dense_histogram(column_view keys, std::int64_t min, std::size_t bins);
 column expand(column_view values, column_view counts);
 column expand_by_key(table_view source, column_view rows, column_view fill);
-/// Exact as long as each total fits the 64 bits of a long double.
 column_table diff(table_view a, table_view b, join_kind join);
 column_table reduce(table_view rows, reduce_op op);
 /// The rows in key order, and otherwise as they came.
 column_table sorted(table_view rows);
+
+struct groups {
+  /// One column for each of the input's.
+  std::vector<column> keys;
+  std::vector<std::int64_t> counts;
+  std::vector<std::int64_t> inverse;
+  std::vector<std::int64_t> first_rows;
+  std::vector<std::int64_t> offsets;
+  std::vector<std::int64_t> order;
+};
+
+groups group_by(const std::vector<column_view>& keys);
+/// `op` of each of the `width` columns of `values`, row by row.
+column fold(const groups& grouped, column_view values, reduce_op op, std::size_t width = 1);
 
 }  // namespace kvtool::test::oracle

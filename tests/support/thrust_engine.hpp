@@ -14,7 +14,7 @@ inline namespace KVTOOL_SYSTEM {
 template <class T>
 thrust::device_vector<T> upload(column_view rows) {
   const detail::converted typed(rows, dtype_of<T>());
-  return {typed.view().as<T>(), typed.view().as<T>() + rows.size()};
+  return thrust::device_vector<T>(typed.view().as<T>(), typed.view().as<T>() + rows.size());
 }
 
 template <class T>
