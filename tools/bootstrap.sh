@@ -16,7 +16,7 @@ shift
 packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev)
 options=(-DKVTOOL_BUILD_TESTS=OFF -DKVTOOL_BUILD_BENCH=OFF)
 if [[ $action == test ]]; then
-  packages+=(libgtest-dev libgmock-dev)
+  packages+=(libgtest-dev libgmock-dev python3-dev python3-venv)
   options=(-DKVTOOL_BUILD_TESTS=ON -DKVTOOL_BUILD_BENCH=ON)
 fi
 nvcc=${CUDACXX:-$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)}
@@ -26,6 +26,18 @@ if ! [[ $("$nvcc" --version 2>/dev/null) =~ release\ ([0-9]+) && ${BASH_REMATCH[
   [[ $action == demo ]] || packages+=(libthrust-dev)
 fi
 install_packages "${packages[@]}"
+
+if [[ $action == test ]]; then
+  # Your own Python is used if it has these, so that its PyTorch, CuPy and JAX are tested too.
+  modules=(nanobind numpy pytest hypothesis pyarrow)
+  python=$(command -v python3)
+  if ! "$python" -c "import $(IFS=, && echo "${modules[*]}")" 2>/dev/null; then
+    python=$PWD/build/venv/bin/python
+    [[ -x build/venv/bin/pip ]] || /usr/bin/python3 -m venv build/venv
+    "$python" -m pip install --quiet "${modules[@]}"
+  fi
+  options+=(-DKVTOOL_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python")
+fi
 
 [[ -f build/CMakeCache.txt ]] || options+=(-G Ninja)
 cmake -S . -B build "${options[@]}" "$@"

@@ -15,6 +15,10 @@ struct resources {
   std::string temp_directory = {};
 };
 
+namespace detail {
+struct accumulator_access;
+}
+
 namespace host {
 
 /// The result has the bits that one call on all the rows would give, however they are batched. All
@@ -43,6 +47,8 @@ class accumulator {
   column_table finish();
 
  private:
+  friend struct detail::accumulator_access;
+
   class state;
   std::unique_ptr<state> state_;
 };

@@ -35,7 +35,7 @@ template <class Count>
 class interpolation_sort {
  public:
   explicit interpolation_sort(std::size_t size)
-      : ends_(std::bit_ceil(std::min(size, most_leaf_pairs)) * 2) {}
+      : ends_(std::bit_ceil(std::min(size, most_leaf_pairs))) {}
 
   void sort(coded_pair* items, coded_pair* spare, std::size_t size) {
     std::uint64_t low = items[0].code;
@@ -45,7 +45,7 @@ class interpolation_sort {
       high = std::max(high, items[i].code);
     }
     if (low == high) return;
-    const int cell_bits = size > most_leaf_pairs ? coarse_bits : bit_width(size - 1) + 1;
+    const int cell_bits = size > most_leaf_pairs ? coarse_bits : bit_width(size - 1);
     const int shift = std::max(0, bit_width(high - low) - cell_bits);
     const std::size_t cells = ((high - low) >> shift) + 1;
 
@@ -84,6 +84,9 @@ class interpolation_sort {
 void sort_bucket(coded_pair* items, std::size_t size) {
   if (size <= few_pairs) return insert_in_order(items, size, items);
   const buffer<coded_pair> spare(size);
+  // The narrowest counts that serve, since they are read at random.
+  if (size <= UINT16_MAX)
+    return interpolation_sort<std::uint16_t>(size).sort(items, spare.data(), size);
   if (size <= UINT32_MAX)
     return interpolation_sort<std::uint32_t>(size).sort(items, spare.data(), size);
   interpolation_sort<std::uint64_t>(size).sort(items, spare.data(), size);

@@ -4,6 +4,7 @@
 #include <kvtool/detail/fail.hpp>
 
 #include "columns/convert.hpp"
+#include "stream/accumulator_access.hpp"
 #include "stream/aggregator.hpp"
 
 namespace kvtool::host {
@@ -12,8 +13,13 @@ namespace stream = detail::stream;
 
 class accumulator::state {
  public:
-  state(reduce_op operation, const resources& limits, execution how)
-      : op(operation), room_(limits), how_(how) {}
+  state(reduce_op operation, stream::budget room, execution how)
+      : op(operation), room_(std::move(room)), how_(how) {}
+
+  /// One with the same settings and no rows.
+  [[nodiscard]] std::unique_ptr<state> twin() const {
+    return std::make_unique<state>(op, room_, how_);
+  }
 
   /// The first batch fixes the types.
   stream::aggregator& for_rule(dtype keys, stream::fold_rule rule) {
@@ -38,8 +44,9 @@ class accumulator::state {
 };
 
 accumulator::accumulator(reduce_op op, const resources& limits, execution how)
-    : state_(detail::traced_call("accumulator",
-                                 [&] { return std::make_unique<state>(op, limits, how); })) {}
+    : state_(detail::traced_call("accumulator", [&] {
+        return std::make_unique<state>(op, stream::budget(limits), how);
+      })) {}
 accumulator::accumulator(accumulator&& other) noexcept = default;
 accumulator& accumulator::operator=(accumulator&& other) noexcept = default;
 accumulator::~accumulator() = default;
@@ -100,3 +107,26 @@ column_table accumulator::finish() {
 }
 
 }  // namespace kvtool::host
+
+namespace kvtool::detail {
+
+column_table accumulator_access::save(host::accumulator& rows) {
+  return rows.state_->rows ? rows.state_->rows->runs.snapshot() : column_table{};
+}
+
+void accumulator_access::restore(host::accumulator& rows, table_view saved, dtype value_type) {
+  const stream::fold_rule rule(rows.state_->op, value_type);
+  require_type(stream::fold_rule::state_type, saved.values.type());
+  require_same_size(saved.keys.size() * rule.width(), saved.values.size());
+  stream::run_set& runs = rows.state_->for_rule(saved.keys.type(), rule).runs;
+  runs.add({column(saved.keys), column(saved.values)});
+  runs.make_room();
+}
+
+host::accumulator accumulator_access::take(host::accumulator& rows) {
+  host::accumulator all;
+  all.state_ = std::exchange(rows.state_, rows.state_->twin());
+  return all;
+}
+
+}  // namespace kvtool::detail

@@ -122,6 +122,17 @@ merger run_set::finish() {
   });
 }
 
+column_table run_set::snapshot() {
+  merger rows = finish();
+  column_table all = rule_.empty(key_type_);
+  at_risk([&] {
+    while (!rows.empty()) append(all, view_of(rows.next()));
+    add({column(all.keys.view()), column(all.values.view())});
+  });
+  make_room();
+  return all;
+}
+
 void run_set::finish(const std::function<void(column_table)>& consume) {
   merger rows = finish();
   at_risk([&] {

@@ -31,6 +31,8 @@ class run_set {
   merger finish();
   /// The same, handing over the finished rows batch by batch.
   void finish(const std::function<void(column_table)>& consume);
+  /// All rows as one partial result. They stay here too.
+  column_table snapshot();
 
  private:
   [[nodiscard]] bool is_due() const;

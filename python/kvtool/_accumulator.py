@@ -1,0 +1,175 @@
+"""A reduction of more rows than memory holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._arguments import Keys, Operand, library_of, named, read, read_keys, whole_number
+from ._arrow_arrays import ArrowArrays
+from ._errors import Error, InvalidArgument, UnsupportedType
+from ._library import ON_HOST, Array, Form
+from ._numpy_arrays import NUMPY
+from ._results import Table
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What the first batch fixes for all."""
+
+    key_types: tuple[str, ...]
+    key_meanings: tuple[str, ...]
+    value_type: str
+
+    def __str__(self) -> str:
+        keys = ", ".join(
+            meaning or type for meaning, type in zip(self.key_meanings, self.key_types, strict=True)
+        )
+        return f"keys of {keys}" + (f" with values of {self.value_type}" if self.value_type else "")
+
+
+class Accumulator:
+    """Counts or reduces batches of rows in host memory, and spills to disk beyond `memory_limit`.
+
+    The result has the bits that one call on all the rows would give, however they were batched or
+    merged. An accumulator pickles with its unrounded totals, so worker processes can return theirs.
+
+    `memory_limit` is a number of bytes or a size such as "1G". The default is a share of what is free.
+    """
+
+    def __init__(
+        self,
+        op: Literal["count", "sum", "min", "max", "mean"] = "count",
+        *,
+        memory_limit: int | str | None = None,
+        temp_directory: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if op not in ("count", "sum", "min", "max", "mean"):
+            raise InvalidArgument(f"op: it must be one of count, sum, min, max, mean, not {op!r}")
+        limit = _core.parse_quantity(memory_limit) if isinstance(memory_limit, str) else memory_limit
+        if limit is None and memory_limit is not None:
+            raise InvalidArgument(f"memory_limit: {memory_limit!r} is not a size such as 512M or 1G")
+        self._op = op
+        self._limit = None if limit is None else whole_number(limit, "memory_limit")
+        self._directory = os.fspath(temp_directory or "")
+        self._rows = _core.Accumulator(_core.Op[op], self._limit, self._directory)
+        self._layout: _Layout | None = None
+        self._keys: Operand | None = None
+        self._values: Form = NUMPY.plain
+
+    def _require_layout(self, layout: _Layout, name: str) -> None:
+        if self._layout not in (None, layout):
+            raise UnsupportedType(f"{name}: it has {layout}, but earlier batches had {self._layout}")
+
+    def _add(self, keys: Operand, values: Operand | None) -> None:
+        if keys.library.device != ON_HOST:
+            raise InvalidArgument(
+                f"keys: an accumulator works in host memory, but it is from {keys.library.place()}"
+            )
+        if keys.forms[0].row_shape:
+            raise UnsupportedType("keys: an accumulator takes several columns as a tuple")
+        if values is None and self._op != "count":
+            raise InvalidArgument(f"values: a {self._op} needs a value for each key")
+        amounts = None if values is None else values.flat().along(keys)
+        column = None if amounts is None or self._op == "count" else amounts.of_numbers().columns[0]
+        layout = _Layout(
+            tuple(part.type for part in keys.columns),
+            tuple(form.meaning for form in keys.forms),
+            "" if column is None else column.type,
+        )
+        self._require_layout(layout, "this batch")
+        if self._layout is None:
+            self._layout, self._keys = layout, keys.holding([])
+            self._values = (amounts or keys).library.plain
+        self._rows.add(keys.columns[0] if len(keys.columns) == 1 else _core.pack_keys(keys.columns), column)
+
+    def add(self, keys: Keys, values: Array = None) -> None:
+        """Adds a batch. A count needs no values. All batches must have the same types."""
+        self._add(read_keys(keys), None if values is None else read(values, "values"))
+
+    def add_stream(
+        self, stream: object, key: str | Sequence[str] | None = None, value: str | None = None
+    ) -> None:
+        """Adds every batch of an Arrow stream, such as a reader of a Parquet file.
+
+        `key` names one column or several, and `value` another. Without names, the last column is the
+        value, unless this is a count, and the others are the key.
+        """
+        library = library_of(stream, "stream")
+        if not isinstance(library, ArrowArrays) or not hasattr(stream, "__arrow_c_stream__"):
+            raise UnsupportedType(f"stream: a {type(stream).__name__} is not an Arrow stream")
+        has_value = self._op != "count" or value is not None
+        names = None if key is None else [key] if isinstance(key, str) else list(key)
+        if has_value and (names is None) != (value is None):
+            raise InvalidArgument("key and value: name both columns, or neither")
+        batches = library.batches(
+            stream, None if names is None else names + ([] if value is None else [value])
+        )
+        while True:
+            try:
+                fields = next(batches, None)
+            except Error as problem:
+                raise named("stream", problem) from None
+            if fields is None:
+                return
+            if len(fields) <= has_value:
+                raise InvalidArgument("stream: it has no column for the key")
+            columns, forms = [column for column, _ in fields], [form for _, form in fields]
+            values = Operand("value", [columns.pop()], [forms.pop()], False) if has_value else None
+            self._add(Operand("key", columns, forms, len(columns) > 1), values)
+
+    def merge(self, other: Accumulator) -> None:
+        """Takes over the rows of `other`, which must have the same operation, and leaves it empty."""
+        if not isinstance(other, Accumulator) or other._op != self._op:
+            raise InvalidArgument(f"other: it must be an Accumulator of a {self._op} too")
+        if other._layout is not None:
+            self._require_layout(other._layout, "other")
+        self._rows.merge(other._rows)
+        if self._layout is None:
+            self._layout, self._keys, self._values = other._layout, other._keys, other._values
+
+    def _table(self, keys: _core.Column, values: _core.Column) -> Table:
+        assert self._layout is not None and self._keys is not None
+        types = self._layout.key_types
+        parts = [keys] if len(types) == 1 else _core.unpack_keys(keys, types)
+        return Table(self._keys.restore(parts), self._values.restore(values))
+
+    def finish(self) -> Table:
+        """All keys in ascending order with their results. This leaves the accumulator empty."""
+        if self._layout is None:
+            return Table(np.empty(0, np.int64), np.empty(0, np.int64))
+        return self._table(*self._rows.finish())
+
+    def finish_into(self, consume: Callable[[Table], object]) -> None:
+        """The same in ascending batches that fit the memory limit, for a result that does not."""
+        self._rows.finish_into(lambda keys, values: consume(self._table(keys, values)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_rows"}
+        if self._layout is not None:
+            keys, words = self._rows.save()
+            stored = keys.to_strings(False) if keys.type == "str" else keys.to_numpy()
+            state["saved"] = (_core.version, keys.type, stored, words.to_numpy())
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update((name, value) for name, value in state.items() if name != "saved")
+        self._rows = _core.Accumulator(_core.Op[self._op], self._limit, self._directory)
+        if self._layout is None:
+            return
+        version, key_type, stored, words = state["saved"]
+        if version != _core.version:
+            raise InvalidArgument(
+                f"this accumulator was pickled by kvtool {version}; load it with that version"
+            )
+        keys = (
+            _core.Column.from_strings(stored, False)
+            if key_type == "str"
+            else _core.Column.from_dlpack(stored, key_type)
+        )
+        self._rows.restore(keys, _core.Column.from_dlpack(words), self._layout.value_type or "i64")

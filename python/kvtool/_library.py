@@ -1,0 +1,106 @@
+"""What kvtool needs of an array library: to read its arrays, make new ones, and find its stream."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+
+Array: TypeAlias = Any
+"""An array of NumPy, PyTorch, CuPy, JAX or Arrow."""
+
+CPU = _core.cpu_site()
+ON_HOST = -1
+
+NUMPY_NAMES = {
+    "bool": "bool",
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    "bf16": "bfloat16",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """What a column does not say about the array it came from, and a result of its type gets back."""
+
+    library: Library
+    row_shape: tuple[int, ...] = ()
+    kind: Any = None
+    """The library's own name for the elements, where the column's type does not tell it."""
+    meaning: str = ""
+    """Columns can be compared only if this is equal: empty for numbers, else text, bytes or a time."""
+    is_shifted: bool = False
+    """The column holds NumPy's times less one tick."""
+
+    def restore(self, column: _core.Column) -> Array:
+        return self.library.write(column, self)
+
+    def derive(self, column: _core.Column) -> Array:
+        """For a result with another type but the same shape of row."""
+        return self.library.write(column, Form(self.library, self.row_shape))
+
+
+class Library:
+    """One library on one device. The defaults are NumPy's."""
+
+    name = "NumPy"
+    device = ON_HOST
+    module: Any = np
+
+    def __init__(self) -> None:
+        self.plain = Form(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+    def place(self) -> str:
+        return f"{self.name} on " + ("the CPU" if self.device == ON_HOST else f"GPU {self.device}")
+
+    def site(self) -> _core.Site:
+        """Where a call runs now, which on a GPU is the library's current stream."""
+        return CPU
+
+    def read(self, array: Array) -> tuple[_core.Column, Form]:
+        raise NotImplementedError
+
+    def write(self, column: _core.Column, form: Form) -> Array:
+        raise NotImplementedError
+
+    def wrap(self, column: _core.Column) -> Array:
+        return self.write(column, self.plain)
+
+    def form_of(self, shape: tuple[int, ...]) -> Form:
+        return self.plain if len(shape) < 2 else Form(self, tuple(shape[1:]))
+
+    def from_numpy(self, array: Array) -> Array:
+        return array
+
+    def to_numpy(self, array: Array) -> Array:
+        return np.asarray(array)
+
+    def arange(self, size: int) -> Array:
+        return np.arange(size)
+
+    def full(self, size: int, value: int) -> Array:
+        return np.full(size, value, np.int64)
+
+    def astype(self, array: Array, dtype: Any) -> Array:
+        """`dtype` is the library's own, or NumPy's name for it."""
+        return array.astype(dtype, copy=False)
+
+
+_VIEWS = {ours: np.dtype("int16" if ours == "bf16" else theirs) for ours, theirs in NUMPY_NAMES.items()}
+
+
+def numpy_of(column: _core.Column) -> Array:
+    """Flat, with int16 for bfloat16. The view turns a buffer's longlong into NumPy's own int64."""
+    return column.to_numpy().view(_VIEWS[column.type])
+
+
+def shaped(flat: Array, column: _core.Column, form: Form) -> Array:
+    return flat.reshape((column.rows, *form.row_shape)) if form.row_shape else flat

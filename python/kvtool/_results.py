@@ -1,0 +1,90 @@
+"""The named tuples that calls return."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeVar
+
+from ._arguments import Keys, library_of, read
+from ._errors import InvalidArgument
+from ._library import ON_HOST, Array
+
+
+class Checked:
+    """What a result has beside its fields."""
+
+    _status: Array = None
+    """Integers of which the first is the number of rows. On a GPU they are the library's status."""
+    _room: int = 0
+
+    @property
+    def size(self) -> Any:
+        """The result's true number of rows: an int or, after `size=`, a 0-d array on the device."""
+        if self._status is not None:
+            return self._status[0]
+        leading = self[0]  # type: ignore[index]
+        return len(leading[0] if isinstance(leading, tuple) else leading)
+
+    def check(self) -> None:
+        """After `size=`, waits for the call and raises its error, if it had one."""
+        if self._status is None:
+            return
+        library = library_of(self._status, "status")
+        if library.device != ON_HOST and len(self._status) > 1:
+            library.site().check(read(self._status, "status").columns[0])
+        elif (rows := int(self._status[0])) > self._room:
+            raise InvalidArgument(f"the result has {rows} rows, but size= leaves room for {self._room}")
+
+
+_Result = TypeVar("_Result", bound=Checked)
+
+
+def with_status(result: _Result, status: Array, room: int) -> _Result:
+    result._status = status
+    result._room = room
+    return result
+
+
+class _Unique(NamedTuple):
+    keys: Keys
+    counts: Array = None
+    inverse: Array = None
+    first_rows: Array = None
+
+
+class Unique(_Unique, Checked):
+    """The distinct keys in ascending order. Parts that were not asked for are None."""
+
+
+class _Histogram(NamedTuple):
+    keys: Keys
+    counts: Array
+
+
+class Histogram(_Histogram, Checked):
+    """Distinct keys, and how many rows have each."""
+
+
+class _Table(NamedTuple):
+    keys: Keys
+    values: Array
+
+
+class Table(_Table, Checked):
+    """Distinct keys in ascending order, and a value or a row of values for each."""
+
+
+class _Lookup(NamedTuple):
+    values: Array
+    found: Array
+
+
+class Lookup(_Lookup, Checked):
+    """A value for each query, which is zero where `found` is False."""
+
+
+class _Padded(NamedTuple):
+    values: Array
+
+
+class Padded(_Padded, Checked):
+    """The one array of a call with `size=`."""

@@ -1,0 +1,117 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "array.hpp"
+#include "columns/compound_key.hpp"
+#include "io/quantity.hpp"
+#include "stream/accumulator_access.hpp"
+
+namespace kvtool::python {
+namespace {
+
+using array_pair = std::pair<array, array>;
+
+array_pair arrays_in(column_table rows) {
+  return {array(std::move(rows.keys)), array(std::move(rows.values))};
+}
+
+/// Python's threads may share one, since calls give up the GIL.
+struct shared_accumulator {
+  shared_accumulator(reduce_op op, std::optional<std::size_t> memory_limit,
+                     std::string temp_directory)
+      : rows(op, {memory_limit, std::move(temp_directory)}, backend::cpu) {}
+
+  host::accumulator rows;
+  std::mutex guard;
+};
+
+}  // namespace
+
+void bind_accumulator(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  using self = shared_accumulator;
+  nb::class_<self>(module, "Accumulator")
+      .def(nb::init<reduce_op, std::optional<std::size_t>, std::string>(), nb::arg(),
+           nb::arg().none(), nb::arg())
+      .def(
+          "add",
+          [](self& totals, const array& keys, const std::optional<array>& values) {
+            const std::scoped_lock lock(totals.guard);
+            if (values) return totals.rows.add({keys.elements, values->elements});
+            totals.rows.add(keys.elements);
+          },
+          nb::arg(), nb::arg().none(), unlocked)
+      .def(
+          "merge",
+          [](self& totals, self& other) {
+            if (&totals == &other)
+              throw invalid_argument("other: an accumulator cannot merge with itself");
+            const std::scoped_lock lock(totals.guard, other.guard);
+            totals.rows.merge(other.rows);
+          },
+          unlocked)
+      .def(
+          "finish",
+          [](self& totals) {
+            const std::scoped_lock lock(totals.guard);
+            return arrays_in(totals.rows.finish());
+          },
+          unlocked)
+      .def("finish_into",
+           [](self& totals, const nb::callable& consume) {
+             const nb::gil_scoped_release released;
+             // Not held while `consume` runs, which may use this accumulator.
+             std::unique_lock lock(totals.guard);
+             host::accumulator all = detail::accumulator_access::take(totals.rows);
+             lock.unlock();
+             all.finish([&](table_view batch) {
+               array_pair copy = arrays_in({column(batch.keys), column(batch.values)});
+               const nb::gil_scoped_acquire gil;
+               consume(std::move(copy.first), std::move(copy.second));
+             });
+           })
+      .def(
+          "save",
+          [](self& totals) {
+            const std::scoped_lock lock(totals.guard);
+            return arrays_in(detail::accumulator_access::save(totals.rows));
+          },
+          unlocked)
+      .def(
+          "restore",
+          [](self& totals, const array& keys, const array& states, std::string_view value_type) {
+            const std::scoped_lock lock(totals.guard);
+            detail::accumulator_access::restore(totals.rows, {keys.elements, states.elements},
+                                                dtype_named(value_type));
+          },
+          unlocked);
+
+  module.def("parse_quantity", io::parse_quantity);
+  module.def(
+      "pack_keys",
+      [](const arrays& parts) {
+        detail::batch_view views;
+        for (const array& part : parts) views.push_back(part.elements);
+        return array(detail::pack_keys(views));
+      },
+      unlocked);
+  module.def(
+      "unpack_keys",
+      [](const array& packed, const std::vector<std::string>& names) {
+        std::vector<dtype> types(names.size());
+        std::ranges::transform(names, types.begin(), dtype_named);
+        arrays parts;
+        for (column& part : detail::unpack_keys(packed.elements, types))
+          parts.emplace_back(std::move(part));
+        return parts;
+      },
+      unlocked);
+}
+
+}  // namespace kvtool::python

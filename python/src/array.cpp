@@ -1,0 +1,168 @@
+// Arrays by DLPack, and strings from Python's own objects.
+#include "array.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <kvtool/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "columns/dtypes.hpp"
+
+namespace kvtool::python {
+namespace {
+
+using tensor = nb::ndarray<nb::ro>;
+
+nb::dlpack::dtype dlpack_type(dtype type) {
+  using code = nb::dlpack::dtype_code;
+  const code kind = type == dtype::boolean            ? code::Bool
+                    : type == dtype::bf16             ? code::Bfloat
+                    : detail::is_float(type)          ? code::Float
+                    : detail::is_signed_integer(type) ? code::Int
+                                                      : code::UInt;
+  return {static_cast<std::uint8_t>(kind), static_cast<std::uint8_t>(8 * size_of(type)), 1};
+}
+
+dtype type_of(const tensor& source) {
+  for (int number = 0; number <= static_cast<int>(dtype::bf16); ++number) {
+    const auto type = static_cast<dtype>(number);
+    if (type != dtype::str && dlpack_type(type) == source.dtype()) return type;
+  }
+  throw unsupported_type("its elements must be bool, integers, or floats of 16 to 64 bits");
+}
+
+int device_of(const tensor& source) {
+  switch (source.device_type()) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value: return array::on_host;
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value: return source.device_id();
+    default: throw unsupported_type("it must be in host memory or on a CUDA device");
+  }
+}
+
+array from_dlpack(nb::handle source, std::optional<std::string_view> as_type) {
+  nb::ndarray<nb::ro, nb::c_contig> contiguous;
+  if (!nb::try_cast(source, contiguous, false))
+    throw unsupported_type("it must be a contiguous array of numbers");
+  const auto kept = std::make_shared<const tensor>(contiguous);
+  const dtype type = as_type ? dtype_named(*as_type) : type_of(*kept);
+  if (size_of(type) != kept->itemsize() ||
+      reinterpret_cast<std::uintptr_t>(kept->data()) % size_of(type) != 0)
+    throw invalid_argument("its elements must be aligned for their type");
+  std::size_t width = 1;
+  for (std::size_t axis = 1; axis < kept->ndim(); ++axis) width *= kept->shape(axis);
+  if (width == 0) throw invalid_argument("its rows must have at least one element");
+  return {{type, static_cast<const std::byte*>(kept->data()), kept->size()},
+          width,
+          device_of(*kept),
+          kept};
+}
+
+array from_strings(const nb::list& strings, bool is_text) {
+  column all(dtype::str, 0);
+  for (const nb::handle string : strings) {
+    if (!(is_text ? PyUnicode_Check(string.ptr()) : PyBytes_Check(string.ptr())))
+      throw unsupported_type("the element at index " + std::to_string(all.size()) + " is not " +
+                             (is_text ? "str" : "bytes"));
+    Py_ssize_t size = is_text ? 0 : PyBytes_Size(string.ptr());
+    const char* chars =
+        is_text ? PyUnicode_AsUTF8AndSize(string.ptr(), &size) : PyBytes_AsString(string.ptr());
+    if (chars == nullptr) {
+      PyErr_Clear();
+      throw invalid_argument("the string at index " + std::to_string(all.size()) +
+                             " has no UTF-8 form");
+    }
+    all.push_back({chars, static_cast<std::size_t>(size)});
+  }
+  return array(std::move(all));
+}
+
+nb::list to_strings(const array& source, bool is_text) {
+  detail::require_type(dtype::str, source.type());
+  nb::list strings;
+  for (std::size_t row = 0; row < source.rows(); ++row) {
+    const std::string_view string = source.elements.string_at(row);
+    const auto size = static_cast<Py_ssize_t>(string.size());
+    const char* chars = size == 0 ? "" : string.data();
+    PyObject* made =
+        is_text ? PyUnicode_FromStringAndSize(chars, size) : PyBytes_FromStringAndSize(chars, size);
+    if (made == nullptr) throw nb::python_error();
+    strings.append(nb::steal(made));
+  }
+  return strings;
+}
+
+/// Flat, and without a copy.
+template <class Framework>
+nb::ndarray<Framework> exported(const array& source, dtype type) {
+  if (type == dtype::str) detail::fail_no_arithmetic(type);
+  alignas(64) static std::array<std::byte, 1> nothing;
+  auto share = std::make_unique<std::shared_ptr<const void>>(source.owner);
+  const nb::capsule owner(share.get(), [](void* held) noexcept {
+    delete static_cast<std::shared_ptr<const void>*>(held);
+  });
+  (void)share.release();  // NOLINT(bugprone-unused-return-value): the capsule owns it now.
+  const bool on_host = source.device == array::on_host;
+  const std::byte* bytes =
+      on_host && source.elements.empty() ? nothing.data() : source.elements.bytes();
+  return {const_cast<std::byte*>(bytes),
+          {source.elements.size()},
+          owner,
+          {},
+          dlpack_type(type),
+          on_host ? nb::device::cpu::value : nb::device::cuda::value,
+          std::max(source.device, 0)};
+}
+
+}  // namespace
+
+array::array(column own, std::size_t columns)
+    : elements(own), width(columns), owner(std::make_shared<column>(std::move(own))) {}
+
+array array::slice(std::size_t first, std::size_t size) const {
+  if (first > rows() || size > rows() - first)
+    throw invalid_argument("slice is outside its column");
+  return {elements.slice(first * width, size * width), width, device, owner};
+}
+
+std::shared_ptr<const nb::object> share_object(nb::object object) {
+  return {new nb::object(std::move(object)), [](const nb::object* held) {
+            const nb::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
+dtype dtype_named(std::string_view name) {
+  if (const auto type = parse_dtype(name)) return *type;
+  throw unsupported_type("there is no type " + std::string(name));
+}
+
+void bind_array(nb::module_& module) {
+  nb::class_<array>(module, "Column")
+      .def_static("from_dlpack", from_dlpack, nb::arg("source"), nb::arg("as_type") = nb::none())
+      .def_static("from_strings", from_strings)
+      .def_prop_ro("type", [](const array& self) { return name_of(self.type()); })
+      .def_prop_ro("rows", &array::rows)
+      .def_ro("width", &array::width)
+      .def_ro("device", &array::device)
+      .def_prop_ro("allocated",
+                   [](const array& self) {
+                     return self.allocated ? nb::borrow(self.allocated) : nb::none();
+                   })
+      .def("slice", &array::slice)
+      .def("to_strings", to_strings)
+      .def("to_dlpack",
+           [](const array& self) { return exported<nb::array_api>(self, self.type()); })
+      .def("to_numpy", [](const array& self) {
+        if (self.device != array::on_host) throw invalid_argument("this column is on a GPU");
+        // NumPy has no bfloat16 of its own.
+        return exported<nb::numpy>(self, self.type() == dtype::bf16 ? dtype::i16 : self.type());
+      });
+}
+
+}  // namespace kvtool::python

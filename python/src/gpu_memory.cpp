@@ -1,0 +1,109 @@
+#include "gpu_memory.hpp"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
+#include <kvtool/detail/fail.hpp>
+
+#include <string>
+
+namespace kvtool::python {
+
+void check_cuda(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // A later call must not report this error as its own.
+  if (status == cudaErrorMemoryAllocation) throw out_of_memory("out of memory on the GPU");
+  throw device_error(std::string("CUDA failed: ") + cudaGetErrorString(status));
+}
+
+gpu_memory::gpu_memory(int device, std::uintptr_t stream, nb::object allocate)
+    : device_(device),
+      stream_(reinterpret_cast<cudaStream_t>(stream)),  // NOLINT(performance-no-int-to-ptr)
+      allocate_(allocate.is_none() ? nullptr : share_object(std::move(allocate))) {}
+
+array gpu_memory::allocate(dtype type, std::size_t rows, std::size_t width) const {
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(rows, width * size_of(type), &bytes))
+    detail::fail_allocation(SIZE_MAX, "the GPU");
+  if (!is_lent()) {
+    void* block = nullptr;
+    check_cuda(cudaMalloc(&block, std::max<std::int64_t>(bytes, 1)));
+    return {{type, static_cast<std::byte*>(block), rows * width},
+            width,
+            device_,
+            std::shared_ptr<void>(block, cudaFree)};
+  }
+  const nb::gil_scoped_acquire gil;
+  auto [made, address] =
+      nb::cast<std::pair<nb::object, std::uintptr_t>>((*allocate_)(rows * width, name_of(type)));
+  const auto owner = share_object(std::move(made));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  array result({type, reinterpret_cast<std::byte*>(address), rows * width}, width, device_, owner);
+  result.allocated = *owner;
+  return result;
+}
+
+array gpu_memory::zeros(dtype type, std::size_t rows, std::size_t width) const {
+  array made = allocate(type, rows, width);
+  if (rows != 0)
+    check_cuda(cudaMemsetAsync(writable(made), 0, made.elements.size_bytes(), stream_));
+  return made;
+}
+
+void gpu_memory::wait_unless_lent() const {
+  if (!is_lent()) check_cuda(cudaStreamSynchronize(stream_));
+}
+
+gpu_call::gpu_call(const gpu_memory& memory)
+    : memory_(memory), call_{memory.stream(), memory.is_lent() ? this : nullptr} {
+  check_cuda(cudaGetDevice(&previous_device_));
+  if (previous_device_ != memory.device()) check_cuda(cudaSetDevice(memory.device()));
+}
+
+gpu_call::~gpu_call() {
+  if (previous_device_ != memory_.device()) cudaSetDevice(previous_device_);
+}
+
+std::byte* gpu_call::allocate(std::size_t bytes) {
+  return writable(scratch_.emplace_back(memory_.allocate(dtype::u8, bytes)));
+}
+
+void gpu_call::deallocate(std::byte* block, std::size_t /*bytes*/) noexcept {
+  std::erase_if(scratch_, [block](const array& held) { return held.elements.bytes() == block; });
+}
+
+array_sink::array_sink(const gpu_memory& memory, dtype type, std::size_t width,
+                       std::optional<std::size_t> rows)
+    : memory_(memory),
+      type_(type),
+      width_(width),
+      room_(rows ? detail::room_kind::given : detail::room_kind::exact) {
+  if (rows) made_ = memory.allocate(type, *rows, width);
+}
+
+std::byte* array_sink::reserve(std::size_t rows) {
+  if (room_ == detail::room_kind::exact) made_ = memory_.allocate(type_, rows, width_);
+  return writable(*made_);
+}
+
+keys_sink::keys_sink(const gpu_memory& memory, const arrays& source) : source_(source) {
+  for (const array& part : source) parts_.emplace_back(memory, part.type(), part.width);
+}
+
+detail::key_places keys_sink::reserve(std::size_t rows) {
+  detail::key_places places{};
+  for (std::size_t i = 0, place = 0; i < parts_.size(); ++i) {
+    std::byte* const bytes = parts_[i].reserve(rows);
+    const std::size_t size = size_of(source_[i].type());
+    for (std::size_t j = 0; j < source_[i].width; ++j)
+      places.at(place++) = {bytes + j * size, source_[i].width * size};
+  }
+  return places;
+}
+
+arrays keys_sink::take() const {
+  arrays all;
+  for (const array_sink& part : parts_) all.push_back(part.take());
+  return all;
+}
+
+}  // namespace kvtool::python

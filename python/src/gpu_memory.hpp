@@ -1,0 +1,94 @@
+// One stream of one GPU, with memory from the framework that lends it.
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <kvtool/detail/bridge/cuda_calls.hpp>
+
+#include <deque>
+#include <optional>
+
+#include "array.hpp"
+
+namespace kvtool::python {
+
+void check_cuda(cudaError_t status);
+
+class gpu_memory {
+ public:
+  gpu_memory(int device, std::uintptr_t stream, nb::object allocate);
+
+  [[nodiscard]] int device() const { return device_; }
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] bool is_lent() const { return allocate_ != nullptr; }
+
+  /// Uninitialised. It may be freed while the stream still uses it: a framework reuses memory in
+  /// stream order, and cudaFree waits.
+  [[nodiscard]] array allocate(dtype type, std::size_t rows, std::size_t width = 1) const;
+  [[nodiscard]] array zeros(dtype type, std::size_t rows, std::size_t width = 1) const;
+  /// The end of a call whose results the framework will read on a stream of its own.
+  void wait_unless_lent() const;
+
+ private:
+  int device_;
+  cudaStream_t stream_;
+  std::shared_ptr<const nb::object> allocate_;
+};
+
+inline std::byte* writable(const array& own) {
+  return const_cast<std::byte*>(own.elements.bytes());
+}
+
+/// Makes a GPU the current one, and lends its scratch memory, for the length of one call.
+class gpu_call final : detail::scratch_resource {
+ public:
+  explicit gpu_call(const gpu_memory& memory);
+  gpu_call(const gpu_call&) = delete;
+  gpu_call& operator=(const gpu_call&) = delete;
+  ~gpu_call();
+
+  operator const detail::cuda_call&() const { return call_; }
+
+ private:
+  std::byte* allocate(std::size_t bytes) override;
+  void deallocate(std::byte* block, std::size_t bytes) noexcept override;
+
+  const gpu_memory& memory_;
+  int previous_device_ = 0;
+  detail::cuda_call call_;
+  arrays scratch_;
+};
+
+/// A result that is allocated when its size is known.
+class array_sink final : public detail::column_sink {
+ public:
+  /// With `rows`, it is allocated at once, so that the engine need not wait to write it.
+  array_sink(const gpu_memory& memory, dtype type, std::size_t width = 1,
+             std::optional<std::size_t> rows = std::nullopt);
+
+  std::byte* reserve(std::size_t rows) override;
+  [[nodiscard]] detail::room_kind room() const override { return room_; }
+  [[nodiscard]] array take() const { return made_ ? *made_ : memory_.allocate(type_, 0, width_); }
+
+ private:
+  const gpu_memory& memory_;
+  dtype type_;
+  std::size_t width_;
+  detail::room_kind room_;
+  std::optional<array> made_;
+};
+
+/// Distinct keys, laid out like `source`.
+class keys_sink final : public detail::key_sink {
+ public:
+  keys_sink(const gpu_memory& memory, const arrays& source);
+
+  detail::key_places reserve(std::size_t rows) override;
+  [[nodiscard]] detail::room_kind room() const override { return detail::room_kind::exact; }
+  [[nodiscard]] arrays take() const;
+
+ private:
+  const arrays& source_;
+  std::deque<array_sink> parts_;
+};
+
+}  // namespace kvtool::python

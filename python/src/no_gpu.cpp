@@ -1,0 +1,15 @@
+// Stands in for the GPU site in a build without a toolkit.
+#include <kvtool/error.hpp>
+
+#include "site.hpp"
+
+namespace kvtool::python {
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+std::unique_ptr<site> make_gpu_site(int /*device*/, std::uintptr_t /*stream*/,
+                                    nb::object /*allocate*/) {
+  throw device_error(
+      "this kvtool was built without CUDA; install it again where nvcc is on the PATH");
+}
+
+}  // namespace kvtool::python

@@ -1,0 +1,53 @@
+import pickle
+
+import numpy as np
+import pytest
+import support
+from support import same
+
+import kvtool
+
+
+@pytest.mark.parametrize("op", ["count", "sum", "min", "max", "mean"])
+@pytest.mark.parametrize("key_type", ["i8", "f4", "U5", "M8[s]"])
+def test_batches_spills_and_pickles_change_no_bit(op, key_type, tmp_path):
+    keys = np.random.default_rng(1).integers(5000, size=20000).astype(key_type)
+    amounts = support.values(len(keys), np.float16 if key_type == "f2" else np.float64)
+    parts = [kvtool.Accumulator(op, memory_limit="64K", temp_directory=tmp_path) for _ in range(3)]
+    for first in range(0, len(keys), 2500):
+        parts[first // 2500 % 2].add(keys[first : first + 2500], amounts[first : first + 2500])
+    total = kvtool.Accumulator(op)
+    for part in parts:
+        total.merge(pickle.loads(pickle.dumps(part)))
+    parts[0].merge(parts[1])
+    expected = kvtool.reduce(keys, amounts, op)
+    for result in (total.finish(), parts[0].finish()):
+        same(result.keys, expected.keys)
+        same(result.values, expected.values)
+    assert len(pickle.loads(pickle.dumps(total)).finish().keys) == 0
+
+
+def test_a_result_may_come_in_batches():
+    keys = (np.arange(30000) // 2, ["a", "b"] * 15000)
+    counts = kvtool.Accumulator(memory_limit="64K")
+    counts.add(keys)
+    batches = []
+    counts.finish_into(batches.append)
+    assert len(batches) > 1
+    same(np.concatenate([batch.keys[0] for batch in batches]), keys[0])
+    assert [name for batch in batches for name in batch.keys[1]] == keys[1]
+    assert counts.finish().size == 0
+
+
+def test_a_batch_that_does_not_fit_loses_nothing():
+    totals = kvtool.Accumulator("sum")
+    totals.add([1], [2])
+    with pytest.raises(kvtool.UnsupportedType, match="values of f64, but earlier batches had"):
+        totals.add([1], [2.5])
+    with pytest.raises(kvtool.InvalidArgument, match="values: "):
+        totals.add([1])
+    with pytest.raises(kvtool.InvalidArgument, match="other: "):
+        totals.merge(totals)
+    with pytest.raises(kvtool.InvalidArgument, match="memory_limit: "):
+        kvtool.Accumulator(memory_limit="lots")
+    assert totals.finish().values.tolist() == [2]

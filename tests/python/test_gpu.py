@@ -1,0 +1,122 @@
+"""Streams, allocators and graphs."""
+
+import numpy as np
+import pytest
+
+import kvtool
+
+SLEEP_CYCLES = 400_000_000
+
+
+def test_torch_waits_for_a_producer_on_a_side_stream(torch_cuda):
+    torch = torch_cuda
+    keys = torch.zeros(100_000, dtype=torch.int64, device="cuda")
+    fresh = torch.arange(len(keys), device="cuda") % 10
+    kvtool.histogram(keys)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(SLEEP_CYCLES)
+        keys.copy_(fresh)
+        assert kvtool.histogram(keys).counts.tolist() == [10_000] * 10
+
+
+def test_cupy_waits_for_a_producer_on_a_side_stream(cupy_cuda):
+    cupy = cupy_cuda
+    slow = cupy.ElementwiseKernel(
+        "int64 cycles",
+        "int64 key",
+        "for (long long t = clock64(); i == 0 && clock64() - t < cycles;); key = i % 10 + 1",
+    )
+    keys = cupy.zeros(100_000, np.int64)
+    kvtool.histogram(keys)
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        slow(SLEEP_CYCLES, keys)
+        assert kvtool.histogram(keys).counts.tolist() == [10_000] * 10
+
+
+def test_jax_waits_for_its_producer_and_narrows_with_a_check():
+    jax = pytest.importorskip("jax")
+    if jax.default_backend() != "cpu" and not kvtool.built_with_cuda():
+        pytest.skip("built without CUDA")
+    with jax.enable_x64(False):
+        count_up = jax.jit(lambda x: jax.lax.fori_loop(0, 2000, lambda _, y: (y + 1) % 3000, x))
+        keys, counts = kvtool.histogram(count_up(jax.numpy.arange(100_000) % 2))
+        assert (keys.tolist(), counts.tolist(), counts.dtype) == ([2000, 2001], [50_000] * 2, np.int32)
+        with pytest.raises(kvtool.Overflow, match="jax_enable_x64"):
+            kvtool.reduce(keys * 0, keys + 2**30)
+        with pytest.raises(kvtool.UnsupportedType, match="keys: it is being traced"):
+            jax.jit(kvtool.unique)(keys)
+
+
+def test_a_call_with_a_size_does_not_wait(torch_cuda):
+    torch = torch_cuda
+    keys = torch.arange(50_000, device="cuda") % 10
+    kvtool.unique(keys, inverse=True, size=16).check()
+    torch.cuda._sleep(5 * SLEEP_CYCLES)
+    found = kvtool.unique(keys, inverse=True, size=16)
+    assert not torch.cuda.current_stream().query()
+    assert found.size.item() == 10
+
+
+def test_a_graph_replays_on_other_data(torch_cuda):
+    torch = torch_cuda
+    keys = torch.zeros(30_000, dtype=torch.int64, device="cuda")
+    values = torch.ones(len(keys), 2, device="cuda")
+
+    def step():
+        found = kvtool.unique(keys, counts=True, inverse=True, size=1000)
+        return (
+            found,
+            kvtool.reduce(keys, values, size=1000),
+            kvtool.expand(found.keys, found.counts, size=len(keys)),
+        )
+
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        found, sums, rows = step()
+    for distinct in (1000, 7, 1):
+        keys.random_(distinct).mul_(2**40 + 1)
+        graph.replay()
+        expected, inverse, counts = torch.unique(keys, return_inverse=True, return_counts=True)
+        padding = (0, 1000 - len(expected))
+        found.check()
+        assert found.size.item() == len(expected)
+        assert torch.equal(found.keys, torch.nn.functional.pad(expected, padding))
+        assert torch.equal(found.inverse, inverse)
+        assert torch.equal(sums.values[:, 1].long(), torch.nn.functional.pad(counts, padding))
+        assert torch.equal(rows.values, keys.sort().values)
+    keys.random_(2000)
+    graph.replay()
+    with pytest.raises(kvtool.InvalidArgument, match="room"):
+        found.check()
+
+
+def test_bad_data_shows_in_check(torch_cuda):
+    counts = torch_cuda.tensor([1, -1], device="cuda")
+    with pytest.raises(kvtool.NegativeCount, match="row 2"):
+        kvtool.expand(counts, counts, size=4).check()
+    with pytest.raises(kvtool.KeyOutOfRange, match="key -1"):
+        kvtool.dense_histogram(counts, size=4).check()
+
+
+def test_scratch_comes_from_torch_and_goes_back(torch_cuda):
+    torch = torch_cuda
+    keys = torch.randint(2**62, (1_000_000,), device="cuda")
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    assert len(kvtool.top(keys, 1).keys) == 1
+    assert torch.cuda.max_memory_allocated() > before + keys.nbytes // 2
+    assert torch.cuda.memory_allocated() == before
+
+
+def test_mixed_devices_and_libraries_are_named(torch_cuda, cupy_cuda):
+    keys = torch_cuda.arange(3, device="cuda")
+    for values in (keys.cpu(), np.arange(3), cupy_cuda.arange(3)):
+        with pytest.raises(kvtool.InvalidArgument, match="values is from .* but keys from PyTorch on GPU 0"):
+            kvtool.reduce(keys, values)
+    with pytest.raises(kvtool.InvalidArgument, match="keys: an accumulator works in host memory"):
+        kvtool.Accumulator().add(keys)
+    with pytest.raises(kvtool.UnsupportedType, match="queries holds i32"):
+        kvtool.lookup(keys, keys, keys.int())

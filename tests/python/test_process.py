@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import kvtool
+
+KEYS = np.random.default_rng(1).integers(2**60, size=400_000)
+
+
+def test_an_import_loads_no_framework_and_no_cuda_driver():
+    program = """if True:
+        import sys, kvtool
+        kvtool.histogram([1, 1])
+        assert not {"torch", "cupy", "jax", "pyarrow", "pandas"} & set(sys.modules)
+        assert "libcuda" not in open("/proc/self/maps").read()
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_calls_work_in_a_forked_child():
+    program = """if True:
+        import os, signal, numpy, kvtool
+        keys = numpy.random.default_rng(1).integers(2**60, size=400_000)
+        size = kvtool.unique(keys).size
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(kvtool.unique(keys, inverse=True).size != size)
+        assert os.wait()[1] == 0 and kvtool.unique(keys).size == size
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, env={**os.environ, "OMP_NUM_THREADS": "3"})
+
+
+def test_a_call_releases_the_gil():
+    """With no forced switches, another thread runs only if a call lets it."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    go, ran = threading.Event(), []
+    other = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
+    try:
+        other.start()
+        go.set()
+        assert any(kvtool.unique(KEYS).size and ran for _ in range(500))
+    finally:
+        other.join()
+        sys.setswitchinterval(interval)
+
+
+def test_threads_share_a_grouping_and_an_accumulator():
+    groups, totals = kvtool.group_by(KEYS % 1000), kvtool.Accumulator()
+
+    def work(_):
+        totals.add(KEYS % 2)
+        return groups.median(KEYS).tobytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(work, range(8)))) == 1
+    assert totals.finish().values.sum() == 8 * len(KEYS)
