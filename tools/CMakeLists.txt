@@ -2,13 +2,19 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(ZLIB REQUIRED)
+# Not every distribution ships zstd's CMake package.
+find_path(KVTOOL_ZSTD_DIR zstd.h REQUIRED)
+find_library(KVTOOL_ZSTD_LIBRARY zstd REQUIRED)
 
 # Files are the command's business, so the library's users need none of these packages.
 file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/io/*.cpp)
 add_library(kvtool-io STATIC ${io_sources})
 kvtool_target_defaults(kvtool-io)
 target_link_libraries(kvtool-io PUBLIC kvtool::kvtool fmt::fmt-header-only
-                                       nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+                                       nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+                                PRIVATE ZLIB::ZLIB ${KVTOOL_ZSTD_LIBRARY})
+target_include_directories(kvtool-io SYSTEM PRIVATE ${KVTOOL_ZSTD_DIR})
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(kvtool-commands STATIC ${command_sources})

@@ -13,7 +13,8 @@ if [[ $action != demo && $action != test ]]; then
 fi
 shift
 
-packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev)
+packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev zlib1g-dev
+  libzstd-dev)
 options=(-DKVTOOL_BUILD_TESTS=OFF -DKVTOOL_BUILD_BENCH=OFF)
 if [[ $action == test ]]; then
   packages+=(libgtest-dev libgmock-dev python3-dev python3-venv)

@@ -1,8 +1,11 @@
 // Writes the man page and the bash completion from the command's own grammar, during the build.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <kvtool/version.hpp>
 
 #include <CLI/CLI.hpp>
+
+#include <ranges>
 
 #include "cli/parser.hpp"
 
@@ -47,7 +50,7 @@ kvtool \- count, expand, subtract, reduce and look up keys
 .IR FILE ...
 .SH DESCRIPTION
 {}
-It reads and writes .npy, raw, CSV, TSV and JSON files of any size, and reads words and lines of text.
+It reads and writes .npy, raw, CSV, TSV, JSON and JSON Lines files of any size, also packed with gzip or zstd, and reads words and lines of text.
 Rows come out in key order. An output file appears whole or not at all.
 .SH COMMANDS
 )",
@@ -75,8 +78,12 @@ and the manual in share/doc/kvtool.
 /// The words that an option takes: those of its type name, or those after the colon in its help.
 std::string choices_of(const CLI::Option& option) {
   std::string words = option.get_type_name();
-  if (words == "T" || words == "F")
+  if (words == "T" || words == "F" || words == "SHAPE")
     words = option.get_description().substr(option.get_description().find(':') + 1);
+  else if (words == "OP:COL")
+    words = fmt::format("{}", fmt::join(std::views::keys(kvtool::cli::reduction_names()), " "));
+  else if (words == "E")
+    words = "bytes latin1";
   else if (words.find('|') == std::string::npos)
     return {};
   std::ranges::replace(words, '|', ' ');

@@ -5,6 +5,7 @@
 
 int main(int argc, char** argv) {
   namespace cli = kvtool::cli;
+  kvtool::detail::reserve_standard_descriptors();
   cli::arguments given;
   try {
     cli::stream::peers alone;

@@ -6,6 +6,7 @@
 
 int main(int argc, char** argv) {
   namespace cli = kvtool::cli;
+  kvtool::detail::reserve_standard_descriptors();
   kvtool::mpi::mpi_peers team;
   cli::arguments given;
   given.output_is_forwarded = true;

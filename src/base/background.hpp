@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/tasks.hpp"
+
 namespace kvtool::detail {
 
 /// A thread that runs one job at a time. Unlike std::async it is the same thread for every job, so
@@ -28,7 +30,7 @@ class background {
   /// The job before must have ended.
   std::future<void> run(std::function<void()> work) {
     const std::scoped_lock lock(guard_);
-    job_ = std::packaged_task<void()>(std::move(work));
+    job_ = std::packaged_task<void()>(with_callers_threads(std::move(work)));
     wake_.notify_one();
     return job_.get_future();
   }

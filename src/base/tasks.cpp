@@ -15,6 +15,13 @@ std::size_t most_threads() {
   return static_cast<std::size_t>(threads);
 }
 
+std::function<void()> with_callers_threads(std::function<void()> work) {
+  return [job = std::move(work), threads = static_cast<int>(most_threads())] {
+    omp_set_num_threads(threads);
+    job();
+  };
+}
+
 void run_tasks(std::size_t tasks, std::size_t threads,
                const std::function<void(std::size_t)>& work) {
   parallel_for(tasks, std::cref(work), std::min(threads, most_threads()));

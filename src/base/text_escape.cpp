@@ -61,16 +61,6 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-std::string from_latin1(std::string_view text) {
-  std::string result;
-  for (const char c : text) append_utf8(result, static_cast<std::uint8_t>(c));
-  return result;
-}
-
-std::string repaired(std::string_view text) {
-  return is_utf8(text) ? std::string(text) : from_latin1(text);
-}
-
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {

@@ -14,9 +14,6 @@ void append_utf8(std::string& text, char32_t point);
 
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
-std::string from_latin1(std::string_view text);
-/// `text` as UTF-8: itself if it is that already, and otherwise read as Latin-1.
-std::string repaired(std::string_view text);
 
 /// Writes control characters, text-direction controls and bytes that are not UTF-8 as \n, \t, \r or
 /// \xNN, so that a terminal shows them and does not obey them.

@@ -1,10 +1,14 @@
 #include "io/detect_format.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "columns/dtypes.hpp"
-#include "io/file/text_stream.hpp"
+#include "io/file/encoding.hpp"
+#include "io/foreign_format.hpp"
 #include "io/npy/npy_header.hpp"
+#include "io/text/own_output.hpp"
 #include "io/text/records.hpp"
 
 namespace kvtool::io {
@@ -25,60 +29,166 @@ bool is_binary(std::string_view start) {
   return !few_lines && 20 * control_bytes(start) > start.size() && !wide_encoding_of(start);
 }
 
-/// Whether the lines after the first have numbers alone. Raw data all but never does.
+/// Random bytes pass for this once in a thousand times if they are four, and never if they are 40.
+bool is_plain_text(std::string_view start) {
+  if (start.starts_with(utf8_mark)) return control_bytes(start) == 0;
+  const auto beyond_ascii = std::ranges::count_if(start, [](unsigned char c) { return c >= 0x7F; });
+  return !start.empty() && control_bytes(start) == 0 && 8 * beyond_ascii <= std::ssize(start);
+}
+
+/// Whether half of the lines have nothing but numbers.
 bool is_numeric_text(std::string_view start) {
-  const std::size_t first_end = start.find('\n');
-  return first_end != npos && control_bytes(start) == 0 &&
-         start.find_first_not_of("0123456789+-.,;eE\"infa \t\r\n", first_end) == npos &&
-         start.find_first_of("0123456789n") != npos &&
-         (first_end + 1 < start.size() || detail::is_ascii(start));
+  std::size_t lines = 0;
+  std::size_t numeric = 0;
+  for (record_reader reader(start, {token_kind::lines}); reader.next();) {
+    const std::string_view line = reader.cells().front().raw;
+    lines += line.empty() ? 0 : 1;
+    numeric += !line.empty() && line.find_first_not_of("0123456789+-.,;eE\"infaNA \t") == npos;
+  }
+  return 2 * numeric >= lines;
 }
 
-bool has_own_header(std::string_view start) {
-  const std::string_view line = start.substr(0, start.find('\n'));
-  std::string commas(line);
-  std::ranges::replace(commas, '\t', ',');
-  return line != start && (commas == "\"key\"" || commas == "key,count" || commas == "key,value" ||
-                           commas == "key,value,found");
+/// Whether bytes that were to be numbers of `type` are their digits instead.
+bool is_text_despite(dtype type, std::string_view start, const input_options& options) {
+  if (const auto wide = wide_encoding_of(start); wide && start.find_first_of("\xFF\xFE") < 3)
+    return start.find('\n') != npos && wide_encoding_of(start.substr(2));
+  if (control_bytes(start) != 0 || start.find('\n') == npos) return false;
+  // Counting the bytes of a text is a job of its own.
+  return !options.columns.keys.empty() ||
+         (is_plain_text(start) && (size_of(type) > 1 || is_numeric_text(start)));
 }
 
-bool is_own_json(std::string_view start) {
-  return start.starts_with("[\n{\"") || start == "[\n]\n";
+std::string_view without_mark(std::string_view start) {
+  return start.substr(start.starts_with(utf8_mark) ? utf8_mark.size() : 0);
+}
+
+std::string_view after_white_space(std::string_view text) {
+  return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+}
+
+bool starts_object(std::string_view text) {
+  text = after_white_space(text);
+  return text.starts_with('{') && after_white_space(text.substr(1)).starts_with('"');
 }
 
 /// Text that is not named as a table is one if a table is wanted, or if kvtool wrote it.
-file_format kind_of_text(std::string_view start, const input_options& options) {
+file_format kind_of_text(std::string_view start, bool is_named, const input_options& options) {
   const column_request& request = options.columns;
-  if (options.text.tokens.kind == token_kind::words) return file_format::lines;
-  if (is_own_json(start)) return file_format::json;
-  const bool has_columns = request.wanted == kind::everything && options.path == "-" &&
-                           start.substr(0, start.find('\n')).find_first_of(",\t") != npos;
-  const bool is_table = request.wanted == kind::keys_and_value || !request.keys.empty() ||
-                        !request.value.empty() || options.text.separator ||
-                        options.text.header_line || has_columns || has_own_header(start);
-  return is_table ? file_format::csv : file_format::lines;
+  if (start.starts_with("[\n{\"") || start == "[\n]\n") return file_format::json;
+  if (start.starts_with("{\"key\":") && !is_named) return file_format::jsonl;
+  const bool has_columns = request.wanted == kind::everything && !is_named &&
+                           start.substr(0, start.find('\n')).find_first_of(",\t{[") != npos;
+  const bool is_table = request.wanted == kind::keys_and_value || !request.names().empty() ||
+                        options.text.separator || options.text.header_line || has_columns ||
+                        has_own_header(start) || (!is_named && has_marked_header(start));
+  if (!is_table) return file_format::lines;
+  if (starts_object(start)) return file_format::jsonl;
+  start = after_white_space(start);
+  return start.starts_with('[') && starts_object(start.substr(1)) ? file_format::json
+                                                                  : file_format::csv;
+}
+
+void unpack_if_packed(input_file& file, const std::string& path, findings& found) {
+  const std::string_view start = file.peek(4);
+  found.packed = packing_of_start(start);
+  // Too short to tell, and so too short to be whole.
+  if (!found.packed && start.size() < 4) found.packed = packing_of_path(path);
+  if (found.packed) file.decode([method = *found.packed] { return make_unpacker(method); });
+}
+
+void refuse_foreign(input_file& file) {
+  const std::string_view start = file.peek(sniffed_bytes);
+  auto what = foreign_format_of_start(start);
+  if (packing_of_start(start)) what = "packed twice over";
+  if (!what) return;
+  file.fail(fmt::format(
+      "it is {}, which kvtool does not read; unpack it or save it as CSV or .npy, or give "
+      "--input-format raw to take its bytes as they are",
+      *what));
+}
+
+/// Whether all of the file is UTF-8, and some of it not ASCII. A few bytes of another encoding can
+/// pass for UTF-8, so it is judged as a whole.
+bool is_already_utf8(input_file& file) {
+  constexpr std::size_t step_bytes = std::size_t{1} << 18;
+  bool is_ascii = true;
+  bool is_utf8 = true;
+  for (std::string text; is_utf8 && !(text = file.take(step_bytes)).empty();) {
+    for (int i = 0; i < 3 && !file.peek(1).empty() && (file.peek(1).front() & 0xC0) == 0x80; ++i)
+      text += file.take(1);
+    is_ascii = is_ascii && detail::is_ascii(text);
+    is_utf8 = detail::is_utf8(text);
+  }
+  file.rewind();
+  return is_utf8 && !is_ascii;
+}
+
+void convert_if_needed(input_file& file, const text_options& options, findings& found) {
+  const std::string start(file.peek(sniffed_bytes));
+  std::optional<byte_swap> swap;
+  if (const auto wide = wide_encoding_of(start)) {
+    found.encoding = *wide;
+  } else if (options.encoding.value_or(std::string(unconverted)) != unconverted &&
+             !is_already_utf8(file)) {
+    found.encoding = *options.encoding;
+    // A separator must stay one byte.
+    const char separator = options.separator.value_or(declared_separator(start).value_or(','));
+    if ((separator & 0x80) != 0) swap = {separator, converted_separator};
+  } else {
+    return;
+  }
+  file.decode([name = found.encoding, swap] { return make_converter(name, swap); });
+}
+
+/// Whether a file that neither the options nor its name describe is numbers as they lie in memory.
+bool is_raw(input_file& file, const input_options& options, findings& found) {
+  const std::string_view start = file.peek(sniffed_bytes);
+  const auto type = options.columns.wanted == kind::value ? options.value_type : options.key_type;
+  if (type == dtype::str) return false;
+  const bool is_own = has_own_header(start) || start == "key\n" || start == "[\n]\n" ||
+                      start.starts_with("[\n{\"") || has_marked_header(start);
+  if (!type) return !is_own && is_binary(start);
+  const bool is_stream =
+      !file.is_named_file() || (found.packed && extension_of(options.path).empty());
+  if (is_stream && (is_own || is_text_despite(*type, start, options))) return false;
+  if (is_plain_text(start) && (is_stream || start.find('\n') != npos)) {
+    found.notes.push_back(fmt::format(
+        "took its bytes as raw {}, though they look like text; give --input-format raw, lines or "
+        "csv to say which",
+        name_of(*type)));
+  }
+  return true;
 }
 
 }  // namespace
 
-file_format detect_format(input_file& file, const input_options& options) {
-  const bool words = options.text.tokens.kind == token_kind::words;
+findings detect_format(input_file& file, const input_options& options) {
+  findings found;
+  if (options.format == file_format::raw) return found;
+  unpack_if_packed(file, options.path, found);
+  refuse_foreign(file);
+  const bool is_split = options.text.tokens.kind == token_kind::words || options.text.field;
   const auto told = options.format ? options.format : format_of_path(options.path);
-  if (told == file_format::npy || told == file_format::raw) return *told;
-  if (words) return file_format::lines;
-  if (options.format || (told && told != file_format::lines)) return *told;
+  if (told == file_format::npy || file.peek(npy_magic.size()) == npy_magic) {
+    if (options.format && options.format != file_format::npy)
+      file.fail("it is a .npy file; leave out --input-format, or give raw to take its bytes");
+    found.format = file_format::npy;
+    return found;
+  }
+  if (!told && !is_split && is_raw(file, options, found)) return found;
 
-  const std::string_view start = file.peek(sniffed_bytes);
-  if (told) return kind_of_text(start, options);
-  if (start.starts_with(npy_magic)) return file_format::npy;
-  const auto type = options.columns.wanted == kind::value ? options.value_type : options.key_type;
-  if (type == dtype::str) return kind_of_text(start, options);
-  if (options.path != "-" && file.file().size()) return file_format::raw;
-  if (!type) return is_binary(start) ? file_format::raw : kind_of_text(start, options);
-  const bool named_columns = !options.columns.keys.empty() && control_bytes(start) == 0;
-  const bool is_text = is_numeric_text(start) || has_own_header(start) || start == "key\n" ||
-                       is_own_json(start) || named_columns;
-  return is_text ? kind_of_text(start, options) : file_format::raw;
+  convert_if_needed(file, options.text, found);
+  const std::string_view start = without_mark(file.peek(sniffed_bytes));
+  found.format = is_split ? file_format::lines
+                 : options.format || (told && told != file_format::lines)
+                     ? *told
+                     : kind_of_text(start, told.has_value(), options);
+  // Many programs give JSON Lines the name of JSON.
+  if (const std::size_t end = start.find('\n'); found.format == file_format::json && end != npos &&
+                                                starts_object(start) &&
+                                                starts_object(start.substr(end)))
+    found.format = file_format::jsonl;
+  return found;
 }
 
 }  // namespace kvtool::io

@@ -5,7 +5,8 @@
 
 namespace kvtool::io {
 
-/// From the options, then the name, and then the first bytes.
-file_format detect_format(input_file& file, const input_options& options);
+/// Decides a file's packing, format and encoding: from the options, then the name, and then the
+/// first bytes. Afterwards `file` gives the unpacked bytes, and text as UTF-8 if it was converted.
+findings detect_format(input_file& file, const input_options& options);
 
 }  // namespace kvtool::io

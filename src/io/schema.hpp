@@ -21,9 +21,12 @@ using detail::printable;
 using detail::quote;
 using detail::view_of;
 
-enum class file_format : std::uint8_t { npy, raw, csv, tsv, json, lines, table };
+enum class file_format : std::uint8_t { npy, raw, csv, tsv, json, jsonl, lines, table };
 
-/// What a file's extension says, in any letter case.
+std::string_view format_name(file_format format);
+
+/// A file's extension in lower case, with its dot. In x.csv.gz it is the one before the last.
+std::string extension_of(const std::string& path);
 std::optional<file_format> format_of_path(const std::string& path);
 
 struct field {
@@ -33,6 +36,10 @@ struct field {
   bool inferred = false;
   /// Strings that came as NumPy's bytes and not as text, and are written so again.
   bool binary = false;
+  /// The file has no rows, so the type says nothing about any key.
+  bool vacant = false;
+  /// For an i64 that is NumPy's datetime64 or timedelta64: its type, such as "M8[ns]" or "m8[D]".
+  std::string time_type = {};
 };
 
 using schema = std::vector<field>;
@@ -51,23 +58,5 @@ struct share {
 };
 
 std::string lower_case(std::string text);
-
-/// Which of a file's columns a command wants.
-struct column_request {
-  enum class kind : std::uint8_t { keys, keys_and_value, value, everything };
-
-  kind wanted = kind::keys;
-  /// Names, or numbers from 1. Empty where the file leaves no doubt.
-  std::vector<std::string> keys;
-  std::string value;
-  /// The key, if none is given and the file has several columns.
-  std::string usual_key = {};
-};
-
-/// The positions in `names` of the requested columns: the keys, then the value.
-/// Throws format_error, listing the names, if one is unknown or the choice is not clear.
-std::vector<std::size_t> choose_columns(const std::string& file,
-                                        const std::vector<std::string>& names,
-                                        const column_request& request);
 
 }  // namespace kvtool::io

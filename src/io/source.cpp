@@ -14,16 +14,30 @@ namespace {
 class paired_source final : public source {
  public:
   paired_source(std::unique_ptr<source> keys, std::unique_ptr<source> values)
-      : keys_(std::move(keys)),
+      : source(keys->name(), {}),
+        keys_(std::move(keys)),
         values_(std::move(values)),
-        fields_(keys_->fields()),
         waiting_(values_->fields().front().type, 0) {
-    fields_.push_back({"value", waiting_.type()});
+    fields_ = keys_->fields();
+    key_count_ = fields_.size();
+    fields_.push_back(values_->fields().front());
+    fields_.back().name = "value";
+    fields_.back().inferred = fields_.back().vacant = false;
   }
 
-  [[nodiscard]] const std::string& name() const override { return keys_->name(); }
-  [[nodiscard]] const schema& fields() const override { return fields_; }
-  [[nodiscard]] omissions left_out() const override { return keys_->left_out(); }
+  [[nodiscard]] const findings& found() const override {
+    both_ = keys_->found();
+    for (const std::string& note : values_->found().notes)
+      both_.notes.push_back("its values in " + values_->name() + ": " + note);
+    return both_;
+  }
+  [[nodiscard]] bool is_guessed() const override {
+    return keys_->is_guessed() || values_->is_guessed();
+  }
+  void rest() override {
+    keys_->rest();
+    values_->rest();
+  }
   [[nodiscard]] std::optional<std::uint64_t> bytes_left() const override {
     const auto keys = keys_->bytes_left();
     const auto values = values_->bytes_left();
@@ -59,34 +73,53 @@ class paired_source final : public source {
  private:
   std::unique_ptr<source> keys_;
   std::unique_ptr<source> values_;
-  schema fields_;
+  mutable findings both_;
   column waiting_;
 };
 
-std::unique_ptr<source> open_one(const input_options& options) {
-  input_file file(options.path);
-  const file_format format = detect_format(file, options);
+std::unique_ptr<source> open_one(const input_options& options, input_opener& opener) {
+  input_file file(opener.open(options.path));
+  findings found = detect_format(file, options);
   const token_options& tokens = options.text.tokens;
-  if (format != file_format::lines &&
-      (tokens.kind == token_kind::words || tokens.fold_case || tokens.strip_punctuation))
+  if (found.format != file_format::lines && (tokens.kind == token_kind::words || tokens.fold_case ||
+                                             tokens.strip_punctuation || options.text.field))
     file.fail(
-        "--words, --fold-case and --strip-punctuation are for plain text; give --input-format "
-        "lines to read it so");
-  switch (format) {
-    case file_format::npy: return open_npy(std::move(file), options);
-    case file_format::raw: return open_raw(std::move(file), options);
-    case file_format::json: return open_json(std::move(file), options);
-    default: return open_text(std::move(file), format, options);
+        "--words, --field, --fold-case and --strip-punctuation are for plain text; give "
+        "--input-format lines to read it so");
+  if (found.packed && !options.may_guess) {
+    file.skip(~std::uint64_t{0});
+    file.rewind();
   }
+  const auto open = found.format == file_format::npy   ? open_npy
+                    : found.format == file_format::raw ? open_raw
+                                                       : open_text;
+  std::unique_ptr<source> opened = open(std::move(file), std::move(found), options);
+  opened->rest();
+  return opened;
 }
 
 }  // namespace
 
-std::unique_ptr<source> open_source(const input_options& options) {
-  if (options.values_path.empty()) return open_one(options);
+std::vector<std::size_t> source::choose(const std::vector<std::string>& names,
+                                        const column_request& request) {
+  column_choice choice = choose_columns(name_, names, request);
+  key_count_ = choice.keys;
+  if (!choice.doubt.empty()) found_.notes.push_back(choice.doubt);
+  return std::move(choice.indices);
+}
+
+batch source::no_rows() const {
+  batch none;
+  for (const field& each : fields_) none.emplace_back(each.type, 0);
+  return none;
+}
+
+std::unique_ptr<source> open_source(const input_options& options, input_opener& opener) {
+  if (options.values_path.empty()) return open_one(options, opener);
   input_options keys = options;
   keys.value_type.reset();
-  keys.columns = {column_request::kind::keys, options.columns.keys, {}};
+  keys.columns.wanted = column_request::kind::keys;
+  keys.columns.values.clear();
   // Skipping a row of one file would pair all later rows wrongly.
   keys.text.skip_missing = false;
   keys.needs_order = true;
@@ -94,9 +127,11 @@ std::unique_ptr<source> open_source(const input_options& options) {
   values.path = options.values_path;
   values.key_type.reset();
   values.value_type = options.value_type;
-  values.columns = {column_request::kind::value, {}, options.columns.value};
-  auto key_source = open_one(keys);
-  return std::make_unique<paired_source>(std::move(key_source), open_one(values));
+  values.columns = {.wanted = column_request::kind::value,
+                    .values = options.columns.values,
+                    .unnamed_values = options.columns.unnamed_values};
+  auto key_source = open_one(keys, opener);
+  return std::make_unique<paired_source>(std::move(key_source), open_one(values, opener));
 }
 
 }  // namespace kvtool::io

@@ -22,8 +22,10 @@ class writer {
 struct output_options {
   file_format format = file_format::csv;
   precision digits;
-  /// In an aligned table, draw the last column as bars too.
-  bool bars = false;
+  /// In an aligned table, draw this column as bars too.
+  std::optional<std::size_t> bars;
+  /// Every column is a key, so that a reader could take the header for one unless it is marked.
+  bool has_only_keys = false;
   /// Keep strings as text in a spreadsheet, at the price of changing them.
   bool spreadsheet = false;
   /// Unset for rows that will follow those of another writer. Not for JSON or a table.

@@ -7,7 +7,9 @@
 #include <kvtool/error.hpp>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
+#include <string_view>
 #include <system_error>
 #include <vector>
 
@@ -48,6 +50,32 @@ void fail_system(const std::string& name, const std::string& action) {
                  cure);
 }
 
+void reserve_standard_descriptors() {
+  for (const int handle : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(handle, F_GETFD) < 0) (void)open("/dev/null", O_PATH | O_CLOEXEC);
+  }
+}
+
+std::optional<int> handle_named_by(const std::string& path) {
+  if (path == "/dev/stdin") return STDIN_FILENO;
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view directory : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (!path.starts_with(directory)) continue;
+    int handle = 0;
+    const char* end = path.data() + path.size();
+    const auto [stop, status] = std::from_chars(path.data() + directory.size(), end, handle);
+    if (status == std::errc() && stop == end) return handle;
+  }
+  return std::nullopt;
+}
+
+descriptor descriptor::inherited(int handle, std::string name) {
+  // Ours are all closed on exec, which one that has come through an exec cannot be.
+  const bool is_inherited = (fcntl(handle, F_GETFD) & FD_CLOEXEC) == 0;
+  return {fcntl(is_inherited ? handle : -1, F_DUPFD_CLOEXEC, 0), std::move(name)};
+}
+
 descriptor::~descriptor() {
   if (handle_ >= 0) close(handle_);
 }
@@ -76,7 +104,8 @@ std::size_t descriptor::read(std::span<std::byte> bytes) const {
 }
 
 void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
-  constexpr std::size_t piece_bytes = std::size_t{8} << 20;
+  const std::size_t piece_bytes = std::clamp(divide_up(bytes.size(), 2 * most_threads()),
+                                             std::size_t{1} << 19, std::size_t{8} << 20);
   parallel_for(divide_up(bytes.size(), piece_bytes), [&](std::size_t index) {
     const std::size_t first = index * piece_bytes;
     const std::size_t size = std::min(piece_bytes, bytes.size() - first);
@@ -101,6 +130,18 @@ void descriptor::copy_to(const std::function<void(std::span<const std::byte>)>& 
 void descriptor::reserve(std::uint64_t bytes) const {
   (void)fallocate(handle_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size().value_or(0)),
                   static_cast<off_t>(bytes));
+}
+
+void descriptor::lock(std::uint64_t offset, std::uint64_t bytes) const {
+  struct flock range{};
+  range.l_type = F_WRLCK;
+  range.l_start = static_cast<off_t>(offset);
+  range.l_len = static_cast<off_t>(bytes);
+  // Lustre, for one, keeps its clients coherent itself and may be mounted without locks.
+  while (bytes != 0 && fcntl(handle_, F_OFD_SETLKW, &range) != 0 && errno != ENOSYS &&
+         errno != EOPNOTSUPP) {
+    if (errno != EINTR) fail_system(name_, "lock");
+  }
 }
 
 void descriptor::write(std::span<const std::byte> bytes) const {

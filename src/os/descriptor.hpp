@@ -14,6 +14,13 @@ namespace kvtool::detail {
 /// Throws io_error: "NAME: cannot ACTION: the system's reason".
 [[noreturn]] void fail_system(const std::string& name, const std::string& action);
 
+/// Puts stand-ins that fail every use in place of closed standard descriptors, so that no file that
+/// is opened later takes their numbers. A program calls it first of all.
+void reserve_standard_descriptors();
+
+/// The descriptor that a path such as /dev/stderr or /dev/fd/3 stands for.
+std::optional<int> handle_named_by(const std::string& path);
+
 class descriptor {
  public:
   descriptor() = default;
@@ -33,6 +40,10 @@ class descriptor {
   /// A file in `directory` that has no name, so nothing is left of it however the process ends.
   static descriptor temporary(const std::string& directory);
 
+  /// A copy of a descriptor that the process was started with. If it had none of that number, the
+  /// copy is not open and errno says so.
+  static descriptor inherited(int handle, std::string name);
+
   [[nodiscard]] int handle() const { return handle_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_open() const { return handle_ >= 0; }
@@ -47,6 +58,8 @@ class descriptor {
   void copy_to(const std::function<void(std::span<const std::byte>)>& put) const;
   /// Sets room aside for `bytes` more, if the file system can. Writing into it is then faster.
   void reserve(std::uint64_t bytes) const;
+  /// Waits until no other process has locked these bytes, and holds them until the file is closed.
+  void lock(std::uint64_t offset, std::uint64_t bytes) const;
   void write(std::span<const std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
 

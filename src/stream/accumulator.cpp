@@ -22,7 +22,7 @@ class accumulator::state {
   }
 
   /// The first batch fixes the types.
-  stream::aggregator& for_rule(dtype keys, stream::fold_rule rule) {
+  stream::aggregator& for_rule(dtype keys, const stream::fold_rule& rule) {
     if (!rows) rows.emplace(rule, keys, room_, stream::placement(how_, room_));
     detail::require_type(rows->runs.key_type(), keys);
     if (rows->runs.rule() != rule)
@@ -56,13 +56,14 @@ void accumulator::add(table_view rows) {
     detail::require_same_size(rows.keys.size(), rows.values.size());
     if (state_->op == reduce_op::count) return add(rows.keys);
     detail::require_numbers(rows.values, "values");
-    state_->for_rule(rows.keys.type(), {state_->op, rows.values.type()}).add(rows);
+    state_->for_rule(rows.keys.type(), {state_->op, rows.values.type()})
+        .add({rows.keys, rows.values});
   });
 }
 
 void accumulator::add(column_view keys) {
   return detail::traced_call("accumulator::add",
-                             [&] { state_->for_counting(keys.type()).add({keys, {}}); });
+                             [&] { state_->for_counting(keys.type()).add({keys}); });
 }
 
 void accumulator::add_text(std::string_view text, const token_options& options) {

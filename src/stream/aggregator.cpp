@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "base/report.hpp"
 #include "base/sampling.hpp"
 #include "columns/token_scanner.hpp"
 #include "stream/key_search.hpp"
@@ -45,18 +46,26 @@ column sample_of(const stored_column& keys) {
 
 }  // namespace
 
-void aggregator::add(table_view rows, input_order order) {
+void aggregator::add(const batch_view& rows, input_order order) {
   const fold_rule& rule = runs.rule();
-  where_.consider(table_work(rows, order));
+  const batch_view values(rows.begin() + 1, rows.end());
+  const table_view leading{rows.front(), values.empty() ? column_view() : values.front()};
+  where_.consider(table_work(leading, order));
   const std::size_t state_bytes = rule.width() * sizeof(count_type);
-  for (std::size_t first = 0; first < rows.keys.size();) {
-    const std::size_t size = rows_within(
-        rows.keys.size() - first, where_.work_bytes(),
-        [&](std::size_t tried) { return working_bytes(slice(rows, first, tried), state_bytes); });
+  for (std::size_t first = 0; first < leading.keys.size();) {
+    const std::size_t size =
+        rows_within(leading.keys.size() - first, where_.work_bytes(), [&](std::size_t tried) {
+          return working_bytes(slice(leading, first, tried), state_bytes);
+        });
     runs.make_room();
-    runs.add(rule.collapse(slice(rows, first, size), order, where_.how()));
+    runs.add(rule.collapse(leading.keys.slice(first, size), detail::slice(values, first, size),
+                           order, where_.how()));
     first += size;
   }
+}
+
+void aggregator::note(std::string_view algorithm) const {
+  note_path(where_.how().report, algorithm);
 }
 
 std::uint64_t aggregator::add_text(std::string_view text, const token_options& options) {

@@ -9,11 +9,13 @@ namespace kvtool::detail::stream {
 
 class aggregator {
  public:
-  aggregator(fold_rule rule, dtype key_type, const budget& room, placement where)
+  aggregator(const fold_rule& rule, dtype key_type, const budget& room, placement where)
       : runs(rule, key_type, room, where.how().report), where_(std::move(where)) {}
 
-  /// A count needs no values. If the rows are declared sorted, the caller has checked that.
-  void add(table_view rows, input_order order = input_order::any);
+  /// `rows` are the keys and then the values, of which a count needs none. If they are declared
+  /// sorted, the caller has checked that.
+  void add(const batch_view& rows, input_order order = input_order::any);
+  void note(std::string_view algorithm) const;
 
   // These two are for a count.
   /// Returns the number of tokens.

@@ -1,35 +1,58 @@
 #pragma once
 
-#include "stream/merger.hpp"
+#include <functional>
+
+#include "stream/fold_rule.hpp"
 
 namespace kvtool::detail::stream {
 
-/// a minus b, where each side is a stream of unrounded sums. The rows are those of `host::diff`.
+/// a minus b, where each side is a stream of ascending, distinct keys. For each column of numbers
+/// the rows are those of `host::diff`.
 class difference {
  public:
-  /// `result` is i64 if the sums are of integers.
-  difference(merger a, merger b, join_kind join, dtype result)
-      : a_{std::move(a)}, b_{std::move(b)}, join_(join), result_(result) {}
+  /// The keys, and for each value column its `fold_rule::totals` or strings. No columns at the end.
+  using side_source = std::function<batch()>;
 
-  [[nodiscard]] bool empty() const { return a_.empty() && b_.empty(); }
-  /// The next rows. There may be none even though more follow.
-  column_table next();
+  /// The types of one value column on each side: both integers, both floats or both strings.
+  struct column_types {
+    dtype a;
+    dtype b;
+  };
+
+  /// Strings need `with_sides`.
+  difference(side_source a, side_source b, std::vector<column_types> types, join_kind join,
+             bool with_sides)
+      : a_{std::move(a)},
+        b_{std::move(b)},
+        types_(std::move(types)),
+        join_(join),
+        with_sides_(with_sides) {}
+
+  /// What `with_sides` shows a side's values as.
+  static dtype side_type(dtype values);
+  static constexpr std::string_view unchanged = "same";
+
+  /// The keys, and then for each value column its difference unless it is text, and `with_sides`
+  /// both sides' values. After those comes the status. There may be no rows even though more
+  /// follow, and there are no columns at the end.
+  batch next();
 
  private:
   struct side {
-    [[nodiscard]] bool empty() const { return at == rows.keys.size() && sums.empty(); }
-    /// Some rows, unless there are no more.
-    table_view peek();
+    /// Some keys from `at` on, unless there are no more.
+    column_view peek();
 
-    merger sums;
-    column_table rows = {};
+    side_source source;
+    batch rows = {};
     std::size_t at = 0;
+    bool has_ended = false;
   };
 
   side a_;
   side b_;
+  std::vector<column_types> types_;
   join_kind join_;
-  dtype result_;
+  bool with_sides_;
 };
 
 }  // namespace kvtool::detail::stream

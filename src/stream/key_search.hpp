@@ -11,6 +11,8 @@ template <class Work>
 decltype(auto) with_key_order(dtype type, Work work) {
   if (is_text(type))
     return work([](const column_view& keys, std::size_t row) { return keys.string_at(row); });
+  if (is_half(type))
+    return work([](const column_view& keys, std::size_t row) { return key_reader(keys)[row]; });
   return with_bits(type, [&]<class Bits>(Bits) {
     return work([codec = key_codec<Bits>(kind_of(type))](const column_view& keys, std::size_t row) {
       return codec.encode(load<Bits>(keys.bytes(), row));

@@ -7,7 +7,7 @@
 namespace kvtool::detail::stream {
 
 merger::merger(std::vector<run> runs, fold_rule rule, dtype key_type, std::size_t step_bytes)
-    : runs_(std::move(runs)), rule_(rule), key_type_(key_type), step_bytes_(step_bytes) {
+    : runs_(std::move(runs)), rule_(std::move(rule)), key_type_(key_type), step_bytes_(step_bytes) {
   std::erase_if(runs_, std::mem_fn(&run::empty));
 }
 

@@ -7,26 +7,6 @@
 namespace kvtool::detail::stream {
 namespace {
 
-/// The highest key of each rank but the last. None if no rank has a key.
-column agree_on_splitters(peers& team, const std::vector<run_set*>& tables) {
-  column_table sample{column(tables.front()->key_type(), 0), column(dtype::i64, 0)};
-  for (const run_set* table : tables) {
-    for (const batch& each : team.all_gather({table->sample().keys, table->sample().values}))
-      append(sample, {each[0], each[1]});
-  }
-  auto [keys, weights] =
-      host::reduce(view_of(sample), reduce_op::sum, input_order::any, backend::cpu);
-  const std::span through(weights.as<count_type>(), weights.size());
-  std::inclusive_scan(through.begin(), through.end(), through.begin());
-  column splitters(keys.type(), 0);
-  for (std::size_t rank = 1; rank < team.size() && !keys.empty(); ++rank) {
-    const auto due = static_cast<count_type>(wide_int{through.back()} * rank / team.size());
-    splitters.append(
-        keys.view().slice(std::ranges::lower_bound(through, due) - through.begin(), 1));
-  }
-  return splitters;
-}
-
 std::vector<table_view> cut_by_rank(table_view rows, column_view splitters, std::size_t ranks,
                                     std::size_t width) {
   std::vector<table_view> parts(ranks);
@@ -71,14 +51,28 @@ run_set exchange_ranges(peers& team, run_set& table, column_view splitters) {
 
 }  // namespace
 
-std::vector<merger> redistribute(peers& team, const std::vector<run_set*>& tables) {
-  const column splitters = team.is_alone() ? column() : agree_on_splitters(team, tables);
-  std::vector<merger> ranges;
-  ranges.reserve(tables.size());
-  for (run_set* table : tables)
-    ranges.push_back(team.is_alone() ? table->finish()
-                                     : exchange_ranges(team, *table, splitters).finish());
-  return ranges;
+column agree_on_splitters(peers& team, const std::vector<const run_set*>& tables) {
+  column_table sample{column(tables.front()->key_type(), 0), column(dtype::i64, 0)};
+  if (team.is_alone()) return std::move(sample.keys);
+  for (const run_set* table : tables) {
+    for (const batch& each : team.all_gather({table->sample().keys, table->sample().values}))
+      append(sample, {each[0], each[1]});
+  }
+  auto [keys, weights] =
+      host::reduce(view_of(sample), reduce_op::sum, input_order::any, backend::cpu);
+  const std::span through(weights.as<count_type>(), weights.size());
+  std::inclusive_scan(through.begin(), through.end(), through.begin());
+  column splitters(keys.type(), 0);
+  for (std::size_t rank = 1; rank < team.size() && !keys.empty(); ++rank) {
+    const auto due = static_cast<count_type>(wide_int{through.back()} * rank / team.size());
+    splitters.append(
+        keys.view().slice(std::ranges::lower_bound(through, due) - through.begin(), 1));
+  }
+  return splitters;
+}
+
+merger own_range(peers& team, run_set& table, column_view splitters) {
+  return team.is_alone() ? table.finish() : exchange_ranges(team, table, splitters).finish();
 }
 
 }  // namespace kvtool::detail::stream

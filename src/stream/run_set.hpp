@@ -10,7 +10,7 @@ namespace kvtool::detail::stream {
 class run_set {
  public:
   run_set(fold_rule rule, dtype key_type, budget room, run_report* report)
-      : rule_(rule), key_type_(key_type), room_(std::move(room)), report_(report) {}
+      : rule_(std::move(rule)), key_type_(key_type), room_(std::move(room)), report_(report) {}
 
   [[nodiscard]] const fold_rule& rule() const { return rule_; }
   [[nodiscard]] dtype key_type() const { return key_type_; }

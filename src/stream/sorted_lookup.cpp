@@ -6,16 +6,6 @@
 namespace kvtool::detail::stream {
 namespace {
 
-/// What only travels with a key does so as bits, since packing a float would merge its zeros and
-/// NaNs.
-dtype bits_of(dtype type) {
-  return is_text(type) ? type : with_bits(type, []<class Bits>(Bits) { return dtype_of<Bits>(); });
-}
-
-column_view as_type(dtype type, column_view elements) {
-  return is_text(type) ? elements : column_view(type, elements.bytes(), elements.size());
-}
-
 /// Three sorters are at work together.
 budget part_of(budget room) {
   room.bytes /= 2;
@@ -23,6 +13,15 @@ budget part_of(budget room) {
 }
 
 }  // namespace
+
+lookup_result<column, column> look_up(table_view table, column_view keys, execution how) {
+  if (!is_text(table.values.type())) return host::lookup(table, keys, how);
+  auto [rows, found] = host::lookup({table.keys, row_numbers(table.keys.size())}, keys, how);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (load<std::uint8_t>(found.bytes(), i) == 0) store<std::int64_t>(rows.bytes(), i, -1);
+  }
+  return {gather(table.values, as_rows(rows)), std::move(found)};
+}
 
 sorted_lookup::sorted_lookup(dtype keys, dtype values, const budget& room, execution how)
     : value_type_(values),
@@ -66,7 +65,7 @@ void sorted_lookup::finish(const std::function<void(const batch_view&)>& consume
 }
 
 void sorted_lookup::answer(table_view table, const batch_view& queries) {
-  const auto [values, found] = host::lookup(table, queries[0], how_);
+  const auto [values, found] = look_up(table, queries[0], how_);
   answers_.add({queries[1], values, found,
                 is_float(key_type_) ? queries[2] : as_type(bits_of(key_type_), queries[0])});
 }

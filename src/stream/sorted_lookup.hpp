@@ -7,6 +7,9 @@
 
 namespace kvtool::detail::stream {
 
+/// `host::lookup`, for values that may be strings too.
+lookup_result<column, column> look_up(table_view table, column_view keys, execution how);
+
 class sorted_lookup {
  public:
   sorted_lookup(dtype keys, dtype values, const budget& room, execution how);

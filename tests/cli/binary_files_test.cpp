@@ -41,11 +41,11 @@ TEST_F(BinaryFiles, WritesTheHeaderThatNumpyExpects) {
 TEST_F(BinaryFiles, PaddedBigEndianFieldsInEveryVersion) {
   for (const char version : {'\1', '\2', '\3'}) {
     save_npy(
-        "{'descr': [('id', '>u2'), ('', '|V1'), ('half', '<f2'), ('n', '|i1')], 'fortran_order': "
+        "{'descr': [('id', '>u2'), ('', '|V1'), ('half', '|V2'), ('n', '|i1')], 'fortran_order': "
         "False, 'shape': (), }",
         "\1\2---\xFF", version);
     EXPECT_EQ(output("kvtool show a.npy --key ID --value 3"), "id,n\n258,-1\n");
-    fails("kvtool show a.npy", "'<f2' is not supported");
+    fails("kvtool show a.npy", "'|V2' is not supported");
     fails("kvtool expand a.npy", "the columns are 'id', 'half', 'n'");
   }
 }

@@ -33,11 +33,16 @@ TEST_F(JsonFiles, NullIsAMissingNumber) {
 }
 
 TEST_F(JsonFiles, OtherShapesAreRefused) {
-  for (const std::string content : {R"({"k": 1})", "[1]", "[[1]]", "[{}]", R"([{"k": [1]}])",
-                                    R"([{"k": {"a": 1}}])", R"([{"k": 1, "k": 2}])", "7"})
+  for (const std::string content : {R"({"k": 1})", "[1]", "[[1]]", "7"})
     refuses_json(content, "row 1: JSON must be an array of flat objects");
-  refuses_json(R"([{"k": 1, "v": 2}, {"k": 1}])", "row 2: JSON must be");
-  refuses_json(R"([{"k": 1, "v": 2}, {"k": 1, "w": 2}])", "row 2: JSON must be");
+  refuses_json("[{}]", "its objects have no names");
+  refuses_json(R"([{"k": [1], "v": 1}])", "row 1: 'k' holds an object or array");
+  refuses_json(R"([{"k": 1, "v": {"a": 1}}])", "row 1: 'v' holds an object or array");
+  refuses_json(R"([{"k": 1, "v": 1, "k": 2}])", "row 1: the object has 'k' twice");
+  refuses_json(R"([{"k": 1, "v": 2}, {"k": 1}])", "row 2: column 2 ('v'): the number is missing");
+  refuses_json(R"([{"k": 1, "v": 2}, {"k": 1, "w": 2}])", "the columns are 'k', 'v', 'w'");
+  refuses_json(R"([{"k": 1, "v": 2})", "the JSON is damaged");
+  refuses_json(R"([{"k": 1, "v": 2},])", "the JSON is damaged");
   refuses_json(R"([{"k": 1, "v": 2},)", "the JSON is damaged");
   refuses_json(R"([{"k": 1, "v": 2}] [])", "the JSON is damaged");
 }

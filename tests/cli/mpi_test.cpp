@@ -40,6 +40,7 @@ TEST_P(Ranks, ThreeDoSoWhileSpilling) {
   ok(make_sample_files);
   for (const std::string command : shared_commands)
     expect_same(3, command + " --memory-limit 256K", ".csv");
+  expect_same(3, "reduce 1.npy", ".csv.gz");
   expect_same(1, "diff 1.npy 2.npy", ".npy");
   EXPECT_EQ(output("ls -A | grep -c kvtool- || true"), "0\n");
 }
@@ -58,6 +59,16 @@ TEST_P(Ranks, EachSendsOnlyItsDistinctKeys) {
   EXPECT_EQ(stats["rows_out"], 10000);
   EXPECT_THAT(stats["bytes_sent"].get<std::vector<int>>(),
               testing::Each(testing::AllOf(testing::Gt(70000), testing::Lt(100000))));
+}
+
+TEST_P(Ranks, EachLocksItsPartOfTheFile) {
+  if (run("strace true").status != 0) GTEST_SKIP() << "no strace";
+  ok("seq 9999 > a.txt; mkdir bin; echo \"exec strace -qo calls.\\$\\$ -e trace=fcntl $(type -p "
+     "kvtool-mpi) \\$@\" > bin/run");
+  ok("printf '#!/bin/sh\\n' | cat - bin/run > bin/kvtool-mpi; chmod +x bin/kvtool-mpi");
+  EXPECT_EQ(output("PATH=$PWD/bin:$PATH ranks 3 histogram a.txt -o b.csv; cat calls.* | grep -c "
+                   "F_OFD_SETLKW"),
+            "2\n");
 }
 
 TEST_P(Ranks, OneRanksErrorEndsAllWithOneMessage) {

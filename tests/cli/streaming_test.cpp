@@ -25,7 +25,8 @@ TEST_P(Streaming, TheLimitChangesNoByte) {
        {"expand 1.csv --key name --value n --with-counts",
         "expand 1.csv --key year --value n --format npy", "lookup 1.npy 2.npy --query-key key",
         "lookup 1.csv 2.csv --key name --key year --default 9", "show 1.csv --format npy",
-        "histogram - < words.txt", "reduce <(cat 1.npy)"}) {
+        "lookup 1.csv 2.csv --key name --value name --default none", "histogram - < words.txt",
+        "reduce <(cat 1.npy)"}) {
     expect_same_at_any_limit(command);
   }
 }

@@ -1,10 +1,21 @@
 #include <filesystem>
 
+#include "base/parallel.hpp"
 #include "os/batch_spool.hpp"
 #include "support/columns.hpp"
 
 namespace kvtool::test {
 namespace {
+
+TEST(Background, KeepsToItsCallersShareOfTheThreads) {
+  const std::size_t usual = detail::most_threads();
+  detail::background worker;
+  std::size_t seen = 0;
+  omp_set_num_threads(static_cast<int>(usual) + 1);
+  worker.run([&] { seen = detail::most_threads(); }).get();
+  omp_set_num_threads(static_cast<int>(usual));
+  EXPECT_EQ(seen, usual + 1);
+}
 
 TEST(Spools, GivingSpaceBackHarmsNoUnreadBatch) {
   // Neither size is a multiple of a disk block, so the holes end inside blocks that are in use.

@@ -17,7 +17,8 @@ inline std::optional<std::string> rows_of(const io::input_options& options, std:
   try {
     std::string text;
     for (std::size_t share = 0; share < shares; ++share) {
-      const auto source = io::open_source(options);
+      io::input_opener opener("/tmp");
+      const auto source = io::open_source(options, opener);
       if (shares > 1 && !source->take_share({share, shares}) && share != 0) break;
       for (io::batch rows; !(rows = source->read(batch_bytes)).front().empty();) {
         for (std::size_t row = 0; row < rows.front().size(); ++row) {
@@ -31,14 +32,21 @@ inline std::optional<std::string> rows_of(const io::input_options& options, std:
   }
 }
 
-/// Aborts unless the rows are the same whole, in small batches and in shares.
-inline void read_three_ways(std::span<const std::uint8_t> bytes, io::input_options options) {
+/// Aborts unless the rows are the same whole, in small batches, in shares, and with guessed types
+/// unless the guess is found to be wrong.
+inline void read_every_way(std::span<const std::uint8_t> bytes, io::input_options options) {
   const io::descriptor file(memfd_create("input", 0), "input");
   file.write(std::as_bytes(bytes));
   options.path = "/proc/self/fd/" + std::to_string(file.handle());
   const auto whole = rows_of(options, 1 << 20, 1);
   if (whole && (rows_of(options, 24, 1) != whole || rows_of(options, 1 << 20, 3) != whole))
     std::abort();
+  options.may_guess = true;
+  try {
+    if (rows_of(options, 1 << 20, 1) != whole) std::abort();
+  } catch (const io::wrong_guess&) {
+    return;
+  }
 }
 
 }  // namespace kvtool::fuzz

@@ -16,6 +16,7 @@ for s in 1 2; do
     awk -F, 'NR == 1 { print "name,year,n"; next } { print "\"k\n" $1 "\"," NR % 3 "," $2 }' > $s.csv
 done
 kvtool show keys.npy | tr '\-5' '\n ' > words.txt
+kvtool show 1.csv -o 1.jsonl; gzip -k 2.csv
 printf 'k,v\nonly,1\n' > single.csv
 )";
 
@@ -33,6 +34,14 @@ inline constexpr std::array shared_commands{
     "diff 1.npy 2.npy",
     "diff sorted.npy 1.npy --join left --changed",
     "diff 1.csv 2.csv --key name --value n",
+    "reduce 1.csv 2.csv --key year --agg first:name --agg last:n --agg median:n --agg count",
+    "reduce 1.npy 2.npy --agg stddev:value --agg median:value --agg first:value --agg max:value "
+    "--top 900",
+    "reduce 1.npy --agg stddev:value --agg median:value --agg last:value --agg distinct:value",
+    "diff 1.csv 2.csv --key name --value n --value year --sides --changed",
+    "diff 1.csv 2.csv --key name --value name --sides",
+    "histogram 1.jsonl 2.csv.gz --key name --percent",
+    "histogram words.txt --field 2 --top all",
 };
 
 }  // namespace kvtool::test

@@ -23,6 +23,12 @@ struct usage_error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// One `--agg`. A count may have no column.
+struct wanted_result {
+  reduce_op op;
+  std::string column;
+};
+
 struct arguments {
   std::vector<std::string> inputs;
   std::vector<std::string> value_files;
@@ -49,10 +55,13 @@ struct arguments {
   dense_options bins;
   std::optional<std::pair<double, double>> range;
   std::optional<std::size_t> top;
+  bool percent = false;
   bool with_counts = false;
   join_kind join = join_kind::outer;
   bool changed = false;
+  bool sides = false;
   reduce_op op = reduce_op::sum;
+  std::vector<wanted_result> results;
   std::optional<std::string> fallback;
 
   data::recipe recipe{.rows = 1000000};
@@ -62,5 +71,16 @@ struct arguments {
     return sorted ? input_order::sorted : input_order::any;
   }
 };
+
+/// In the order in which the help lists them.
+inline const std::vector<std::pair<std::string, reduce_op>>& reduction_names() {
+  static const std::vector<std::pair<std::string, reduce_op>> names{
+      {"sum", reduce_op::sum},       {"min", reduce_op::min},
+      {"max", reduce_op::max},       {"mean", reduce_op::mean},
+      {"count", reduce_op::count},   {"first", reduce_op::first},
+      {"last", reduce_op::last},     {"stddev", reduce_op::stddev},
+      {"median", reduce_op::median}, {"distinct", reduce_op::distinct}};
+  return names;
+}
 
 }  // namespace kvtool::cli

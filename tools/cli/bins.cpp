@@ -2,9 +2,13 @@
 
 #include "base/parallel.hpp"
 #include "cli/commands.hpp"
+#include "cli/results.hpp"
 #include "cli/row_reader.hpp"
 #include "columns/bin_numbers.hpp"
+#include "columns/convert.hpp"
 #include "columns/dense_rows.hpp"
+#include "columns/select_rows.hpp"
+#include "stream/redistribute.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -15,7 +19,8 @@ dtype bin_key_type(dtype preferred, const dense_options& options) {
   const detail::wide_int last = min + std::max<std::size_t>(options.bins.value_or(1), 1) - 1;
   // Bins that are not given end at a key, which may be past i64 only if it is unsigned or a float.
   const bool may_pass_i64 = !options.bins && min > std::numeric_limits<std::int64_t>::max() / 2;
-  for (const dtype type : {preferred, may_pass_i64 ? dtype::u64 : dtype::i64, dtype::u64}) {
+  for (const dtype type :
+       {detail::arithmetic_type(preferred), may_pass_i64 ? dtype::u64 : dtype::i64, dtype::u64}) {
     const bool holds_all = detail::with_type(type, [&]<class Key>(Key) {
       return std::is_integral_v<Key> && detail::fits<Key>(min) && detail::fits<Key>(last);
     });
@@ -24,28 +29,60 @@ dtype bin_key_type(dtype preferred, const dense_options& options) {
   throw too_many_bins("the last bin's key does not fit 64 bits; give fewer bins");
 }
 
+/// Leaves out the keys that can have no bin, so that their sums need not fit.
+column_table without_dropped(column_table partial, std::size_t width,
+                             const dense_options& options) {
+  if (!options.drop_outside) return partial;
+  const detail::converted keys = detail::computable(partial.keys);
+  std::vector<std::int64_t> rows;
+  detail::with_type(keys.view().type(), [&]<class Key>(Key) {
+    for (std::size_t row = 0; row < partial.keys.size(); ++row) {
+      if (detail::bins_to_reach(detail::load<Key>(keys.view().bytes(), row), options.min.value()) -
+              1 <
+          options.bins.value_or(~std::size_t{0}))
+        rows.push_back(static_cast<std::int64_t>(row));
+    }
+  });
+  if (rows.size() == partial.keys.size()) return partial;
+  return {detail::gather(partial.keys, rows), detail::gather_rows(partial.values, width, rows)};
+}
+
 /// `fill_keys(first bin, keys)` writes the keys of consecutive bins.
 template <class FillKeys>
 void write_bins(session& run, stream::run_set partials, const dense_options& options,
-                dtype key_type, const std::string& value_name, FillKeys fill_keys) {
-  stream::merger totals = own_range(run, std::move(partials));
+                const io::field& key, double bin_width, FillKeys fill_keys) {
+  const bool weighted = partials.rule() != stream::fold_rule(reduce_op::count, dtype::i64);
+  stream::merger totals = stream::own_range(run.team(), partials);
   const dtype total_type = totals.rule().result_type();
-  run.begin_output(key_columns({{"key", key_type}}), {{value_name, total_type}}, std::nullopt,
-                   true);
+  const share_column shares(run);
+  run.begin_output(key_columns({key}),
+                   {.fields = shares.added_to({{weighted ? "value" : "count", total_type}}),
+                    .bars = 0,
+                    .bin_width = bin_width});
   detail::dense_rows bins(options, total_type, piece_bytes(run) / 16,
                           [&](std::uint64_t first, column_view piece) {
-                            column keys(key_type, piece.size());
+                            column keys(key.type, piece.size());
                             fill_keys(first, keys);
-                            run.write({keys, piece});
+                            shares.write({keys, piece});
                           });
   run.team().relay(
       [&] {
         if (totals.empty()) return io::batch();
-        auto [keys, values] = totals.next_finished();
+        auto [keys, values] = totals.rule().finish(
+            weighted ? without_dropped(totals.next(), totals.rule().width(), options)
+                     : totals.next());
         return detail::batch_of(std::move(keys), std::move(values));
       },
-      [&](const io::batch_view& sparse) { bins.add({sparse[0], sparse[1]}); });
+      [&](const io::batch_view& sparse) {
+        if (!sparse[0].empty()) bins.add({sparse[0], sparse[1]});
+      });
   if (run.team().is_first()) bins.finish();
+}
+
+stream::fold_rule rule_for_bins(std::span<input> inputs) {
+  const io::schema weights = unify_values(inputs);
+  if (weights.empty()) return {reduce_op::count, dtype::i64};
+  return {reduce_op::sum, weights.front().type};
 }
 
 }  // namespace
@@ -55,18 +92,20 @@ void dense_histogram(session& run, std::span<input> inputs) {
   run.require_numeric_keys(dtype::i64);
   (void)detail::checked_bins(options, 0);
   const dtype key_type = bin_key_type(run.keys().type(), options);
-  const bool weighted = inputs.front().has_values();
-  if (weighted) unify_values(inputs);
-  write_bins(
-      run, weighted ? row_reader(run, inputs).aggregate(reduce_op::sum) : count_keys(run, inputs),
-      options, key_type, weighted ? "value" : "count", [&](std::uint64_t first, column& keys) {
-        const std::uint64_t key = static_cast<std::uint64_t>(options.min.value()) + first;
-        detail::with_bits(key_type, [&]<class Bits>(Bits) {
-          detail::parallel_rows(keys.size(), [key, out = keys.bytes()](std::size_t bin) {
-            detail::store(out, bin, static_cast<Bits>(key + bin));
-          });
-        });
-      });
+  stream::aggregator totals = run.make_aggregator(rule_for_bins(inputs), run.keys().type());
+  fold_inputs(run, inputs, totals);
+  write_bins(run, std::move(totals.runs), options,
+             {.name = "key",
+              .type = key_type,
+              .time_type = key_type == dtype::i64 ? run.keys().fields().front().time_type : ""},
+             1, [&](std::uint64_t first, column& keys) {
+               const std::uint64_t key = static_cast<std::uint64_t>(options.min.value()) + first;
+               detail::with_bits(key_type, [&]<class Bits>(Bits) {
+                 detail::parallel_rows(keys.size(), [key, out = keys.bytes()](std::size_t bin) {
+                   detail::store(out, bin, static_cast<Bits>(key + bin));
+                 });
+               });
+             });
 }
 
 void histogram_of_range(session& run, std::span<input> inputs) {
@@ -74,17 +113,20 @@ void histogram_of_range(session& run, std::span<input> inputs) {
   const equal_bins range{given.range->first, given.range->second, given.bins.bins.value(),
                          given.bins.drop_outside};
   run.require_numeric_keys(dtype::f64);
-  detail::require_valid(range, run.keys().type() == dtype::f32);
-  stream::aggregator counts = run.make_aggregator({reduce_op::count, dtype::i64}, dtype::u64);
+  detail::require_valid(range, detail::arithmetic_type(run.keys().type()) == dtype::f32);
+  stream::aggregator counts = run.make_aggregator(rule_for_bins(inputs), dtype::u64);
   const std::size_t step = run.room().batch_bytes() / sizeof(std::uint64_t);
   row_reader reader(run, inputs);
   while (const auto rows = reader.next()) {
-    for (std::size_t first = 0, size = rows->keys.size(); first < size; first += step)
-      counts.add(
-          {detail::bin_numbers(rows->keys.view().slice(first, std::min(step, size - first)), range),
-           {}});
+    for (std::size_t first = 0, size = rows->front().size(); first < size; first += step) {
+      io::batch_view part = detail::slice(io::view_of(*rows), first, std::min(step, size - first));
+      const column numbers = detail::bin_numbers(part.front(), range);
+      part.front() = numbers;
+      counts.add(part);
+    }
   }
-  write_bins(run, std::move(counts.runs), {0, range.bins, true}, dtype::f64, "count",
+  write_bins(run, std::move(counts.runs), {0, range.bins, true}, {"key", dtype::f64},
+             (range.high - range.low) / static_cast<double>(range.bins),
              [&](std::uint64_t first, column& edges) {
                for (std::size_t bin = 0; bin < edges.size(); ++bin)
                  edges.as<double>()[bin] = range.edge(first + bin);

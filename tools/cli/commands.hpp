@@ -20,9 +20,4 @@ void show(session& run);
 
 void info();
 
-/// This rank's range of the keys, in order.
-stream::merger own_range(session& run, stream::run_set partials);
-/// Writes a key and its result in each row.
-void write_results(session& run, stream::merger results, const std::string& value_name);
-
 }  // namespace kvtool::cli

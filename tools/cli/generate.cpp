@@ -22,6 +22,9 @@ void generate(session& run) {
   const data::recipe& recipe = run.given().recipe;
   const std::uint64_t largest = run.given().largest_value;
   io::schema fields{{"key", run.given().reading.key_type.value_or(dtype::u32)}};
+  if (fields.front().type == dtype::f16 || run.given().reading.value_type == dtype::f16 ||
+      !run.given().reading.column_types.empty())
+    throw usage_error("generate takes one type for the keys and one for the values, and not f16");
   if (fields.front().type == dtype::str)
     throw usage_error("generate makes numbers, so --key-type cannot be str");
   if (const auto type = run.given().reading.value_type) {
@@ -32,7 +35,7 @@ void generate(session& run) {
     }
     fields.push_back({"value", *type});
   }
-  run.begin_output({}, fields, recipe.rows);
+  run.begin_output({}, {fields, recipe.rows});
   const std::size_t batch_rows = piece_bytes(run) / 8;
   for (std::uint64_t first = 0; first < recipe.rows; first += batch_rows) {
     const std::size_t size = std::min<std::uint64_t>(batch_rows, recipe.rows - first);

@@ -1,6 +1,7 @@
 #include "cli/inputs.hpp"
 
 #include <fmt/format.h>
+#include <kvtool/detail/fail.hpp>
 
 #include <algorithm>
 #include <map>
@@ -8,6 +9,7 @@
 #include "columns/compound_key.hpp"
 #include "columns/convert.hpp"
 #include "columns/string_layout.hpp"
+#include "io/npy/time_text.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -20,35 +22,62 @@ bool is_adaptable(const input& each, std::size_t part) {
   return field.inferred && !is_text(field.type);
 }
 
+/// The first input that has rows, or else the first.
+const input& leading(std::span<input> inputs) {
+  const auto found = std::ranges::find_if(
+      inputs, [](const input& each) { return !each.source().fields().front().vacant; });
+  return found != inputs.end() ? *found : inputs.front();
+}
+
 dtype common_part_type(std::span<input> inputs, std::size_t part) {
   std::optional<dtype> fixed;
   std::optional<dtype> adaptable;
   const input* last_fixed = nullptr;
-  for (const input& each : inputs) {
-    const dtype type = each.types()[part];
-    if (is_adaptable(each, part)) {
-      if (adaptable != dtype::u64) adaptable = type;
-      continue;
+  // A file without rows has a say only where it does not contradict the others.
+  for (const bool vacant : {false, true}) {
+    for (const input& each : inputs) {
+      const dtype type = each.types()[part];
+      if (each.source().fields()[part].vacant != vacant) continue;
+      if (is_adaptable(each, part)) {
+        if (adaptable != dtype::u64) adaptable = type;
+        continue;
+      }
+      const auto common = detail::common_type(fixed.value_or(type), type);
+      if (!common && vacant) continue;
+      if (!common) {
+        throw format_error(fmt::format(
+            "{} has keys of type {} and {} of type {}, and no type holds both exactly; give both "
+            "one "
+            "key type, for text with --key-type",
+            last_fixed->source().name(), name_of(*fixed), each.source().name(), name_of(type)));
+      }
+      fixed = common;
+      last_fixed = &each;
     }
-    const auto common = detail::common_type(fixed.value_or(type), type);
-    if (!common) {
-      throw format_error(fmt::format(
-          "{} has keys of type {} and {} of type {}, and no type holds both exactly; give both one "
-          "key type, for text with --key-type",
-          last_fixed->source().name(), name_of(*fixed), each.source().name(), name_of(type)));
-    }
-    fixed = common;
-    last_fixed = &each;
   }
   if (!fixed || !adaptable) return fixed ? *fixed : adaptable.value();
   return detail::common_type(*fixed, *adaptable)
       .value_or(detail::is_float(*fixed) ? dtype::f64 : *fixed);
 }
 
+void require_one_unit(std::span<input> inputs, std::size_t index) {
+  const io::source& model = leading(inputs).source();
+  const auto unit_of = [&](const io::source& file) {
+    const std::string& type = file.fields()[index].time_type;
+    return type.empty() ? "none" : type;
+  };
+  for (const input& each : inputs) {
+    if (each.source().fields()[index].vacant || unit_of(each.source()) == unit_of(model)) continue;
+    throw format_error(fmt::format("{} has times of type {} and {} has {}; save both with one type",
+                                   model.name(), unit_of(model), each.source().name(),
+                                   unit_of(each.source())));
+  }
+}
+
 }  // namespace
 
-key_columns::key_columns(io::schema parts) : parts_(std::move(parts)) {
-  if (!is_compound()) parts_.front().name = "key";
+key_columns::key_columns(io::schema parts, bool keeps_name) : parts_(std::move(parts)) {
+  if (!is_compound() && !keeps_name) parts_.front().name = "key";
 }
 
 io::batch key_columns::unpack(column_view keys) const {
@@ -57,10 +86,16 @@ io::batch key_columns::unpack(column_view keys) const {
   return detail::unpack_keys(keys, types);
 }
 
-input::input(const io::input_options& options, std::unique_ptr<io::source> opened)
-    : source_(std::move(opened)),
-      has_values_(options.columns.wanted == wanted::keys_and_value),
-      types_(source_->fields().size()) {
+std::string key_columns::describe(column_view key) const {
+  if (!is_compound()) return detail::describe(key, 0);
+  std::string shown;
+  for (const column& part : unpack(key))
+    shown += (shown.empty() ? "(" : ", ") + detail::describe(part, 0);
+  return shown + ")";
+}
+
+input::input(std::unique_ptr<io::source> opened)
+    : source_(std::move(opened)), types_(source_->fields().size()) {
   std::ranges::transform(source_->fields(), types_.begin(), &io::field::type);
 }
 
@@ -68,53 +103,127 @@ void input::convert_to(std::size_t index, dtype type) {
   types_.at(index) = type;
   // Parsing an integer as a float could round it, where converting it checks.
   const io::field& field = source_->fields()[index];
-  if (field.inferred && (!detail::is_float(type) || is_text(field.type)))
+  if (field.vacant || (field.inferred && (!detail::is_float(type) || is_text(field.type))))
     source_->read_as(index, type);
 }
 
-column_table input::read(std::size_t most_bytes) {
-  io::batch rows = source_->read(key_parts() > 1 ? most_bytes / 2 : most_bytes);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].type() != types_[i]) rows[i] = column(detail::converted(rows[i], types_[i]).view());
-    if (!watching_ || !is_text(types_[i]) || detail::is_ascii(detail::chars_of(rows[i]))) continue;
-    if (seen() != key_bytes::other)
-      *seen_ = detail::is_utf8(detail::chars_of(rows[i])) ? key_bytes::utf8 : key_bytes::other;
+void input::notice(std::string_view key_text) const {
+  if (!watching_ || seen() == key_bytes::other || detail::is_ascii(key_text)) return;
+  if (!detail::is_utf8(key_text)) {
+    *seen_ = key_bytes::other;
+  } else if (key_bytes before = key_bytes::ascii; seen() == before) {
+    seen_->compare_exchange_strong(before, key_bytes::utf8);
   }
-  column values = has_values_ ? std::move(rows.back()) : column();
-  rows.resize(key_parts());
-  return {rows.size() > 1 ? detail::pack_keys(io::view_of(rows)) : std::move(rows.front()),
-          std::move(values)};
+}
+
+void input::prepare(io::batch_view& rows, io::batch& made) const {
+  made.resize(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].type() != types_[i])
+      rows[i] = made[i] = column(detail::converted(rows[i], types_[i]).view());
+    if (is_text(types_[i])) notice(detail::chars_of(rows[i]));
+    const io::field& field = source_->fields()[i];
+    if (!refuses_missing_times_ || i < key_parts() || field.time_type.empty()) continue;
+    const std::span ticks(rows[i].as<std::int64_t>(), rows[i].size());
+    if (std::ranges::find(ticks, io::not_a_time) != ticks.end())
+      throw format_error(source_->name() + ": field " + detail::quote(field.name) +
+                         " has a NaT; leave out those rows");
+  }
+  if (key_parts() < 2) return;
+  rows.front() = made.front() = detail::pack_keys(std::span(rows).first(key_parts()));
+  rows.erase(rows.begin() + 1, rows.begin() + key_parts());
+  made.erase(made.begin() + 1, made.begin() + key_parts());
+}
+
+io::batch input::read(std::size_t most_bytes) {
+  io::batch stored = source_->read(key_parts() > 1 ? most_bytes / 2 : most_bytes);
+  io::batch_view rows = io::view_of(stored);
+  io::batch made;
+  prepare(rows, made);
+  // What was not made anew is as it was stored.
+  for (std::size_t i = key_parts() > 1 ? 1 : 0; i < made.size(); ++i) {
+    const std::size_t index = i == 0 ? 0 : i + key_parts() - 1;
+    if (stored[index].type() == types_[index]) made[i] = std::move(stored[index]);
+  }
+  return made;
+}
+
+bool input::scan(std::size_t file_bytes, const io::row_consumer& consume) {
+  return source_->scan(file_bytes, [&](std::size_t worker, io::batch_view rows) {
+    io::batch made;
+    prepare(rows, made);
+    consume(worker, rows);
+  });
+}
+
+std::optional<std::string> encoding_conflict(std::span<const input> inputs, stream::peers& team) {
+  std::vector<std::uint8_t> own;
+  own.reserve(inputs.size());
+  for (const input& each : inputs) own.push_back(static_cast<std::uint8_t>(each.seen()));
+  const std::vector<io::batch> ranks = team.all_gather({own});
+  std::map<key_bytes, std::string> example;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (const io::batch& each : ranks)
+      own[i] = std::max(own[i], each.front().as<std::uint8_t>()[i]);
+    example[static_cast<key_bytes>(own[i])] = inputs[i].source().name();
+  }
+  if (!example.contains(key_bytes::utf8) || !example.contains(key_bytes::other))
+    return std::nullopt;
+  return fmt::format(
+      "{} has keys in UTF-8 and {} has some that are not, so equal names would not "
+      "match; give --encoding latin1, or --encoding bytes to compare them as they are",
+      example[key_bytes::utf8], example[key_bytes::other]);
 }
 
 void require_one_encoding(std::span<const input> inputs, stream::peers& team) {
-  std::map<key_bytes, std::string> example;
-  for (const input& each : inputs)
-    example[static_cast<key_bytes>(std::ranges::max(
-        team.all_gather(static_cast<std::uint64_t>(each.seen()))))] = each.source().name();
-  if (!example.contains(key_bytes::utf8) || !example.contains(key_bytes::other)) return;
-  throw format_error(
-      fmt::format("{} has keys in UTF-8 and {} has some that are not, so equal names would not "
-                  "match; give --encoding latin1, or --encoding bytes to compare them as they are",
-                  example[key_bytes::utf8], example[key_bytes::other]));
+  if (const auto conflict = encoding_conflict(inputs, team)) throw format_error(*conflict);
 }
 
-key_columns unify_keys(std::span<input> inputs) {
-  io::schema parts = inputs.front().source().fields();
-  parts.resize(inputs.front().key_parts());
+io::schema unify_keys(std::span<input> inputs) {
+  io::schema parts = leading(inputs).source().fields();
+  parts.resize(leading(inputs).key_parts());
   for (const input& each : inputs) {
-    if (each.key_parts() != parts.size()) throw usage_error("give as many --query-key as --key");
+    if (each.key_parts() == parts.size()) continue;
+    throw usage_error(fmt::format(
+        "the key has {} columns in {} and {} in {}; give as many --key, or --query-key, for each",
+        parts.size(), leading(inputs).source().name(), each.key_parts(), each.source().name()));
   }
   for (std::size_t part = 0; part < parts.size(); ++part) {
+    require_one_unit(inputs, part);
     parts[part].type = common_part_type(inputs, part);
     for (input& each : inputs) each.convert_to(part, parts[part].type);
   }
-  return key_columns(std::move(parts));
+  return parts;
 }
 
-void unify_values(std::span<input> inputs) {
-  dtype type = inputs.front().types().back();
-  for (const input& each : inputs) type = detail::common_value_type(type, each.types().back());
-  for (input& each : inputs) each.convert_to(each.types().size() - 1, type);
+void unify_kind(std::span<input> inputs, std::size_t index) {
+  require_one_unit(inputs, index);
+  const auto has_text = [&](const input& each) { return is_text(each.types()[index]); };
+  if (std::ranges::none_of(inputs, has_text)) return;
+  for (input& each : inputs) {
+    const io::field& field = each.source().fields()[index];
+    if (!has_text(each) && !field.inferred && !field.vacant) {
+      throw format_error(fmt::format(
+          "{} has numbers in {} where {} has text; choose columns of one kind with --value",
+          each.source().name(), detail::quote(field.name),
+          std::ranges::find_if(inputs, has_text)->source().name()));
+    }
+    each.convert_to(index, dtype::str);
+  }
+}
+
+io::schema unify_values(std::span<input> inputs) {
+  const input& model = leading(inputs);
+  io::schema values(model.source().fields().begin() + model.key_parts(),
+                    model.source().fields().end());
+  for (std::size_t i = 0, index = model.key_parts(); i < values.size(); ++i, ++index) {
+    unify_kind(inputs, index);
+    dtype& type = values[i].type = model.types()[index];
+    for (const input& each : inputs) type = detail::common_value_type(type, each.types()[index]);
+    for (input& each : inputs) each.convert_to(index, type);
+  }
+  for (input& each : inputs) each.refuse_missing_times();
+  return values;
 }
 
 }  // namespace kvtool::cli

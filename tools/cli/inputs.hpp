@@ -14,7 +14,8 @@ using wanted = io::column_request::kind;
 class key_columns {
  public:
   key_columns() = default;
-  explicit key_columns(io::schema parts);
+  /// One column alone is called `key`, unless it `keeps_name`.
+  explicit key_columns(io::schema parts, bool keeps_name = false);
 
   /// As the output names them.
   [[nodiscard]] const io::schema& fields() const { return parts_; }
@@ -22,6 +23,8 @@ class key_columns {
   [[nodiscard]] bool is_compound() const { return parts_.size() > 1; }
   /// The parts of a compound key.
   [[nodiscard]] io::batch unpack(column_view keys) const;
+  /// One key, for a message.
+  [[nodiscard]] std::string describe(column_view key) const;
 
  private:
   io::schema parts_;
@@ -32,25 +35,36 @@ enum class key_bytes : std::uint8_t { ascii, utf8, other };
 
 class input {
  public:
-  input(const io::input_options& options, std::unique_ptr<io::source> opened);
+  explicit input(std::unique_ptr<io::source> opened);
 
   [[nodiscard]] io::source& source() const { return *source_; }
-  [[nodiscard]] std::size_t key_parts() const { return types_.size() - (has_values_ ? 1 : 0); }
-  [[nodiscard]] bool has_values() const { return has_values_; }
-  /// The types that `read` gives, before any packing.
+  [[nodiscard]] std::size_t key_parts() const { return source_->key_count(); }
+  /// The types that reading gives, before any packing: of the key's parts, and then of the values.
   [[nodiscard]] const std::vector<dtype>& types() const { return types_; }
+  [[nodiscard]] std::vector<dtype> value_types() const {
+    return {types_.begin() + key_parts(), types_.end()};
+  }
   void convert_to(std::size_t index, dtype type);
+  /// NumPy's NaT is the least i64, and would be computed with as one.
+  void refuse_missing_times() { refuses_missing_times_ = true; }
 
-  /// The next rows, as `source::read`. There are no values unless they were asked for.
-  column_table read(std::size_t most_bytes);
+  // These are as a source's, but give the key as one column.
+
+  io::batch read(std::size_t most_bytes);
+  bool scan(std::size_t file_bytes, const io::row_consumer& consume);
 
   /// From now on, notes whether keys are UTF-8.
   void watch_encoding() { watching_ = true; }
+  /// The same for text that was read from the source itself. Any thread may call it.
+  void notice(std::string_view key_text) const;
   [[nodiscard]] key_bytes seen() const { return *seen_; }
 
  private:
+  /// Brings `rows` into the form in which they are read. `made` holds any columns that this takes.
+  void prepare(io::batch_view& rows, io::batch& made) const;
+
   std::unique_ptr<io::source> source_;
-  bool has_values_;
+  bool refuses_missing_times_ = false;
   std::vector<dtype> types_;
   bool watching_ = false;
   // One thread may be reading ahead while another asks.
@@ -66,11 +80,16 @@ std::uint64_t bytes_taken(const io::source& from, Read read) {
 }
 
 /// Gives all inputs key types in which they compare exactly. Throws if there are none.
-key_columns unify_keys(std::span<input> inputs);
-/// The same for the values of inputs that are to be added up.
-void unify_values(std::span<input> inputs);
+io::schema unify_keys(std::span<input> inputs);
+/// The same for the values of inputs that are to be added up. Returns the first's, with those
+/// types.
+io::schema unify_values(std::span<input> inputs);
+/// Makes a column text in all inputs if it is in any, and checks that any times have one unit.
+void unify_kind(std::span<input> inputs, std::size_t index);
 
-/// Throws if keys that look the same could differ between inputs only in their encoding.
+/// Says so, if keys that look the same could differ between inputs only in their encoding.
+std::optional<std::string> encoding_conflict(std::span<const input> inputs, stream::peers& team);
+/// The same as an error.
 void require_one_encoding(std::span<const input> inputs, stream::peers& team);
 
 }  // namespace kvtool::cli

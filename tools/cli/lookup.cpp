@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "io/text/cell_types.hpp"
+#include "columns/select_rows.hpp"
+#include "io/text/number_cells.hpp"
 #include "stream/sorted_lookup.hpp"
 
 namespace kvtool::cli {
@@ -8,8 +9,10 @@ namespace {
 
 /// Empty if there is no --default.
 column parse_default(const std::optional<std::string>& text, dtype type) {
+  if (text && type == dtype::str) return column(std::array{*text});
   column value(type, text ? 1 : 0);
-  if (!text || io::parse_number(*text, type, '.', value.bytes())) return value;
+  if (!text || io::parse_number(*text, type, {.converts = detail::is_float(type)}, value.bytes()))
+    return value;
   throw usage_error("--default " + detail::quote(*text) + " is not a value of the table's type, " +
                     std::string(name_of(type)));
 }
@@ -17,21 +20,24 @@ column parse_default(const std::optional<std::string>& text, dtype type) {
 /// `rows` are keys, values and flags. A default takes the place of the flags.
 void write_answers(session& run, const io::batch_view& rows, column_view fallback) {
   if (fallback.empty()) return run.write(rows);
-  column values(rows[1]);
   const auto* found = rows[2].as<std::uint8_t>();
-  for (std::size_t row = 0, width = fallback.size_bytes(); row < values.size(); ++row) {
-    if (found[row] == 0) std::copy_n(fallback.bytes(), width, values.bytes() + row * width);
-  }
-  run.write({rows[0], values});
+  std::vector<std::int64_t> picked(rows[2].size());
+  for (std::size_t row = 0; row < picked.size(); ++row)
+    picked[row] = found[row] != 0 ? static_cast<std::int64_t>(row) : -1;
+  run.write({rows[0], detail::gather(rows[1], picked, fallback)});
 }
 
 void search_in_memory(session& run, table_view table, column_view keys, column_view fallback) {
+  std::size_t answer_bytes = 3 * sizeof(count_type);
+  for (std::size_t row = 0; table.values.type() == dtype::str && row < table.values.size(); ++row)
+    answer_bytes =
+        std::max(answer_bytes, 4 * sizeof(count_type) + 2 * table.values.string_at(row).size());
   for (std::size_t first = 0; first < keys.size();) {
     const std::size_t size =
         stream::rows_within(keys.size() - first, run.work_bytes() / 2, [&](std::size_t rows) {
-          return stream::working_bytes({keys.slice(first, rows), {}}, 3 * sizeof(count_type));
+          return stream::working_bytes({keys.slice(first, rows), {}}, answer_bytes);
         });
-    const auto [values, found] = host::lookup(table, keys.slice(first, size), run.how());
+    const auto [values, found] = stream::look_up(table, keys.slice(first, size), run.how());
     write_answers(run, {keys.slice(first, size), values, found}, fallback);
     first += size;
   }
@@ -40,25 +46,28 @@ void search_in_memory(session& run, table_view table, column_view keys, column_v
 }  // namespace
 
 void lookup(session& run) {
-  const std::span<input> inputs = run.open_inputs(wanted::keys_and_value);
+  const std::span<input> inputs =
+      run.open_inputs(run.request(wanted::keys_and_value, io::value_kind::number_or_text),
+                      session::writing::meanwhile);
   const dtype value_type = inputs.front().types().back();
   const column fallback = parse_default(run.given().fallback, value_type);
-  io::schema others{{"value", value_type}};
+  io::schema others{inputs.front().source().fields().back()};
+  others.front().name = "value";
   if (fallback.empty()) others.push_back({"found", dtype::u8});
-  run.begin_output(run.keys(), others, std::nullopt);
+  run.begin_output(run.keys(), {others});
 
   row_reader table(run, inputs.first(1));
   row_reader queries(run, inputs.last(1));
   if (const auto all = table.whole(run.work_bytes() / 3)) {
     while (const auto rows = queries.next()) {
       require_one_encoding(inputs, run.team());
-      search_in_memory(run, *all, rows->keys, fallback);
+      search_in_memory(run, {all->front(), all->back()}, rows->front(), fallback);
     }
     return;
   }
   stream::sorted_lookup search(run.keys().type(), value_type, run.room(), run.how());
-  while (const auto rows = table.next()) search.add_table(view_of(*rows));
-  while (const auto rows = queries.next()) search.add_queries(rows->keys);
+  while (const auto rows = table.next()) search.add_table({rows->front(), rows->back()});
+  while (const auto rows = queries.next()) search.add_queries(rows->front());
   require_one_encoding(inputs, run.team());
   search.finish([&](const io::batch_view& rows) { write_answers(run, rows, fallback); });
 }

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/file/encoding.hpp"
 #include "io/quantity.hpp"
 #include "stream/budget.hpp"
 
@@ -49,17 +50,77 @@ void add_text_options(CLI::App& command, io::text_options& text) {
   add_choice<char>(command, "--decimal", text.decimal_mark, {{"point", '.'}, {"comma", ','}},
                    "Default: found")
       ->group(group);
-  add_choice<io::text_encoding>(
-      command, "--encoding", text.encoding,
-      {{"bytes", io::text_encoding::bytes}, {"latin1", io::text_encoding::latin1}},
-      "Keep a file that is not UTF-8 as it is, or convert it")
+  command
+      .add_flag_callback(
+          "--no-quotes", [&text] { text.has_quotes = false; }, "Quotes are ordinary characters")
+      ->group(group);
+  const auto encoding = [](const std::string& name) {
+    return name == io::unconverted || io::is_known_encoding(name) ? std::optional(name)
+                                                                  : std::nullopt;
+  };
+  add_parsed(command, "--encoding", text.encoding, encoding,
+             "'bytes' or a name that 'iconv -l' lists",
+             "Convert files that are not UTF-8 from this, such as latin1; 'bytes' keeps them")
+      ->type_name("E")
       ->group(group);
   command
       .add_flag("--skip-missing", text.skip_missing, "Leave out rows with a bad or missing number")
       ->group(group);
 }
 
+/// "T" for all the columns of a role, or "COL=T" for one.
+void add_type_option(CLI::App& command, const std::string& name, const std::string& role,
+                     std::optional<dtype>& for_all, std::vector<io::column_type>& for_one) {
+  const std::string types = "i8 i16 i32 i64 u8 u16 u32 u64 f16 f32 f64 str";
+  const auto take = [&for_all, &for_one](const std::string& text) {
+    const std::size_t equals = text.rfind('=');
+    const auto type = parse_dtype(text.substr(equals + 1));
+    if (!type || type == dtype::boolean || type == dtype::bf16) return false;
+    if (equals == std::string::npos) {
+      for_all = type;
+    } else {
+      for_one.push_back({text.substr(0, equals), *type});
+    }
+    return true;
+  };
+  add_repeated(command, name, take, "one of " + types,
+               "Type of the " + role + ", or as COL=T of one column of text: " + types)
+      ->type_name("T")
+      ->group("Input");
+}
+
 }  // namespace
+
+CLI::Option* add_repeated(CLI::App& command, const std::string& name,
+                          const std::function<bool(const std::string&)>& take,
+                          const std::string& expected, const std::string& help) {
+  const auto take_all = [=](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      if (!take(text))
+        throw CLI::ValidationError(name, detail::quote(text) + " is not " + expected);
+    }
+  };
+  return command.add_option_function<std::vector<std::string>>(name, take_all, help)
+      ->allow_extra_args(false);
+}
+
+std::optional<wanted_result> parse_aggregate(const std::string& text) {
+  const std::size_t colon = std::min(text.find(':'), text.size());
+  for (const auto& [name, op] : reduction_names()) {
+    if (name == text.substr(0, colon) && (colon + 1 < text.size() || text == "count"))
+      return wanted_result{op, text.substr(std::min(colon + 1, text.size()))};
+  }
+  return std::nullopt;
+}
+
+void add_top_option(CLI::App& command, arguments& given, const std::string& help) {
+  const auto rows = [](const std::string& text) {
+    return text == "all" ? ~std::size_t{0} : io::parse_quantity(text);
+  };
+  add_parsed(command, "--top", given.top, rows, "a number such as 1000, 64K or 2^20, or 'all'",
+             help + "; 'all' ranks every row")
+      ->type_name("N");
+}
 
 std::optional<any_integer> parse_integer(const std::string& text) {
   return text.starts_with('-') ? parse_as<std::int64_t>(text) : parse_as<std::uint64_t>(text);
@@ -77,15 +138,9 @@ std::optional<std::pair<double, double>> parse_range(const std::string& text) {
 }
 
 void add_type_options(CLI::App& command, arguments& given) {
-  const std::string types = "i8 i16 i32 i64 u8 u16 u32 u64 f32 f64";
-  add_parsed(command, "--key-type", given.reading.key_type, parse_dtype, "one of " + types + " str",
-             "Type of the keys: " + types + " str")
-      ->type_name("T")
-      ->group("Input");
-  add_parsed(command, "--value-type", given.reading.value_type, parse_dtype, "one of " + types,
-             "Type of the values: " + types)
-      ->type_name("T")
-      ->group("Input");
+  io::input_options& reading = given.reading;
+  add_type_option(command, "--key-type", "keys", reading.key_type, reading.column_types);
+  add_type_option(command, "--value-type", "values", reading.value_type, reading.column_types);
 }
 
 void add_input_options(CLI::App& command, arguments& given) {
@@ -102,18 +157,23 @@ void add_input_options(CLI::App& command, arguments& given) {
                            {"csv", file_format::csv},
                            {"tsv", file_format::tsv},
                            {"json", file_format::json},
+                           {"jsonl", file_format::jsonl},
+                           {"ndjson", file_format::jsonl},
                            {"lines", file_format::lines},
                            {"txt", file_format::lines},
                            {"text", file_format::lines}},
-                          "When the name does not tell: npy raw csv tsv json lines")
+                          "When the name does not tell: npy raw csv tsv json jsonl lines")
       ->type_name("F")
       ->group("Input");
   add_text_options(command, given.reading.text);
 }
 
 void add_value_options(CLI::App& command, arguments& given) {
-  command
-      .add_option("--value", given.reading.columns.value, "Value column, by name or number from 1")
+  const auto take = [&given](const std::string& name) {
+    given.reading.columns.values.push_back({name});
+    return true;
+  };
+  add_repeated(command, "--value", take, "", "Value column, by name or number from 1")
       ->type_name("COL")
       ->group("Input");
   command
@@ -124,13 +184,16 @@ void add_value_options(CLI::App& command, arguments& given) {
 }
 
 void add_output_options(CLI::App& command, arguments& given) {
-  command.add_option("-o,--output", given.output, "Output file; its extension picks the format")
+  command
+      .add_option("-o,--output", given.output,
+                  "Output file; its extension picks the format, and .gz or .zst packs it")
       ->type_name("FILE")
       ->group("Output");
   add_choice<file_format>(command, "--format", given.format,
                           {{"csv", file_format::csv},
                            {"tsv", file_format::tsv},
                            {"json", file_format::json},
+                           {"jsonl", file_format::jsonl},
                            {"npy", file_format::npy},
                            {"raw", file_format::raw},
                            {"table", file_format::table}},
@@ -154,7 +217,7 @@ void add_plot_option(CLI::App& command, arguments& given) {
     return io::lower_case(path).ends_with(".svg") ? std::optional(path) : std::nullopt;
   };
   add_parsed(command, "--plot", given.plot, svg_path, "a name that ends in .svg",
-             "Also draw the largest rows as bars")
+             "Also draw the largest rows as bars, or bins along an axis")
       ->type_name("FILE.svg")
       ->group("Output");
 }
@@ -162,10 +225,20 @@ void add_plot_option(CLI::App& command, arguments& given) {
 void add_word_options(CLI::App& command, arguments& given) {
   token_options& tokens = given.reading.text.tokens;
   const std::string group = "Text input";
+  auto* words = command
+                    .add_flag_callback(
+                        "--words", [&tokens] { tokens.kind = token_kind::words; },
+                        "A key is a word, and not a line")
+                    ->group(group);
   command
-      .add_flag_callback(
-          "--words", [&tokens] { tokens.kind = token_kind::words; },
-          "A key is a word, and not a line")
+      .add_option_function<std::size_t>(
+          "--field", [&given](std::size_t number) { given.reading.text.field = number; },
+          "A key is the Nth field of a line, between blanks as in awk")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N")
+      ->excludes(words)
+      ->excludes("--key")
+      ->excludes("--value")
       ->group(group);
   command.add_flag("--fold-case", tokens.fold_case, "Turn A to Z into a to z")->group(group);
   command

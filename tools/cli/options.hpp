@@ -28,6 +28,11 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& targ
   return command.add_option_function<std::string>(name, assign, help);
 }
 
+/// An option that may be given several times. `take` returns false for a text that it cannot use.
+CLI::Option* add_repeated(CLI::App& command, const std::string& name,
+                          const std::function<bool(const std::string&)>& take,
+                          const std::string& expected, const std::string& help);
+
 template <class Choice, class Target>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& target,
                         const std::vector<std::pair<std::string, Choice>>& choices,
@@ -45,6 +50,9 @@ std::optional<any_integer> parse_integer(const std::string& text);
 /// "LO,HI", both finite and LO below HI.
 std::optional<std::pair<double, double>> parse_range(const std::string& text);
 
+std::optional<wanted_result> parse_aggregate(const std::string& text);
+
+void add_top_option(CLI::App& command, arguments& given, const std::string& help);
 void add_type_options(CLI::App& command, arguments& given);
 void add_input_options(CLI::App& command, arguments& given);
 void add_value_options(CLI::App& command, arguments& given);

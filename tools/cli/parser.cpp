@@ -2,7 +2,10 @@
 #include "cli/parser.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 #include <kvtool/version.hpp>
+
+#include <numeric>
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
@@ -21,8 +24,10 @@ CLI::Option* add_quantity(CLI::App& command, const std::string& name, Target& ta
 
 void add_inputs(CLI::App& command, arguments& given, const std::string& name, int count,
                 const std::string& help) {
-  command.add_option(name, given.inputs, help + "; - is standard input")
-      ->required()
+  command
+      .add_option(name, given.inputs,
+                  help + (count == 2 ? "; - is standard input" : "; - or none is standard input"))
+      ->required(count == 2)
       ->expected(count)
       ->type_name("");
   add_input_options(command, given);
@@ -44,11 +49,11 @@ void describe_histogram(CLI::App& command, arguments& given) {
       "Examples:\n"
       "  kvtool histogram --words book.txt --top 20\n"
       "  kvtool histogram flights.csv --key origin --plot origins.svg\n"
+      "  kvtool histogram access.log.gz --field 9 --percent\n"
       "  kvtool histogram ids.bin --key-type u32 -o counts.npy\n"
       "  kvtool histogram image.bin --key-type u8 --dense --bins 256\n"
       "  kvtool histogram prices.npy --bins 20 --range 0,99.5 --drop-outside");
-  add_tables(command, given, "FILE", one_or_more,
-             "Files of keys; with --dense, values are weights");
+  add_tables(command, given, "FILE", one_or_more, "Files of keys; with bins, values are weights");
   add_word_options(command, given);
   add_plot_option(command, given);
   auto* dense = command.add_flag("--dense", given.dense, "One row per integer, zeros included");
@@ -65,9 +70,9 @@ void describe_histogram(CLI::App& command, arguments& given) {
           ->needs(bins)
           ->excludes(min);
   command.add_flag("--drop-outside", given.bins.drop_outside, "Ignore keys that have no bin");
-  add_quantity(command, "--top", given.top, "Only the N most frequent keys, by count")
-      ->excludes(dense)
-      ->excludes(range);
+  add_top_option(command, given, "Only the N most frequent keys, by count");
+  command.get_option("--top")->excludes(dense)->excludes(range);
+  command.add_flag("--percent", given.percent, "Add each key's share of all rows");
   command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked")
       ->excludes(dense)
       ->excludes(range);
@@ -89,6 +94,7 @@ void describe_diff(CLI::App& command, arguments& given) {
       "Examples:\n"
       "  kvtool diff today.npy yesterday.npy\n"
       "  kvtool diff new.csv old.csv --key \"Country Code\" --key Year --value Value\n"
+      "  kvtool diff new.csv old.csv --key id --value price --value name --sides --changed\n"
       "  kvtool diff a.bin b.bin --key-type u32 --value-type f64 --join inner -o delta.csv");
   add_tables(command, given, "TABLES", 2, "A and B");
   add_plot_option(command, given);
@@ -96,7 +102,13 @@ void describe_diff(CLI::App& command, arguments& given) {
       command, "--join", given.join,
       {{"outer", join_kind::outer}, {"inner", join_kind::inner}, {"left", join_kind::left}},
       "Keep the keys of either side (default), of both, or of A");
-  command.add_flag("--changed", given.changed, "Leave out the keys whose difference is zero");
+  command.add_flag("--changed", given.changed, "Leave out the keys whose values are the same");
+  command.get_option("--value")->description(
+      "Value column, by name or number from 1; repeat it for several");
+  command.add_flag(
+      "--sides", given.sides,
+      "Add both sides' values, which may be text, and a status: added, removed, changed or same");
+  add_top_option(command, given, "Only the N rows whose first difference is largest in magnitude");
   command.add_flag("--sorted", given.sorted, "Both are in key order already; this is checked");
 }
 
@@ -105,21 +117,31 @@ void describe_reduce(CLI::App& command, arguments& given) {
   command.footer(
       "Examples:\n"
       "  kvtool reduce sales.npy --op mean\n"
+      "  kvtool reduce sales.csv --key shop --agg sum:amount --agg median:amount --agg count --top "
+      "10\n"
       "  kvtool reduce monday-counts.npy tuesday-counts.npy -o all-counts.npy");
   add_tables(command, given, "TABLES", one_or_more, "Keys and values");
   add_plot_option(command, given);
-  add_choice<reduce_op>(command, "--op", given.op,
-                        {{"sum", kvtool::sum},
-                         {"min", kvtool::min},
-                         {"max", kvtool::max},
-                         {"mean", kvtool::mean},
-                         {"count", kvtool::count}},
-                        "Default: sum");
+  auto* op = add_choice(command, "--op", given.op, reduction_names(), "Default: sum");
+  const auto take = [&given](const std::string& text) {
+    const auto result = parse_aggregate(text);
+    if (result) given.results.push_back(*result);
+    return result.has_value();
+  };
+  add_repeated(command, "--agg", take,
+               "'count' or OP:COLUMN, with OP one of " + op->get_type_name(),
+               "One result, by an operation of --op, or 'count' alone; repeat it for several")
+      ->type_name("OP:COL")
+      ->excludes(op)
+      ->excludes("--value")
+      ->excludes("--values");
+  add_top_option(command, given, "Only the N rows whose first result is greatest");
   command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked");
 }
 
 void describe_lookup(CLI::App& command, arguments& given) {
-  command.description("Find each query's value in a table; a key's first row counts");
+  command.description(
+      "Find each query's value, a number or text, in a table; a key's first row counts");
   command.footer(
       "Examples:\n"
       "  kvtool lookup prices.npy ids.npy\n"
@@ -150,7 +172,10 @@ void describe_generate(CLI::App& command, arguments& given) {
                  "\nExamples:\n"
                  "  kvtool generate --shape zipf --rows 10M --distinct 1M -o ids.npy\n"
                  "  kvtool generate --shape unique --rows 1000 --value-type f64 -o table.npy");
-  add_choice(command, "--shape", given.recipe.form, shapes, "Default: uniform")->type_name("SHAPE");
+  std::string names;
+  for (const auto& shape : shapes) names += " " + shape.first;
+  add_choice(command, "--shape", given.recipe.form, shapes, "Uniform, unless it is one of:" + names)
+      ->type_name("SHAPE");
   add_quantity(command, "--rows", given.recipe.rows, "Default: 1000000");
   add_parsed(
       command, "--distinct", given.recipe.distinct,
@@ -192,6 +217,32 @@ constexpr std::array entries{
     command_entry{"show", describe_show, show},
 };
 
+/// The fewest letters to add, drop or change.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i)
+      diagonal = std::exchange(
+          row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter == b[i - 1] ? 0 : 1)}));
+  }
+  return row.back();
+}
+
+void require_known_command(const CLI::App& app, const std::string& word) {
+  if (word.starts_with('-')) return;
+  std::string advice = "see 'kvtool --help'";
+  for (const CLI::App* command : app.get_subcommands({})) {
+    const std::string& name = command->get_name();
+    if (name == word) return;
+    if ((!word.empty() && name.starts_with(word)) ||
+        edit_distance(io::lower_case(word), name) <= (name.size() > 4 ? 2 : 1))
+      advice = "did you mean '" + name + "'?";
+  }
+  throw usage_error("there is no command " + detail::quote(word) + "; " + advice);
+}
+
 }  // namespace
 
 void describe_commands(CLI::App& app, arguments& given) {
@@ -216,6 +267,7 @@ command_function parse(std::span<const char* const> words, arguments& given, boo
     const auto chosen = app.get_subcommands();
     return "; see 'kvtool " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help'";
   };
+  if (words.size() > 1) require_known_command(app, words[1]);
   try {
     app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::Success& request) {
@@ -225,7 +277,12 @@ command_function parse(std::span<const char* const> words, arguments& given, boo
     throw usage_error(problem.what() + hint());
   }
   for (const command_entry& entry : entries) {
-    if (app.got_subcommand(entry.name)) return entry.run;
+    if (!app.got_subcommand(entry.name)) continue;
+    if (given.inputs.empty() && entry.run != generate) {
+      if (isatty(STDIN_FILENO) != 0) throw usage_error("name a file, or pipe one in" + hint());
+      given.inputs = {"-"};
+    }
+    return entry.run;
   }
   if (!app.got_subcommand("info")) throw usage_error("a command is needed" + hint());
   if (prints) info();

@@ -1,32 +1,123 @@
+#include <kvtool/host_group_by.hpp>
+
 #include "cli/commands.hpp"
+#include "cli/results.hpp"
 #include "cli/row_reader.hpp"
+#include "columns/folds.hpp"
 
 namespace kvtool::cli {
+namespace {
+
+bool takes_text(reduce_op op) {
+  return op == reduce_op::distinct ||
+         detail::kind_of_reduction(op) == detail::reduction_kind::position;
+}
+
+/// The columns to read, and each result with the place of its own among the values.
+struct reduction_plan {
+  io::column_request columns;
+  std::vector<stream::aggregate> results;
+};
+
+reduction_plan plan_of(const session& run) {
+  const arguments& given = run.given();
+  if (given.results.empty()) {
+    const io::column_request& named = given.reading.columns;
+    const bool reads_values = given.op != reduce_op::count || named.keys.empty() ||
+                              !named.values.empty() || !given.value_files.empty();
+    return {run.request(reads_values ? wanted::keys_and_value : wanted::keys,
+                        takes_text(given.op) ? io::value_kind::as_typed : io::value_kind::number),
+            {{given.op}}};
+  }
+  reduction_plan plan{run.request(wanted::keys), {}};
+  std::vector<io::value_request>& values = plan.columns.values;
+  for (const auto& [op, name] : given.results) {
+    const std::size_t index =
+        name.empty() ? 0
+                     : std::ranges::find(values, name, &io::value_request::name) - values.begin();
+    plan.results.push_back({op, index});
+    if (name.empty()) continue;
+    plan.columns.wanted = wanted::keys_and_value;
+    if (index == values.size()) values.push_back({name, io::value_kind::as_typed});
+    if (!takes_text(op) && op != reduce_op::count) values[index].kind = io::value_kind::number;
+  }
+  return plan;
+}
+
+io::field result_field(reduce_op op, const io::field& values) {
+  if (op == reduce_op::sum && values.time_type.starts_with('M'))
+    throw usage_error("dates have no sum; give another operation for " +
+                      detail::quote(values.name));
+  const bool keeps_unit =
+      op == reduce_op::sum || detail::result_kind_of(op) == detail::result_kind::value;
+  return {
+      .name = values.name + "_" +
+              std::ranges::find(reduction_names(), op, &std::pair<std::string, reduce_op>::second)
+                  ->first,
+      .type = detail::reduced_type(op, values.type),
+      .binary = values.binary,
+      .time_type = keeps_unit ? values.time_type : ""};
+}
+
+io::schema result_fields(const arguments& given, const reduction_plan& plan,
+                         const io::schema& values) {
+  io::schema fields;
+  for (std::size_t i = 0; i < plan.results.size(); ++i) {
+    const auto [op, index] = plan.results[i];
+    const bool is_plain_count =
+        op == reduce_op::count && (given.results.empty() || given.results[i].column.empty());
+    fields.push_back(is_plain_count ? io::field{"count", dtype::i64}
+                                    : result_field(op, values.at(index)));
+    // Summed counts are still counts, so partial histograms merge into a histogram.
+    if (given.results.empty() && !is_plain_count)
+      fields.back().name =
+          op == reduce_op::sum && values.front().name == "count" ? "count" : "value";
+  }
+  return fields;
+}
+
+io::batch reduce_in_memory(session& run, const io::batch_view& rows,
+                           const std::vector<stream::aggregate>& results) {
+  const auto values_of = [&](const stream::aggregate& result) {
+    return rows.at(1 + result.column);
+  };
+  if (results.size() == 1) {
+    auto [keys, values] = host::reduce({rows.front(), values_of(results.front())},
+                                       results.front().op, run.given().order(), run.how());
+    return detail::batch_of(std::move(keys), std::move(values));
+  }
+  const host::grouping groups = host::group_by(rows.front(), run.how());
+  io::batch all = detail::batch_of(column(groups.keys().view()));
+  for (const stream::aggregate& result : results)
+    all.push_back(groups.reduce(values_of(result), result.op));
+  return all;
+}
+
+}  // namespace
 
 void reduce(session& run) {
-  const arguments& given = run.given();
-  const io::column_request& columns = given.reading.columns;
-  if (given.op == reduce_op::count && !columns.keys.empty() && columns.value.empty() &&
-      given.value_files.empty())
-    return write_results(run, own_range(run, count_keys(run, run.open_inputs(wanted::keys))),
-                         "count");
-
-  const std::span<input> inputs = run.open_inputs(wanted::keys_and_value);
-  unify_values(inputs);
-  // Summed counts are still counts, so partial histograms merge into a histogram.
-  const bool counts =
-      given.op == reduce_op::count ||
-      (given.op == reduce_op::sum && inputs.front().source().fields().back().name == "count");
-  const std::string name = counts ? "count" : "value";
-  row_reader reader(run, inputs);
-  if (const auto rows = reader.whole(run.work_bytes())) {
-    const column_table result = host::reduce(*rows, given.op, given.order(), run.how());
-    run.begin_output(run.keys(), {{name, result.values.type()}}, result.keys.size(), counts);
-    return run.write({result.keys, result.values});
+  const reduction_plan plan = plan_of(run);
+  const std::span<input> inputs = run.open_inputs(plan.columns);
+  const io::schema fields = result_fields(run.given(), plan, unify_values(inputs));
+  const bool has_counts = fields.front().name == "count";
+  const std::vector<dtype> types = inputs.front().value_types();
+  stream::grouped_table table(run.keys().type(), types, plan.results, run.room(),
+                              [&](const stream::budget& room) { return run.placement_in(room); });
+  if (stream::aggregator* folds = table.folds_only();
+      folds != nullptr && (types.empty() || can_fold_while_parsing(run, inputs))) {
+    fold_inputs(run, inputs, *folds);
+  } else {
+    row_reader reader(run, inputs);
+    const bool has_text = std::ranges::find(types, dtype::str) != types.end();
+    if (const auto rows =
+            has_text ? std::nullopt : reader.whole(run.work_bytes() / plan.results.size()))
+      return write_results(run, fields, only(reduce_in_memory(run, *rows, plan.results)),
+                           has_counts);
+    reader.add_to(table);
   }
-  stream::run_set partials = reader.aggregate(given.op);
-  require_one_encoding(inputs, run.team());
-  write_results(run, own_range(run, std::move(partials)), name);
+  if (!types.empty()) require_one_encoding(inputs, run.team());
+  stream::grouped_table::share_out(run.team(), {&table});
+  write_results(run, fields, [&] { return table.next(); }, has_counts);
 }
 
 }  // namespace kvtool::cli

@@ -1,10 +1,15 @@
 #include "cli/result_output.hpp"
 
-#include <algorithm>
-#include <filesystem>
-#include <numeric>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "io/foreign_format.hpp"
 #include "io/npy/npy_header.hpp"
+#include "io/npy/time_text.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -14,18 +19,44 @@ using io::file_format;
 file_format output_format(const arguments& given, const io::output_file& file) {
   if (given.format) return *given.format;
   if (const auto named = io::format_of_path(given.output)) return *named;
-  if (file.is_seekable() || std::filesystem::path(given.output).has_extension())
-    return file_format::raw;
+  if (io::has_foreign_extension(given.output)) {
+    throw usage_error(
+        fmt::format("kvtool does not write {} files; end the name in .csv, .tsv, .json, .jsonl or "
+                    ".npy, or give --format",
+                    io::extension_of(given.output)));
+  }
+  if (file.is_seekable() || !io::extension_of(given.output).empty()) return file_format::raw;
   return file.is_terminal() ? file_format::table : file_format::csv;
 }
 
 /// A key column may itself be called "count" or "value".
 void make_names_unique(io::schema& fields) {
-  for (auto each = fields.begin(); each != fields.end(); ++each) {
-    while (each->name.empty() ||
-           std::ranges::find(fields.begin(), each, each->name, &io::field::name) != each)
-      each->name += '_';
+  // So many of one name are told apart by underscores, and any others by numbers.
+  constexpr std::size_t most_underscores = 16;
+  std::set<std::string> taken{""};
+  std::map<std::string, std::size_t> tries;
+  for (io::field& each : fields) {
+    const std::string base = each.name;
+    for (std::size_t& tried = tries[base]; !taken.insert(each.name).second;) {
+      ++tried;
+      each.name = tried <= most_underscores ? base + std::string(tried, '_')
+                                            : fmt::format("{}_{}", base, tried);
+    }
   }
+}
+
+bool is_binary(file_format format) {
+  return format == file_format::npy || format == file_format::raw;
+}
+
+/// A bin's edge without the digits that computing it has left, as in -0.9199999999999999.
+column rounded_edges(column_view edges, double bin_width) {
+  column rounded(edges);
+  const double scale = std::pow(10.0, 9 - std::floor(std::log10(bin_width)));
+  for (double& edge : std::span(rounded.as<double>(), rounded.size())) {
+    if (std::abs(edge * scale) < 1e15) edge = std::round(edge * scale) / scale + 0.0;
+  }
+  return rounded;
 }
 
 /// Whether a row's bytes depend on no other row.
@@ -46,37 +77,56 @@ result_output::result_output(const arguments& given, stream::peers& team,
   file_.emplace(given.output);
   if (given.output_is_forwarded) file_->look_through_launcher();
   format_ = output_format(given, *file_);
-  const bool binary = format_ == file_format::npy || format_ == file_format::raw;
+  const bool binary = is_binary(format_);
   if (binary && file_->is_terminal())
     throw usage_error("binary output would garble the terminal; give -o FILE or use a pipe");
-  if (given.spreadsheet && (binary || format_ == file_format::json))
+  if (given.spreadsheet &&
+      (binary || format_ == file_format::json || format_ == file_format::jsonl))
     throw usage_error("--spreadsheet is for CSV and TSV output");
   if (!given.plot.empty()) plot_file_.emplace(given.plot);
 }
 
-void result_output::begin(const key_columns& keys, io::schema others,
-                          std::optional<std::uint64_t> rows, bool bars) {
+void result_output::begin(const key_columns& keys, result_columns others) {
   keys_ = keys;
-  fields_ = std::move(others);
+  const bool has_only_keys = others.are_keys || others.fields.empty();
+  fields_ = std::move(others.fields);
+  bin_width_ = others.bin_width;
   fields_.insert(fields_.begin(), keys.fields().begin(), keys.fields().end());
   make_names_unique(fields_);
   if (!team_.is_alone()) {
     format_ =
         static_cast<file_format>(team_.all_gather(static_cast<std::uint64_t>(format_)).front());
     in_parts_ =
-        team_.sum(is_file() && !plot_file_ && rows_stand_alone(format_, fields_) ? 1 : 0) != 0;
+        team_.sum(file_ && file_->is_seekable() && !plot_file_ && rows_stand_alone(format_, fields_)
+                      ? 1
+                      : 0) != 0;
     if (in_parts_ && !file_) file_.emplace(detail::descriptor::temporary(temp_directory_));
   }
   if (!file_) return;
-  writer_ = io::make_writer(*file_, fields_,
-                            {.format = format_,
-                             .digits = given_.digits,
-                             .bars = bars,
-                             .spreadsheet = given_.spreadsheet,
-                             .has_header = team_.is_first(),
-                             .rows = rows,
-                             .temp_directory = temp_directory_});
-  if (plot_file_) plot_.emplace(fields_, given_.digits);
+  io::schema written = fields_;
+  for (io::field& each : written) {
+    if (!each.time_type.empty() && !is_binary(format_)) each.type = dtype::str;
+  }
+  writer_ = io::make_writer(
+      *file_, written,
+      {.format = format_,
+       .digits = given_.digits,
+       .bars = others.bars ? std::optional(*others.bars + keys.fields().size()) : std::nullopt,
+       .has_only_keys = has_only_keys,
+       .spreadsheet = given_.spreadsheet,
+       .has_header = team_.is_first(),
+       .rows = others.rows,
+       .temp_directory = temp_directory_});
+  if (plot_file_) start_plot();
+}
+
+void result_output::start_plot() {
+  const io::schema shown(fields_.begin(), fields_.begin() + keys_.fields().size() + 1);
+  if (shown.back().type == dtype::str)
+    throw usage_error("--plot needs a first result that is a number");
+  // A whole number's bar is centred on it.
+  plot_ = bin_width_ ? io::make_bin_plot(shown, *bin_width_, given_.range ? 0 : -0.5)
+                     : io::make_bar_plot(shown, given_.digits);
 }
 
 void result_output::write(const io::batch_view& columns) {
@@ -97,8 +147,21 @@ void result_output::render(io::batch_view columns) {
     parts = keys_.unpack(columns.front());
     columns.insert(columns.erase(columns.begin()), parts.begin(), parts.end());
   }
-  writer_->write(columns);
-  if (plot_) plot_->add(columns);
+  if (is_binary(format_)) writer_->write(columns);
+  io::batch shown(columns.size());
+  io::batch_view plotted = columns;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!fields_[i].time_type.empty() && (plot_ || !is_binary(format_)))
+      columns[i] = shown[i] = io::time_texts(columns[i], fields_[i].time_type);
+  }
+  if (plot_) {
+    plotted.resize(keys_.fields().size() + 1);
+    if (!bin_width_) std::copy_n(columns.begin(), keys_.fields().size(), plotted.begin());
+    plot_->add(plotted);
+  }
+  if (format_ == file_format::table && given_.range)
+    columns.front() = shown.front() = rounded_edges(columns.front(), bin_width_.value());
+  if (!is_binary(format_)) writer_->write(columns);
 }
 
 void result_output::complete() {
@@ -111,15 +174,20 @@ void result_output::complete() {
 
 void result_output::join_parts() {
   const std::uint64_t all_rows = team_.sum(rows_);
+  if (team_.is_first()) {
+    if (format_ == file_format::npy) {
+      const std::string header = io::make_npy_header(io::packed_layout(fields_), all_rows);
+      file_->file().write_at(0, std::as_bytes(std::span(header)));
+    }
+    // These bytes were written without a lock, so they must be stored before any others are.
+    io::require_stored(file_->file());
+  }
   const std::vector<std::uint64_t> sizes = team_.all_gather(file_->file().size().value());
   const column own_path(std::vector{team_.is_first() ? file_->hidden_path() : ""});
   const std::string path(team_.broadcast({own_path}).front().string_at(0));
   if (!team_.is_first()) {
     io::write_part(path, given_.output, std::reduce(sizes.begin(), sizes.begin() + team_.rank()),
                    file_->file());
-  } else if (format_ == file_format::npy) {
-    const std::string header = io::make_npy_header(io::packed_layout(fields_), all_rows);
-    file_->file().write_at(0, std::as_bytes(std::span(header)));
   }
 }
 

@@ -11,19 +11,32 @@
 
 namespace kvtool::cli {
 
+/// The columns after the key, and how to show them.
+struct result_columns {
+  io::schema fields = {};
+  /// How many rows there will be, if that is known.
+  std::optional<std::uint64_t> rows = std::nullopt;
+  /// Whether a table draws bars, and for which of the fields. A plot shows that one, or the first.
+  std::optional<std::size_t> bars = std::nullopt;
+  /// Set if the rows are consecutive bins.
+  std::optional<double> bin_width = std::nullopt;
+  /// Whether the fields themselves are keys, of a result that has no others.
+  bool are_keys = false;
+};
+
 class result_output {
  public:
   /// Opens the files, so that a bad path is found before any work is done.
   result_output(const arguments& given, stream::peers& team, std::string temp_directory);
 
   [[nodiscard]] bool is_terminal() const { return file_ && file_->is_terminal(); }
-  [[nodiscard]] bool is_file() const { return file_ && file_->is_seekable(); }
+  [[nodiscard]] bool is_file() const { return file_ && file_->is_regular_file(); }
+  [[nodiscard]] bool has_begun() const { return !fields_.empty(); }
   /// This rank's.
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
 
-  /// Call once, before `write`. `others` are the columns after the key.
-  void begin(const key_columns& keys, io::schema others, std::optional<std::uint64_t> rows,
-             bool bars);
+  /// Call once, before `write`.
+  void begin(const key_columns& keys, result_columns others);
   /// The first column is the key, packed if it is compound.
   void write(const io::batch_view& columns);
   /// Brings all ranks' rows into the files.
@@ -33,6 +46,7 @@ class result_output {
 
  private:
   void render(io::batch_view columns);
+  void start_plot();
   void join_parts();
 
   const arguments& given_;
@@ -46,7 +60,8 @@ class result_output {
   key_columns keys_;
   io::schema fields_;
   std::unique_ptr<io::writer> writer_;
-  std::optional<io::plot> plot_;
+  std::unique_ptr<io::plot> plot_;
+  std::optional<double> bin_width_;
   detail::batch_spool to_relay_;
   std::uint64_t rows_ = 0;
 };

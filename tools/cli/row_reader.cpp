@@ -1,6 +1,7 @@
 #include "cli/row_reader.hpp"
 
 #include "columns/string_layout.hpp"
+#include "stream/block_folder.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -20,11 +21,24 @@ void count_text(session& run, input& from, const token_options& tokens,
     block next;
     next.second = bytes_taken(
         from.source(), [&] { next.first = from.source().read_text(batch_bytes_for(run, from)); });
+    from.notice(detail::chars_of(next.first));
     return next.first.empty() ? std::nullopt : std::optional(std::move(next));
   });
   while (const auto next = run.timed("read", [&] { return blocks.next(); })) {
     const std::uint64_t rows = counts.add_text(detail::chars_of(next->first), tokens);
     run.advance(rows, next->second);
+  }
+}
+
+void fold_text(session& run, input& from, stream::block_folder& folder) {
+  const io::row_consumer add = [&](std::size_t worker, const io::batch_view& rows) {
+    folder.add(worker, rows);
+  };
+  for (bool has_more = true; has_more;) {
+    const std::uint64_t bytes = run.timed("read", [&] {
+      return bytes_taken(from.source(), [&] { has_more = from.scan(folder.block_bytes(), add); });
+    });
+    run.advance(folder.settle(), bytes);
   }
 }
 
@@ -41,61 +55,80 @@ std::optional<row_reader::piece> row_reader::read_piece() {
   piece next{};
   next.file_bytes =
       bytes_taken(from.source(), [&] { next.rows = from.read(batch_bytes_for(run_, from)); });
-  if (next.rows.keys.empty()) unread_ = unread_.subspan(1);
+  next.position = run_.first_position(from) + rows_read_;
+  rows_read_ += next.rows.front().size();
+  if (next.rows.front().empty()) {
+    from.source().rest();
+    unread_ = unread_.subspan(1);
+    rows_read_ = 0;
+  }
   return next;
 }
 
-std::optional<column_table> row_reader::fetch() {
+std::optional<io::batch> row_reader::fetch() {
   while (auto next = run_.timed("read", [&] { return pieces_.next(); })) {
-    const column_view keys = next->rows.keys;
+    const column_view keys = next->rows.front();
     run_.advance(keys.size(), next->file_bytes);
     if (order_ && (keys.empty() || !order_->add(keys))) order_->end_file();
+    position_ = next->position;
     if (!keys.empty()) return std::move(next->rows);
   }
   return std::nullopt;
 }
 
-std::optional<column_table> row_reader::next() {
+std::optional<io::batch> row_reader::next() {
   return fetched_ ? std::exchange(fetched_, std::nullopt) : fetch();
 }
 
-std::optional<table_view> row_reader::whole(std::size_t work_bytes) {
+std::optional<io::batch_view> row_reader::whole(std::size_t work_bytes) {
   if (!run_.team().is_alone()) return std::nullopt;
   if (!fetched_) fetched_ = fetch();
   if (!fetched_) return std::nullopt;
-  const table_view rows = view_of(*fetched_);
+  const io::batch_view rows = io::view_of(*fetched_);
   // Only the end of one input is waited for, since a second batch could not be held as well.
   const bool fits =
-      inputs_.size() == 1 && stream::working_bytes(rows, sizeof(count_type)) <= work_bytes &&
-      run_.timed("read", [&] { return pieces_.at_end() || pieces_.peek().rows.keys.empty(); });
+      inputs_.size() == 1 &&
+      stream::working_bytes({rows.front(), rows.back()}, sizeof(count_type) * (rows.size() - 1)) <=
+          work_bytes &&
+      run_.timed("read", [&] { return pieces_.at_end() || pieces_.peek().rows.front().empty(); });
   return fits ? std::optional(rows) : std::nullopt;
 }
 
-stream::run_set row_reader::aggregate(reduce_op op) {
-  stream::aggregator totals =
-      run_.make_aggregator({op, inputs_.front().types().back()}, run_.keys().type());
-  while (const auto rows = next()) totals.add(view_of(*rows), run_.given().order());
-  return std::move(totals.runs);
+void row_reader::add_to(stream::grouped_table& table) {
+  while (const auto rows = next()) table.add(io::view_of(*rows), position_, run_.given().order());
 }
 
-stream::run_set count_keys(session& run, std::span<input> inputs) {
-  if (run.given().sorted) return row_reader(run, inputs).aggregate(reduce_op::count);
-  stream::aggregator counts =
-      run.make_aggregator({reduce_op::count, dtype::i64}, run.keys().type());
+bool can_fold_while_parsing(const session& run, std::span<input> inputs) {
+  return !run.given().sorted &&
+         std::ranges::any_of(inputs, [](const input& each) { return each.source().can_scan(); });
+}
+
+void fold_inputs(session& run, std::span<input> inputs, stream::aggregator& totals) {
+  const auto add_batches = [&](std::span<input> some) {
+    row_reader reader(run, some);
+    while (const auto rows = reader.next()) totals.add(io::view_of(*rows), run.given().order());
+  };
+  if (run.given().sorted) return add_batches(inputs);
+  // A GPU that was asked for gets every row.
+  stream::block_folder folder(totals, run.given().where != backend::cuda);
   for (input& each : inputs) {
-    const bool as_stored = each.source().fields().size() == 1 &&
-                           each.source().fields().front().type == run.keys().type();
-    if (const auto tokens = each.source().tokens()) {
-      count_text(run, each, *tokens, counts);
-    } else if (const auto keys = as_stored ? each.source().take_stored() : std::nullopt) {
-      counts.add_stored(*keys,
+    io::source& file = each.source();
+    const bool as_stored = file.fields().size() == 1 &&
+                           file.fields().front().type == run.keys().type() &&
+                           !detail::is_half(run.keys().type());
+    if (file.can_scan()) {
+      fold_text(run, each, folder);
+    } else if (const auto tokens = file.tokens()) {
+      count_text(run, each, *tokens, totals);
+    } else if (const auto keys = as_stored ? file.take_stored() : std::nullopt) {
+      totals.add_stored(*keys,
                         [&](std::size_t rows) { run.advance(rows, rows * size_of(keys->type)); });
     } else {
-      row_reader reader(run, {&each, 1});
-      while (const auto rows = reader.next()) counts.add({rows->keys, {}});
+      add_batches({&each, 1});
     }
+    file.rest();
   }
-  return std::move(counts.runs);
+  folder.finish();
 }
 
 }  // namespace kvtool::cli

@@ -23,32 +23,30 @@ void prepare_process() {
   mallopt(M_TRIM_THRESHOLD, 3 * kept_bytes);
   mallopt(M_ARENA_MAX, 2);
 #endif
-  // All inputs are open at once.
+  // Pipes, unlike files, are all open at once.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
 }
 
-void require_consistent(const arguments& given) {
+void require_consistent(const arguments& given, command_function command) {
   if (!given.value_files.empty() &&
       given.value_files.size() != given.inputs.size() - given.query_inputs)
     throw usage_error("give --values once for each table, or not at all");
   if (std::ranges::count(given.inputs, "-") + std::ranges::count(given.value_files, "-") > 1)
     throw usage_error("standard input can be read only once");
-  if (given.reading.value_type == dtype::str)
-    throw usage_error("values are numbers, so --value-type cannot be str");
   if (given.reading.text.skip_missing && !given.value_files.empty())
     throw usage_error("--skip-missing needs keys and values in one file");
+  if (given.reading.columns.values.size() > 1 && command != diff)
+    throw usage_error("only diff takes several --value; reduce takes several --agg");
+  if (given.reading.value_type == dtype::str && command != lookup && !given.sides &&
+      command != reduce)
+    throw usage_error("values are numbers here, so --value-type cannot be str");
+  if (given.reading.columns.values.size() > 1 && !given.value_files.empty())
+    throw usage_error("several --value need keys and values in one file");
   if (!given.plot.empty() && given.plot == given.output)
     throw usage_error("--plot and -o name the same file");
-}
-
-[[noreturn]] void fail_with_parts(const detail::key_overflow& problem, const key_columns& keys) {
-  std::string shown;
-  for (const column& part : keys.unpack(column(std::vector{*problem.key})))
-    shown += (shown.empty() ? "(" : ", ") + detail::describe(part, 0);
-  detail::fail_result_overflow(shown + ")", problem.result);
 }
 
 }  // namespace
@@ -60,15 +58,17 @@ void run(std::span<const char* const> words, arguments& given, stream::peers& te
   if (!team.is_alone() && command != histogram && command != diff && command != reduce)
     throw usage_error(
         "only histogram, diff and reduce run on several ranks; use kvtool for this command");
-  require_consistent(given);
+  require_consistent(given, command);
   // A bad directory shows now, and not after an hour of reading.
   if (!given.limits.temp_directory.empty())
     (void)detail::descriptor::temporary(given.limits.temp_directory);
   session current(given, team);
   try {
-    command(current);
+    current.attempt(command);
   } catch (const detail::key_overflow& problem) {
-    if (current.keys().is_compound()) fail_with_parts(problem, current.keys());
+    if (current.keys().is_compound())
+      detail::fail_result_overflow(current.keys().describe(column(std::vector{*problem.key})),
+                                   problem.result);
     throw;
   }
   current.finish();

@@ -1,5 +1,6 @@
 #include "cli/session.hpp"
 
+#include <bit>
 #include <cstdio>
 
 #include "cli/shared_input.hpp"
@@ -13,6 +14,32 @@ std::optional<double> share_of(std::uint64_t done, std::optional<std::uint64_t> 
                     : std::nullopt;
 }
 
+/// Each of these parts doubles the readings that it takes to report unsorted input.
+constexpr std::size_t most_reordered_parts = 3;
+/// Keeping every layout of thousands of files would only slow their opening.
+constexpr std::size_t most_earlier_layouts = 64;
+
+io::chosen_names names_in(const io::source& file) {
+  io::chosen_names names;
+  for (const io::field& each : file.fields())
+    (names.keys.size() < file.key_count() ? names.keys : names.values).push_back(each.name);
+  return names;
+}
+
+void require_typed_columns(const io::input_options& reading, std::span<const input> inputs) {
+  for (const io::column_type& each : reading.column_types) {
+    const auto has_it = [&](const input& one) {
+      return std::ranges::any_of(one.source().fields(), [&](const io::field& field) {
+        return io::column_number(each.name) != 0 ||
+               io::lower_case(field.name) == io::lower_case(each.name);
+      });
+    };
+    if (std::ranges::none_of(inputs, has_it))
+      throw usage_error("a type is given for " + detail::quote(each.name) +
+                        ", but no column of that name is read");
+  }
+}
+
 }  // namespace
 
 session::session(const arguments& given, stream::peers& team)
@@ -24,16 +51,44 @@ session::session(const arguments& given, stream::peers& team)
   report_.ran_on = given.where == backend::cuda ? backend::cuda : backend::cpu;
 }
 
-stream::aggregator session::make_aggregator(stream::fold_rule rule, dtype key_type) {
-  return {rule, key_type, room_, {how(), room_, total_bytes_.value_or(0)}};
+void session::attempt(void (*command)(session&)) {
+  for (std::exception_ptr unsorted;; inputs_.clear(), rows_in_ = bytes_in_ = 0) {
+    try {
+      return command(*this);
+    } catch (const io::wrong_guess&) {
+      if (!std::exchange(may_guess_, false)) throw;
+    } catch (const unsorted_input&) {
+      if (!unsorted) unsorted = std::current_exception();
+      if (team_.sum(output_.has_begun() ? 1 : 0) != 0 || !try_other_order())
+        std::rethrow_exception(unsorted);
+    }
+  }
 }
 
-io::input_options session::options_of(std::size_t index, wanted columns) const {
+bool session::try_other_order() {
+  // The subsets of the integer parts in turn, which come round to the empty one.
+  parts_as_text_ = (parts_as_text_ - integer_parts_) & integer_parts_;
+  return parts_as_text_ != 0;
+}
+
+io::column_request session::request(wanted columns, io::value_kind values) const {
+  io::column_request request = given_.reading.columns;
+  request.wanted = columns;
+  request.unnamed_values = values;
+  for (io::value_request& each : request.values) each.kind = values;
+  return request;
+}
+
+io::input_options session::options_of(std::size_t index, const io::column_request& columns,
+                                      writing when) const {
   io::input_options options = given_.reading;
   options.path = given_.inputs.at(index);
-  options.columns.wanted = columns;
-  options.temp_directory = room_.temp_directory;
-  options.needs_order = columns != wanted::keys || given_.sorted;
+  options.columns = columns;
+  options.needs_order = columns.wanted != wanted::keys || given_.sorted;
+  // Ranks must agree on the types before any starts, and order depends on them.
+  options.may_guess =
+      may_guess_ && when == writing::afterwards && team_.is_alone() && !given_.sorted;
+  options.memory_bytes = room_.bytes;
   const token_options& tokens = options.text.tokens;
   if (!options.key_type &&
       (tokens.kind == token_kind::words || tokens.fold_case || tokens.strip_punctuation))
@@ -46,34 +101,61 @@ io::input_options session::options_of(std::size_t index, wanted columns) const {
   const std::vector<std::string>& table_keys = given_.reading.columns.keys;
   options.columns = {
       .keys = given_.query_keys.empty() && table_keys.size() > 1 ? table_keys : given_.query_keys,
-      .value = {},
-      .usual_key = table_keys.empty() ? "" : table_keys.front()};
+      .usual_key = table_keys.empty() ? "" : table_keys.front(),
+      .earlier = columns.earlier};
   return options;
 }
 
-std::span<input> session::open_inputs(wanted columns) {
+std::span<input> session::open_inputs(const io::column_request& columns, writing when) {
   const detail::stage_timer timer(&report_, "read");
   total_bytes_ = 0;
+  io::column_request request = columns;
   for (std::size_t index = 0; index < given_.inputs.size(); ++index) {
-    const io::input_options options = options_of(index, columns);
-    input& opened = inputs_.emplace_back(options, open_share(options, team_));
-    if (columns == wanted::keys_and_value && given_.inputs.size() > 1 && !options.text.encoding)
-      opened.watch_encoding();
+    const io::input_options options = options_of(index, request, when);
+    input& opened = inputs_.emplace_back(open_share(options, opener_, team_));
+    if (given_.inputs.size() > 1 && !options.text.encoding) opened.watch_encoding();
     const auto bytes = opened.source().bytes_left();
     total_bytes_ = total_bytes_ && bytes ? std::optional(*total_bytes_ + *bytes) : std::nullopt;
+    if (const io::chosen_names names = names_in(opened.source());
+        request.earlier.size() < most_earlier_layouts &&
+        std::ranges::find(request.earlier, names) == request.earlier.end())
+      request.earlier.push_back(names);
   }
-  if (columns != wanted::everything) keys_ = unify_keys(inputs_);
-  // A GPU that was asked for must be there, even if no row comes to need it.
-  if (given_.where == backend::cuda && columns != wanted::everything)
-    (void)detail::choose_engine(how(), {});
+  require_typed_columns(given_.reading, inputs_);
+  if (columns.wanted != wanted::everything) {
+    for (std::size_t part = 0;
+         given_.sorted && part < std::min(inputs_.front().key_parts(), most_reordered_parts);
+         ++part) {
+      if (!std::ranges::all_of(inputs_, [&](const input& each) {
+            return part < each.key_parts() && each.source().fields()[part].inferred &&
+                   each.types()[part] != dtype::str;
+          }))
+        continue;
+      integer_parts_ |= 1U << part;
+      for (input& each : inputs_) {
+        if ((parts_as_text_ >> part & 1U) != 0) each.convert_to(part, dtype::str);
+      }
+    }
+    keys_ = key_columns(unify_keys(inputs_), !given_.results.empty());
+    // A GPU that was asked for must be there, even if no row comes to need it.
+    if (given_.where == backend::cuda) (void)detail::choose_engine(how(), {});
+  }
+  if (integer_parts_ == 0 &&
+      std::ranges::none_of(inputs_, [](const input& each) { return each.source().is_guessed(); }))
+    opener_.stop_keeping();
   return inputs_;
+}
+
+std::uint64_t session::first_position(const input& of) const {
+  const std::size_t share = (&of - inputs_.data()) * team_.size() + team_.rank();
+  return share << (63 - std::bit_width(inputs_.size() * team_.size()));
 }
 
 void session::require_numeric_keys(dtype type) {
   if (keys_.is_compound()) throw usage_error("bins need a key of one column");
   if (keys_.type() != dtype::str) return;
   for (input& each : inputs_) {
-    if (!each.source().fields().front().inferred)
+    if (const io::field& key = each.source().fields().front(); !key.inferred && !key.vacant)
       throw format_error(each.source().name() + ": its keys are strings, and bins need numbers");
     each.convert_to(0, type);
   }
@@ -87,10 +169,9 @@ void session::advance(std::uint64_t rows, std::uint64_t file_bytes) {
     progress_.show("reading", rows_in_, share_of(bytes_in_, total_bytes_));
 }
 
-void session::begin_output(const key_columns& keys, const io::schema& others,
-                           std::optional<std::uint64_t> rows, bool bars) {
-  total_rows_out_ = rows;
-  output_.begin(keys, others, rows, bars);
+void session::begin_output(const key_columns& keys, result_columns others) {
+  total_rows_out_ = others.rows;
+  output_.begin(keys, std::move(others));
 }
 
 void session::write_untimed(const io::batch_view& columns) {
@@ -104,7 +185,11 @@ void session::write_untimed(const io::batch_view& columns) {
 void session::finish() {
   progress_.clear();
   timed("write", [&] { output_.complete(); });
-  const run_summary summary(team_, inputs_, rows_in_, output_.rows());
+  run_summary summary(team_, inputs_, given_.reading.text, rows_in_, output_.rows());
+  if (parts_as_text_ != 0)
+    summary.add_note(
+        "the keys are in order as text and not as numbers, so they were read as text; give "
+        "--key-type to say which they are");
   timed("write", [&] { output_.commit(); });
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start_;
   if (team_.is_first())

@@ -17,21 +17,41 @@ class session {
   [[nodiscard]] const arguments& given() const { return given_; }
   [[nodiscard]] stream::peers& team() const { return team_; }
   [[nodiscard]] const stream::budget& room() const { return room_; }
+  /// Runs a command, and again from its start if it finds that its inputs have other types than
+  /// they seemed to have. Nothing has been written by then.
+  void attempt(void (*command)(session&));
+
   /// For calls whose inputs fit the budget.
   execution how() { return {stream::affordable(given_.where, room_), &report_}; }
   /// What one such call may take.
   [[nodiscard]] std::size_t work_bytes() const {
     return stream::work_bytes_on(given_.where, room_);
   }
-  stream::aggregator make_aggregator(stream::fold_rule rule, dtype key_type);
+  stream::placement placement_in(const stream::budget& room) {
+    return {how(), room, total_bytes_.value_or(0)};
+  }
+  stream::aggregator make_aggregator(const stream::fold_rule& rule, dtype key_type) {
+    return {rule, key_type, room_, placement_in(room_)};
+  }
 
+  /// Whether a command writes while it reads, or only once it has read everything.
+  enum class writing : std::uint8_t { afterwards, meanwhile };
   /// Opens every input. Queries, which come last, have keys alone.
-  std::span<input> open_inputs(wanted columns);
+  std::span<input> open_inputs(const io::column_request& columns,
+                               writing when = writing::afterwards);
+  /// The columns that the options name.
+  [[nodiscard]] io::column_request request(wanted columns,
+                                           io::value_kind values = io::value_kind::number) const;
   /// Reads keys found in text as numbers of `type`.
   void require_numeric_keys(dtype type);
   [[nodiscard]] const key_columns& keys() const { return keys_; }
   /// Counts rows that have been read, and the bytes of the files that they took.
   void advance(std::uint64_t rows, std::uint64_t file_bytes);
+
+  /// This rank's, so far.
+  [[nodiscard]] std::uint64_t rows_in() const { return rows_in_; }
+  /// A number below the place of any later row of the inputs, and above that of any earlier one.
+  [[nodiscard]] std::uint64_t first_position(const input& of) const;
 
   template <class Work>
   auto timed(std::string_view stage, Work work) {
@@ -39,9 +59,7 @@ class session {
     return work();
   }
 
-  /// `rows` is how many there will be, if that is known.
-  void begin_output(const key_columns& keys, const io::schema& others,
-                    std::optional<std::uint64_t> rows, bool bars = false);
+  void begin_output(const key_columns& keys, result_columns others);
   void write(const io::batch_view& columns) {
     timed("write", [&] { write_untimed(columns); });
   }
@@ -51,7 +69,10 @@ class session {
   void finish();
 
  private:
-  [[nodiscard]] io::input_options options_of(std::size_t index, wanted columns) const;
+  [[nodiscard]] io::input_options options_of(std::size_t index, const io::column_request& columns,
+                                             writing when) const;
+  /// Moves on to the next choice of key parts to read as text, or returns false.
+  bool try_other_order();
 
   const arguments& given_;
   stream::peers& team_;
@@ -59,6 +80,12 @@ class session {
   stream::budget room_;
   result_output output_;
   progress_bar progress_;
+  io::input_opener opener_{room_.temp_directory};
+  bool may_guess_ = true;
+  /// Bits for the key's parts: those that are integers found in text, and those of them that are
+  /// read as text all the same, because they are in order only so.
+  unsigned integer_parts_ = 0;
+  unsigned parts_as_text_ = 0;
   std::vector<input> inputs_;
   key_columns keys_;
   run_report report_;

@@ -4,25 +4,45 @@
 #include <sys/resource.h>
 #include <nlohmann/json.hpp>
 
-namespace kvtool::cli {
+#include "cli/doubts.hpp"
+#include "io/file/encoding.hpp"
 
-run_summary::run_summary(stream::peers& team, std::span<const input> inputs, std::uint64_t rows_in,
-                         std::uint64_t rows_out)
-    : rows_in_(team.sum(rows_in)),
-      rows_out_(team.sum(rows_out)),
-      bytes_sent_(team.all_gather(team.bytes_sent())) {
-  for (const input& each : inputs) {
-    const std::string name = detail::printable(each.source().name());
-    const io::omissions left_out = each.source().left_out();
-    if (left_out.line_below_title != 0)
-      notes_.push_back(
-          fmt::format("{}: took line {} as the header, and what is above it as a title", name,
-                      left_out.line_below_title));
-    if (const std::uint64_t skipped = team.sum(left_out.rows_without_number); skipped != 0)
-      notes_.push_back(fmt::format("{}: skipped {} row{} without a number", name, skipped,
-                                   skipped == 1 ? "" : "s"));
+namespace kvtool::cli {
+namespace {
+
+nlohmann::ordered_json decisions_about(const io::source& file) {
+  const io::findings& found = file.found();
+  nlohmann::ordered_json facts{{"name", detail::printable(file.name())},
+                               {"format", io::format_name(found.format)}};
+  if (found.packed) facts["compression"] = io::packing_name(*found.packed);
+  if (!found.encoding.empty()) facts["encoding"] = found.encoding;
+  if (found.separator) facts["separator"] = io::repaired({&*found.separator, 1});
+  if (found.separator || found.header_line != 0) facts["header_line"] = found.header_line;
+  for (std::size_t i = 0; i < file.fields().size(); ++i) {
+    const io::field& each = file.fields()[i];
+    nlohmann::ordered_json about{
+        {"name", io::repaired(each.name)},
+        {"role", i < file.key_count() ? "key" : "value"},
+        {"type", each.time_type.empty() ? name_of(each.type) : each.time_type}};
+    if (i < found.styles.size() && each.type != dtype::str) {
+      about["decimal"] = found.styles[i].decimal_mark == '.' ? "point" : "comma";
+      about["grouping"] = found.styles[i].groups;
+    }
+    facts["columns"].push_back(std::move(about));
   }
+  return facts;
 }
+
+}  // namespace
+
+run_summary::run_summary(stream::peers& team, std::span<const input> inputs,
+                         const io::text_options& options, std::uint64_t rows_in,
+                         std::uint64_t rows_out)
+    : inputs_(inputs),
+      rows_in_(team.sum(rows_in)),
+      rows_out_(team.sum(rows_out)),
+      bytes_sent_(team.all_gather(team.bytes_sent())),
+      notes_(doubts_about(inputs, options, team)) {}
 
 std::string run_summary::notes() const {
   std::string lines;
@@ -44,6 +64,8 @@ std::string run_summary::json(const run_report& report, double total_seconds) co
                                {"seconds", seconds},
                                {"peak_host_bytes", usage.ru_maxrss * 1024},
                                {"peak_device_bytes", report.peak_device_bytes}};
+  stats["files"] = nlohmann::ordered_json::array();
+  for (const input& each : inputs_) stats["files"].push_back(decisions_about(each.source()));
   if (bytes_sent_.size() > 1) stats["bytes_sent"] = bytes_sent_;
   return stats.dump() + "\n";
 }

@@ -8,14 +8,17 @@ namespace kvtool::cli {
 class run_summary {
  public:
   /// Every rank calls it, with its own figures.
-  run_summary(stream::peers& team, std::span<const input> inputs, std::uint64_t rows_in,
-              std::uint64_t rows_out);
+  run_summary(stream::peers& team, std::span<const input> inputs, const io::text_options& options,
+              std::uint64_t rows_in, std::uint64_t rows_out);
 
-  /// A line for each thing that was passed over.
+  void add_note(std::string note) { notes_.push_back(std::move(note)); }
+
+  /// A line for each thing that was passed over, or that is in doubt.
   [[nodiscard]] std::string notes() const;
   [[nodiscard]] std::string json(const run_report& report, double total_seconds) const;
 
  private:
+  std::span<const input> inputs_;
   std::uint64_t rows_in_;
   std::uint64_t rows_out_;
   std::vector<std::uint64_t> bytes_sent_;

@@ -7,7 +7,7 @@
 
 #include "base/parallel.hpp"
 #include "columns/key_maps.hpp"
-#include "io/schema.hpp"
+#include "io/file/output_file.hpp"
 
 namespace kvtool::io {
 
@@ -29,7 +29,7 @@ class scratch_bytes {
 /// Has threads call `render(first row, rows, scratch)` for pieces of `piece_rows`, and writes the
 /// bytes that it returns in order. One thread writes while the others render the next ones.
 template <class Render>
-void write_in_order(const descriptor& file, std::size_t rows, std::size_t piece_rows,
+void write_in_order(const output_file& file, std::size_t rows, std::size_t piece_rows,
                     Render render) {
   const std::size_t pieces = detail::divide_up(rows, piece_rows);
   std::exception_ptr failure;
@@ -50,7 +50,7 @@ void write_in_order(const descriptor& file, std::size_t rows, std::size_t piece_
       const std::size_t first = piece * piece_rows;
       attempt([&] { bytes = render(first, std::min(piece_rows, rows - first), scratch); });
 #pragma omp ordered
-      attempt([&] { file.write(std::as_bytes(std::span(bytes))); });
+      attempt([&] { file.write(bytes); });
     }
   }
   if (failure) std::rethrow_exception(failure);

@@ -18,6 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 using detail::fail_system;
 
+constexpr std::size_t packed_block_bytes = std::size_t{1} << 18;
+
 /// Hidden names that a fatal signal must remove. A run has a result and perhaps a plot.
 std::array<std::atomic<const char*>, 4> stand_ins{};
 
@@ -44,16 +46,12 @@ void choose_stand_in(std::string& name, const std::string& target) {
   }
 }
 
-/// Network file systems report a failed write only when a descriptor is closed.
-void require_stored(const descriptor& file) {
-  if (close(dup(file.handle())) != 0) fail_system(file.name(), "write");
-}
-
 /// Writing through a link changes the file it points to, as the shell's `>` does.
 fs::path follow_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code ignored;
-  for (int i = 0; i < most_links && fs::is_symlink(path, ignored); ++i) {
+  for (int i = 0; i < most_links && !detail::handle_named_by(path) && fs::is_symlink(path, ignored);
+       ++i) {
     path = path.parent_path() / fs::read_symlink(path, ignored);
   }
   return path;
@@ -61,9 +59,17 @@ fs::path follow_links(fs::path path) {
 
 }  // namespace
 
+void require_stored(const descriptor& file) {
+  if (close(dup(file.handle())) != 0) fail_system(file.name(), "write");
+}
+
 output_file::output_file(const std::string& path) {
-  if (path.empty() || path == "-" || path == "/dev/stdout") {
-    file_ = {dup(STDOUT_FILENO), "standard output"};
+  if (const auto method = packing_of_path(path)) packer_ = make_packer(*method);
+  const bool is_standard = path.empty() || path == "-";
+  // Opening a descriptor's file by name would empty it, where the shell may be appending to it.
+  if (const auto handle =
+          is_standard ? STDOUT_FILENO : detail::handle_named_by(follow_links(path))) {
+    file_ = descriptor::inherited(*handle, handle == STDOUT_FILENO ? "standard output" : path);
     if (!file_.is_open()) fail_system(file_.name(), "write");
     is_terminal_ = isatty(file_.handle()) != 0;
     return;
@@ -91,7 +97,12 @@ output_file::output_file(const std::string& path) {
     fail_system(path, "create");
   }
   file_ = {handle, path};
-  if (exists) fchmod(handle, existing.st_mode & 0777U);
+  if (!exists) return;
+  // Only root may give a file away, but an owner may pass it to another of their groups.
+  for (const uid_t owner : {existing.st_uid, static_cast<uid_t>(-1)}) {
+    if (fchown(handle, owner, existing.st_gid) == 0) break;
+  }
+  fchmod(handle, existing.st_mode & 0777U);
 }
 
 output_file::~output_file() {
@@ -108,6 +119,22 @@ void output_file::look_through_launcher() {
       is_terminal_ && (target.starts_with("/dev/pts/") || target.starts_with("/dev/tty"));
 }
 
+void output_file::write(std::string_view bytes) const {
+  if (!packer_) return file_.write(std::as_bytes(std::span(bytes)));
+  while (!bytes.empty()) {
+    const std::string_view part = bytes.substr(0, packed_block_bytes - unpacked_.size());
+    unpacked_ += part;
+    bytes.remove_prefix(part.size());
+    if (unpacked_.size() == packed_block_bytes) pack_block(false);
+  }
+}
+
+void output_file::pack_block(bool is_last) const {
+  packer_->pack(unpacked_, is_last,
+                [&](std::string_view packed) { file_.write(std::as_bytes(std::span(packed))); });
+  unpacked_.clear();
+}
+
 bool output_file::link_as(const std::string& name) const {
   const std::string self = "/proc/self/fd/" + std::to_string(file_.handle());
   return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
@@ -121,9 +148,13 @@ const std::string& output_file::hidden_path() {
 }
 
 void output_file::commit() {
+  if (packer_) pack_block(true);
   if (target_.empty()) return;
   require_stored(file_);
   if (stand_in_.empty() && link_as(target_)) return;
+  // Otherwise a power cut could leave the name with neither the old bytes nor the new.
+  if (access(target_.c_str(), F_OK) == 0 && fsync(file_.handle()) != 0 && errno != EINVAL)
+    fail_system(file_.name(), "write");
   if (std::rename(hidden_path().c_str(), target_.c_str()) != 0)
     fail_system(file_.name(), "replace");
 }
@@ -133,6 +164,9 @@ void write_part(const std::string& hidden_path, const std::string& name, std::ui
   const descriptor file(open(hidden_path.c_str(), O_WRONLY | O_CLOEXEC), name);
   if (!file.is_open())
     fail_system(name, "be written by every rank, which needs a shared file system");
+  // An NFS client widens its writes to whole pages, over another rank's bytes, unless it has a
+  // lock.
+  file.lock(offset, part.size().value());
   part.copy_to([&](std::span<const std::byte> bytes) {
     file.write_at(offset, bytes);
     offset += bytes.size();

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/text_escape.hpp"
+#include "columns/elements.hpp"
 #include "io/npy/npy_header.hpp"
 
 namespace kvtool::io {
@@ -33,27 +34,35 @@ column to_c_order(const column& stored, const std::vector<std::uint64_t>& shape,
 class binary_source final : public source {
  public:
   /// `rows` is what a header promises, if there is one.
-  binary_source(input_file file, const record_layout& layout, std::optional<std::uint64_t> rows,
-                const column_request& request)
-      : file_(std::move(file)), record_bytes_(layout.record_bytes), start_(file_.position()) {
+  binary_source(input_file file, findings found, const record_layout& layout,
+                std::optional<std::uint64_t> rows, const column_request& request)
+      : source(file.name(), std::move(found)),
+        file_(std::move(file)),
+        record_bytes_(layout.record_bytes),
+        start_(file_.position()) {
     if (rows) promised_bytes_ = *rows * record_bytes_;
     std::vector<std::string> names;
     names.reserve(layout.fields.size());
     for (const record_field& field : layout.fields) names.push_back(field.name);
-    for (const std::size_t index : choose_columns(file_.name(), names, request)) {
+    for (const std::size_t index : choose(names, request)) {
       const record_field& field = layout.fields[index];
       if (!field.type) {
         file_.fail("its type " + quote(field.type_name) +
-                   " is not supported; convert it to an integer, f32, f64 or string");
+                   " is not supported; convert it to an integer, float, time or string");
       }
       chosen_.push_back(field);
-      fields_.push_back({.name = field.name, .type = *field.type, .binary = !field.unicode});
+      fields_.push_back({.name = field.name,
+                         .type = *field.type,
+                         .binary = !field.unicode,
+                         .vacant = file_.peek(1).empty(),
+                         .time_type = field.time_type});
     }
-    const bool has_value = request.wanted == column_request::kind::keys_and_value ||
-                           request.wanted == column_request::kind::value;
-    if (has_value && fields_.back().type == dtype::str)
-      file_.fail("field " + quote(fields_.back().name) +
-                 " holds strings, and values must be numbers; choose another with --value");
+    for (std::size_t i = key_count_; i < fields_.size(); ++i) {
+      if (request.wanted != column_request::kind::everything && fields_[i].type == dtype::str &&
+          request.kind_of_value(i - key_count_) == value_kind::number)
+        file_.fail("field " + quote(fields_[i].name) +
+                   " holds strings, and values must be numbers; choose another with --value");
+    }
     left_ = file_.bytes_left();
     if (left_) check_length(*left_);
   }
@@ -65,8 +74,7 @@ class binary_source final : public source {
       reordered_ = to_c_order(read_records(dtype::u8, ~std::size_t{0}), shape, record_bytes_);
   }
 
-  [[nodiscard]] const std::string& name() const override { return file_.name(); }
-  [[nodiscard]] const schema& fields() const override { return fields_; }
+  void rest() override { file_.rest(); }
 
   [[nodiscard]] std::optional<std::uint64_t> bytes_left() const override {
     return reordered_ ? reordered_->size() - served_ : left_;
@@ -82,14 +90,15 @@ class binary_source final : public source {
 
   std::optional<detail::stored_column> take_stored() override {
     if (!left_ || reordered_ || !is_plain()) return std::nullopt;
-    return detail::stored_column{
-        fields_.front().type, std::exchange(*left_, 0) / record_bytes_,
-        [this, first = file_.position()](std::uint64_t offset, std::span<std::byte> bytes) {
-          file_.file().read_at(first + offset, bytes);
-        }};
+    return detail::stored_column{fields_.front().type, std::exchange(*left_, 0) / record_bytes_,
+                                 file_.random_access()};
   }
 
   batch read(std::size_t most_bytes) override {
+    if (fields_.front().vacant) {
+      check_length(0);
+      return no_rows();
+    }
     // The records and their columns are in memory together, and a string gains an offset.
     if (!is_plain())
       most_bytes /=
@@ -128,7 +137,7 @@ class binary_source final : public source {
     const std::size_t width = size_of(type);
     if (left_) {
       column records(type, std::min<std::uint64_t>(*left_, most_bytes) / width);
-      *left_ -= file_.read({records.bytes(), records.size_bytes()});
+      *left_ -= file_.read({detail::typed<char>(records.bytes()), records.size_bytes()});
       return records;
     }
     column records(type, 0);
@@ -136,7 +145,7 @@ class binary_source final : public source {
     for (std::size_t room = input_file::first_pipe_bytes;; room *= 2) {
       room = std::min(room, most_bytes);
       records.resize(room / width);
-      got += file_.read({records.bytes() + got, room - got});
+      got += file_.read({detail::typed<char>(records.bytes()) + got, room - got});
       const bool ended = file_.peek(1).empty();
       if (ended || file_.position() - start_ > promised_bytes_.value_or(~std::uint64_t{0}))
         check_length(file_.position() - start_);
@@ -173,17 +182,16 @@ class binary_source final : public source {
   /// Unset for a pipe.
   std::optional<std::uint64_t> left_;
   std::vector<record_field> chosen_;
-  schema fields_;
   std::optional<column> reordered_;
   std::size_t served_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<source> open_raw(input_file file, const input_options& options) {
+std::unique_ptr<source> open_raw(input_file file, findings found, const input_options& options) {
   if (options.columns.wanted == column_request::kind::value) {
     if (!options.value_type) file.fail("a raw file does not say what it holds; give --value-type");
-    return std::make_unique<binary_source>(std::move(file),
+    return std::make_unique<binary_source>(std::move(file), std::move(found),
                                            packed_layout({{"value", *options.value_type}}),
                                            std::nullopt, options.columns);
   }
@@ -200,14 +208,14 @@ std::unique_ptr<source> open_raw(input_file file, const input_options& options) 
   }
   column_request request = options.columns;
   if (request.wanted == column_request::kind::keys && request.keys.empty()) request.keys = {"key"};
-  return std::make_unique<binary_source>(std::move(file), packed_layout(fields), std::nullopt,
-                                         request);
+  return std::make_unique<binary_source>(std::move(file), std::move(found), packed_layout(fields),
+                                         std::nullopt, request);
 }
 
-std::unique_ptr<source> open_npy(input_file file, const input_options& options) {
+std::unique_ptr<source> open_npy(input_file file, findings found, const input_options& options) {
   const npy_header header = read_npy_header(file);
-  auto opened =
-      std::make_unique<binary_source>(std::move(file), header.layout, header.rows, options.columns);
+  auto opened = std::make_unique<binary_source>(std::move(file), std::move(found), header.layout,
+                                                header.rows, options.columns);
   if (header.fortran_order && options.needs_order) opened->reorder_from_fortran(header.shape);
   return opened;
 }

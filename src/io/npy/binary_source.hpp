@@ -6,7 +6,7 @@
 
 namespace kvtool::io {
 
-std::unique_ptr<source> open_raw(input_file file, const input_options& options);
-std::unique_ptr<source> open_npy(input_file file, const input_options& options);
+std::unique_ptr<source> open_raw(input_file file, findings found, const input_options& options);
+std::unique_ptr<source> open_npy(input_file file, findings found, const input_options& options);
 
 }  // namespace kvtool::io

@@ -16,14 +16,14 @@ class binary_writer final : public writer {
     if (rows_known_ || file.is_seekable()) {
       file.write(make_npy_header(layout_, options.rows.value_or(0)));
     } else {
-      held_back_ = descriptor::temporary(options.temp_directory);
+      held_back_.emplace(descriptor::temporary(options.temp_directory));
     }
   }
 
   void write(const batch_view& columns) override {
     rows_ += columns.front().size();
     if (file_.is_seekable()) file_.file().reserve(columns.front().size() * layout_.record_bytes);
-    write_records(held_back_.is_open() ? held_back_ : file_.file(), layout_, columns);
+    write_records(held_back_ ? *held_back_ : file_, layout_, columns);
   }
 
   void finish() override {
@@ -31,7 +31,9 @@ class binary_writer final : public writer {
     const std::string header = make_npy_header(layout_, rows_);
     if (file_.is_seekable()) return file_.file().write_at(0, std::as_bytes(std::span(header)));
     file_.write(header);
-    held_back_.copy_to([&](std::span<const std::byte> bytes) { file_.file().write(bytes); });
+    held_back_->file().copy_to([&](std::span<const std::byte> bytes) {
+      file_.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    });
   }
 
  private:
@@ -39,7 +41,7 @@ class binary_writer final : public writer {
   record_layout layout_;
   bool rows_known_;
   bool has_header_;
-  descriptor held_back_;
+  std::optional<output_file> held_back_;
   std::uint64_t rows_ = 0;
 };
 

@@ -8,6 +8,8 @@
 
 #include "base/text_escape.hpp"
 #include "columns/dtypes.hpp"
+#include "io/file/encoding.hpp"
+#include "io/npy/time_text.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -46,10 +48,13 @@ class literal_reader {
     (void)accept("u");
     const char mark = accept("\"") ? '"' : (expect("'"), '\'');
     std::string text;
-    for (; !rest_.empty() && rest_.front() != mark; rest_.remove_prefix(1)) {
-      if (rest_.size() > 1 && rest_.front() == '\\' && (rest_[1] == mark || rest_[1] == '\\'))
-        rest_.remove_prefix(1);
-      text += rest_.front();
+    while (!rest_.empty() && rest_.front() != mark) {
+      const char next = take(1).front();
+      if (next == '\\') {
+        unescape(text);
+      } else {
+        text += next;
+      }
     }
     expect({&mark, 1});
     return text;
@@ -70,6 +75,28 @@ class literal_reader {
   }
 
  private:
+  std::string_view take(std::size_t size) {
+    if (rest_.size() < size) damaged();
+    return std::exchange(rest_, rest_.substr(size)).substr(0, size);
+  }
+
+  /// Reads what follows a backslash, in the forms that Python's `repr` writes.
+  void unescape(std::string& text) {
+    const char letter = take(1).front();
+    if (const std::size_t form = std::string_view("xuU").find(letter); form < 3) {
+      const std::string_view digits = take(std::size_t{2} << form);
+      std::uint32_t point = 0;
+      const char* end = digits.data() + digits.size();
+      if (std::from_chars(digits.data(), end, point, 16).ptr != end || point > 0x10FFFF) damaged();
+      return detail::append_utf8(text, point);
+    }
+    if (const std::size_t form = std::string_view("nrt\\'\"").find(letter); form < 6) {
+      text += "\n\r\t\\'\""[form];
+    } else {
+      text += {'\\', letter};
+    }
+  }
+
   std::string_view rest_;
 };
 
@@ -90,15 +117,24 @@ record_field parse_field(std::string name, const std::string& type_name) {
     fail("the .npy type " + quote(type_name) + " is unknown or too large");
   }
   const char letter = rest.front() == 'b' ? 'u' : rest.front();
-  return {std::move(name),
-          letter == 'S' || letter == 'U' ? dtype::str
-          : letter == 'f' && size == 2   ? std::nullopt
-                                         : parse_dtype(letter + std::to_string(8 * size)),
-          type_name,
-          0,
-          letter == 'U' ? 4 * size : size,
-          big_endian && letter != 'S',
-          letter == 'U'};
+  const bool is_time = size == sizeof(std::int64_t) && is_time_type(rest);
+  return {.name = std::move(name),
+          .type = letter == 'S' || letter == 'U' ? dtype::str
+                  : is_time                      ? dtype::i64
+                                                 : parse_dtype(letter + std::to_string(8 * size)),
+          .type_name = type_name,
+          .bytes = letter == 'U' ? 4 * size : size,
+          .big_endian = big_endian && letter != 'S',
+          .unicode = letter == 'U',
+          .time_type = std::string(is_time ? rest : "")};
+}
+
+/// A field with a title has the pair of both in place of its name.
+std::string parse_name(literal_reader& reader) {
+  if (!reader.accept("(")) return reader.string();
+  std::string name;
+  reader.sequence(")", [&] { name = reader.string(); });
+  return name;
 }
 
 record_layout parse_layout(literal_reader& reader) {
@@ -109,7 +145,7 @@ record_layout parse_layout(literal_reader& reader) {
   }
   reader.sequence("]", [&] {
     reader.expect("(");
-    std::string name = reader.string();
+    std::string name = parse_name(reader);
     reader.expect(",");
     if (reader.accept("["))
       fail("field " + quote(name) + " is nested; save a flat structured array");
@@ -126,17 +162,36 @@ record_layout parse_layout(literal_reader& reader) {
   return layout;
 }
 
-std::string python_string(const std::string& text) {
+std::string python_string(const std::string& name) {
+  const std::string text = repaired(name);
   std::string literal = "'";
-  for (const char c : printable(text)) {
-    if (c == '\'' || c == '\\') literal += '\\';
-    literal += c;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view character = rest.substr(0, detail::utf8_length(rest));
+    const auto point = static_cast<std::uint32_t>(detail::code_point(character));
+    rest.remove_prefix(character.size());
+    if (point == '\'' || point == '\\') literal += '\\';
+    literal += printable(character) == character ? std::string(character)
+               : point < 0x100                   ? fmt::format("\\x{:02x}", point)
+                                                 : fmt::format("\\u{:04x}", point);
   }
   return literal + "'";
 }
 
+/// Unset if the UTF-8 `text` has a character that ISO 8859-1 lacks.
+std::optional<std::string> as_iso_8859_1(std::string_view text) {
+  std::string bytes;
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = detail::utf8_length(text);
+    const char32_t point = detail::code_point(text.substr(0, length));
+    if (point > 0xFF) return std::nullopt;
+    bytes += static_cast<char>(point);
+  }
+  return bytes;
+}
+
 std::string type_string(const record_field& field) {
   const dtype type = field.type.value();
+  if (!field.time_type.empty()) return "'<" + field.time_type + "'";
   if (detail::is_text(type))
     return field.unicode ? fmt::format("'<U{}'", field.bytes / sizeof(char32_t))
                          : fmt::format("'|S{}'", field.bytes);
@@ -206,7 +261,7 @@ npy_header read_npy_header(input_file& file) {
   }
   const std::string text = take(length);
   try {
-    return parse_npy_dictionary(text);
+    return parse_npy_dictionary(version == 3 ? text : to_utf8(text, "ISO_8859-1"));
   } catch (const format_error& problem) {
     file.fail(problem.what());
   }
@@ -223,14 +278,15 @@ std::string make_npy_header(const record_layout& layout, std::uint64_t rows) {
   }
   std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {:<23}}}", descr,
                                  fmt::format("({},),", rows));
-  // Version 3 is needed for names in UTF-8, and it also allows a longer header.
-  const bool plain =
-      text.size() < 65000 && std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
-  const std::size_t length_bytes = plain ? 2 : 4;
+  // Version 2 allows a longer header, and version 3 one in UTF-8.
+  const auto narrow = as_iso_8859_1(text);
+  if (narrow) text = *narrow;
+  const char version = !narrow ? '\3' : text.size() < 65000 ? '\1' : '\2';
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
   constexpr std::size_t alignment = 64;
   text.append(alignment - 1 - (npy_magic.size() + 2 + length_bytes + text.size()) % alignment, ' ');
   text += '\n';
-  std::string header = std::string(npy_magic) + (plain ? '\1' : '\3') + '\0';
+  std::string header = std::string(npy_magic) + version + '\0';
   for (std::size_t i = 0; i < length_bytes; ++i)
     header += static_cast<char>(text.size() >> (8 * i));
   return header + text;

@@ -75,7 +75,11 @@ void pack(const record_field& field, std::size_t stride, column_view elements, c
 record_layout packed_layout(const schema& fields) {
   record_layout layout;
   for (const field& each : fields) {
-    layout.add({each.name, each.type, std::string(name_of(each.type)), 0, size_of(each.type)});
+    layout.add({.name = each.name,
+                .type = each.type,
+                .type_name = std::string(name_of(each.type)),
+                .bytes = size_of(each.type),
+                .time_type = each.time_type});
   }
   return layout;
 }
@@ -95,10 +99,11 @@ column unpack(const record_field& field, std::size_t record_bytes, const std::by
   return result;
 }
 
-void write_records(const descriptor& file, const record_layout& layout, const batch_view& columns) {
+void write_records(const output_file& file, const record_layout& layout,
+                   const batch_view& columns) {
   const column_view& first_column = columns.front();
   if (columns.size() == 1 && !detail::is_text(first_column.type()))
-    return file.write({first_column.bytes(), first_column.size_bytes()});
+    return file.write(detail::chars_of(first_column));
   write_in_order(file, first_column.size(), output_piece_bytes / layout.record_bytes + 1,
                  [&](std::size_t first, std::size_t rows, scratch_bytes& bytes) {
                    char* records = bytes.room(rows * layout.record_bytes);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/schema.hpp"
+#include "io/file/output_file.hpp"
 
 namespace kvtool::io {
 
@@ -20,6 +20,8 @@ struct record_field {
   bool big_endian = false;
   /// For strings: four bytes a character, and not one.
   bool unicode = false;
+  /// As in `field`.
+  std::string time_type = {};
 };
 
 struct record_layout {
@@ -40,6 +42,6 @@ record_layout packed_layout(const schema& fields);
 column unpack(const record_field& field, std::size_t record_bytes, const std::byte* records,
               std::size_t rows);
 
-void write_records(const descriptor& file, const record_layout& layout, const batch_view& columns);
+void write_records(const output_file& file, const record_layout& layout, const batch_view& columns);
 
 }  // namespace kvtool::io

@@ -47,7 +47,7 @@ class string_npy_writer final : public writer {
     }
     if (layout.record_bytes > most_npy_record_bytes) fail("a key is too long for .npy");
     file_.write(make_npy_header(layout, rows_));
-    while (!waiting_.empty()) write_records(file_.file(), layout, view_of(waiting_.pop()));
+    while (!waiting_.empty()) write_records(file_, layout, view_of(waiting_.pop()));
   }
 
  private:

@@ -3,11 +3,31 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text_escape.hpp"
 #include "columns/token_scanner.hpp"
+#include "io/file/encoding.hpp"
+#include "io/schema.hpp"
 
 namespace kvtool::io {
+namespace {
+
+/// Such as MARCH1, Jan 5 and sept-2.
+bool starts_as_date(const std::string& lower) {
+  constexpr std::array<std::string_view, 12> months{
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  const std::string_view word =
+      std::string_view(lower).substr(0, lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+  const std::size_t next = lower.find_first_not_of(" -/.,", word.size());
+  return word.size() >= 3 && next != std::string::npos && lower[next] >= '0' &&
+         lower[next] <= '9' && std::ranges::any_of(months, [&](std::string_view month) {
+           return month.starts_with(word);
+         });
+}
+
+}  // namespace
 
 bool needs_quotes(std::string_view text) {
   if (text.empty() || text.front() == ' ' || text.back() == ' ') return true;
@@ -41,15 +61,21 @@ std::string csv_cell(std::string_view text) {
 }
 
 std::string spreadsheet_text(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(' ');
+  const std::string_view bare = text.substr(std::min(text.size(), text.find_first_not_of(' ')));
+  const std::string lower = lower_case(std::string(bare.substr(0, bare.find_last_not_of(' ') + 1)));
+  // Signs of currencies, the full-width forms of U+FF01 to U+FF3F, and the wide and true minus.
+  constexpr std::array<std::string_view, 7> wide_starts{
+      "£", "¥", "\xE2\x82", "\xEF\xBC", "\xEF\xBF", "\u2212", "\u3000"};
   const bool active =
-      first != std::string_view::npos &&
-      std::string_view("=+-@\t\r\n'.$(0123456789").find(text[first]) != std::string_view::npos;
+      !bare.empty() &&
+      (std::string_view("=+-@\t\r\n'.,$(#%0123456789").find(bare.front()) !=
+           std::string_view::npos ||
+       std::ranges::any_of(wide_starts,
+                           [&](std::string_view start) { return bare.starts_with(start); }) ||
+       lower == "true" || lower == "false" || starts_as_date(lower));
   return (active ? "'" : "") + std::string(text);
 }
 
-std::string json_string(std::string_view text) {
-  return nlohmann::json(detail::repaired(text)).dump();
-}
+std::string json_string(std::string_view text) { return nlohmann::json(repaired(text)).dump(); }
 
 }  // namespace kvtool::io

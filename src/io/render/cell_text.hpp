@@ -12,7 +12,8 @@ bool needs_quotes(std::string_view text);
 char* print_csv_cell(char* out, std::string_view text);
 std::string csv_cell(std::string_view text);
 
-/// Puts an apostrophe before anything that a spreadsheet might take for a formula, number or date.
+/// Puts an apostrophe before anything that a spreadsheet might take for a formula, number, date,
+/// truth value or error.
 std::string spreadsheet_text(std::string_view text);
 
 /// With its quotes. A string that is not UTF-8 is taken as Latin-1.

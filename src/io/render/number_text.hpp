@@ -3,6 +3,7 @@
 
 #include <kvtool/column.hpp>
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -34,8 +35,26 @@ char* print_number(char* out, T value, precision digits) {
   }
 }
 
+/// The number of fewest digits that rounds to the same 16-bit float.
+inline double shortest_half(detail::half_format format, std::uint16_t bits) {
+  double shortest = format.widen(bits);
+  for (int digits = 1; std::isfinite(shortest); ++digits) {
+    std::array<char, number_chars> text{};
+    std::from_chars(text.data(), print_number(text.data(), double{format.widen(bits)}, digits),
+                    shortest);
+    if (format.round(shortest) == bits) break;
+  }
+  return shortest;
+}
+
 inline char* print_element(char* out, const column_view& numbers, std::size_t row,
                            precision digits) {
+  if (detail::is_half(numbers.type())) {
+    return print_number(out,
+                        shortest_half(detail::format_of(numbers.type()),
+                                      detail::load<std::uint16_t>(numbers.bytes(), row)),
+                        digits);
+  }
   return detail::with_type(numbers.type(), [&]<class T>(T) {
     return print_number(out, detail::load<T>(numbers.bytes(), row), digits);
   });
@@ -50,9 +69,7 @@ inline std::string element_text(column_view numbers, std::size_t row, precision 
 }
 
 inline double element_value(column_view numbers, std::size_t row) {
-  return detail::with_type(numbers.type(), [&]<class T>(T) {
-    return static_cast<double>(detail::load<T>(numbers.bytes(), row));
-  });
+  return detail::value_reader(numbers).number(row);
 }
 
 }  // namespace kvtool::io

@@ -1,4 +1,5 @@
-// CSV, TSV and JSON output. A row is its cells with fixed text around them.
+// CSV, TSV, JSON and JSON Lines output. A row is its cells with fixed text around them.
+#include "io/file/encoding.hpp"
 #include "io/file/ordered_output.hpp"
 #include "io/render/cell_text.hpp"
 #include "io/writer.hpp"
@@ -13,23 +14,29 @@ class text_writer final : public writer {
   text_writer(const output_file& file, const schema& fields, const output_options& options)
       : file_(file),
         options_(options),
-        is_json_(options.format == file_format::json),
+        is_array_(options.format == file_format::json),
+        is_json_(is_array_ || options.format == file_format::jsonl),
         on_terminal_(file.is_terminal()) {
     const std::string separator = options.format == file_format::tsv ? "\t" : ",";
     // Without a byte order mark, Excel does not read UTF-8.
-    if (options.spreadsheet && !is_json_) opening_ = "\xEF\xBB\xBF";
+    if (options.spreadsheet && !is_json_) opening_ = utf8_mark;
     for (const field& each : fields) {
       const std::string lead = leads_.empty() ? "" : separator;
       if (is_json_) {
-        leads_.push_back((leads_.empty() ? ",\n{" : lead) + cell_of(each.name) + ":");
+        leads_.push_back((!leads_.empty() ? lead
+                          : is_array_     ? ",\n{"
+                                          : "{") +
+                         cell_of(each.name) + ":");
       } else {
         leads_.push_back(lead);
-        // The quotes tell a reader of lines that this one is no key.
-        const bool marked = fields.size() == 1 && is_text(each.type) && each.name == "key";
-        opening_ += lead + (marked ? "\"key\"" : cell_of(each.name));
+        // The quotes tell a reader of lines that this one is no key. `key` above numbers is known.
+        const bool marked = options.has_only_keys && !options.spreadsheet && !on_terminal_ &&
+                            !needs_quotes(each.name) &&
+                            (fields.size() > 1 || is_text(each.type) || each.name != "key");
+        opening_ += lead + (marked ? '"' + each.name + '"' : cell_of(each.name));
       }
     }
-    opening_ += is_json_ ? "[" : "\n";
+    opening_ += is_array_ ? "[" : is_json_ ? "" : "\n";
     if (!options.has_header) opening_.clear();
   }
 
@@ -39,19 +46,18 @@ class text_writer final : public writer {
     file_.write(std::exchange(opening_, {}));
     if (file_.is_seekable()) file_.file().reserve(least_chars(columns));
     const std::size_t piece_rows = output_piece_bytes / (most_chars(columns) / rows) + 1;
-    write_in_order(file_.file(), rows, piece_rows,
-                   [&](std::size_t first, std::size_t size, scratch_bytes& text) {
-                     const batch_view piece = detail::slice(columns, first, size);
-                     char* const start = text.room(most_chars(piece));
-                     char* out = start;
-                     for (std::size_t row = 0; row < size; ++row) out = print_row(out, piece, row);
-                     return std::string_view(start + (is_json_ && first == 0 && !any_rows_ ? 1 : 0),
-                                             out);
-                   });
+    write_in_order(
+        file_, rows, piece_rows, [&](std::size_t first, std::size_t size, scratch_bytes& text) {
+          const batch_view piece = detail::slice(columns, first, size);
+          char* const start = text.room(most_chars(piece));
+          char* out = start;
+          for (std::size_t row = 0; row < size; ++row) out = print_row(out, piece, row);
+          return std::string_view(start + (is_array_ && first == 0 && !any_rows_ ? 1 : 0), out);
+        });
     any_rows_ = true;
   }
 
-  void finish() override { file_.write(opening_ + (is_json_ ? "\n]\n" : "")); }
+  void finish() override { file_.write(opening_ + (is_array_ ? "\n]\n" : "")); }
 
  private:
   [[nodiscard]] bool is_plain_csv() const {
@@ -80,7 +86,7 @@ class text_writer final : public writer {
   [[nodiscard]] std::string cell_of(std::string_view text) const {
     const std::string shown = on_terminal_ ? printable(text) : std::string(text);
     if (is_json_) return json_string(shown);
-    return csv_cell(options_.spreadsheet ? spreadsheet_text(detail::repaired(shown)) : shown);
+    return csv_cell(options_.spreadsheet ? spreadsheet_text(repaired(shown)) : shown);
   }
 
   char* print_row(char* out, const batch_view& columns, std::size_t row) const {
@@ -95,15 +101,21 @@ class text_writer final : public writer {
       // JSON has no NaN or infinity, so they go as strings.
       const bool quoted = is_json_ && !std::isfinite(element_value(columns[i], row));
       if (quoted) *out++ = '"';
+      // A spreadsheet keeps 15 digits of a number.
+      if (options_.spreadsheet && detail::is_integer(columns[i].type()) &&
+          std::abs(element_value(columns[i], row)) >= 1e15)
+        *out++ = '\'';
       out = print_element(out, columns[i], row, options_.digits);
       if (quoted) *out++ = '"';
     }
-    *out++ = is_json_ ? '}' : '\n';
+    if (is_json_) *out++ = '}';
+    if (!is_array_) *out++ = '\n';
     return out;
   }
 
   const output_file& file_;
   output_options options_;
+  bool is_array_;
   bool is_json_;
   bool on_terminal_;
   bool any_rows_ = false;

@@ -26,10 +26,15 @@ bool opens_cell(std::string_view text, std::size_t at, const text_syntax& syntax
 }  // namespace
 
 std::string_view cell::text(std::string& scratch) const {
-  if (!quoted || raw.find('"') == npos) return raw;
+  if (!is_quoted() || raw.find('"') == npos) return raw;
   scratch.clear();
   for (std::size_t i = 0; i < raw.size(); i += raw[i] == '"' ? 2 : 1) scratch += raw[i];
   return scratch;
+}
+
+std::optional<char> declared_separator(std::string_view start) {
+  return start.starts_with("sep=") && start.find_first_of("\r\n") == 5 ? std::optional(start[4])
+                                                                       : std::nullopt;
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -68,7 +73,7 @@ void record_reader::read_row() {
       throw text_problem(start_, "the row has more than " + std::to_string(most_cells) +
                                      " cells, which is the limit");
     skip_blanks();
-    if (next_ != end_ && *next_ == '"') {
+    if (syntax_.has_quotes && next_ != end_ && *next_ == '"') {
       cells_.push_back(read_quoted());
       continue;
     }
@@ -94,12 +99,13 @@ cell record_reader::read_quoted() {
     return text_problem(rest.data(),
                         "the quoted cell in column " + std::to_string(cells_.size() + 1) + what);
   };
-  if (close == npos) throw problem(" is never closed; add its closing quote");
+  if (close == npos) throw problem(" is never closed; add its closing quote, or give --no-quotes");
   next_ += close + 1;
   skip_blanks();
   if (next_ != end_ && *next_ != syntax_.separator && *next_ != syntax_.newline)
-    throw problem(" has text after its closing quote; double each quote inside it");
-  return {rest.substr(1, close - 1), true};
+    throw problem(
+        " has text after its closing quote; double each quote inside it, or give --no-quotes");
+  return {rest.substr(1, close - 1), cell_kind::quoted};
 }
 
 void record_reader::skip_blanks() {
@@ -114,7 +120,7 @@ std::vector<std::size_t> record_ends(std::string_view text, const text_syntax& s
   std::size_t last_end = 0;
   // Each turn takes a stretch without quotes, and then the quote or quoted cell after it.
   for (std::size_t first = 0; first < text.size();) {
-    const std::size_t quote = syntax.tokens ? npos : text.find('"', first);
+    const std::size_t quote = !syntax.is_csv() || !syntax.has_quotes ? npos : text.find('"', first);
     const std::string_view plain = text.substr(0, quote);
     if (const std::size_t found = plain.substr(first).find_last_of(enders); found != npos)
       last_end = first + found + 1;

@@ -20,14 +20,25 @@ inline constexpr std::size_t most_record_bytes = std::size_t{64} << 20;
 inline constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t most_cells = std::size_t{1} << 16;
 
+/// Parsers read whole words, so this many bytes after a text or a cell must be readable.
+inline constexpr std::size_t text_padding = 64;
+/// What stands for a separator beyond ASCII in a text that has been converted to UTF-8.
+inline constexpr char converted_separator = '\x1F';
+
+enum class json_shape : std::uint8_t { array, lines };
+
 struct text_syntax {
-  /// Unset for CSV.
-  std::optional<token_kind> tokens;
+  [[nodiscard]] bool is_csv() const { return !tokens && !json; }
+
+  std::optional<token_kind> tokens = std::nullopt;
   char separator = ',';
   char newline = '\n';
-  /// Set for what JSON is rewritten as: quotes mark strings, and errors count rows and not lines.
-  bool from_json = false;
+  bool has_quotes = true;
+  std::optional<json_shape> json = std::nullopt;
 };
+
+/// The separator that a first line such as `sep=;` names.
+std::optional<char> declared_separator(std::string_view start);
 
 /// Something wrong in a text that is in memory. Whoever knows the file makes an error of it.
 struct text_problem : std::runtime_error {
@@ -37,14 +48,25 @@ struct text_problem : std::runtime_error {
   const char* where;
 };
 
-struct cell {
-  /// Without its outer quotes, but with any inner ones still doubled.
-  std::string_view raw;
-  bool quoted = false;
+enum class cell_kind : std::uint8_t {
+  bare,
+  quoted,
+  /// These two are JSON's. A boolean's text is 1 or 0.
+  string,
+  boolean,
+  /// JSON's null, or a cell that its record lacks.
+  absent
+};
 
-  [[nodiscard]] bool is_blank() const { return raw.empty() && !quoted; }
-  /// The cell's text, which may be put in `scratch`.
+struct cell {
+  [[nodiscard]] bool is_quoted() const { return kind == cell_kind::quoted; }
+  [[nodiscard]] bool is_blank() const { return raw.empty() && kind == cell_kind::bare; }
+  /// The text of a record_reader's cell, which may be put in `scratch`.
   [[nodiscard]] std::string_view text(std::string& scratch) const;
+
+  /// Without its outer quotes. A record_reader leaves any inner ones doubled.
+  std::string_view raw;
+  cell_kind kind = cell_kind::bare;
 };
 
 std::string_view trimmed(std::string_view text);
@@ -56,6 +78,8 @@ class record_reader {
 
   /// Moves to the next record, passing over blank rows of CSV. Throws text_problem.
   bool next();
+  /// The next record is to start at `place`.
+  void seek(const char* place) { next_ = place; }
 
   [[nodiscard]] const std::vector<cell>& cells() const { return cells_; }
   [[nodiscard]] const char* record_start() const { return start_; }
@@ -76,7 +100,8 @@ class record_reader {
   std::vector<cell> cells_;
 };
 
-/// Ends of records, about `step` bytes apart. The last is that of the last complete record.
+/// Ends of records in anything but a JSON array, about `step` bytes apart. The last is that of the
+/// last complete record.
 std::vector<std::size_t> record_ends(std::string_view text, const text_syntax& syntax,
                                      std::size_t step);
 

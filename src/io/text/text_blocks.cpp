@@ -5,11 +5,12 @@
 #include <atomic>
 
 #include "base/parallel.hpp"
+#include "io/text/json_records.hpp"
 
 namespace kvtool::io {
 namespace {
 
-constexpr std::size_t piece_bytes = std::size_t{1} << 18;
+constexpr std::size_t piece_bytes = std::size_t{1} << 17;
 
 /// Counting in bytes lets the compiler compare a vector of them at a time.
 std::uint64_t count_of(char wanted, std::string_view text) {
@@ -23,25 +24,40 @@ std::uint64_t count_of(char wanted, std::string_view text) {
   return total;
 }
 
+bool has_quote(std::string_view text) {
+  constexpr std::size_t slice_bytes = 4 * piece_bytes;
+  std::atomic<bool> found = false;
+  detail::parallel_for(detail::divide_up(text.size(), slice_bytes), [&](std::size_t slice) {
+    if (!found && text.substr(slice * slice_bytes, slice_bytes).find('"') != npos) found = true;
+  });
+  return found;
+}
+
 }  // namespace
 
-text_blocks::text_blocks(text_stream stream, const text_syntax& syntax, std::size_t header_bytes)
-    : stream_(std::move(stream)), syntax_(syntax), header_bytes_(header_bytes) {
-  rewind(input_file::again::yes);
+text_blocks::text_blocks(input_file file, const text_syntax& syntax, std::size_t header_bytes,
+                         std::uint64_t first_line, std::size_t memory_bytes)
+    : file_(std::move(file)),
+      syntax_(syntax),
+      header_bytes_(header_bytes),
+      first_line_(first_line),
+      // A record is held as text, as a key, as a sorted key and as output.
+      longest_record_(std::clamp(memory_bytes / 8, most_header_bytes, most_record_bytes)) {
+  rewind();
 }
 
 std::optional<std::uint64_t> text_blocks::bytes_left() const {
-  const auto unread = stream_.bytes_left();
+  const auto unread = file_.bytes_left();
   if (!unread) return std::nullopt;
-  return std::min(*unread + carried_.size(), stop_ - std::min(stop_, offset_));
+  return std::min(*unread + carried_.size() - (has_started_ ? 0 : header_bytes_),
+                  stop_ - std::min(stop_, offset_));
 }
 
-void text_blocks::rewind(input_file::again more) {
-  stream_.rewind(more);
-  std::string header(header_bytes_, '\0');
-  (void)stream_.read(header);
-  line_ = 1 + count_of(syntax_.newline, header);
-  carried_.clear();
+void text_blocks::rewind() {
+  file_.rewind();
+  has_started_ = ended_ = false;
+  line_ = first_line_;
+  std::string().swap(carried_);
   offset_ = 0;
 }
 
@@ -51,64 +67,91 @@ void text_blocks::take_share(share part, bool count_lines) {
   if (syntax_.tokens && !count_lines && stop_ > 1) {
     // The byte before the share ends a token, or is part of one that belongs to an earlier share.
     offset_ = stop_ - 1;
-    stream_.skip(offset_);
+    file_.skip(header_bytes_ + offset_);
+    has_started_ = true;
     line_.reset();
   }
-  while (offset_ < stop_) (void)next(64 * piece_bytes);
+  for (text_block block; offset_ < stop_;) next(longest_record_ / 4, block);
   stop_ = part.end_of(total);
 }
 
-text_block text_blocks::next(std::size_t most_bytes) {
-  if (offset_ >= stop_) return {};
-  text_block block = read_block(std::min<std::uint64_t>(most_bytes, stop_ - offset_));
+bool text_blocks::next(std::size_t most_bytes, text_block& block) {
+  block.ends.clear();
+  if (offset_ >= stop_ || has_ended()) return false;
+  if (!std::exchange(has_started_, true)) file_.skip(header_bytes_);
+  block.first_line = line_;
+  const std::size_t bytes_read =
+      read_block(std::min<std::uint64_t>(most_bytes, stop_ - offset_), block);
   cut_at_stop(block);
-  const std::size_t size = block.ends.empty() ? 0 : block.ends.back();
-  carried_ = block.text().substr(size);
-  block.bytes.resize(size);
-  offset_ += size;
+  carried_ = detail::chars_of(block.bytes).substr(block.size(), bytes_read - block.size());
+  offset_ += block.size();
   std::atomic<std::uint64_t> lines = 0;
-  detail::parallel_for(block.ends.size(), [&](std::size_t piece) {
-    lines += count_of(syntax_.newline, block.piece(piece));
-  });
+  detail::parallel_for(block.ends.size(),
+                       [&](std::size_t piece) { lines += lines_in(block.piece(piece)); });
   if (line_) *line_ += lines;
-  return block;
+  return !block.ends.empty();
 }
 
-text_block text_blocks::read_block(std::size_t most_bytes) {
-  text_block block{
-      column(column_view(dtype::u8, std::as_bytes(std::span(carried_)).data(), carried_.size())),
-      {},
-      line_};
-  const auto check_size = [&](std::size_t first, std::size_t end) {
-    if (end - first <= most_record_bytes + piece_bytes) return;
-    fail(block, {block.text().data() + first,
-                 fmt::format("a {} here or just below is longer than the limit of {} MiB; check {}",
-                             syntax_.tokens ? "key" : "row", most_record_bytes >> 20,
-                             syntax_.tokens ? "that this is a text file"
-                                            : "for a quote that is never closed")});
+std::size_t text_blocks::read_block(std::size_t most_bytes, text_block& block) {
+  const auto chars_for = [&](std::size_t size) {
+    // With room to spare, so that the next block, with its own carried text, will fit too.
+    if (block.bytes.size() < size + text_padding)
+      block.bytes.resize(size + size / 64 + text_padding);
+    return reinterpret_cast<char*>(block.bytes.bytes());
   };
-  const auto unread = stream_.bytes_left();
+  std::size_t size = carried_.copy(chars_for(carried_.size()), carried_.size());
+  const auto unread = file_.bytes_left();
   for (std::size_t step = std::min(most_bytes, unread ? *unread + 1 : input_file::first_pipe_bytes);
        ;) {
-    const std::size_t held = block.bytes.size();
-    block.bytes.resize(held + step);
-    const std::size_t got =
-        stream_.read({reinterpret_cast<char*>(block.bytes.bytes()) + held, step});
-    const bool ended = got < step;
-    block.bytes.resize(held + got);
-    const std::size_t size = block.bytes.size();
-    if (!ended && size < most_bytes) {
+    char* chars = chars_for(size + step);
+    const std::size_t got = file_.read({chars + size, step});
+    ended_ = got < step;
+    size += got;
+    if (!ended_ && size < std::min(most_bytes, longest_record_)) {
       step = std::min(size, most_bytes - size);
       continue;
     }
-    block.ends = record_ends(block.text(), syntax_, piece_bytes);
-    std::size_t first = 0;
-    for (const std::size_t end : block.ends) check_size(std::exchange(first, end), end);
-    check_size(first, size);
-    if (ended && first != size) block.ends.push_back(size);
-    if (ended || !block.ends.empty()) return block;
-    step = size;
+    std::fill_n(chars + size, text_padding, '\0');
+    const std::string_view text(chars, size);
+    block.ends = ends_in(text, piece_bytes);
+    check_sizes(block, size);
+    if (ended_ && syntax_.json == json_shape::array &&
+        text.find_first_not_of(" \t\r\n", block.size()) == npos && offset_ + size != 0)
+      fail(block, {chars + size, "the JSON is damaged or cut short; save it again"});
+    if (ended_ && block.size() != size) block.ends.push_back(size);
+    if (ended_ || (!block.ends.empty() && size >= most_bytes)) return size;
+    step = block.ends.empty() ? std::min(size, longest_record_ + 2 * piece_bytes - size)
+                              : std::min(3 * size, most_bytes - size);
   }
+}
+
+void text_blocks::check_sizes(const text_block& block, std::size_t bytes_read) const {
+  const auto check = [&](std::size_t first, std::size_t end) {
+    if (end - first <= longest_record_ + piece_bytes) return;
+    fail(block,
+         {detail::chars_of(block.bytes).data() + first,
+          fmt::format(
+              "a {} here or just below is longer than the limit of {} MiB; check {}{}",
+              syntax_.tokens ? "key" : "row", longest_record_ >> 20,
+              syntax_.tokens ? "that this is a text file" : "for a quote that is never closed",
+              longest_record_ < most_record_bytes ? ", or give a higher --memory-limit" : "")});
+  };
+  std::size_t first = 0;
+  for (const std::size_t end : block.ends) check(std::exchange(first, end), end);
+  check(first, bytes_read);
+}
+
+std::vector<std::size_t> text_blocks::ends_in(std::string_view text, std::size_t step) const {
+  if (syntax_.json == json_shape::array) return json_array_ends(text, step);
+  // Only one thread can follow quotes, but all can see that there are none.
+  text_syntax syntax = syntax_;
+  syntax.has_quotes = syntax.is_csv() && syntax.has_quotes && has_quote(text);
+  return record_ends(text, syntax, step);
+}
+
+std::uint64_t text_blocks::lines_in(std::string_view text) const {
+  return syntax_.json == json_shape::array ? json_array_ends(text, 0).size()
+                                           : count_of(syntax_.newline, text);
 }
 
 /// Drops the records that start at or after the stop.
@@ -117,17 +160,21 @@ void text_blocks::cut_at_stop(text_block& block) const {
   if (last == block.ends.end()) return;
   const std::size_t index = last - block.ends.begin();
   const std::size_t first = index == 0 ? 0 : block.ends[index - 1];
-  const auto inner = record_ends(block.piece(index), syntax_, 0);
+  const auto inner = ends_in(block.piece(index), 0);
   const auto end = std::ranges::lower_bound(inner, stop_ - offset_ - first);
   if (end != inner.end()) *last = first + *end;
   block.ends.resize(index + 1);
 }
 
+std::string text_blocks::place_of(const text_block& block, const char* where) const {
+  const std::string_view before(detail::chars_of(block.bytes).data(), where);
+  if (!block.first_line) return "in a later rank's share";
+  return fmt::format("{} {}", syntax_.json == json_shape::array ? "row" : "line",
+                     *block.first_line + lines_in(before));
+}
+
 void text_blocks::fail(const text_block& block, const text_problem& problem) const {
-  if (!block.first_line) file().fail(problem.what());
-  const std::string_view before(block.text().data(), problem.where);
-  file().fail(fmt::format("{} {}: {}", syntax_.from_json ? "row" : "line",
-                          *block.first_line + count_of(syntax_.newline, before), problem.what()));
+  file_.fail(place_of(block, problem.where) + ": " + problem.what());
 }
 
 }  // namespace kvtool::io

@@ -2,50 +2,65 @@
 #pragma once
 
 #include "columns/string_layout.hpp"
-#include "io/file/text_stream.hpp"
+#include "io/file/input_file.hpp"
 #include "io/text/records.hpp"
 
 namespace kvtool::io {
 
 struct text_block {
-  [[nodiscard]] std::string_view text() const { return detail::chars_of(bytes); }
+  [[nodiscard]] std::size_t size() const { return ends.empty() ? 0 : ends.back(); }
+  [[nodiscard]] std::string_view text() const { return detail::chars_of(bytes).substr(0, size()); }
   [[nodiscard]] std::string_view piece(std::size_t index) const {
     const std::size_t first = index == 0 ? 0 : ends[index - 1];
     return text().substr(first, ends[index] - first);
   }
 
+  /// The text, and at least `text_padding` more.
   column bytes;
   std::vector<std::size_t> ends;
-  /// Unset where earlier text was passed over unread.
+  /// In a JSON array it counts rows. Unset where earlier text was passed over unread.
   std::optional<std::uint64_t> first_line;
 };
 
 class text_blocks {
  public:
-  /// The records begin `header_bytes` into the stream.
-  text_blocks(text_stream stream, const text_syntax& syntax, std::size_t header_bytes);
+  /// The records begin `header_bytes` into the file, and on line `first_line`.
+  text_blocks(input_file file, const text_syntax& syntax, std::size_t header_bytes,
+              std::uint64_t first_line, std::size_t memory_bytes);
 
-  [[nodiscard]] const input_file& file() const { return stream_.file(); }
   [[nodiscard]] std::optional<std::uint64_t> bytes_left() const;
+  /// Whether the last block has been given.
+  [[nodiscard]] bool has_ended() const { return ended_ && carried_.empty(); }
 
-  /// About `most_bytes`, and at least one record. Empty at the end.
-  text_block next(std::size_t most_bytes);
+  /// Refills `block` with about `most_bytes`, and at least one record. Returns false at the end.
+  bool next(std::size_t most_bytes, text_block& block);
   /// Goes back to the first record.
-  void rewind(input_file::again more);
+  void rewind();
+  void rest() { file_.rest(); }
   /// Keeps only the records that start in this part of the bytes. `bytes_left` must be set.
   /// Without `count_lines`, words and lines before it are not read at all.
   void take_share(share part, bool count_lines);
 
+  /// Such as "line 7".
+  [[nodiscard]] std::string place_of(const text_block& block, const char* where) const;
   /// Throws format_error, naming the file and the line.
   [[noreturn]] void fail(const text_block& block, const text_problem& problem) const;
 
  private:
-  text_block read_block(std::size_t most_bytes);
+  /// Returns the bytes that were read, of which the last may be part of a record.
+  std::size_t read_block(std::size_t most_bytes, text_block& block);
+  void check_sizes(const text_block& block, std::size_t bytes_read) const;
+  [[nodiscard]] std::vector<std::size_t> ends_in(std::string_view text, std::size_t step) const;
+  [[nodiscard]] std::uint64_t lines_in(std::string_view text) const;
   void cut_at_stop(text_block& block) const;
 
-  text_stream stream_;
+  input_file file_;
   text_syntax syntax_;
   std::size_t header_bytes_;
+  std::uint64_t first_line_;
+  std::size_t longest_record_;
+  bool has_started_ = false;
+  bool ended_ = false;
   /// Text that has been read and belongs to the next block.
   std::string carried_;
   std::optional<std::uint64_t> line_;

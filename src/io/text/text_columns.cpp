@@ -1,7 +1,5 @@
 #include "io/text/text_columns.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "columns/dtypes.hpp"
@@ -9,99 +7,100 @@
 namespace kvtool::io {
 namespace {
 
-using detail::is_text;
+using sign = cell_survey::sign;
 
-/// A cell may be lacking only if it is a number, which is then reported or skipped as missing.
-void check_width(const text_columns& table, const record_reader& reader) {
-  const std::vector<cell>& cells = reader.cells();
-  if (cells.size() == table.width) return;
-  const bool tolerable =
-      cells.size() > table.width
-          ? std::all_of(cells.begin() + table.width, cells.end(), std::mem_fn(&cell::is_blank))
-          : cells.size() <= table.chosen.back().index &&
-                std::ranges::none_of(table.chosen, [&](const text_column& each) {
-                  return each.index >= cells.size() && is_text(each.type);
-                });
-  if (tolerable) return;
-  throw text_problem(
-      reader.record_start(),
-      fmt::format("the row has {} cells and the first has {}; {}", cells.size(), table.width,
-                  cells.size() < table.width
-                      ? "add the missing ones"
-                      : "quote any cell that holds the separator or a decimal comma"));
+bool holds_text(const text_column& each, bool skip_missing) {
+  const cell_survey& seen = each.seen;
+  if (each.kind == value_kind::number) return false;
+  if (each.kind == value_kind::as_typed &&
+      (seen.has(sign::padded) || seen.has(sign::beyond_64_bits)))
+    return true;
+  return (seen.has(sign::words) || seen.has(sign::blank)) &&
+         (!skip_missing || !seen.has(sign::number));
 }
 
-std::string_view number_text(const record_reader& reader, const text_column& chosen) {
-  return chosen.index < reader.cells().size() ? trimmed(reader.cells()[chosen.index].raw) : "";
-}
-
-[[noreturn]] void fail_number(const record_reader& reader, const text_column& chosen) {
-  const std::string_view text = number_text(reader, chosen);
-  std::string cause = quote(text) + " is not a number; correct it, or give --skip-missing";
-  if (text.empty()) {
-    cause = "the number is missing; fill it in, or give --skip-missing";
-  } else if (text.find_first_not_of("+-0123456789.,") == npos &&
-             text.find(chosen.decimal_mark == ',' ? '.' : ',') != npos) {
-    cause =
-        quote(text) +
-        " may have a decimal comma or a thousands separator; remove separators, or give --decimal";
-  } else if (is_number(text)) {
-    cause = fmt::format("{} is not a number of type {}; give a type that holds it", quote(text),
-                        name_of(chosen.type));
-  }
-  throw text_problem(
-      text.empty() ? reader.record_start() : text.data(),
-      fmt::format("column {} ({}): {}", chosen.index + 1, quote(chosen.name), cause));
+/// Whether a row goes if this column's cell in it has no number.
+bool needs_number(const text_column& each, const cell_survey& lately) {
+  if (each.given) return !detail::is_text(*each.given);
+  return each.role == column_role::value &&
+         (each.kind == value_kind::number || each.seen.has(sign::number) ||
+          lately.has(sign::number));
 }
 
 }  // namespace
 
 std::vector<cell_survey> text_columns::survey(std::string_view text) const {
   std::vector<cell_survey> surveys(chosen.size());
-  for (record_reader reader(text, syntax); reader.next();) {
+  std::vector<bool> skipped;
+  const auto add_cells = [&](const cell_grid& grid, bool of_keys) {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      if (chosen[i].index >= reader.cells().size()) continue;
-      // Blanks inside quotes are part of a key, and a JSON string is one whatever it holds.
-      const cell& found = reader.cells()[chosen[i].index];
-      const std::string_view bare = trimmed(found.raw);
-      if (found.quoted && (syntax.from_json || bare != found.raw)) surveys[i].add("");
-      surveys[i].add(bare);
+      if ((chosen[i].role == column_role::key) != of_keys) continue;
+      // Nothing more is to be learnt about a column that is known to be text.
+      if (detail::is_text(chosen[i].type) && chosen[i].seen.has(sign::words)) continue;
+      for (std::size_t row = 0; row < grid.rows(); ++row)
+        surveys[i].add(grid.slot(chosen[i].slot)[row]);
     }
+  };
+  for (cell_grid grid(shape.slots); !text.empty();) {
+    split_records(text, shape, grid);
+    skipped.assign(grid.rows(), false);
+    for (const cell_grid::short_row& found : grid.short_rows)
+      skipped[found.row] = skips(grid, found);
+    if (!grid.short_rows.empty()) grid.drop(skipped);
+    add_cells(grid, false);
+    // A row that will be left out says nothing about the keys.
+    skipped.assign(grid.rows(), false);
+    for (std::size_t i = 0; skip_missing && i < chosen.size(); ++i) {
+      for (std::size_t row = 0; needs_number(chosen[i], surveys[i]) && row < grid.rows(); ++row)
+        skipped[row] = skipped[row] || is_missing(trimmed(grid.slot(chosen[i].slot)[row].raw));
+    }
+    if (skip_missing) grid.drop(skipped);
+    add_cells(grid, true);
   }
   return surveys;
 }
 
-parsed_rows text_columns::parse(std::string_view text) const {
-  parsed_rows result;
-  for (const text_column& each : chosen) result.columns.emplace_back(each.type, 0);
-  std::size_t rows = 0;
-  std::size_t room = 0;
-  std::string scratch;
-  for (record_reader reader(text, syntax); reader.next();) {
-    check_width(*this, reader);
-    const bool grows = rows == room;
-    if (grows) room = 4 * room + 1024;
-    bool complete = true;
-    for (std::size_t i = 0; i < chosen.size(); ++i) {
-      if (is_text(chosen[i].type)) continue;
-      column& numbers = result.columns[i];
-      if (grows) numbers.resize(room);
-      const std::string_view digits = number_text(reader, chosen[i]);
-      if (parse_number(digits, numbers.type(), chosen[i].decimal_mark,
-                       numbers.bytes() + rows * size_of(numbers.type())))
-        continue;
-      // A number that is merely too large or oddly marked is not a missing one.
-      if (!skip_missing || is_number(digits)) fail_number(reader, chosen[i]);
-      complete = false;
+void text_columns::decide(bool has_seen_all) {
+  for (text_column& each : chosen) {
+    each.style = each.seen.style(decimal_mark, shape.syntax.separator);
+    each.style.converts = each.given.has_value();
+    switch (each.role) {
+      case column_role::key: each.type = each.seen.key_type(); break;
+      case column_role::printed: each.type = each.seen.printed_type(each.style); break;
+      case column_role::value:
+        each.type = holds_text(each, skip_missing) ? dtype::str : each.seen.value_type(each.style);
     }
-    for (std::size_t i = 0; complete && i < chosen.size(); ++i) {
-      if (is_text(chosen[i].type))
-        result.columns[i].push_back(reader.cells()[chosen[i].index].text(scratch));
-    }
-    ++(complete ? rows : result.skipped);
+    each.type = each.given.value_or(each.type);
+    each.is_strict = !each.given && each.role == column_role::key && !detail::is_text(each.type);
+    const bool knows_style =
+        (decimal_mark || each.seen.knows_decimal_mark()) && !each.seen.awaits_grouping(each.style);
+    const bool is_settled =
+        detail::is_text(each.type) ||
+        (each.given
+             ? !each.seen.awaits_grouping(each.style) &&
+                   (knows_style || !detail::is_float(each.type) || shape.syntax.separator != ';')
+             : each.role == column_role::value && each.kind == value_kind::number &&
+                   each.type == dtype::f64 && knows_style);
+    each.is_guessed = !has_seen_all && !is_settled;
   }
-  for (column& each : result.columns) each.resize(rows);
-  return result;
+}
+
+bool text_columns::are_guesses_safe() const {
+  // 1.200 reads well enough as a fraction, so only a survey would notice that it is in doubt.
+  return decimal_mark || std::ranges::none_of(chosen, [&](const text_column& each) {
+           return each.is_guessed && detail::is_float(each.type) &&
+                  !each.seen.knows_decimal_mark() &&
+                  (shape.syntax.separator != ',' || each.seen.doubts_decimal_mark(','));
+         });
+}
+
+bool text_columns::skips(const cell_grid& grid, const cell_grid::short_row& found) const {
+  return skip_missing &&
+         (found.cells == 1 || std::ranges::any_of(chosen, [&](const text_column& each) {
+            return each.index >= found.cells ||
+                   (each.role == column_role::value && each.kind == value_kind::number &&
+                    is_missing(trimmed(grid.slot(each.slot)[found.row].raw)));
+          }));
 }
 
 }  // namespace kvtool::io

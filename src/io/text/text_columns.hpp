@@ -1,36 +1,49 @@
-// The chosen columns of a block of text: surveying their cells, and parsing them.
+// The chosen columns of a text: what is decided about each, and the survey that decides it.
 #pragma once
 
-#include "io/schema.hpp"
-#include "io/text/cell_types.hpp"
-#include "io/text/records.hpp"
+#include "io/column_choice.hpp"
+#include "io/text/cell_grid.hpp"
+#include "io/text/cell_survey.hpp"
 
 namespace kvtool::io {
 
+/// How a column's type is found. `printed` is for one that is only being shown.
+enum class column_role : std::uint8_t { key, value, printed };
+
 struct text_column {
-  /// Its place among a record's cells.
+  /// Its place among a record's cells, and in the grid.
   std::size_t index;
+  std::size_t slot;
   std::string name;
+  column_role role;
+  value_kind kind = value_kind::number;
+  std::optional<dtype> given = std::nullopt;
+  cell_survey seen = {};
+
   dtype type = dtype::str;
-  char decimal_mark = '.';
+  number_style style = {};
+  /// Whether only integers as kvtool prints them keep it from being text.
+  bool is_strict = false;
+  /// Whether a cell that cannot be read may only show that `type` or `style` is wrong.
+  bool is_guessed = false;
 };
 
-struct parsed_rows {
-  batch columns;
-  std::uint64_t skipped = 0;
-};
-
-/// These throw text_problem. `text` is whole records.
 struct text_columns {
+  /// What the cells of each chosen column are like. `text` is whole records. Throws text_problem.
   [[nodiscard]] std::vector<cell_survey> survey(std::string_view text) const;
-  [[nodiscard]] parsed_rows parse(std::string_view text) const;
+  /// Sets each column's type and style from what has been seen of it, and whether that is a guess.
+  void decide(bool has_seen_all);
+  /// Whether the guesses can be acted on, since any cell that disproves one will fail to be read.
+  [[nodiscard]] bool are_guesses_safe() const;
+  /// Whether --skip-missing leaves out such a row, as it does a note under the table.
+  [[nodiscard]] bool skips(const cell_grid& grid, const cell_grid::short_row& found) const;
 
-  text_syntax syntax;
-  /// The cells of a record.
-  std::size_t width = 1;
-  std::vector<text_column> chosen;
-  /// Leave out rows with a bad or missing number.
+  record_shape shape;
+  std::vector<text_column> chosen = {};
+  std::optional<char> decimal_mark = std::nullopt;
   bool skip_missing = false;
+  /// Whether the names are a row of the text, which should not come again.
+  bool has_header_row = false;
 };
 
 }  // namespace kvtool::io

@@ -1,80 +1,85 @@
-// A text column's type depends on all its cells, so the text is surveyed before it is read. The
-// survey ends as soon as nothing further could change a type.
+// A text column's type depends on all its cells. The first block is surveyed, and then either the
+// rest as far as anything could change a type, or the types are taken as a guess that parsing
+// checks.
 #include "io/text/text_source.hpp"
 
 #include <fmt/format.h>
 #include <kvtool/host.hpp>
 
-#include <ranges>
+#include <atomic>
 
 #include "base/parallel.hpp"
 #include "columns/dtypes.hpp"
+#include "columns/select_rows.hpp"
+#include "io/text/json_records.hpp"
+#include "io/text/row_parser.hpp"
 #include "io/text/text_blocks.hpp"
-#include "io/text/text_columns.hpp"
+#include "io/text/text_layout.hpp"
 
 namespace kvtool::io {
 namespace {
 
 using kind = column_request::kind;
 
-/// How a column's type is found. `printed` is for a value that is only being shown.
-enum class role : std::uint8_t { key, value, printed };
+/// It is the same at every memory limit, so that all runs decide alike.
+constexpr std::size_t first_survey_bytes = std::size_t{1} << 16;
 
-/// `work(piece)` for each piece of a block, on several threads.
-template <class Work>
-auto each_piece(const text_blocks& blocks, const text_block& block, Work work) {
-  std::vector<decltype(work(std::string_view()))> results(block.ends.size());
-  try {
-    detail::parallel_for(results.size(),
-                         [&](std::size_t piece) { results[piece] = work(block.piece(piece)); });
-  } catch (const text_problem& problem) {
-    blocks.fail(block, problem);
+/// A text with no rows has whatever columns are asked for.
+std::vector<std::string> names_for(const column_request& request) {
+  std::vector<std::string> names = request.keys;
+  if (!request.earlier.empty() && names.empty()) names = request.earlier.front().keys;
+  if (names.empty() && request.wanted != kind::value) names = {"key"};
+  for (const value_request& value : request.values) {
+    if (std::ranges::find(names, value.name) == names.end()) names.push_back(value.name);
   }
-  return results;
-}
-
-column strings_from_latin1(column_view strings) {
-  column converted(dtype::str, 0);
-  for (std::size_t row = 0; row < strings.size(); ++row)
-    converted.push_back(detail::from_latin1(strings.string_at(row)));
-  return converted;
+  if (request.values.empty() &&
+      (request.wanted == kind::keys_and_value || request.wanted == kind::value)) {
+    const std::vector<std::string> values = request.earlier.empty()
+                                                ? std::vector<std::string>{"value"}
+                                                : request.earlier.front().values;
+    names.insert(names.end(), values.begin(), values.end());
+  }
+  return names;
 }
 
 class text_source final : public source {
  public:
-  text_source(text_stream stream, const table_layout& layout, const input_options& options)
-      : blocks_(std::move(stream), layout.syntax, layout.header_bytes),
-        table_{layout.syntax, layout.names.size(), {}, options.text.skip_missing},
-        options_(options.text),
-        line_below_title_(layout.line_below_title) {
-    const column_request& request = options.columns;
-    const std::vector<std::size_t> indices = choose_columns(name(), layout.names, request);
-    std::vector<role> roles(indices.size(), role::key);
-    if (request.wanted == kind::keys_and_value || request.wanted == kind::value ||
-        !request.value.empty()) {
-      if (request.wanted != kind::keys) roles.back() = role::value;
-    } else if (request.wanted == kind::everything) {
-      std::fill(roles.begin() + std::max<std::size_t>(request.keys.size(), 1), roles.end(),
-                role::printed);
-    }
-    std::vector<std::optional<dtype>> given;
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      table_.chosen.push_back({indices[i], layout.names[indices[i]]});
-      given.push_back(roles[i] == role::key     ? options.key_type
-                      : i + 1 == indices.size() ? options.value_type
-                                                : std::nullopt);
-    }
-    find_types(roles, given);
+  text_source(input_file file, findings found, text_layout layout, const input_options& options)
+      : source(file.name(), std::move(found)),
+        blocks_(std::move(file), layout.syntax, layout.header_bytes, layout.first_line,
+                options.memory_bytes),
+        table_{.shape = {.syntax = layout.syntax,
+                         .field = options.text.field,
+                         .tokens = options.text.tokens},
+               .decimal_mark = layout.syntax.json ? '.' : options.text.decimal_mark,
+               .skip_missing = options.text.skip_missing,
+               .has_header_row = layout.syntax.is_csv() && layout.header_line != 0},
+        survey_bytes_(
+            std::clamp(options.memory_bytes / 8, first_survey_bytes, std::size_t{16} << 20)) {
+    if (layout.syntax.json) layout.names = json_names(options.columns);
+    if (layout.names.empty()) layout.names = names_for(options.columns);
+    choose_cells(layout, options);
+    find_types(options.may_guess);
   }
 
-  [[nodiscard]] const std::string& name() const override { return blocks_.file().name(); }
-  [[nodiscard]] const schema& fields() const override { return fields_; }
+  [[nodiscard]] bool is_guessed() const override {
+    return std::ranges::any_of(table_.chosen, &text_column::is_guessed);
+  }
   [[nodiscard]] std::optional<std::uint64_t> bytes_left() const override {
     return blocks_.bytes_left();
   }
 
+  void rest() override {
+    blocks_.rest();
+    block_ = {};
+    parsers_.clear();
+  }
+
   void read_as(std::size_t index, dtype type) override {
-    fields_.at(index).type = table_.chosen.at(index).type = type;
+    text_column& chosen = table_.chosen.at(index);
+    if (detail::is_text(chosen.type)) chosen.style.converts = true;
+    if (detail::is_text(type)) chosen.is_strict = chosen.is_guessed = false;
+    fields_[index].type = chosen.type = type;
   }
 
   bool take_share(share part) override {
@@ -84,154 +89,224 @@ class text_source final : public source {
   }
 
   [[nodiscard]] std::optional<token_options> tokens() const override {
-    if (!table_.syntax.tokens || !detail::is_text(fields_.front().type)) return std::nullopt;
-    return token_options{*table_.syntax.tokens, options_.tokens.fold_case,
-                         options_.tokens.strip_punctuation};
+    const record_shape& shape = table_.shape;
+    if (!shape.syntax.tokens || shape.field || !detail::is_text(fields_.front().type))
+      return std::nullopt;
+    return shape.tokens;
   }
 
   column read_text(std::size_t most_bytes) override {
-    column text = blocks_.next(most_bytes).bytes;
-    if (!is_latin1_) return text;
-    const std::string utf8 = detail::from_latin1(detail::chars_of(text));
-    return column(column_view(dtype::u8, std::as_bytes(std::span(utf8)).data(), utf8.size()));
+    text_block block;
+    blocks_.next(most_bytes, block);
+    block.bytes.resize(block.size());
+    return std::move(block.bytes);
+  }
+
+  [[nodiscard]] bool can_scan() const override { return !tokens(); }
+
+  bool scan(std::size_t file_bytes, const row_consumer& consume) override {
+    if (!blocks_.next(file_bytes, block_)) return false;
+    parse_block([&](std::size_t worker, std::size_t /*piece*/, const batch_view& rows) {
+      consume(worker, rows);
+    });
+    return true;
   }
 
   batch read(std::size_t most_bytes) override {
-    // A cell of two bytes becomes 8 or more.
-    most_bytes = most_bytes / 4 + 1;
-    batch rows;
-    for (const field& each : fields_) rows.emplace_back(each.type, 0);
+    batch rows = no_rows();
     while (rows.front().empty() &&
            (tokens() ? read_tokens(most_bytes, rows.front()) : read_records(most_bytes, rows))) {
     }
     return rows;
   }
 
-  [[nodiscard]] omissions left_out() const override { return {line_below_title_, skipped_}; }
-
  private:
-  void find_types(const std::vector<role>& roles, const std::vector<std::optional<dtype>>& given) {
-    std::vector<cell_survey> surveys(roles.size());
-    const auto is_settled = [&](std::size_t i) {
-      if (given[i]) return true;
-      if (roles[i] == role::value) return surveys[i].knows_decimal_mark();
-      return detail::is_text(roles[i] == role::key ? surveys[i].key_type()
-                                                   : surveys[i].printed_type());
-    };
-    constexpr std::size_t most_survey_bytes = std::size_t{16} << 20;
-    bool settled = false;
-    for (std::size_t bytes = std::size_t{1} << 18; !settled;
-         bytes = std::min(4 * bytes, most_survey_bytes)) {
-      const text_block block = blocks_.next(bytes);
-      for (const auto& part :
-           each_piece(blocks_, block, [&](std::string_view text) { return table_.survey(text); })) {
-        for (std::size_t i = 0; i < surveys.size(); ++i) surveys[i].add(part[i]);
+  /// `work(worker, piece)` for each piece of the block, on several threads.
+  template <class Work>
+  void each_piece(Work work) {
+    const std::size_t pieces = block_.ends.size();
+    std::vector<std::exception_ptr> failures(pieces);
+    std::atomic<std::size_t> next = 0;
+    detail::parallel_for(std::min(pieces, detail::most_threads()), [&](std::size_t worker) {
+      for (std::size_t piece = 0; (piece = next++) < pieces;) {
+        try {
+          work(worker, piece);
+        } catch (...) {
+          failures[piece] = std::current_exception();
+          next = pieces;
+        }
       }
-      // A few Latin-1 bytes can pass for UTF-8, so the file is judged as a whole.
-      const bool may_be_latin1 = options_.encoding == text_encoding::latin1;
-      is_latin1_ = is_latin1_ || (may_be_latin1 && !detail::is_utf8(block.text()));
-      settled = block.ends.empty() ||
-                (is_latin1_ == may_be_latin1 &&
-                 std::ranges::all_of(std::views::iota(std::size_t{0}, roles.size()), is_settled));
+    });
+    try {
+      for (const std::exception_ptr& failure : failures) {
+        if (failure) std::rethrow_exception(failure);
+      }
+    } catch (const text_problem& problem) {
+      blocks_.fail(block_, problem);
     }
-    blocks_.rewind(input_file::again::no);
-    for (std::size_t i = 0; i < roles.size(); ++i) {
-      text_column& chosen = table_.chosen[i];
-      chosen.type = given[i].value_or(roles[i] == role::key     ? surveys[i].key_type()
-                                      : roles[i] == role::value ? surveys[i].value_type()
-                                                                : surveys[i].printed_type());
-      chosen.decimal_mark =
-          options_.decimal_mark.value_or(surveys[i].decimal_mark(table_.syntax.separator));
-      fields_.push_back({.name = chosen.name, .type = chosen.type, .inferred = !given[i]});
+  }
+
+  /// Those of the first rows, and of all the rest if the choice of columns could depend on them.
+  std::vector<std::string> json_names(const column_request& request) {
+    std::vector<std::string> names;
+    const auto has_enough = [&] {
+      const std::vector<std::string> wanted = request.names();
+      const bool takes_all = request.wanted == kind::everything
+                                 ? wanted.empty()
+                                 : request.takes_all_values && request.values.empty();
+      return !takes_all && names.size() > (request.wanted == kind::keys_and_value ? 1 : 0) &&
+             std::ranges::all_of(wanted, [&](const std::string& name) {
+               return std::ranges::find(names, name) != names.end() ||
+                      column_number(name) - 1 < names.size();
+             });
+    };
+    bool has_rows = false;
+    try {
+      for (; !has_enough() && blocks_.next(first_survey_bytes, block_); has_rows = true)
+        collect_json_names(block_.text(), table_.shape.syntax.json.value(), names);
+    } catch (const text_problem& problem) {
+      blocks_.fail(block_, problem);
     }
+    if (has_rows && names.empty() && table_.shape.syntax.json == json_shape::array)
+      throw format_error(name_ + ": its objects have no names");
+    blocks_.rewind();
+    return names;
+  }
+
+  void choose_cells(const text_layout& layout, const input_options& options) {
+    column_request request = options.columns;
+    if (layout.is_all_keys && request.wanted == kind::keys && request.keys.empty() &&
+        request.usual_key.empty())
+      request.keys = layout.names;
+    record_shape& shape = table_.shape;
+    shape.slot_of.assign(layout.names.size(), record_shape::unwanted);
+    for (const std::size_t index : choose(layout.names, request)) {
+      const std::string& name = layout.names[index];
+      if (shape.slot_of[index] == record_shape::unwanted) {
+        shape.slot_of[index] = static_cast<std::uint32_t>(shape.slots++);
+        if (shape.syntax.json) shape.slot_named[name] = shape.slot_of[index];
+      }
+      const std::size_t place = table_.chosen.size();
+      text_column& added =
+          table_.chosen.emplace_back(index, shape.slot_of[index], name, column_role::key);
+      if (place < key_count_) {
+        added.given = options.key_type;
+      } else if (request.wanted == kind::everything && request.values.empty()) {
+        added.role = column_role::printed;
+        if (index + 1 == layout.names.size()) added.given = options.value_type;
+      } else {
+        added.role = column_role::value;
+        added.kind = request.kind_of_value(place - key_count_);
+        added.given = options.value_type;
+      }
+      for (const column_type& each : options.column_types) {
+        if (lower_case(each.name) == lower_case(name) || column_number(each.name) == index + 1)
+          added.given = each.type;
+      }
+      if (detail::is_text(added.given.value_or(dtype::i64)) && added.role == column_role::value &&
+          added.kind == value_kind::number)
+        throw format_error(name_ + ": " + quote(name) + " is a value, so its type cannot be str");
+      if (layout.has_string_keys) added.seen.add({{}, cell_kind::string});
+    }
+  }
+
+  void find_types(bool may_guess) {
+    bool has_rows = false;
+    for (std::size_t bytes = first_survey_bytes;; bytes = std::min(4 * bytes, survey_bytes_)) {
+      has_rows = blocks_.next(bytes, block_) || has_rows;
+      std::vector<std::vector<cell_survey>> parts(block_.ends.size());
+      each_piece([&](std::size_t /*worker*/, std::size_t piece) {
+        parts[piece] = table_.survey(block_.piece(piece));
+      });
+      for (const std::vector<cell_survey>& part : parts) {
+        for (std::size_t i = 0; i < part.size(); ++i) table_.chosen[i].seen.add(part[i]);
+      }
+      table_.decide(blocks_.has_ended());
+      if (!is_guessed() || (may_guess && table_.are_guesses_safe())) break;
+    }
+    blocks_.rewind();
+    for (const text_column& each : table_.chosen) {
+      fields_.push_back(
+          {.name = each.name, .type = each.type, .inferred = !each.given, .vacant = !has_rows});
+      found_.cells.push_back(each.seen);
+      found_.styles.push_back(each.style);
+    }
+  }
+
+  /// `consume(worker, piece, rows)` gets the rows of each piece in their order.
+  template <class Consume>
+  void parse_block(Consume consume) {
+    parsers_.resize(std::max(parsers_.size(), detail::most_threads()));
+    std::vector<piece_findings> parts(block_.ends.size());
+    each_piece([&](std::size_t worker, std::size_t piece) {
+      if (!parsers_[worker]) parsers_[worker] = std::make_unique<row_parser>(table_);
+      parts[piece] = parsers_[worker]->parse(
+          block_.piece(piece), [&](const batch_view& rows) { consume(worker, piece, rows); });
+    });
+    for (const piece_findings& part : parts) record(part);
+  }
+
+  void record(const piece_findings& part) {
+    const auto place = [&](const char* where) { return blocks_.place_of(block_, where); };
+    if (found_.skipped_rows == 0 && part.skipped_rows != 0)
+      found_.first_skipped = place(part.first_skipped) + " " + part.why_skipped;
+    found_.skipped_rows += part.skipped_rows;
+    if (part.repeated_header != nullptr && std::exchange(table_.has_header_row, false)) {
+      found_.notes.push_back(fmt::format(
+          "{} is the same as the header, and was taken as data; give --no-header if there is none, "
+          "or name joined files one by one",
+          place(part.repeated_header)));
+    }
+    if (part.swallowing_quote != nullptr && !std::exchange(has_noted_quotes_, true)) {
+      found_.notes.push_back(fmt::format(
+          "a quote on {} makes one cell of what look like several rows; give --no-quotes if quotes "
+          "are plain text here",
+          place(part.swallowing_quote)));
+    }
+    for (std::size_t i = 0; i < part.json_kinds.size(); ++i)
+      found_.cells[i].add(part.json_kinds[i]);
   }
 
   // These return false at the end of the text.
 
   bool read_tokens(std::size_t most_bytes, column& keys) {
-    const column text = read_text(most_bytes);
+    // An empty line is one byte, and takes 24 while it becomes a key.
+    const column text = read_text(most_bytes / 24 + 1);
     keys = host::tokenize(detail::chars_of(text), tokens().value(), backend::cpu);
     return !text.empty();
   }
 
   bool read_records(std::size_t most_bytes, batch& rows) {
-    const text_block block = blocks_.next(most_bytes);
-    const auto parse = [&](std::string_view text) {
-      parsed_rows parsed = table_.parse(text);
-      for (column& cells : parsed.columns) {
-        if (is_latin1_ && detail::is_text(cells.type()) &&
-            !detail::is_ascii(detail::chars_of(cells)))
-          cells = strings_from_latin1(cells);
-      }
-      return parsed;
-    };
-    for (const parsed_rows& part : each_piece(blocks_, block, parse)) {
-      for (std::size_t i = 0; i < rows.size(); ++i) rows[i].append(part.columns[i]);
-      skipped_ += part.skipped;
+    // A cell of two bytes becomes 8 or more, first in its piece and then among all the rows.
+    if (!blocks_.next(most_bytes / 8 + 1, block_)) return false;
+    std::vector<batch> pieces(block_.ends.size());
+    parse_block([&](std::size_t /*worker*/, std::size_t piece, const batch_view& more) {
+      if (pieces[piece].empty()) pieces[piece] = no_rows();
+      for (std::size_t i = 0; i < more.size(); ++i) pieces[piece][i].append(more[i]);
+    });
+    std::erase_if(pieces, [](const batch& piece) { return piece.empty(); });
+    for (std::size_t i = 0; i < rows.size() && !pieces.empty(); ++i) {
+      batch_view parts;
+      for (const batch& piece : pieces) parts.push_back(piece[i]);
+      rows[i] = detail::concatenate(parts);
     }
-    return !block.ends.empty();
+    return true;
   }
 
   text_blocks blocks_;
   text_columns table_;
-  text_options options_;
-  schema fields_;
-  std::size_t line_below_title_;
-  bool is_latin1_ = false;
-  std::uint64_t skipped_ = 0;
+  std::size_t survey_bytes_;
+  text_block block_;
+  std::vector<std::unique_ptr<row_parser>> parsers_;
+  bool has_noted_quotes_ = false;
 };
-
-/// A text with no rows has whatever columns are asked for.
-std::vector<std::string> names_for(const column_request& request) {
-  std::vector<std::string> names =
-      request.keys.empty() ? std::vector<std::string>{"key"} : request.keys;
-  if (request.wanted == kind::keys_and_value || !request.value.empty())
-    names.push_back(request.value.empty() ? "value" : request.value);
-  return names;
-}
-
-/// The header that kvtool writes above a single column: quoted above strings, and bare above
-/// numbers.
-std::size_t own_header_bytes(std::string_view sample) {
-  const std::string_view header = "key\n";
-  if (!sample.starts_with(header)) return 0;
-  const std::string_view lines =
-      sample.substr(header.size(), sample.rfind('\n') + 1 - header.size());
-  for (record_reader reader(lines, {token_kind::lines}); reader.next();) {
-    if (!is_number(reader.cells().front().raw)) return 0;
-  }
-  return header.size();
-}
 
 }  // namespace
 
-std::unique_ptr<source> open_text(input_file file, file_format format,
-                                  const input_options& options) {
-  text_stream stream(std::move(file), options.temp_directory);
-  std::string sample(
-      std::min<std::uint64_t>(most_header_bytes, stream.bytes_left().value_or(most_header_bytes)),
-      '\0');
-  sample.resize(stream.read(sample));
-  table_layout layout{{options.text.tokens.kind}, {"key"}};
-  if (format == file_format::lines) {
-    if (!options.format && options.text.has_header && layout.syntax.tokens == token_kind::lines)
-      layout.header_bytes = own_header_bytes(sample);
-  } else {
-    try {
-      layout = find_layout(sample, format == file_format::tsv ? '\t' : ',', options);
-    } catch (const text_problem& problem) {
-      stream.file().fail(fmt::format(
-          "line {}: {}", 1 + std::count(std::as_const(sample).data(), problem.where, '\n'),
-          problem.what()));
-    }
-  }
-  return open_records(std::move(stream), std::move(layout), options);
-}
-
-std::unique_ptr<source> open_records(text_stream stream, table_layout layout,
-                                     const input_options& options) {
-  if (layout.names.empty()) layout.names = names_for(options.columns);
-  return std::make_unique<text_source>(std::move(stream), layout, options);
+std::unique_ptr<source> open_text(input_file file, findings found, const input_options& options) {
+  text_layout layout = find_layout(file, options, found);
+  return std::make_unique<text_source>(std::move(file), std::move(found), std::move(layout),
+                                       options);
 }
 
 }  // namespace kvtool::io

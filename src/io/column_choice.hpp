@@ -1,0 +1,67 @@
+// Which of a file's columns a command reads.
+#pragma once
+
+#include "io/schema.hpp"
+
+namespace kvtool::io {
+
+/// What a column of values in a text may turn out to be.
+enum class value_kind : std::uint8_t {
+  number,
+  /// Text if some cell is no number.
+  number_or_text,
+  /// Text also if a number would lose its spelling, as 007 would.
+  as_typed
+};
+
+struct value_request {
+  std::string name;
+  value_kind kind = value_kind::number;
+};
+
+struct chosen_names {
+  bool operator==(const chosen_names&) const = default;
+
+  std::vector<std::string> keys;
+  std::vector<std::string> values;
+};
+
+struct column_request {
+  enum class kind : std::uint8_t { keys, keys_and_value, value, everything };
+
+  /// Of the value at `index`.
+  [[nodiscard]] value_kind kind_of_value(std::size_t index) const {
+    return values.empty() ? unnamed_values : values.at(index).kind;
+  }
+  /// The keys and then the values, as they were given.
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  kind wanted = kind::keys;
+  /// Names, or numbers from 1. Empty where the file leaves no doubt.
+  std::vector<std::string> keys = {};
+  std::vector<value_request> values = {};
+  value_kind unnamed_values = value_kind::number;
+  /// Unless values are named, all the columns that are not keys are values.
+  bool takes_all_values = false;
+  /// The key, if none is given and the file has several columns.
+  std::string usual_key = {};
+  /// What the command's earlier files have had. A file with those names is matched by them.
+  std::vector<chosen_names> earlier = {};
+};
+
+struct column_choice {
+  /// Positions among the file's columns: the keys, then the values.
+  std::vector<std::size_t> indices;
+  std::size_t keys = 0;
+  /// Set if a column of an earlier file is in this one too, and another was taken in its place.
+  std::string doubt = {};
+};
+
+/// Throws format_error, listing the names, if one is unknown or the choice is not clear.
+column_choice choose_columns(const std::string& file, const std::vector<std::string>& names,
+                             const column_request& request);
+
+/// The number that `name` spells, or 0.
+std::size_t column_number(const std::string& name);
+
+}  // namespace kvtool::io

@@ -1,0 +1,34 @@
+// Text that is not UTF-8. iconv does every conversion.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/file/decoder.hpp"
+
+namespace kvtool::io {
+
+/// What `--encoding` is given to keep a file's bytes as they are.
+inline constexpr std::string_view unconverted = "bytes";
+inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+/// "UTF-16LE" and so on, if `start` has that byte order mark or is plainly such text without one.
+std::optional<std::string> wide_encoding_of(std::string_view start);
+
+bool is_known_encoding(const std::string& name);
+
+/// A byte that is read as another.
+struct byte_swap {
+  char from;
+  char to;
+};
+
+/// Converts to UTF-8. As on the web, Latin-1 means Windows-1252.
+std::unique_ptr<decoder> make_converter(const std::string& encoding,
+                                        std::optional<byte_swap> swap = std::nullopt);
+
+std::string to_utf8(std::string_view text, const std::string& encoding);
+/// `text` as UTF-8: itself if it is that already, and otherwise read as Latin-1.
+std::string repaired(std::string_view text);
+
+}  // namespace kvtool::io

@@ -1,0 +1,147 @@
+#include "io/text/cell_survey.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace kvtool::io {
+namespace {
+
+bool all_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
+std::string_view without_minus(std::string_view text) {
+  return text.substr(text.starts_with('-') ? 1 : 0);
+}
+
+/// Of a real number: whether it has no plus sign, leading zero, grouping or capital.
+bool is_plainly_spelled(std::string_view text) {
+  const std::string_view digits = without_minus(text);
+  if (digits == "nan" || digits == "inf") return true;
+  const std::string_view whole = digits.substr(0, digits.find_first_of(".e"));
+  const std::size_t exponent = digits.find('e');
+  return all_digits(whole) && (whole.size() == 1 || whole.front() != '0') &&
+         digits.find('E') == npos && (exponent == npos || !all_digits(digits.substr(exponent + 1)));
+}
+
+template <class Integer>
+bool fits_in(const std::string& digits) {
+  Integer value = 0;
+  return std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc();
+}
+
+}  // namespace
+
+void cell_survey::add(const cell& found) {
+  const std::string_view text = trimmed(found.raw);
+  // Blanks inside quotes are part of a key, and a JSON string is one whatever it holds.
+  if (found.kind == cell_kind::string || (found.is_quoted() && text != found.raw)) {
+    set(sign::not_integer);
+    set(sign::not_printed);
+  }
+  if (const std::string_view digits = without_minus(text);
+      all_digits(digits) && (digits.front() != '0' || text.size() == 1)) {
+    set(sign::integer);
+    set(sign::number);
+    set(sign::negative, digits != text);
+    if (digits.size() > 15) add_integer({std::string(text)});
+    return;
+  }
+  set(sign::not_integer);
+  const auto with_point = respelled(text, '.');
+  const auto with_comma = respelled(text, ',');
+  if (!with_point && !with_comma) {
+    set(text.empty() ? sign::blank : sign::words);
+    set(sign::not_printed);
+    return;
+  }
+  set(sign::number);
+  const plain_number& number = with_point ? *with_point : *with_comma;
+  set(sign::not_printed, !with_point || number.is_integer() || !is_plainly_spelled(text));
+  set(sign::real_with_point, with_point && !with_point->is_integer());
+  set(sign::real_with_comma, with_comma && !with_comma->is_integer());
+  set(sign::whole_float, !number.is_integer() && number.without_zeros().is_integer());
+  if (!with_point || !with_comma) {
+    set(with_point ? sign::sure_point : sign::sure_comma);
+    set(with_point ? sign::grouped_with_point : sign::grouped_with_comma, number.was_grouped);
+  } else if (with_point->text != with_comma->text) {
+    set(with_point->was_grouped ? sign::doubtful_comma : sign::doubtful_point);
+    set(sign::doubtful_point_and_zero, with_comma->was_grouped && text.ends_with('0'));
+  }
+  if (!number.is_integer()) return;
+  set(sign::padded, !number.was_grouped && (text.front() == '0' || text.front() == '+'));
+  add_integer(number);
+}
+
+void cell_survey::add_integer(const plain_number& number) {
+  set(sign::negative, number.text.starts_with('-'));
+  set(sign::beyond_f64, number.is_beyond_f64());
+  if (fits_in<std::int64_t>(number.text)) return;
+  set(fits_in<std::uint64_t>(number.text) ? sign::above_i64 : sign::beyond_64_bits);
+}
+
+void cell_survey::add_json_kind(const cell& found) {
+  set(sign::json_boolean, found.kind == cell_kind::boolean);
+  set(sign::json_null, found.kind == cell_kind::absent);
+  set(sign::json_number, found.kind == cell_kind::bare);
+  set(sign::json_zero_or_one,
+      found.kind != cell_kind::boolean && (found.raw == "0" || found.raw == "1"));
+  if (found.kind != cell_kind::string) return;
+  set(sign::json_empty_string, found.raw.empty());
+  set(sign::json_string_of_number, !has(sign::json_string_of_number) &&
+                                       all_digits(without_minus(found.raw).substr(0, 1)) &&
+                                       respelled(found.raw, '.'));
+}
+
+dtype cell_survey::key_type() const {
+  if (has(sign::not_integer) || has(sign::beyond_64_bits)) return dtype::str;
+  return !has(sign::above_i64) ? dtype::i64 : has(sign::negative) ? dtype::str : dtype::u64;
+}
+
+dtype cell_survey::value_type(number_style style) const {
+  if (has(style.decimal_mark == '.' ? sign::real_with_point : sign::real_with_comma))
+    return dtype::f64;
+  return has(sign::above_i64) && !has(sign::negative) ? dtype::u64 : dtype::i64;
+}
+
+dtype cell_survey::printed_type(number_style style) const {
+  if (has(sign::not_printed) || has(sign::beyond_64_bits)) return dtype::str;
+  if (!has(sign::not_integer)) return key_type();
+  return has(sign::beyond_f64) || (style.decimal_mark == ',' && has(sign::sure_point))
+             ? dtype::str
+             : value_type(style);
+}
+
+number_style cell_survey::style(std::optional<char> given_mark, char separator) const {
+  if (given_mark) return {*given_mark, true};
+  // The comma in 1,234 may group thousands, so alone it decides only between semicolons.
+  if (!has(sign::sure_point) &&
+      (has(sign::sure_comma) || (has(sign::doubtful_comma) && separator == ';')))
+    return {',', has(sign::grouped_with_comma)};
+  return {'.', has(sign::grouped_with_point)};
+}
+
+bool cell_survey::awaits_grouping(number_style style) const {
+  return !style.groups &&
+         has(style.decimal_mark == '.' ? sign::doubtful_comma : sign::doubtful_point);
+}
+
+bool cell_survey::doubts_decimal_mark(char separator) const {
+  if (knows_decimal_mark()) return false;
+  if (separator == ';') return has(sign::doubtful_point) || has(sign::doubtful_comma);
+  // No program that prints 1.200 as a fraction prints 950 beside it.
+  return has(sign::integer) &&
+         has(separator == '\t' ? sign::doubtful_point : sign::doubtful_point_and_zero);
+}
+
+std::optional<std::string_view> cell_survey::merged_json_kinds() const {
+  if (has(sign::json_boolean) && has(sign::json_zero_or_one))
+    return "true and false are the keys 1 and 0";
+  if (has(sign::json_null) && has(sign::json_empty_string))
+    return "null, or no value at all, is the key \"\"";
+  if (has(sign::json_number) && has(sign::json_string_of_number))
+    return "a number and a string of its digits are one key";
+  return std::nullopt;
+}
+
+}  // namespace kvtool::io

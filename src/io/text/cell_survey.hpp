@@ -1,0 +1,87 @@
+// The evidence about a column of text, and what follows from it. Every rule for a column's type and
+// number style is here, and none is in the loops that parse.
+#pragma once
+
+#include <bitset>
+
+#include "io/text/number_cells.hpp"
+#include "io/text/records.hpp"
+
+namespace kvtool::io {
+
+class cell_survey {
+ public:
+  /// What some cell has been.
+  enum class sign : std::uint8_t {
+    /// An integer as kvtool prints it.
+    integer,
+    not_integer,
+    /// Anything but a number as kvtool prints it.
+    not_printed,
+    number,
+    blank,
+    /// Neither blank nor a number.
+    words,
+    negative,
+    above_i64,
+    beyond_64_bits,
+    beyond_f64,
+    /// Such as 007 and +7.
+    padded,
+    /// Such as 7.0.
+    whole_float,
+    real_with_point,
+    real_with_comma,
+    /// A number with this decimal mark, and none with the other.
+    sure_point,
+    sure_comma,
+    /// The same, with its thousands grouped.
+    grouped_with_point,
+    grouped_with_comma,
+    /// Such as 1.234, 1.200 and 1,234.
+    doubtful_point,
+    doubtful_point_and_zero,
+    doubtful_comma,
+    json_boolean,
+    json_null,
+    json_empty_string,
+    json_zero_or_one,
+    json_number,
+    json_string_of_number,
+    count
+  };
+
+  void add(const cell& found);
+  /// Only what tells JSON's kinds of value apart.
+  void add_json_kind(const cell& found);
+  void add(const cell_survey& other) { signs_ |= other.signs_; }
+  [[nodiscard]] bool has(sign which) const { return signs_[static_cast<std::size_t>(which)]; }
+
+  /// An integer type if every cell is an integer as kvtool prints it, and otherwise str.
+  [[nodiscard]] dtype key_type() const;
+  /// The type that holds the cells that are numbers.
+  [[nodiscard]] dtype value_type(number_style style) const;
+  /// The same if every cell is a number as kvtool prints it, and otherwise str.
+  [[nodiscard]] dtype printed_type(number_style style) const;
+
+  [[nodiscard]] bool knows_decimal_mark() const {
+    return has(sign::sure_point) || has(sign::sure_comma);
+  }
+  [[nodiscard]] number_style style(std::optional<char> given_mark, char separator) const;
+  /// Whether some cell cannot be read in `style`, though a later one may show that it can.
+  [[nodiscard]] bool awaits_grouping(number_style style) const;
+  /// Whether the mark that was taken for the decimal one may well group thousands.
+  [[nodiscard]] bool doubts_decimal_mark(char separator) const;
+  /// The kinds of JSON value that became one key, if any did.
+  [[nodiscard]] std::optional<std::string_view> merged_json_kinds() const;
+
+ private:
+  void set(sign which, bool seen = true) {
+    if (seen) signs_.set(static_cast<std::size_t>(which));
+  }
+  void add_integer(const plain_number& number);
+
+  std::bitset<static_cast<std::size_t>(sign::count)> signs_;
+};
+
+}  // namespace kvtool::io

@@ -1,0 +1,179 @@
+#include "io/text/number_cells.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "columns/elements.hpp"
+#include "io/schema.hpp"
+#include "io/text/records.hpp"
+
+namespace kvtool::io {
+namespace {
+
+constexpr std::string_view decimal_digits = "0123456789";
+
+/// Beside the other decimal mark: spaces of several widths, and the Swiss apostrophes.
+constexpr std::array<std::string_view, 7> group_marks{" ",      "'",      "\u00A0", "\u202F",
+                                                      "\u2009", "\u2019", "\xA0"};
+
+template <class T>
+std::errc parse_whole(std::string_view text, T& value) {
+  const char* end = text.data() + text.size();
+  const auto [stop, status] = std::from_chars(text.data(), end, value);
+  return stop == end ? status : std::errc::invalid_argument;
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::string_view take_leading_digits(std::string_view& text) {
+  const auto size =
+      std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; }) - text.begin();
+  return std::exchange(text, text.substr(size)).substr(0, size);
+}
+
+/// Moves the groups after the first to `number`. They have three digits, or as in India two in all
+/// but the last.
+bool take_groups(std::string_view& text, std::string_view mark, plain_number& number) {
+  for (std::size_t inner_size = 0; take_prefix(text, mark);) {
+    const std::string_view group = take_leading_digits(text);
+    number.text += group;
+    if (!text.starts_with(mark)) return group.size() == 3;
+    if (inner_size == 0) inner_size = group.size() == 2 ? 2 : 3;
+    if (group.size() != inner_size) break;
+  }
+  return false;
+}
+
+/// A number too small for `Float` is 0, and one too large is none.
+template <class Float>
+bool parse_real(const std::string& text, Float& value) {
+  const std::errc status = parse_whole(text, value);
+  if (status != std::errc::result_out_of_range) return status == std::errc();
+  value = static_cast<Float>(std::strtod(text.c_str(), nullptr));
+  return std::isfinite(value);
+}
+
+/// 1,234 reads as a thousand or as one.
+bool needs_grouping_known(const plain_number& number, std::string_view text, char decimal_mark) {
+  return number.was_grouped && respelled(text, decimal_mark == '.' ? ',' : '.') &&
+         text.find_first_of(".,") != npos;
+}
+
+}  // namespace
+
+plain_number plain_number::without_zeros() const {
+  const std::size_t last = text.find_last_not_of('0');
+  return {last != npos && last != 0 && text[last] == '.' ? text.substr(0, last) : text,
+          was_grouped};
+}
+
+bool plain_number::is_beyond_f64() const {
+  std::uint64_t magnitude = 0;
+  return parse_whole(std::string_view(text).substr(text.starts_with('-') ? 1 : 0), magnitude) ==
+             std::errc() &&
+         static_cast<detail::wide_uint>(static_cast<double>(magnitude)) != magnitude;
+}
+
+std::optional<plain_number> respelled(std::string_view text, char decimal_mark) {
+  plain_number number;
+  if (take_prefix(text, "-") || take_prefix(text, "\u2212")) {
+    number.text = "-";
+  } else if (take_prefix(text, "+") && text.starts_with('-')) {
+    return std::nullopt;
+  }
+  const std::string_view other_mark = decimal_mark == '.' ? "," : ".";
+  const std::string_view leading = take_leading_digits(text);
+  number.text += leading;
+  if (!leading.empty() && leading.size() <= 3 && leading.front() != '0' && !text.empty()) {
+    const auto* found = std::ranges::find_if(
+        group_marks, [&](std::string_view mark) { return text.starts_with(mark); });
+    const std::string_view mark = found != group_marks.end() ? *found : other_mark;
+    number.was_grouped = text.starts_with(mark);
+    if (number.was_grouped && !take_groups(text, mark, number)) return std::nullopt;
+  }
+  if (text.starts_with(other_mark)) return std::nullopt;
+  if (take_prefix(text, {&decimal_mark, 1})) number.text += '.';
+  constexpr std::size_t longest_word = std::string_view("infinity").size();
+  if (text.size() > longest_word && text.find_first_not_of("0123456789eE+-") != npos)
+    return std::nullopt;
+  number.text += text;
+  double value = 0;
+  if (parse_whole(number.text, value) == std::errc::invalid_argument) return std::nullopt;
+  return number;
+}
+
+bool is_number(std::string_view text) { return respelled(text, '.') || respelled(text, ','); }
+
+std::optional<std::string> ornament_of(std::string_view text) {
+  const std::size_t first = text.find_first_of(decimal_digits);
+  const std::size_t end = text.find_last_of(decimal_digits) + 1;
+  if (first == npos || !is_number(text.substr(first, end - first))) return std::nullopt;
+  std::string around = std::string(text.substr(0, first)) + std::string(text.substr(end));
+  if (around == "()") return "brackets for a minus sign";
+  if (around == "-" && first == 0) return "its minus sign at the end";
+  for (const std::string_view plain : {" ", "-", "+", "(", ")", "\u00A0", "\u202F", "\u2212"}) {
+    for (std::size_t at = 0; (at = around.find(plain)) != npos;) around.erase(at, plain.size());
+  }
+  if (around == "%") return "a percent sign";
+  // The last four are the signs of Windows-1252.
+  constexpr std::array<std::string_view, 20> currencies{
+      "$",  "£",   "€",   "¥",   "¢",   "₹",   "₩",    "₽",    "₺",    "₪",
+      "R$", "US$", "USD", "EUR", "GBP", "CHF", "\xA3", "\x80", "\xA5", "\xA2"};
+  if (std::ranges::find(currencies, around) == currencies.end()) return std::nullopt;
+  return "the currency sign " + quote(around);
+}
+
+bool parse_number(std::string_view text, dtype type, number_style style, std::byte* out) {
+  const auto number = respelled(text, style.decimal_mark);
+  if (!number || (!style.groups && needs_grouping_known(*number, text, style.decimal_mark)))
+    return false;
+  if (detail::is_half(type)) {
+    double value = 0;
+    if (!parse_real(number->text, value)) return false;
+    const detail::half_format format = detail::format_of(type);
+    detail::store(out, 0, format.round(value));
+    return !std::isfinite(value) || std::isfinite(format.widen(format.round(value)));
+  }
+  return detail::with_type(type, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      return parse_whole(style.converts ? number->without_zeros().text : number->text,
+                         *detail::typed<T>(out)) == std::errc();
+    } else {
+      return (style.converts || !number->is_beyond_f64()) &&
+             parse_real(number->text, *detail::typed<T>(out));
+    }
+  });
+}
+
+std::string why_unreadable(std::string_view text, dtype type, number_style style) {
+  if (!is_number(text))
+    return fmt::format("{} has {}; remove that from the column", quote(text),
+                       ornament_of(text).value());
+  const auto number = respelled(text, style.decimal_mark);
+  if (!number || (!style.groups && needs_grouping_known(*number, text, style.decimal_mark))) {
+    return quote(text) +
+           " may have a decimal comma or a thousands separator; remove separators, or give "
+           "--decimal";
+  }
+  if (detail::is_float(type) && !style.converts && number->is_beyond_f64()) {
+    return fmt::format(
+        "the integer {} has no exact equal of type f64, which the column's fractions need; give "
+        "--value-type f64 to round it",
+        number->text);
+  }
+  if (double value = 0; !parse_real(number->text, value))
+    return quote(text) + " is too large for any type; correct it";
+  return fmt::format("{} is not a number of type {}; give a type that holds it", quote(text),
+                     name_of(type));
+}
+
+}  // namespace kvtool::io

@@ -1,0 +1,229 @@
+#include "io/text/row_parser.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "columns/elements.hpp"
+#include "io/source.hpp"
+#include "io/text/quick_numbers.hpp"
+
+namespace kvtool::io {
+namespace {
+
+using detail::is_text;
+
+template <class T>
+bool quick_number(std::string_view text, char decimal_mark, T& value) {
+  if constexpr (std::is_integral_v<T>) {
+    std::int64_t wide = 0;
+    const bool is_read = quick_integer(text, wide);
+    value = static_cast<T>(wide);
+    return is_read && std::in_range<T>(wide);
+  } else {
+    if constexpr (std::is_same_v<T, double>) {
+      if (quick_decimal(text, decimal_mark, value)) return true;
+    }
+    // A long integer has to be checked for whether it is rounded.
+    const char* end = text.data() + text.size();
+    if (decimal_mark != '.' || text.find('.') == npos) return false;
+    const auto [stop, status] = std::from_chars(text.data(), end, value);
+    return stop == end && status == std::errc();
+  }
+}
+
+std::string column_label(const text_column& chosen) {
+  return fmt::format("column {} ({})", chosen.index + 1, quote(chosen.name));
+}
+
+std::string why_missing(std::string_view text, const text_column& chosen) {
+  if (text.empty()) return "the number is missing; fill it in, or give --skip-missing";
+  if (chosen.role == column_role::value && !chosen.seen.has(cell_survey::sign::number)) {
+    return quote(text) +
+           " is not a number, and nor is any cell near it; choose the columns with --key and "
+           "--value";
+  }
+  return quote(text) + " is not a number; correct it, or give --skip-missing";
+}
+
+}  // namespace
+
+row_parser::row_parser(const text_columns& table)
+    : table_(table),
+      grid_(table.shape.slots),
+      storage_(table.chosen.size()),
+      columns_(storage_.size()) {
+  for (std::size_t i = 0; i < storage_.size(); ++i) {
+    if (is_text(table.chosen[i].type)) {
+      storage_[i].offsets.resize(grid_.capacity() + 1);
+    } else {
+      storage_[i].bytes.resize(grid_.capacity() * sizeof(std::int64_t));
+    }
+  }
+}
+
+piece_findings row_parser::parse(std::string_view text,
+                                 const std::function<void(const batch_view&)>& consume) {
+  const std::vector<text_column>& chosen = table_.chosen;
+  found_ = {};
+  if (table_.shape.syntax.json) found_.json_kinds.resize(chosen.size());
+  const auto read_numbers_of = [&](bool strict) {
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      if (!is_text(chosen[i].type) && chosen[i].is_strict == strict) read_numbers(i);
+    }
+  };
+  while (!text.empty()) {
+    split_records(text, table_.shape, grid_);
+    check_short_rows();
+    drop_skipped();
+    // Rows that are left out must go before their keys are judged.
+    for (read_numbers_of(false); !skipped_.empty(); read_numbers_of(false)) drop_skipped();
+    read_numbers_of(true);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      if (is_text(chosen[i].type)) read_strings(i);
+      if (found_.json_kinds.empty() || chosen[i].role != column_role::key) continue;
+      for (std::size_t row = 0; row < grid_.rows(); ++row)
+        found_.json_kinds[i].add_json_kind(grid_.slot(chosen[i].slot)[row]);
+    }
+    look_for_header();
+    if (grid_.rows() != 0) consume(columns_);
+  }
+  found_.swallowing_quote = std::exchange(grid_.swallowing_quote, nullptr);
+  return std::move(found_);
+}
+
+void row_parser::check_short_rows() {
+  const std::size_t width = table_.shape.slot_of.size();
+  for (const cell_grid::short_row& found : grid_.short_rows) {
+    if (table_.skips(grid_, found)) {
+      skip(found.row, [&] {
+        const char* start = grid_.start_of(found.row);
+        const cell& first = grid_.slot(table_.chosen.front().slot)[found.row];
+        return fmt::format("has {} of the {} cells{}", found.cells, width,
+                           first.raw.data() == start ? " and starts with " + quote(first.raw) : "");
+      });
+      continue;
+    }
+    // A lacking number is reported as any missing one is.
+    const auto lacks = [&](bool text) {
+      return std::ranges::any_of(table_.chosen, [&](const text_column& each) {
+        return each.index >= found.cells && (is_text(each.type) || each.is_strict) == text;
+      });
+    };
+    if (lacks(false) && !lacks(true)) continue;
+    throw text_problem(
+        grid_.start_of(found.row),
+        fmt::format("the row has {} cells and the first has {}; add the missing ones{}",
+                    found.cells, width,
+                    lacks(true) || found.cells == 1 ? ", or give --skip-missing" : ""));
+  }
+}
+
+void row_parser::read_numbers(std::size_t index) {
+  const text_column& chosen = table_.chosen[index];
+  const cell* cells = grid_.slot(chosen.slot);
+  std::byte* bytes = storage_[index].bytes.data();
+  const std::size_t rows = grid_.rows();
+  columns_[index] = {chosen.type, bytes, rows};
+  if (detail::is_half(chosen.type)) {
+    for (std::size_t row = 0; row < rows; ++row) read_any_number(chosen, row, bytes + 2 * row);
+    return;
+  }
+  detail::with_type(chosen.type, [&]<class T>(T) {
+    T* out = detail::typed<T>(bytes);
+    const char mark = chosen.style.decimal_mark;
+    for (std::size_t row = 0; row < rows; ++row) {
+      T value{};
+      if (quick_number(cells[row].raw, mark, value) && cells[row].kind != cell_kind::string)
+          [[likely]] {
+        out[row] = value;
+      } else {
+        read_any_number(chosen, row, bytes + sizeof(T) * row);
+      }
+    }
+  });
+}
+
+void row_parser::read_any_number(const text_column& chosen, std::size_t row, std::byte* out) {
+  const cell& found = grid_.slot(chosen.slot)[row];
+  const std::string_view text = trimmed(found.raw);
+  if (chosen.is_guessed && (chosen.is_strict || chosen.kind == value_kind::as_typed)) {
+    cell_survey alone;
+    alone.add(found);
+    if (chosen.is_strict
+            ? is_text(alone.key_type())
+            : alone.has(cell_survey::sign::padded) || alone.has(cell_survey::sign::beyond_64_bits))
+      throw wrong_guess();
+  }
+  if (parse_number(text, chosen.type, chosen.style, out)) return;
+  const bool missing = is_missing(text);
+  if (missing && table_.skip_missing && !chosen.is_strict) {
+    return skip(row, [&] {
+      return fmt::format("has {} in {}", text.empty() ? "nothing" : quote(text),
+                         column_label(chosen));
+    });
+  }
+  if (chosen.is_guessed && (!missing || chosen.kind != value_kind::number)) throw wrong_guess();
+  fail(chosen, row,
+       missing ? why_missing(text, chosen) : why_unreadable(text, chosen.type, chosen.style));
+}
+
+void row_parser::read_strings(std::size_t index) {
+  constexpr std::size_t short_bytes = 32;
+  static_assert(short_bytes <= text_padding);
+  const cell* cells = grid_.slot(table_.chosen[index].slot);
+  const std::size_t rows = grid_.rows();
+  std::int64_t* offsets = storage_[index].offsets.data();
+  std::size_t size = 0;
+  for (std::size_t row = 0; row < rows; ++row)
+    offsets[row + 1] = static_cast<std::int64_t>(size += cells[row].raw.size());
+  storage_[index].bytes.reserve(size + short_bytes);
+  char* chars = detail::typed<char>(storage_[index].bytes.data());
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::string_view text = cells[row].raw;
+    // A copy of a fixed size needs no call, and the next string overwrites the excess.
+    if (text.size() <= short_bytes) {
+      std::memcpy(chars + offsets[row], text.data(), short_bytes);
+    } else {
+      std::memcpy(chars + offsets[row], text.data(), text.size());
+    }
+  }
+  columns_[index] = {{chars, size}, offsets, rows};
+}
+
+void row_parser::skip(std::size_t row, const std::function<std::string()>& why) {
+  skipped_.resize(grid_.rows());
+  if (skipped_[row]) return;
+  skipped_[row] = true;
+  ++found_.skipped_rows;
+  if (found_.first_skipped != nullptr && found_.first_skipped < grid_.start_of(row)) return;
+  found_.first_skipped = grid_.start_of(row);
+  found_.why_skipped = why();
+}
+
+void row_parser::drop_skipped() {
+  if (!skipped_.empty()) grid_.drop(std::exchange(skipped_, {}));
+}
+
+void row_parser::look_for_header() {
+  const std::vector<text_column>& chosen = table_.chosen;
+  const auto is_string = [](const text_column& each) { return is_text(each.type); };
+  if (!table_.has_header_row || found_.repeated_header != nullptr ||
+      !std::ranges::all_of(chosen, is_string))
+    return;
+  for (std::size_t row = 0; row < grid_.rows(); ++row) {
+    if (std::ranges::all_of(chosen, [&](const text_column& each) {
+          const std::string_view text = grid_.slot(each.slot)[row].raw;
+          return !text.empty() && text == each.name;
+        })) {
+      found_.repeated_header = grid_.start_of(row);
+      return;
+    }
+  }
+}
+
+void row_parser::fail(const text_column& chosen, std::size_t row, const std::string& cause) const {
+  throw text_problem(grid_.start_of(row), column_label(chosen) + ": " + cause);
+}
+
+}  // namespace kvtool::io

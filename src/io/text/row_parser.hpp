@@ -1,0 +1,56 @@
+// One thread's way from text to columns, a cacheful of rows at a time.
+#pragma once
+
+#include <functional>
+
+#include "io/text/text_columns.hpp"
+
+namespace kvtool::io {
+
+/// What a piece of text has shown beside its rows. The places are null, or the first in the piece.
+struct piece_findings {
+  std::uint64_t skipped_rows = 0;
+  const char* first_skipped = nullptr;
+  std::string why_skipped;
+  const char* repeated_header = nullptr;
+  const char* swallowing_quote = nullptr;
+  /// For each key of a JSON text.
+  std::vector<cell_survey> json_kinds;
+};
+
+class row_parser {
+ public:
+  explicit row_parser(const text_columns& table);
+
+  /// `text` is whole records. The rows last only while `consume` runs. Throws text_problem and
+  /// wrong_guess.
+  piece_findings parse(std::string_view text,
+                       const std::function<void(const batch_view&)>& consume);
+
+ private:
+  struct storage {
+    detail::host_memory bytes;
+    std::vector<std::int64_t> offsets;
+  };
+
+  void check_short_rows();
+  /// Marks the rows that have no number, if those are to be skipped.
+  void read_numbers(std::size_t index);
+  /// For a cell that the quick readers refuse.
+  void read_any_number(const text_column& chosen, std::size_t row, std::byte* out);
+  void read_strings(std::size_t index);
+  void skip(std::size_t row, const std::function<std::string()>& why);
+  void drop_skipped();
+  void look_for_header();
+  [[noreturn]] void fail(const text_column& chosen, std::size_t row,
+                         const std::string& cause) const;
+
+  const text_columns& table_;
+  cell_grid grid_;
+  std::vector<storage> storage_;
+  batch_view columns_;
+  std::vector<bool> skipped_;
+  piece_findings found_;
+};
+
+}  // namespace kvtool::io

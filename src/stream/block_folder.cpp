@@ -1,0 +1,180 @@
+#include "stream/block_folder.hpp"
+
+#include "base/parallel.hpp"
+#include "columns/select_rows.hpp"
+#include "columns/string_layout.hpp"
+
+namespace kvtool::detail::stream {
+namespace {
+
+/// Enough to show a few thousand keys, and little to sort if they never come again.
+constexpr std::size_t first_block_bytes = std::size_t{1} << 18;
+/// Enough that waiting for the slowest thread is little of a block's time.
+constexpr std::size_t block_bytes_per_thread = std::size_t{2} << 20;
+/// Beyond this the states are so far out of the cache that sorting the rows is as fast.
+constexpr std::size_t most_dictionary_keys = std::size_t{1} << 20;
+/// A dictionary up to this size is rebuilt in about a millisecond.
+constexpr std::size_t small_dictionary_keys = std::size_t{1} << 13;
+constexpr std::size_t index_bytes_per_key = 128;
+
+}  // namespace
+
+block_folder::block_folder(aggregator& totals, bool uses_dictionary)
+    : totals_(totals),
+      workers_(most_threads()),
+      most_keys_(uses_dictionary
+                     ? std::min(most_dictionary_keys,
+                                totals.runs.room().held_bytes() /
+                                    (index_bytes_per_key +
+                                     workers_.size() *
+                                         (totals.runs.rule().width() * sizeof(count_type) + 1)))
+                     : 0),
+      is_learning_(most_keys_ != 0) {}
+
+std::size_t block_folder::block_bytes() const {
+  // A cell of two bytes may become ten, and must then fit the room for a batch several times over.
+  return std::min(totals_.runs.room().bytes / 64,
+                  has_started_ ? workers_.size() * block_bytes_per_thread : first_block_bytes);
+}
+
+void block_folder::add(std::size_t worker, const batch_view& rows) {
+  worker_state& own = workers_[worker];
+  const std::size_t size = rows.front().size();
+  own.new_rows += size;
+  own.missed_rows.clear();
+  if (dictionary_) {
+    const fold_rule& rule = totals_.runs.rule();
+    const std::size_t absent = dictionary_->size();
+    if (own.is_met.empty()) {
+      own.states = column(fold_rule::state_type, (absent + 1) * rule.width());
+      std::fill_n(own.states.as<count_type>(), own.states.size(), 0);
+      own.is_met.resize(absent + 1);
+    }
+    own.places.resize(size);
+    dictionary_->find(rows.front(), own.places.data());
+    rule.fold(own.states.bytes(), own.places, {rows.begin() + 1, rows.end()});
+    std::uint8_t* is_met = own.is_met.data();
+    for (const std::uint32_t place : own.places) is_met[place] = 1;
+    if (std::exchange(is_met[absent], 0) == 0) return;
+    for (std::size_t row = 0; row < size; ++row) {
+      if (own.places[row] == absent) own.missed_rows.push_back(static_cast<std::int64_t>(row));
+    }
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i == own.missed.size()) own.missed.emplace_back(rows[i].type(), 0);
+    own.missed[i].append(dictionary_ ? gather(rows[i], own.missed_rows).view() : rows[i]);
+  }
+}
+
+std::size_t block_folder::settle() {
+  has_started_ = true;
+  std::size_t added = 0;
+  std::size_t misses = 0;
+  std::size_t missed_bytes = 0;
+  for (worker_state& each : workers_) {
+    added += std::exchange(each.new_rows, 0);
+    misses += each.missed.empty() ? 0 : each.missed.front().size() - each.offered;
+    for (const column& rows : each.missed) missed_bytes += footprint(rows);
+  }
+  rows_ += added;
+  const std::size_t known = dictionary_ ? dictionary_->size() : 0;
+  if (is_learning_ && misses > known && (known < small_dictionary_keys || 16 * misses > rows_))
+    learn(misses);
+  if (missed_bytes > totals_.runs.room().bytes / 8) hand_over_misses();
+  return added;
+}
+
+void block_folder::learn(std::size_t misses) {
+  const std::size_t hits = rows_ - misses;
+  const std::size_t known = dictionary_ ? dictionary_->size() : 0;
+  // Were all keys equally likely, there would be this many.
+  const double likely_keys =
+      static_cast<double>(known) * static_cast<double>(rows_) / static_cast<double>(hits + 1);
+  column keys;
+  is_learning_ = likely_keys <= static_cast<double>(most_keys_);
+  if (is_learning_) {
+    batch_view parts;
+    if (dictionary_) parts.push_back(dictionary_->keys());
+    for (worker_state& each : workers_) {
+      if (each.missed.empty()) continue;
+      const column_view all = each.missed.front();
+      parts.push_back(all.slice(each.offered, all.size() - each.offered));
+      each.offered = all.size();
+    }
+    keys = host::histogram(concatenate(parts).view(), input_order::any, backend::cpu).keys;
+    is_learning_ =
+        keys.size() <= most_keys_ && footprint(keys) <= totals_.runs.room().held_bytes() / 4;
+  }
+  // One that can grow no further stays for as long as a fair part of the rows hit it.
+  if (!is_learning_ && 8 * hits >= rows_) return;
+  hand_over_states();
+  dictionary_.reset();
+  rows_ = 0;
+  if (!is_learning_) return;
+  const std::size_t cells = std::min(std::max(std::size_t{1} << 18, 8 * keys.size()),
+                                     totals_.runs.room().held_bytes() / 16);
+  dictionary_.emplace(std::move(keys), cells);
+  totals_.note("folded-blocks");
+}
+
+void block_folder::hand_over_states() {
+  std::vector<worker_state*> active;
+  for (worker_state& each : workers_) {
+    if (!each.is_met.empty()) active.push_back(&each);
+  }
+  if (active.empty()) return;
+  std::vector<std::int64_t> met;
+  for (std::size_t entry = 0; entry < dictionary_->size(); ++entry) {
+    if (std::ranges::any_of(active,
+                            [=](const worker_state* each) { return each->is_met[entry] != 0; }))
+      met.push_back(static_cast<std::int64_t>(entry));
+  }
+  const fold_rule& rule = totals_.runs.rule();
+  const std::size_t stride = rule.width() * sizeof(count_type);
+  column states(fold_rule::state_type, met.size() * rule.width());
+  constexpr std::size_t piece_keys = 2048;
+  parallel_for(divide_up(met.size(), piece_keys), [&](std::size_t piece) {
+    const std::size_t first = piece * piece_keys;
+    const std::size_t end = std::min(met.size(), first + piece_keys);
+    std::fill(states.bytes() + first * stride, states.bytes() + end * stride, std::byte{});
+    for (worker_state* each : active) {
+      for (std::size_t i = first; i < end; ++i)
+        rule.add_state(states.bytes() + i * stride, each->states.bytes() + met[i] * stride);
+    }
+  });
+  for (worker_state* each : active) {
+    each->states = {};
+    each->is_met.clear();
+  }
+  totals_.runs.make_room();
+  totals_.runs.add({gather(dictionary_->keys(), met), std::move(states)});
+}
+
+void block_folder::hand_over_misses() {
+  batch all;
+  for (std::size_t i = 0;; ++i) {
+    batch_view parts;
+    for (const worker_state& each : workers_) {
+      if (i < each.missed.size()) parts.push_back(each.missed[i]);
+    }
+    if (parts.empty()) break;
+    all.push_back(concatenate(parts));
+    for (worker_state& each : workers_) {
+      if (i < each.missed.size()) each.missed[i] = {};
+    }
+  }
+  for (worker_state& each : workers_) {
+    each.missed.clear();
+    each.offered = 0;
+  }
+  rows_ = 0;
+  if (!all.empty()) totals_.add(view_of(all));
+}
+
+void block_folder::finish() {
+  hand_over_states();
+  dictionary_.reset();
+  hand_over_misses();
+}
+
+}  // namespace kvtool::detail::stream
