@@ -215,11 +215,12 @@ TEST_P(HostGroupBy, RowsOfValuesAreReducedSubtractedAndExpanded) {
 TEST(HalfFormat, EveryValueSurvivesAndTiesGoToEven) {
   for (const dtype type : {dtype::f16, dtype::bf16}) {
     const detail::half_format format = detail::format_of(type);
-    for (u16 bits = 0; bits < format.infinity(); ++bits) {
+    const auto infinity = static_cast<u16>(format.infinity());
+    for (u16 bits = 0; bits < infinity; ++bits) {
       const double value = format.widen(bits);
       ASSERT_EQ(format.round(value), bits);
       ASSERT_EQ(format.round(-value), bits | 0x8000);
-      const bool is_greatest = bits + 1U == format.infinity();
+      const bool is_greatest = bits + 1 == infinity;
       const double next = is_greatest ? 2 * value - format.widen(bits - 1) : format.widen(bits + 1);
       const double tie = (value + next) / 2;
       ASSERT_EQ(format.round(tie), bits + bits % 2);
