@@ -9,7 +9,7 @@ import kvtool
 
 
 @pytest.mark.parametrize("op", ["count", "sum", "min", "max", "mean"])
-@pytest.mark.parametrize("key_type", ["i8", "f4", "U5", "M8[s]"])
+@pytest.mark.parametrize("key_type", ["i8", "f2", "U5", "M8[s]"])
 def test_batches_spills_and_pickles_change_no_bit(op, key_type, tmp_path):
     keys = np.random.default_rng(1).integers(5000, size=20000).astype(key_type)
     amounts = support.values(len(keys), np.float16 if key_type == "f2" else np.float64)
