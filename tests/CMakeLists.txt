@@ -23,17 +23,22 @@ add_dependencies(kvtool-tests kvtool-cli)
 if(TARGET kvtool-mpi)
   add_dependencies(kvtool-tests kvtool-mpi)
 endif()
-set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
+set(on_openmp support/thrust_openmp.cpp thrust/openmp_test.cpp thrust/openmp_groups_test.cpp)
+set_source_files_properties(${on_openmp} PROPERTIES
   COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+# These are slow to compile and quick to run.
+set_source_files_properties(thrust/openmp_groups_test.cpp PROPERTIES COMPILE_FLAGS -O0)
 if(KVTOOL_SANITIZE)
   # Thrust passes its system tags as references to null. ASan still catches a real access.
-  set_source_files_properties(support/thrust_openmp.cpp thrust/openmp_test.cpp PROPERTIES
+  set_source_files_properties(${on_openmp} PROPERTIES
                               COMPILE_OPTIONS -fno-sanitize=null,object-size)
 endif()
 if(NOT KVTOOL_THRUST_DIR STREQUAL "/usr/include")
   target_include_directories(kvtool-tests SYSTEM PRIVATE
                              $<$<COMPILE_LANGUAGE:CXX>:${KVTOOL_THRUST_DIR}>)
 endif()
+# For the 16-bit floats, which the OpenMP system takes too.
+target_include_directories(kvtool-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 # Tests run side by side, so a thread that waits must not spin.
 gtest_discover_tests(kvtool-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
@@ -52,6 +57,8 @@ if(KVTOOL_HAS_CUDA)
   kvtool_target_defaults(kvtool-large-tests)
   target_link_libraries(kvtool-large-tests PRIVATE kvtool::kvtool GTest::gtest_main)
   gtest_discover_tests(kvtool-large-tests DISCOVERY_MODE PRE_TEST PROPERTIES RUN_SERIAL ON)
+  add_test(NAME Mistakes.EachGivesOneError
+           COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/mistakes/check.sh ${CMAKE_CUDA_COMPILER})
 endif()
 
 add_subdirectory(release)

@@ -3,6 +3,7 @@
 
 #include <kvtool/detail/pipeline/dense_histogram.hpp>
 #include <kvtool/options.hpp>
+#include <kvtool/rows.hpp>
 #include <kvtool/types.hpp>
 
 namespace kvtool {
@@ -21,7 +22,7 @@ template <class Container>
 detail::vector_like<Container, count_type> dense_histogram(const Container& keys,
                                                            const dense_options& options = {}) {
   detail::vector_like<Container, count_type> counts;
-  detail::system_t<Container> policy;
+  auto policy = detail::policy_for(keys);
   detail::run_dense_histogram(policy, keys.begin(), keys.size(), detail::to_vector(counts),
                               options);
   return counts;

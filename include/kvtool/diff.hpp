@@ -5,6 +5,7 @@
 #include <kvtool/detail/pipeline/diff.hpp>
 #include <kvtool/key_order.hpp>
 #include <kvtool/options.hpp>
+#include <kvtool/rows.hpp>
 #include <kvtool/types.hpp>
 
 #include <thrust/pair.h>
@@ -24,7 +25,8 @@ thrust::pair<KeysOut, ValuesOut> diff(const detail::policy_base<Policy>& policy,
       detail::keyed(a_first, a_values, detail::rows_between(a_first, a_last)),
       detail::keyed(b_first, b_values, detail::rows_between(b_first, b_last)),
       detail::to_iterator(keys_out), detail::to_iterator(values_out), options, less);
-  return {detail::advanced(keys_out, rows), detail::advanced(values_out, rows)};
+  return {detail::past_rows(keys_out, rows, a_first),
+          detail::past_rows(values_out, rows, a_values)};
 }
 
 template <class AKeys, class AValues, class BKeys, class BValues,
@@ -32,11 +34,11 @@ template <class AKeys, class AValues, class BKeys, class BValues,
 auto diff(const AKeys& a_keys, const AValues& a_values, const BKeys& b_keys,
           const BValues& b_values, const diff_options& options = {}, Compare less = {}) {
   using value =
-      detail::common_difference_t<typename AValues::value_type, typename BValues::value_type>;
+      detail::common_difference_t<detail::iterator_t<AValues>, detail::iterator_t<BValues>>;
   detail::require_same_size(a_keys.size(), a_values.size());
   detail::require_same_size(b_keys.size(), b_values.size());
-  table<detail::vector_like<AKeys, Key>, detail::vector_like<AKeys, value>> result;
-  detail::system_t<AKeys> policy;
+  detail::table_like<AKeys, Key, value> result;
+  auto policy = detail::policy_for(a_keys, a_values, b_keys, b_values);
   detail::run_diff(policy, detail::keyed(a_keys.begin(), a_values.begin(), a_keys.size()),
                    detail::keyed(b_keys.begin(), b_values.begin(), b_keys.size()),
                    detail::to_vector(result.keys), detail::to_vector(result.values), options, less);

@@ -3,6 +3,7 @@
 
 #include <kvtool/detail/pipeline/expand.hpp>
 #include <kvtool/key_order.hpp>
+#include <kvtool/rows.hpp>
 
 #include <memory>
 
@@ -14,9 +15,10 @@ inline namespace KVTOOL_SYSTEM {
 template <class Policy, class Values, class Counts, class Out>
 Out expand(const detail::policy_base<Policy>& policy, Values first, Values last, Counts counts,
            Out out) {
-  return detail::advanced(
-      out, detail::run_expand(detail::policy_of(policy), first, detail::rows_between(first, last),
-                              counts, detail::to_iterator(out)));
+  const std::size_t rows =
+      detail::run_expand(detail::policy_of(policy), first, detail::rows_between(first, last),
+                         counts, detail::to_iterator(out));
+  return detail::past_rows(out, rows, first);
 }
 
 template <class Values, class Counts>
@@ -24,7 +26,7 @@ detail::vector_like<Values, typename Values::value_type> expand(const Values& va
                                                                 const Counts& counts) {
   detail::require_same_size(values.size(), counts.size());
   detail::vector_like<Values, typename Values::value_type> result;
-  detail::system_t<Values> policy;
+  auto policy = detail::policy_for(values, counts);
   detail::run_expand(policy, values.begin(), values.size(), counts.begin(),
                      detail::to_vector(result));
   return result;
@@ -43,7 +45,8 @@ class expansion {
   template <class Counts>
   expansion(const Policy& policy, Values values, std::size_t rows, Counts counts)
       : values_(values) {
-    detail::public_call("lazy_expand", [&] {
+    detail::require_no_matrix<Values>();
+    detail::public_call(detail::policy_of(policy), "lazy_expand", [&] {
       totals_ = std::make_unique<totals>(policy, rows);
       size_ = detail::scan_counts(totals_->policy, counts, rows, detail::raw(totals_->ends));
     });
@@ -79,7 +82,7 @@ expansion<Policy, Values> lazy_expand(const detail::policy_base<Policy>& policy,
 template <class Values, class Counts>
 auto lazy_expand(const Values& values, const Counts& counts) {
   detail::require_same_size(values.size(), counts.size());
-  return kvtool::lazy_expand(detail::system_t<Values>(), values.begin(), values.end(),
+  return kvtool::lazy_expand(detail::policy_for(values, counts), values.begin(), values.end(),
                              counts.begin());
 }
 
@@ -107,7 +110,7 @@ detail::vector_like<Keys, typename Values::value_type> expand_by_key(
     const typename Values::value_type& fill = {}, Compare less = {}) {
   detail::require_same_size(keys.size(), values.size());
   detail::vector_like<Keys, typename Values::value_type> result;
-  detail::system_t<Keys> policy;
+  auto policy = detail::policy_for(keys, values, rows);
   detail::run_expand_by_key(policy, keys.begin(), keys.size(), values.begin(), rows.begin(),
                             rows.size(), detail::to_vector(result), fill, less);
   return result;

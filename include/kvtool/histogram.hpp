@@ -4,6 +4,7 @@
 #include <kvtool/detail/pipeline/histogram.hpp>
 #include <kvtool/key_order.hpp>
 #include <kvtool/options.hpp>
+#include <kvtool/rows.hpp>
 #include <kvtool/types.hpp>
 
 #include <thrust/pair.h>
@@ -22,15 +23,16 @@ thrust::pair<KeysOut, CountsOut> histogram(const detail::policy_base<Policy>& po
   const std::size_t rows = detail::run_histogram(
       detail::policy_of(policy), first, detail::rows_between(first, last),
       detail::to_iterator(keys_out), detail::to_iterator(counts_out), order, less);
-  return {detail::advanced(keys_out, rows), detail::advanced(counts_out, rows)};
+  return {detail::past_rows(keys_out, rows, first), detail::advanced(counts_out, rows)};
 }
 
 template <class Container, class Key = typename Container::value_type,
           class Compare = key_less<Key>>
-table<detail::vector_like<Container, Key>, detail::vector_like<Container, count_type>> histogram(
-    const Container& keys, input_order order = input_order::any, Compare less = {}) {
-  table<detail::vector_like<Container, Key>, detail::vector_like<Container, count_type>> result;
-  detail::system_t<Container> policy;
+detail::table_like<Container, Key, count_type> histogram(const Container& keys,
+                                                         input_order order = input_order::any,
+                                                         Compare less = {}) {
+  detail::table_like<Container, Key, count_type> result;
+  auto policy = detail::policy_for(keys);
   detail::run_histogram(policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
                         detail::to_vector(result.values), order, less);
   return result;

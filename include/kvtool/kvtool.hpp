@@ -13,9 +13,11 @@
 #include <kvtool/dense_histogram.hpp>
 #include <kvtool/diff.hpp>
 #include <kvtool/expand.hpp>
+#include <kvtool/group_by.hpp>
 #include <kvtool/histogram.hpp>
 #include <kvtool/merge.hpp>
 #include <kvtool/reduce.hpp>
+#include <kvtool/rows.hpp>
 #include <kvtool/sorted_map.hpp>
 #include <kvtool/unique.hpp>
 #endif

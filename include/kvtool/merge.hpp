@@ -3,6 +3,7 @@
 #pragma once
 
 #include <kvtool/detail/pipeline/merge.hpp>
+#include <kvtool/rows.hpp>
 
 #include <thrust/pair.h>
 
@@ -25,7 +26,7 @@ thrust::pair<KeysOut, ValuesOut> merge(const detail::policy_base<Policy>& policy
       detail::keyed(b_first, b_values, detail::rows_between(b_first, b_last)),
       detail::to_iterator(keys_out), detail::to_iterator(values_out),
       detail::combine_sides<decltype(a_fill), Operation>{operation, a_fill, b_fill}, options, less);
-  return {detail::advanced(keys_out, rows), detail::advanced(values_out, rows)};
+  return {detail::past_rows(keys_out, rows, a_first), detail::advanced(values_out, rows)};
 }
 
 template <class AKeys, class AValues, class BKeys, class BValues, class Operation,
@@ -39,9 +40,8 @@ auto merge(const AKeys& a_keys, const AValues& a_values, const BKeys& b_keys,
   using combiner = detail::combine_sides<decltype(a_fill), Operation>;
   detail::require_same_size(a_keys.size(), a_values.size());
   detail::require_same_size(b_keys.size(), b_values.size());
-  table<detail::vector_like<AKeys, Key>, detail::vector_like<AKeys, typename combiner::result>>
-      result;
-  detail::system_t<AKeys> policy;
+  detail::table_like<AKeys, Key, typename combiner::result> result;
+  auto policy = detail::policy_for(a_keys, a_values, b_keys, b_values);
   detail::run_merge(policy, detail::keyed(a_keys.begin(), a_values.begin(), a_keys.size()),
                     detail::keyed(b_keys.begin(), b_values.begin(), b_keys.size()),
                     detail::to_vector(result.keys), detail::to_vector(result.values),

@@ -3,14 +3,16 @@
 
 #include <kvtool/detail/pipeline/reduce.hpp>
 #include <kvtool/reduce_op.hpp>
+#include <kvtool/rows.hpp>
 
 #include <thrust/pair.h>
 
 namespace kvtool {
 inline namespace KVTOOL_SYSTEM {
 
-/// `operation` is kvtool::sum, min, max, mean or count, or any associative functor. A functor meets
-/// a key's values in their input order. Returns the ends of both outputs.
+/// `operation` is kvtool::sum, min, max, mean, count, first, last, stddev, median or distinct, or
+/// any associative functor, which meets a key's values in their input order. Returns the ends of
+/// both outputs.
 template <class Policy, class Keys, class Values, class KeysOut, class ValuesOut, class Operation,
           class Compare = key_less<detail::value_t<Keys>>>
 thrust::pair<KeysOut, ValuesOut> reduce(const detail::policy_base<Policy>& policy, Keys first,
@@ -20,17 +22,17 @@ thrust::pair<KeysOut, ValuesOut> reduce(const detail::policy_base<Policy>& polic
   const std::size_t rows = detail::run_reduce(
       detail::policy_of(policy), first, detail::rows_between(first, last), values,
       detail::to_iterator(keys_out), detail::to_iterator(values_out), operation, order, less);
-  return {detail::advanced(keys_out, rows), detail::advanced(values_out, rows)};
+  return {detail::past_rows(keys_out, rows, first), detail::past_rows(values_out, rows, values)};
 }
 
 template <class Keys, class Values, class Operation, class Key = typename Keys::value_type,
           class Compare = key_less<Key>, class = detail::iterator_t<Keys>>
 auto reduce(const Keys& keys, const Values& values, Operation operation,
             input_order order = input_order::any, Compare less = {}) {
-  using value = typename detail::reduce_traits<Operation, typename Values::value_type>::result;
+  using value = detail::reduced_t<Operation, detail::iterator_t<Values>>;
   detail::require_same_size(keys.size(), values.size());
-  table<detail::vector_like<Keys, Key>, detail::vector_like<Keys, value>> result;
-  detail::system_t<Keys> policy;
+  detail::table_like<Keys, Key, value> result;
+  auto policy = detail::policy_for(keys, values);
   detail::run_reduce(policy, keys.begin(), keys.size(), values.begin(),
                      detail::to_vector(result.keys), detail::to_vector(result.values), operation,
                      order, less);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kvtool/detail/map/map_batches.hpp>
+#include <kvtool/detail/pipeline/containers.hpp>
 #include <kvtool/map_view.hpp>
 
 #include <thrust/set_operations.h>
@@ -62,6 +63,7 @@ class sorted_map {
 
   template <class Keys, class Values, class = detail::iterator_t<Keys>>
   sorted_map(const Keys& keys, const Values& values, duplicates rule = duplicates::keep_last) {
+    detail::require_reachable<Policy, Keys, Values>();
     detail::require_same_size(keys.size(), values.size());
     assign(keys.begin(), keys.end(), values.begin(), rule == duplicates::keep_last);
   }
@@ -77,7 +79,7 @@ class sorted_map {
   /// The rows whose keys are in [low, high).
   [[nodiscard]] row_span range(const Key& low, const Key& high) const {
     const auto row_of = [&](const Key& key) {
-      return detail::public_call("sorted_map::range", [&] {
+      return detail::public_call(policy_, "sorted_map::range", [&] {
         return detail::fetch(policy_,
                              detail::by_row(detail::row_of_key<view_type, Key>{view(), key}));
       });
@@ -94,6 +96,7 @@ class sorted_map {
 
   template <class Keys, class = detail::iterator_t<Keys>>
   [[nodiscard]] vector<Keys, Value> find(const Keys& wanted, const Value& fallback = {}) const {
+    detail::require_reachable<Policy, Keys>();
     auto found = sized<vector<Keys, Value>>(wanted.size());
     find(wanted.begin(), wanted.end(), found.begin(), fallback);
     return found;
@@ -109,6 +112,7 @@ class sorted_map {
   template <class Keys>
   [[nodiscard]] lookup_result<vector<Keys, Value>, vector<Keys, std::uint8_t>> find_with_flags(
       const Keys& wanted) const {
+    detail::require_reachable<Policy, Keys>();
     auto found = sized<vector<Keys, Value>>(wanted.size());
     auto flags = sized<vector<Keys, std::uint8_t>>(wanted.size());
     find_with_flags(wanted.begin(), wanted.end(), found.begin(), flags.begin());
@@ -122,6 +126,7 @@ class sorted_map {
 
   template <class Keys>
   [[nodiscard]] vector<Keys, std::uint8_t> contains(const Keys& wanted) const {
+    detail::require_reachable<Policy, Keys>();
     auto flags = sized<vector<Keys, std::uint8_t>>(wanted.size());
     contains(wanted.begin(), wanted.end(), flags.begin());
     return flags;
@@ -135,6 +140,7 @@ class sorted_map {
 
   template <class Keys, class Values>
   void insert_or_assign(const Keys& keys, const Values& values) {
+    detail::require_reachable<Policy, Keys, Values>();
     detail::require_same_size(keys.size(), values.size());
     insert_or_assign(keys.begin(), keys.end(), values.begin());
   }
@@ -148,7 +154,8 @@ class sorted_map {
     change(rows, [&](storage& batch) {
       const std::size_t size =
           detail::run_reduce(policy_, first, rows,
-                             thrust::make_transform_iterator(values, detail::convert_to<Value>()),
+                             thrust::make_transform_iterator(
+                                 values, detail::convert_from<Value, detail::value_t<Values>>()),
                              detail::to_iterator(batch.keys()), detail::to_iterator(batch.values()),
                              operation, input_order::any, less_);
       thrust::transform(
@@ -160,6 +167,7 @@ class sorted_map {
 
   template <class Keys, class Values, class Operation>
   void insert_or_reduce(const Keys& keys, const Values& values, Operation operation) {
+    detail::require_reachable<Policy, Keys, Values>();
     detail::require_same_size(keys.size(), values.size());
     insert_or_reduce(keys.begin(), keys.end(), values.begin(), operation);
   }
@@ -171,7 +179,7 @@ class sorted_map {
     const std::size_t rows = detail::rows_between(first, last);
     const std::size_t before = size();
     if (rows == 0 || before == 0) return 0;
-    detail::public_call("sorted_map::erase", [&] {
+    detail::public_call(policy_, "sorted_map::erase", [&] {
       detail::temporary<Key, Policy> doomed(policy_, rows);
       detail::copy_keys(policy_, first, rows, detail::raw(doomed));
       detail::sort_keys(policy_, detail::raw(doomed), rows, detail::sort_order<Policy, Key>(less_));
@@ -190,19 +198,21 @@ class sorted_map {
 
   template <class Keys>
   std::size_t erase(const Keys& keys) {
+    detail::require_reachable<Policy, Keys>();
     return erase(keys.begin(), keys.end());
   }
 
  private:
   template <class Keys>
   static constexpr void require_key_type() {
-    static_assert(!std::is_arithmetic_v<Key> || std::is_same_v<Key, detail::value_t<Keys>>,
+    static_assert(!detail::is_number_v<Key> || std::is_same_v<Key, detail::value_t<Keys>>,
                   "these keys have another type than the map's, and converting could change them");
   }
 
   template <class Vector>
-  static Vector sized(std::size_t rows) {
-    return detail::public_call("sorted_map::find", [&] { return Vector(rows); });
+  [[nodiscard]] Vector sized(std::size_t rows) const {
+    return detail::public_call(policy_, "sorted_map::find",
+                               [&] { return detail::unfilled<Vector>(rows); });
   }
 
   [[nodiscard]] detail::map_layout<Key, Value, Compare> layout() const {
@@ -214,17 +224,23 @@ class sorted_map {
   template <class Keys, class Out, class Function>
   Out each_key(Keys first, Keys last, Out out, Function function) const {
     require_key_type<Keys>();
-    return detail::public_call(
-        "sorted_map::find", [&] { return thrust::transform(policy_, first, last, out, function); });
+    return detail::public_call(policy_, "sorted_map::find", [&] {
+      return thrust::transform(policy_, first, last, out, function);
+    });
   }
 
   template <class Keys, class Values>
   void assign(Keys first, Keys last, Values values, bool keep_last) {
     require_key_type<Keys>();
+    detail::require_no_matrix<Keys, Values>();
     const std::size_t rows = detail::rows_between(first, last);
     change(rows, [&](storage& batch) {
-      return detail::one_row_per_key(policy_, first, rows, values, keep_last, batch.keys(),
-                                     batch.values(), less_);
+      const auto keep = [&](auto which) {
+        return detail::run_reduce(policy_, first, rows, values, detail::to_iterator(batch.keys()),
+                                  detail::to_iterator(batch.values()), which, input_order::any,
+                                  less_);
+      };
+      return keep_last ? keep(kvtool::last) : keep(kvtool::first);
     });
   }
 
@@ -233,7 +249,7 @@ class sorted_map {
   template <class Prepare>
   void change(std::size_t rows, Prepare prepare) {
     if (rows == 0) return;
-    detail::public_call("sorted_map::insert", [&] {
+    detail::public_call(policy_, "sorted_map::insert", [&] {
       auto next = std::make_unique<storage>(policy_, rows, less_);
       std::size_t next_size = prepare(*next);
       if (!empty() || next_size < rows / 2) {

@@ -66,6 +66,12 @@ void fail_in_every_operation(const Policy& policy, Allocator& memory, const data
     kvtool::merge(policy, first, last, values, first + 1, last, values, keys_out.begin(),
                   out.begin(), thrust::plus<i64>());
   });
+  each("group by", [&] {
+    const auto groups = group_by(policy, first, last);
+    groups.order(out.begin());
+    groups.reduce(values, out.begin(), kvtool::distinct);
+    groups.expand(values, out.begin());
+  });
   EXPECT_GT(memory.allocations, before + 26);
   EXPECT_EQ(memory.held, 0U);
 }

@@ -9,25 +9,10 @@
 #include <thrust/iterator/discard_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 
-#include "support/backends.hpp"
-#include "support/columns.hpp"
+#include "thrust/vectors.hpp"
 
 namespace kvtool::test {
 inline namespace KVTOOL_SYSTEM {
-
-using testing::ElementsAre;
-
-template <class T>
-thrust::device_vector<T> device(std::initializer_list<T> elements) {
-  return {elements.begin(), elements.end()};
-}
-
-template <class T>
-std::vector<T> host_copy(const thrust::device_vector<T>& elements) {
-  std::vector<T> copy(elements.size());
-  thrust::copy(elements.begin(), elements.end(), copy.begin());
-  return copy;
-}
 
 struct tenor {
   int months;

@@ -8,12 +8,10 @@
 #include <kvtool/key_order.hpp>
 
 #include <thrust/copy.h>
-#include <thrust/functional.h>
 #include <thrust/memory.h>
 #include <thrust/type_traits/is_contiguous_iterator.h>
 
 #include <cstddef>
-#include <optional>
 #include <type_traits>
 
 namespace kvtool::detail {
@@ -21,11 +19,23 @@ inline namespace KVTOOL_SYSTEM {
 
 /// Whether the tuned engine serves elements of these types under this policy.
 template <class Policy, class... Ts>
-inline constexpr bool is_tuned_v = is_cuda_v<Policy> && (is_numeric_v<Ts> && ...);
+inline constexpr bool is_tuned_v = is_cuda_v<Policy> && (has_dtype_v<Ts> && ...);
 
 template <class Iterator>
 auto* address_of(Iterator contiguous) {
   return thrust::raw_pointer_cast(&*contiguous);
+}
+
+/// Whether `Iterator` walks over `T`s that lie side by side in memory.
+template <class Iterator, class T>
+constexpr bool is_array_of() {
+  if constexpr (!thrust::is_contiguous_iterator<Iterator>::value) {
+    return false;
+  } else if constexpr (has_dtype_v<T> && has_dtype_v<value_t<Iterator>>) {
+    return dtype_of<T>() == dtype_of<value_t<Iterator>>();
+  } else {
+    return std::is_same_v<T, value_t<Iterator>>;
+  }
 }
 
 template <class Policy>
@@ -66,90 +76,114 @@ class policy_call final : public scratch_resource {
   Policy& policy_;
 };
 
-template <class Policy, class Iterator, class T = value_t<Iterator>>
+/// A column or a matrix, as the engine reads it.
+template <class Policy, class Iterator>
 class staged_input {
+  using cell = cell_t<Iterator>;
+
  public:
   staged_input([[maybe_unused]] Policy& policy, Iterator first, std::size_t rows)
-      : view_(static_cast<const T*>(nullptr), 0) {
+      : size_(rows * width_of(first)), width_(width_of(first)) {
+    const auto cells = cells_of(first);
     if (rows == 0) return;
-    if constexpr (thrust::is_contiguous_iterator<Iterator>::value &&
-                  std::is_same_v<T, value_t<Iterator>>) {
-      view_ = column_view(address_of(first), rows);
+    if constexpr (is_array_of<decltype(cells_of(first)), cell>()) {
+      data_ = address_of(cells);
     } else {
-      T* copy = raw(staging_.emplace(policy, rows));
-      thrust::copy(policy, first, detail::advanced(first, rows), copy);
-      view_ = column_view(copy, rows);
+      cell* copy = staging_.renew(policy, size_);
+      thrust::copy(policy, cells, detail::advanced(cells, size_), copy);
+      data_ = copy;
     }
   }
 
-  operator column_view() const { return view_; }
+  [[nodiscard]] column_view cells() const { return {data_, size_}; }
+  [[nodiscard]] value_rows matrix() const { return {cells(), width_}; }
 
  private:
-  std::optional<temporary<T, Policy>> staging_;
-  column_view view_;
+  late_temporary<cell, Policy> staging_;
+  const cell* data_ = nullptr;
+  std::size_t size_;
+  std::size_t width_;
 };
 
-/// Takes rows of type `T` from the engine on behalf of `Output`. A column of `Counts` is never
-/// negative, so unsigned 64-bit storage takes it directly too.
-template <class T, class Policy, class Output, bool Counts = false>
+/// Takes rows of `width` `T`s from the engine on behalf of `Output`.
+template <class T, class Policy, class Output>
 class staged_output final : public column_sink {
-  using iterator = typename Output::iterator;
-
-  static constexpr bool is_direct() {
-    using stored = value_t<iterator>;
-    if constexpr (thrust::is_contiguous_iterator<iterator>::value && is_numeric_v<stored>) {
-      return dtype_of<stored>() == dtype_of<T>() || (Counts && dtype_of<stored>() == dtype::u64);
-    } else {
-      return false;
-    }
-  }
+  static constexpr bool direct = is_array_of<typename Output::iterator, T>();
 
  public:
-  staged_output(Policy& policy, Output output) : policy_(policy), output_(output) {}
+  staged_output(Policy& policy, Output output, std::size_t width = 1)
+      : policy_(policy), output_(output), width_(width) {}
 
   std::byte* reserve(std::size_t most_rows) override {
-    if (most_rows == 0) return nullptr;
-    if constexpr (is_direct()) {
-      rows_ = reinterpret_cast<T*>(address_of(output_.reserve(most_rows)));
+    const std::size_t size = cells_in(most_rows, width_);
+    if constexpr (direct) {
+      return reinterpret_cast<std::byte*>(address_of(output_.reserve(size)));
     } else {
-      rows_ = raw(staging_.emplace(policy_, most_rows));
+      cells_ = staging_.renew(policy_, size);
+      return reinterpret_cast<std::byte*>(cells_);
     }
-    return reinterpret_cast<std::byte*>(rows_);
   }
 
-  /// What the engine wrote. Valid until `finish`.
-  [[nodiscard]] const T* written() const { return rows_; }
-
-  void finish(std::size_t rows) {
-    if constexpr (!is_direct()) thrust::copy(policy_, rows_, rows_ + rows, output_.reserve(rows));
-    output_.finish(rows);
+  [[nodiscard]] room_kind room() const override {
+    return direct ? Output::room : room_kind::bounded;
   }
 
-  /// For computed values: one that the output cannot hold is an error naming its key.
-  template <class Keys>
-  void finish_exactly(std::size_t rows, [[maybe_unused]] Keys keys) {
-    if constexpr (!is_direct()) copy_exactly(policy_, keys, rows_, rows, output_.reserve(rows));
-    output_.finish(rows);
+  /// An integer that the output cannot hold is an error, and `names` gives its row's key.
+  template <class Names>
+  void finish([[maybe_unused]] std::size_t rows, [[maybe_unused]] const Names& names) {
+    if constexpr (!direct) {
+      copy_exactly(policy_, cell_names<Names>{names, width_}, cells_, rows * width_,
+                   output_.reserve(rows * width_));
+    }
+  }
+
+  /// The same where there are no keys, so that the error names the integer itself.
+  void finish([[maybe_unused]] std::size_t rows) {
+    if constexpr (!direct) {
+      copy_exactly(policy_, names_of(policy_, cells_), cells_, rows * width_,
+                   output_.reserve(rows * width_));
+    }
   }
 
  private:
   Policy& policy_;
   Output output_;
-  std::optional<temporary<T, Policy>> staging_;
-  T* rows_ = nullptr;
+  std::size_t width_;
+  late_temporary<T, Policy> staging_;
+  T* cells_ = nullptr;
 };
 
-/// Gives `call` a table_sink, and delivers the rows it reports to the two outputs.
-template <class Key, class Value, bool Counts = false, class Policy, class KeysOut, class ValuesOut,
-          class Call>
-std::size_t collect_table(Policy& policy, KeysOut keys_out, ValuesOut values_out, Call call) {
-  staged_output<Key, Policy, KeysOut> keys(policy, keys_out);
-  staged_output<Value, Policy, ValuesOut, Counts> values(policy, values_out);
-  const std::size_t rows = call(table_sink{keys, values});
-  values.finish_exactly(rows, keys.written());
-  keys.finish(rows);
-  return rows;
-}
+/// The engine's counts are never negative, so unsigned 64-bit storage takes them directly too.
+template <class Output>
+using count_for_t = std::conditional_t<is_array_of<typename Output::iterator, std::uint64_t>(),
+                                       std::uint64_t, count_type>;
+
+/// Takes counts or row numbers, which the engine writes in 32 bits too if those hold `rows`.
+template <class Policy, class Output>
+class staged_indexes {
+  static constexpr bool is_narrow = is_array_of<typename Output::iterator, std::int32_t>() ||
+                                    is_array_of<typename Output::iterator, std::uint32_t>();
+  using narrow =
+      std::conditional_t<is_narrow, value_t<typename Output::iterator>, count_for_t<Output>>;
+
+ public:
+  staged_indexes(Policy& policy, Output output, std::size_t rows)
+      : narrow_(policy, output), wide_(policy, output), fit_(is_narrow && fits<narrow>(rows)) {}
+
+  [[nodiscard]] index_sink sink() {
+    return fit_ ? index_sink{&narrow_, dtype_of<narrow>()} : index_sink{&wide_, dtype::i64};
+  }
+
+  template <class Names>
+  void finish(std::size_t rows, const Names& names) {
+    if (!fit_) wide_.finish(rows, names);
+  }
+
+ private:
+  staged_output<narrow, Policy, Output> narrow_;
+  staged_output<count_for_t<Output>, Policy, Output> wide_;
+  bool fit_;
+};
 
 }  // namespace KVTOOL_SYSTEM
 }  // namespace kvtool::detail

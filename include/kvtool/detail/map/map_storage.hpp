@@ -84,7 +84,9 @@ class map_storage {
       : policy_(policy),
         keys_(policy_, capacity),
         values_(policy_, capacity),
-        map_{raw(keys_), raw(values_), 0, {}, nullptr, nullptr, less} {}
+        map_{raw(keys_), raw(values_), 0, {}, nullptr, nullptr, less} {
+    require_countable<Policy>(capacity);
+  }
   map_storage(const map_storage&) = delete;
   map_storage& operator=(const map_storage&) = delete;
 

@@ -12,7 +12,7 @@ inline namespace KVTOOL_SYSTEM {
 template <class Key>
 struct key_reach {
   KVTOOL_HOST_DEVICE std::uint64_t operator()(Key key) const {
-    return bins_to_reach(key, min.value());
+    return bins_to_reach(as_number(key), min.value());
   }
 
   any_integer min;
@@ -25,13 +25,18 @@ struct has_no_bin {
   std::uint64_t bins;
 };
 
-struct key_of_bin {
-  KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t bin) const {
-    return static_cast<std::int64_t>(min.value() + bin);
-  }
+struct bin_names {
+  std::string operator()(std::size_t bin) const { return describe(min.value() + bin); }
 
   any_integer min;
 };
+
+template <class Keys>
+constexpr bool require_numeric_keys() {
+  constexpr bool numeric = std::is_arithmetic_v<number_t<value_t<Keys>>>;
+  static_assert(numeric, "a histogram with bins needs keys that are numbers");
+  return numeric;
+}
 
 /// Writes each key's bin plus one, or 0 for none, checks them, and returns the number of bins.
 template <class Policy, class Keys>
@@ -44,7 +49,7 @@ std::size_t find_bins(Policy& policy, Keys keys, std::size_t rows, const dense_o
                                            thrust::maximum<std::uint64_t>()));
   if (!options.drop_outside) {
     const std::size_t row = first_row_where(policy, rows, has_no_bin{reach, bins});
-    if (row != rows) fail_outside_bins(describe_key(policy, keys, row), options.min.value(), bins);
+    if (row != rows) fail_outside_bins(names_of(policy, keys)(row), options.min.value(), bins);
   }
   return bins;
 }
@@ -60,22 +65,21 @@ void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, Count
   const thrust::counting_iterator<std::uint64_t> edges(0);
   thrust::upper_bound(policy, reach, reach + rows, edges, detail::advanced(edges, bins + 1),
                       raw(starts));
-  copy_exactly(policy, by_row(key_of_bin{options.min}), by_row(segment_length{raw(starts)}), bins,
+  copy_exactly(policy, bin_names{options.min}, by_row(segment_length{raw(starts)}), bins,
                counts_out.reserve(bins));
 }
 
 template <class Policy, class Keys, class CountsOut>
 void run_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
                          const dense_options& options) {
-  static_assert(std::is_arithmetic_v<value_t<Keys>>, "a dense histogram needs numeric keys");
-  public_call("dense_histogram", [&] {
+  public_call(policy, "dense_histogram", [&] {
     if constexpr (is_tuned_v<Policy, value_t<Keys>>) {
       const staged_input<Policy, Keys> input(policy, keys, rows);
-      staged_output<count_type, Policy, CountsOut, true> counts(policy, counts_out);
-      const std::size_t bins =
-          cuda_dense_histogram(policy_call<Policy>(policy), input, options, counts);
-      counts.finish_exactly(bins, by_row(key_of_bin{options.min}));
-    } else {
+      staged_output<count_for_t<CountsOut>, Policy, CountsOut> counts(policy, counts_out);
+      counts.finish(
+          cuda_dense_histogram(policy_call<Policy>(policy), input.cells(), options, counts),
+          bin_names{options.min});
+    } else if constexpr (require_numeric_keys<Keys>()) {
       pipeline_dense_histogram(policy, keys, rows, counts_out, options);
     }
   });

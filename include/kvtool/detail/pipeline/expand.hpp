@@ -66,22 +66,22 @@ std::size_t pipeline_expand(Policy& policy, Values values, std::size_t rows, Cou
                             Out out) {
   temporary<std::uint64_t, Policy> ends(policy, rows);
   const std::size_t total = scan_counts(policy, counts, rows, raw(ends));
-  const auto repeated =
-      thrust::make_permutation_iterator(values, by_row(source_row{raw(ends), rows}));
-  thrust::copy(policy, repeated, detail::advanced(repeated, total), out.reserve(total));
+  const auto cells = detail::picked_cells(values, by_row(source_row{raw(ends), rows}));
+  const std::size_t size = cells_in(total, width_of(values));
+  copy_exactly(policy, names_of(policy, cells), cells, size, out.reserve(size));
   return total;
 }
 
 template <class Policy, class Values, class Counts, class Out>
 std::size_t run_expand(Policy& policy, Values values, std::size_t rows, Counts counts, Out out) {
   static_assert(std::is_integral_v<value_t<Counts>>, "counts must be integers");
-  return public_call("expand", [&] {
-    if constexpr (is_tuned_v<Policy, value_t<Values>, value_t<Counts>>) {
+  return public_call(policy, "expand", [&] {
+    if constexpr (is_tuned_v<Policy, cell_t<Values>, value_t<Counts>>) {
       const staged_input<Policy, Values> value_input(policy, values, rows);
       const staged_input<Policy, Counts> count_input(policy, counts, rows);
-      staged_output<value_t<Values>, Policy, Out> repeated(policy, out);
-      const std::size_t total =
-          cuda_expand(policy_call<Policy>(policy), value_input, count_input, repeated);
+      staged_output<cell_t<Values>, Policy, Out> repeated(policy, out, width_of(values));
+      const std::size_t total = cuda_expand_rows(policy_call<Policy>(policy), value_input.matrix(),
+                                                 count_input.cells(), repeated);
       repeated.finish(total);
       return total;
     } else {
@@ -112,24 +112,27 @@ void run_expand_by_key(Policy& policy, Keys keys, std::size_t table_rows, Values
                        std::size_t row_count, Out out, const value_t<Values>& fill,
                        [[maybe_unused]] Compare less) {
   using key = value_t<Keys>;
-  static_assert(!std::is_arithmetic_v<key> || std::is_same_v<key, value_t<Rows>>,
+  static_assert(!is_number_v<key> || std::is_same_v<key, value_t<Rows>>,
                 "the table's keys and the rows must have the same type");
-  public_call("expand_by_key", [&] {
+  require_same_width(key_width_of(keys), key_width_of(rows));
+  public_call(policy, "expand_by_key", [&] {
     if constexpr (is_tuned_v<Policy, key, value_t<Values>> && is_default_order_v<key, Compare>) {
       const staged_input<Policy, Keys> key_input(policy, keys, table_rows);
       const staged_input<Policy, Values> value_input(policy, values, table_rows);
       const staged_input<Policy, Rows> row_input(policy, rows, row_count);
       staged_output<value_t<Values>, Policy, Out> found(policy, out);
-      found.finish(cuda_expand_by_key(policy_call<Policy>(policy), {key_input, value_input},
-                                      row_input, column_view(&fill, 1), found));
-    } else {
+      cuda_lookup(policy_call<Policy>(policy), {key_input.cells(), value_input.cells()},
+                  row_input.cells(), column_view(&fill, 1), found, nullptr);
+      found.finish(row_count, names_of(policy, rows));
+    } else if constexpr (require_no_matrix<Values>()) {
       temporary<key, Policy> sorted(policy, table_rows);
       temporary<std::int64_t, Policy> origins(policy, table_rows);
       copy_keys(policy, keys, table_rows, raw(sorted));
       sort_with_origins(policy, raw(sorted), table_rows, raw(origins), less);
-      thrust::transform(policy, rows, detail::advanced(rows, row_count), out.reserve(row_count),
-                        value_of_key<key, Values, Compare>{raw(sorted), raw(origins), table_rows,
-                                                           values, fill, less});
+      const auto found = thrust::make_transform_iterator(
+          rows, value_of_key<key, Values, Compare>{raw(sorted), raw(origins), table_rows, values,
+                                                   fill, less});
+      copy_exactly(policy, names_of(policy, rows), found, row_count, out.reserve(row_count));
     }
   });
 }

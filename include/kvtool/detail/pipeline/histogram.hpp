@@ -1,15 +1,16 @@
 // The histogram: on the tuned engine where it applies, otherwise as a Thrust pipeline.
 #pragma once
 
-#include <kvtool/detail/bridge/cuda_bridge.hpp>
+#include <kvtool/detail/bridge/cuda_keys.hpp>
 #include <kvtool/detail/pipeline/segments.hpp>
 
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-template <class Policy, class Keys, class KeysOut, class CountsOut, class Compare>
-std::size_t pipeline_histogram(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out,
-                               CountsOut counts_out, input_order order, Compare less) {
+/// Calls `emit(keys, counts, size)` with iterators over the histogram, and returns what that does.
+template <class Policy, class Keys, class Compare, class Emit>
+std::size_t pipeline_histogram(Policy& policy, Keys keys, std::size_t rows, input_order order,
+                               Compare less, Emit emit) {
   using key = value_t<Keys>;
   temporary<key, Policy> storage(policy, rows);
   key* sorted = raw(storage);
@@ -20,26 +21,22 @@ std::size_t pipeline_histogram(Policy& policy, Keys keys, std::size_t rows, Keys
     detail::sort_keys(policy, sorted, rows, sort_order<Policy, key>(less));
   }
   const segments<Policy> runs(policy, sorted, rows, less);
-  const auto distinct = runs.firsts(sorted);
-  copy_exactly(policy, distinct, runs.lengths(), runs.size(), counts_out.reserve(runs.size()));
-  thrust::copy(policy, distinct, detail::advanced(distinct, runs.size()),
-               keys_out.reserve(runs.size()));
-  return runs.size();
+  return emit(runs.firsts(sorted), runs.lengths(), runs.size());
 }
 
 template <class Policy, class Keys, class KeysOut, class CountsOut, class Compare>
 std::size_t run_histogram(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out,
                           CountsOut counts_out, input_order order, [[maybe_unused]] Compare less) {
-  using key = value_t<Keys>;
-  return public_call("histogram", [&] {
-    if constexpr (is_tuned_v<Policy, key> && is_default_order_v<key, Compare>) {
-      const staged_input<Policy, Keys> input(policy, keys, rows);
-      return collect_table<key, count_type, true>(
-          policy, keys_out, counts_out, [&](table_sink out) {
-            return cuda_histogram(policy_call<Policy>(policy), input, order, out);
-          });
+  return public_call(policy, "histogram", [&] {
+    if constexpr (is_tuned_key_v<Policy, value_t<Keys>, Compare>) {
+      return tuned_group<group_fact::counts>(policy, keys, rows, order, keys_out, counts_out);
     } else {
-      return pipeline_histogram(policy, keys, rows, keys_out, counts_out, order, less);
+      return pipeline_histogram(
+          policy, keys, rows, order, less, [&](auto found, auto counts, std::size_t size) {
+            copy_exactly(policy, names_of(policy, found), counts, size, counts_out.reserve(size));
+            write_keys(policy, found, size, width_of(keys), keys_out);
+            return size;
+          });
     }
   });
 }

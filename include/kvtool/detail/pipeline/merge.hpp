@@ -1,8 +1,9 @@
-// The general merge of two keyed lists, as a Thrust pipeline.
+// The general merge of two keyed lists: a Thrust pipeline, after the tuned engine has summed each
+// side where it applies.
 #pragma once
 
 #include <kvtool/detail/pipeline/join.hpp>
-#include <kvtool/reduce_op.hpp>
+#include <kvtool/detail/pipeline/reduce.hpp>
 
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
@@ -43,26 +44,75 @@ struct side_overflows {
 
 template <class Policy, class A, class B, class KeysOut, class ValuesOut, class Total,
           class Operation, class Compare>
+std::size_t pipeline_merge(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut values_out,
+                           combine_sides<Total, Operation> combine, const diff_options& options,
+                           Compare less) {
+  const joined_keys<Policy, value_t<decltype(a.keys)>> joined(policy, a, b, options, less);
+  const std::size_t rows = joined.size();
+  joined.template total<sum_t<Total>>(a.values, b.values, [&](auto totals) {
+    if constexpr (std::is_integral_v<Total>) {
+      const std::size_t row =
+          first_row_where(policy, rows, side_overflows<Total, decltype(totals)>{totals});
+      if (row != rows) fail_result_overflow(joined.names()(row), dtype_of<Total>());
+    }
+    copy_exactly(policy, joined.names(), thrust::make_transform_iterator(totals, combine), rows,
+                 values_out.reserve(rows));
+  });
+  joined.write_keys_to(keys_out);
+  return rows;
+}
+
+/// One side with each key once, in order.
+template <class Policy, class Key, class Total>
+class summed_side {
+ public:
+  explicit summed_side(Policy& policy) : policy_(policy), keys_(policy), totals_(policy) {}
+
+  /// False if a sum does not fit. That is an error only if the join keeps its key.
+  template <class Side>
+  bool try_sum(const Side& side) try {
+    size_ = run_reduce(policy_, side.keys, side.size, side.values, keys_.output(), totals_.output(),
+                       kvtool::sum, input_order::any, key_less<Key>());
+    return true;
+  } catch (const overflow_error&) {
+    return false;
+  }
+
+  [[nodiscard]] auto rows() const { return keyed(keys_.data(), totals_.data(), size_); }
+
+ private:
+  Policy& policy_;
+  temporary_output<Key, Policy> keys_;
+  temporary_output<Total, Policy> totals_;
+  std::size_t size_ = 0;
+};
+
+template <class Policy, class A, class B, class KeysOut, class ValuesOut, class Total,
+          class Operation, class Compare>
 std::size_t run_merge(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut values_out,
                       combine_sides<Total, Operation> combine, const diff_options& options,
                       Compare less) {
-  static_assert(std::is_same_v<value_t<decltype(a.keys)>, value_t<decltype(b.keys)>>,
-                "both sides must have the same key type");
-  static_assert(std::is_same_v<Total, total_t<value_t<decltype(b.values)>>>,
+  using key = value_t<decltype(a.keys)>;
+  using a_value = value_t<decltype(a.values)>;
+  using b_value = value_t<decltype(b.values)>;
+  static_assert(std::is_same_v<Total, total_t<b_value>>,
                 "both sides' values must be signed, unsigned or floats alike");
-  return public_call("merge", [&] {
-    return pipeline_join<sum_t<Total>>(
-        policy, a, b, options, less, [&](auto keys, auto totals, std::size_t rows) {
-          if constexpr (std::is_integral_v<Total>) {
-            const std::size_t row =
-                first_row_where(policy, rows, side_overflows<Total, decltype(totals)>{totals});
-            if (row != rows)
-              fail_result_overflow(describe_key(policy, keys, row), dtype_of<Total>());
-          }
-          copy_exactly(policy, keys, thrust::make_transform_iterator(totals, combine), rows,
-                       values_out.reserve(rows));
-          thrust::copy_n(policy, keys, rows, keys_out.reserve(rows));
-        });
+  require_same_width(key_width_of(a.keys), key_width_of(b.keys));
+  return public_call(policy, "merge", [&]() -> std::size_t {
+    if constexpr (!require_same_keys<A, B>() || !require_addable<Total>()) {
+      return 0;
+    } else {
+      if constexpr (is_tuned_key_v<Policy, key, Compare> && !is_row_v<key> &&
+                    is_tuned_v<Policy, a_value, b_value>) {
+        summed_side<Policy, key, Total> left(policy);
+        summed_side<Policy, key, Total> right(policy);
+        if (options.order == input_order::any && left.try_sum(a) && right.try_sum(b)) {
+          return pipeline_merge(policy, left.rows(), right.rows(), keys_out, values_out, combine,
+                                {options.join, input_order::sorted}, less);
+        }
+      }
+      return pipeline_merge(policy, a, b, keys_out, values_out, combine, options, less);
+    }
   });
 }
 

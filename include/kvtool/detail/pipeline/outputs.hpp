@@ -1,45 +1,72 @@
-// Where results go. An operation calls `reserve` with a bound on its rows, writes through the
-// iterator it gets, and calls `finish` with the true number. So container forms and iterator forms
-// share one implementation.
+// Where results go. An operation calls `reserve` with the number of its result's elements, and
+// writes through the iterator it gets. So container forms and iterator forms share one
+// implementation.
 #pragma once
 
-#include <kvtool/detail/fail.hpp>
-#include <kvtool/detail/pipeline/thrust_system.hpp>
-#include <kvtool/detail/rules/arithmetic.hpp>
+#include <kvtool/detail/bridge/cuda_calls.hpp>
+#include <kvtool/detail/pipeline/key_names.hpp>
+#include <kvtool/detail/pipeline/matrix.hpp>
 
 #include <thrust/copy.h>
 #include <thrust/functional.h>
+#include <thrust/transform.h>
 #include <thrust/transform_reduce.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <string>
+#include <memory>
+#include <stdexcept>
 #include <type_traits>
+#include <vector>
 
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
+inline std::size_t cells_in(std::size_t rows, std::size_t width) {
+  if (rows > PTRDIFF_MAX / width) throw std::length_error("the result has over 2^63 elements");
+  return rows * width;
+}
+
+/// Thrust before 3.1 has no public way to make a vector without filling it.
+template <class Vector>
+struct unfilled_vector : Vector {
+  explicit unfilled_vector(std::size_t size) {
+    if (size > this->max_size()) throw std::length_error("the result is too large for a vector");
+    this->m_storage.allocate(size);
+    this->m_size = size;
+  }
+};
+
+/// A vector whose elements are all about to be written.
+template <class Vector>
+Vector unfilled(std::size_t size) {
+  using element = typename Vector::value_type;
+  if constexpr (std::is_trivially_copy_constructible_v<element> &&
+                !std::is_same_v<Vector, std::vector<element>>) {
+    Vector result;
+    unfilled_vector<Vector>(size).swap(result);
+    return result;
+  } else {
+    return Vector(size);
+  }
+}
+
 template <class Iterator>
 struct iterator_output {
   using iterator = Iterator;
-  Iterator reserve(std::size_t /*most_rows*/) const { return first; }
-  void finish(std::size_t /*rows*/) const {}
+  static constexpr room_kind room = room_kind::given;
+  [[nodiscard]] Iterator reserve(std::size_t /*size*/) const { return first; }
 
   Iterator first;
 };
 
-/// It never calls `resize`, whose kernels for growing would add to every caller's compile time.
 template <class Vector>
 struct vector_output {
   using iterator = typename Vector::iterator;
-  iterator reserve(std::size_t most_rows) const {
-    if (most_rows > vector.size()) Vector(most_rows).swap(vector);
+  static constexpr room_kind room = room_kind::exact;
+  [[nodiscard]] iterator reserve(std::size_t size) const {
+    unfilled<Vector>(size).swap(vector);
     return vector.begin();
-  }
-  void finish(std::size_t rows) const {
-    vector.erase(detail::advanced(vector.begin(), rows), vector.end());
-    if (rows < vector.capacity() / 2) Vector(vector).swap(vector);
   }
 
   Vector& vector;
@@ -55,16 +82,32 @@ vector_output<Vector> to_vector(Vector& vector) {
   return {vector};
 }
 
-/// Holds the result of one step for the next.
+/// Scratch that is allocated later, or never. In a std::optional, g++ 12 takes it for
+/// uninitialised.
 template <class T, class Policy>
+class late_temporary {
+ public:
+  T* renew(Policy& policy, std::size_t size) {
+    array_.reset();
+    array_ = std::make_unique<temporary<T, Policy>>(policy, size);
+    return data();
+  }
+  [[nodiscard]] T* data() const { return array_ ? raw(*array_) : nullptr; }
+
+ private:
+  std::unique_ptr<temporary<T, Policy>> array_;
+};
+
+/// Holds the result of one step for the next. One that is kept for long has exact `Room`.
+template <class T, class Policy, room_kind Room = room_kind::bounded>
 class temporary_output {
  public:
   struct handle {
     using iterator = T*;
-    [[nodiscard]] T* reserve(std::size_t most_rows) const {
-      return raw(owner.rows_.emplace(owner.policy_, most_rows));
+    static constexpr room_kind room = Room;
+    [[nodiscard]] T* reserve(std::size_t size) const {
+      return owner.rows_.renew(owner.policy_, size);
     }
-    void finish(std::size_t /*rows*/) const {}
 
     temporary_output& owner;
   };
@@ -72,45 +115,12 @@ class temporary_output {
   explicit temporary_output(Policy& policy) : policy_(policy) {}
 
   [[nodiscard]] handle output() { return {*this}; }
-  [[nodiscard]] T* data() { return rows_ ? raw(*rows_) : nullptr; }
+  [[nodiscard]] const T* data() const { return rows_.data(); }
 
  private:
   Policy& policy_;
-  std::optional<temporary<T, Policy>> rows_;
+  late_temporary<T, Policy> rows_;
 };
-
-/// One element, read on the policy's own stream.
-template <class Policy, class Iterator>
-value_t<Iterator> fetch([[maybe_unused]] Policy& policy, Iterator element) {
-#if KVTOOL_THRUST_CUDA
-  if constexpr (is_cuda_v<Policy>) {
-    temporary<value_t<Iterator>, Policy> staged(policy, 1);
-    thrust::copy_n(policy, element, 1, raw(staged));
-    value_t<Iterator> value;
-    const cudaStream_t stream = thrust::cuda_cub::stream(policy);
-    cudaError_t status =
-        cudaMemcpyAsync(&value, raw(staged), sizeof(value), cudaMemcpyDeviceToHost, stream);
-    if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
-    if (status != cudaSuccess) throw device_error(cudaGetErrorString(status));
-    return value;
-  } else
-#endif
-  {
-    return *element;
-  }
-}
-
-/// The key at `row`, as an error message names it.
-template <class Policy, class Iterator>
-std::string describe_key([[maybe_unused]] Policy& policy, [[maybe_unused]] Iterator keys,
-                         std::size_t row) {
-  if constexpr (is_numeric_v<value_t<Iterator>>) {
-    const value_t<Iterator> key = detail::fetch(policy, detail::advanced(keys, row));
-    return describe(column_view(&key, 1), 0);
-  } else {
-    return "number " + std::to_string(row + 1);
-  }
-}
 
 template <class Test>
 struct row_if {
@@ -136,23 +146,75 @@ template <class Target, class Iterator>
 struct does_not_fit {
   KVTOOL_ANY_SPACE
   KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const {
-    return !fits<Target>(value_t<Iterator>(values[row]));
+    return !holds_key<Target>(value_t<Iterator>(values[row]));
   }
 
   Iterator values;
 };
 
-/// Copies results to `out`. An integer that `out` cannot hold is an error that names its key.
-template <class Policy, class Keys, class Values, class Out>
-void copy_exactly(Policy& policy, [[maybe_unused]] Keys keys, Values values, std::size_t rows,
-                  Out out) {
-  using target = value_t<Out>;
-  if constexpr (std::is_integral_v<target> && std::is_integral_v<value_t<Values>> &&
-                !std::is_same_v<target, value_t<Values>>) {
-    const std::size_t row = first_row_where(policy, rows, does_not_fit<target, Values>{values});
-    if (row != rows) fail_result_overflow(describe_key(policy, keys, row), dtype_of<target>());
+/// Throws unless `Target` holds each of these integers. `names` gives a row's key.
+template <class Target, class Policy, class Names, class Values>
+void require_fit(Policy& policy, const Names& names, Values values, std::size_t rows) {
+  const std::size_t row = first_row_where(policy, rows, does_not_fit<Target, Values>{values});
+  if (row != rows) fail_result_overflow(names(row), dtype_of<Target>());
+}
+
+template <class Policy, class Values, class Out>
+void copy_rounded(Policy& policy, Values values, std::size_t size, Out out) {
+  using from = value_t<Values>;
+  using to = value_t<Out>;
+  if constexpr (is_number_v<from> && is_number_v<to> && (is_half_v<from> || is_half_v<to>)) {
+    thrust::transform(policy, values, detail::advanced(values, size), out,
+                      convert_from<to, from>());
+  } else {
+    thrust::copy(policy, values, detail::advanced(values, size), out);
   }
-  thrust::copy(policy, values, detail::advanced(values, rows), out);
+}
+
+/// Copies results to `out`. An integer that `out` cannot hold is an error that names its key.
+template <class Policy, class Names, class Values, class Out>
+void copy_exactly(Policy& policy, [[maybe_unused]] const Names& names, Values values,
+                  std::size_t size, Out out) {
+  using from = value_t<Values>;
+  using to = value_t<Out>;
+  if constexpr (is_whole_v<from> && is_whole_v<to> && has_dtype_v<to> &&
+                may_change_key<to, from>()) {
+    require_fit<to>(policy, names, values, size);
+  }
+  copy_rounded(policy, values, size, out);
+}
+
+template <class Keys>
+struct cell_of_key {
+  KVTOOL_ANY_SPACE
+  KVTOOL_HOST_DEVICE cell_t<Keys> operator()(std::int64_t cell) const {
+    const value_t<Keys> key = keys[cell / width];
+    return key.fields[cell % width];
+  }
+
+  Keys keys;
+  std::int64_t width;
+};
+
+/// Copies keys to `out`, flat if they are rows of `width` columns. A key that `out` would change is
+/// an error.
+template <class Policy, class Keys, class Output>
+void write_keys(Policy& policy, Keys keys, std::size_t rows, std::size_t width, Output out) {
+  if constexpr (is_matrix_v<Keys>) {
+    write_keys(policy, by_row(cell_of_key<Keys>{keys, static_cast<std::int64_t>(width)}),
+               rows * width, 1, out);
+  } else {
+    using to = value_t<typename Output::iterator>;
+    const std::size_t size = rows * width;
+    if constexpr (may_change_key<to, value_t<Keys>>()) {
+      const std::size_t row = first_row_where(policy, size, does_not_fit<to, Keys>{keys});
+      if (row != size) {
+        throw overflow_error("key " + names_of(policy, keys)(row) +
+                             " does not fit the type of the keys' output; use the keys' own type");
+      }
+    }
+    copy_rounded(policy, keys, size, out.reserve(size));
+  }
 }
 
 }  // namespace KVTOOL_SYSTEM

@@ -8,6 +8,7 @@
 #include <kvtool/detail/pipeline/thrust_system.hpp>
 #include <kvtool/key_order.hpp>
 
+#include <thrust/binary_search.h>
 #include <thrust/fill.h>
 #include <thrust/for_each.h>
 #include <thrust/iterator/discard_iterator.h>
@@ -16,7 +17,6 @@
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
 #include <thrust/sequence.h>
-
 #include <thrust/transform.h>
 
 #include <algorithm>
@@ -25,11 +25,6 @@
 
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
-
-template <class Function>
-auto by_row(Function function) {
-  return thrust::make_transform_iterator(row_number(0), function);
-}
 
 template <class Key>
 struct to_canonical {
@@ -42,6 +37,7 @@ struct to_canonical {
 
 template <class Policy, class Iterator, class Key>
 void copy_keys(Policy& policy, Iterator first, std::size_t rows, Key* out) {
+  key_width_of(first);
   thrust::transform(policy, first, detail::advanced(first, rows), out, to_canonical<Key>());
 }
 
@@ -49,7 +45,7 @@ void copy_keys(Policy& policy, Iterator first, std::size_t rows, Key* out) {
 /// negative ints last, so signed keys get it on CUDA alone.
 template <class Policy, class Key, class Compare>
 auto sort_order([[maybe_unused]] Compare less) {
-  if constexpr (std::is_integral_v<Key> && is_default_order_v<Key, Compare>) {
+  if constexpr (is_numeric_v<Key> && std::is_integral_v<Key> && is_default_order_v<Key, Compare>) {
     return std::conditional_t<is_cuda_v<Policy> || std::is_unsigned_v<Key>, thrust::less<Key>,
                               key_less<Key>>();
   } else {
@@ -113,6 +109,12 @@ struct segment_length {
   const std::int64_t* starts;
 };
 
+struct last_of_segment {
+  KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t id) const { return starts[id + 1] - 1; }
+
+  const std::int64_t* starts;
+};
+
 /// The segments of sorted keys: each row's segment number, and each segment's first row.
 template <class Policy>
 class segments {
@@ -123,11 +125,21 @@ class segments {
         ids_(policy, rows),
         size_(number_rows(steps_up<Key, Compare>{sorted, less}, rows)),
         starts_(policy, size_ + 1) {
+    if (rows == 0) thrust::fill_n(policy, raw(starts_), 1, 0);
     thrust::for_each(policy, row_number(0), row_number(rows),
                      record_start{ids(), raw(starts_), static_cast<std::int64_t>(rows) - 1});
   }
 
+  /// From where each of `size` segments starts, and then `rows`.
+  segments(Policy& policy, const std::int64_t* offsets, std::size_t size, std::size_t rows)
+      : policy_(policy), ids_(policy, rows), size_(size), starts_(policy, size + 1) {
+    thrust::copy_n(policy, offsets, size + 1, raw(starts_));
+    thrust::upper_bound(policy, offsets + 1, offsets + 1 + size, row_number(0), row_number(rows),
+                        raw(ids_));
+  }
+
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t rows() const { return ids_.size(); }
   [[nodiscard]] const std::int64_t* ids() const { return raw(ids_); }
   [[nodiscard]] const std::int64_t* starts() const { return raw(starts_); }
   [[nodiscard]] auto lengths() const { return by_row(segment_length{starts()}); }
@@ -136,6 +148,12 @@ class segments {
   template <class Iterator>
   [[nodiscard]] auto firsts(Iterator rows) const {
     return thrust::make_permutation_iterator(rows, starts());
+  }
+
+  /// The element of `rows` at the end of each segment.
+  template <class Iterator>
+  [[nodiscard]] auto lasts(Iterator rows) const {
+    return thrust::make_permutation_iterator(rows, by_row(last_of_segment{starts()}));
   }
 
   /// Folds each segment of `values` into one element of `out`.

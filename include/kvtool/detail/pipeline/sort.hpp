@@ -103,6 +103,7 @@ void sort_keys(Policy& policy, Key* keys, std::size_t rows, Compare less) {
   } else
 #endif
   {
+    require_countable<Policy>(rows);
     thrust::sort(policy, keys, keys + rows, less);
   }
 }
@@ -131,6 +132,7 @@ void sort_pairs(Policy& policy, Key* keys, std::size_t rows, Value* values, Comp
   } else
 #endif
   {
+    require_countable<Policy>(rows);
     thrust::stable_sort_by_key(policy, keys, keys + rows, values, less);
   }
 }

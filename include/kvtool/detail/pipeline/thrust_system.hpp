@@ -1,4 +1,4 @@
-// What kvtool needs to know about a Thrust policy, iterator or container.
+// What kvtool needs to know about a Thrust policy or iterator.
 #pragma once
 
 #include <kvtool/detail/config.hpp>
@@ -6,12 +6,12 @@
 #include <kvtool/error.hpp>
 
 #include <thrust/detail/temporary_array.h>
-#include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>
-#include <thrust/host_vector.h>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/iterator_traits.h>
+#include <thrust/iterator/transform_iterator.h>
 #include <thrust/system_error.h>
+#include <thrust/version.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -19,7 +19,6 @@
 #include <new>
 #include <string>
 #include <type_traits>
-#include <vector>
 
 // The same template means different code under each compiler and pair of Thrust systems. An inline
 // namespace named after them keeps the linker from mixing the versions up.
@@ -86,26 +85,35 @@ std::size_t rows_between(Iterator first, Iterator last) {
   return static_cast<std::size_t>(last - first);
 }
 
-/// The system a container's elements live in, which serves as the policy of a container form.
-template <class Container>
-using system_t = typename thrust::iterator_system<iterator_t<Container>>::type;
+template <class Function>
+auto by_row(Function function) {
+  return thrust::make_transform_iterator(row_number(0), function);
+}
 
-template <class Container>
-inline constexpr bool on_device_v =
-    !std::is_same_v<system_t<Container>, thrust::host_system_tag> ||
-    std::is_same_v<Container, thrust::device_vector<typename Container::value_type>>;
+/// In Thrust 2 the CUDA system's copy_if and radix sort may count rows in an int.
+template <class Policy>
+void require_countable([[maybe_unused]] std::size_t rows) {
+  if constexpr (is_cuda_v<Policy> && THRUST_VERSION < 300000) {
+    if (rows >> 31 != 0)
+      throw invalid_argument("this call takes 2^31 rows or more only with CUDA 13 or later");
+  }
+}
 
-/// The vector that a container form returns: one of the same family as its input.
-template <class Container, class T>
-using vector_like = std::conditional_t<
-    on_device_v<Container>, thrust::device_vector<T>,
-    std::conditional_t<
-        std::is_same_v<Container, thrust::host_vector<typename Container::value_type>>,
-        thrust::host_vector<T>, std::vector<T>>>;
-
-/// The same as `traced_call`, and turns what Thrust throws into device_error.
-template <class Work>
-auto public_call(const char* name, Work&& work) {
+/// The same as `traced_call`, for work that waits for the policy's stream. It turns what Thrust
+/// throws into device_error.
+template <class Policy, class Work>
+auto public_call([[maybe_unused]] Policy& policy, const char* name, Work&& work) {
+#if KVTOOL_THRUST_CUDA
+  if constexpr (is_cuda_v<Policy>) {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (cudaStreamIsCapturing(thrust::cuda_cub::stream(policy), &capture) == cudaSuccess &&
+        capture != cudaStreamCaptureStatusNone) {
+      throw invalid_argument(std::string(name) +
+                             " waits for its stream, so a CUDA graph cannot capture it; use the "
+                             "calls of <kvtool/async.hpp>");
+    }
+  }
+#endif
   try {
     return traced_call(name, work);
   } catch (const thrust::system_error& cause) {

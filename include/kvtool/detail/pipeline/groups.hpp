@@ -1,0 +1,176 @@
+// Rows grouped by key, by a Thrust sort or by the tuned engine. The two classes have the same
+// members.
+#pragma once
+
+#include <kvtool/detail/bridge/cuda_keys.hpp>
+#include <kvtool/detail/pipeline/folds.hpp>
+
+namespace kvtool::detail {
+inline namespace KVTOOL_SYSTEM {
+
+/// Rows sorted stably by key, and their segments.
+template <class Policy, class Key>
+class sorted_groups {
+ public:
+  template <class Keys, class Compare>
+  sorted_groups(Policy& policy, Keys keys, std::size_t rows, input_order order, Compare less)
+      : policy_(policy),
+        key_width_(width_of(keys)),
+        keys_(policy, rows),
+        origins_(policy, rows),
+        runs_(policy, arrange(keys, order, less), rows, less) {}
+
+  [[nodiscard]] std::size_t size() const { return runs_.size(); }
+  [[nodiscard]] std::size_t rows() const { return runs_.rows(); }
+  [[nodiscard]] std::size_t key_width() const { return key_width_; }
+  [[nodiscard]] const std::int64_t* offsets() const { return runs_.starts(); }
+  [[nodiscard]] auto names() const { return names_of(policy_, runs_.firsts(raw(keys_))); }
+
+  template <class Output>
+  void write_keys_to(Output out) const {
+    write_keys(policy_, runs_.firsts(raw(keys_)), size(), key_width_, out);
+  }
+
+  template <group_fact Fact, class Output>
+  void write(Output out) const {
+    if constexpr (Fact == group_fact::counts) {
+      copy_exactly(policy_, names(), runs_.lengths(), size(), out.reserve(size()));
+    } else if constexpr (Fact == group_fact::first_rows) {
+      copy_exactly(policy_, names(), runs_.firsts(raw(origins_)), size(), out.reserve(size()));
+    } else if constexpr (Fact == group_fact::stable_order) {
+      copy_exactly(policy_, row_names(), raw(origins_), rows(), out.reserve(rows()));
+    } else {
+      copy_exactly(policy_, names_of(policy_, raw(keys_)), runs_.ids(), rows(),
+                   thrust::make_permutation_iterator(out.reserve(rows()), raw(origins_)));
+    }
+  }
+
+  template <class Values, class Output, class Operation>
+  void reduce(Values values, Output out, Operation operation) const {
+    reduce(names(), values, out, operation);
+  }
+
+  template <class Names, class Values, class Output, class Operation>
+  void reduce(const Names& own_names, Values values, Output out, Operation operation) const {
+    fold_columns(policy_, runs_, raw(origins_), own_names, values, out, operation);
+  }
+
+ private:
+  template <class Keys, class Compare>
+  const Key* arrange(Keys keys, input_order order, Compare less) {
+    copy_keys(policy_, keys, keys_.size(), raw(keys_));
+    if (order == input_order::sorted) {
+      require_sorted(policy_, raw(keys_), keys_.size(), less);
+      thrust::sequence(policy_, raw(origins_), raw(origins_) + origins_.size());
+    } else {
+      sort_with_origins(policy_, raw(keys_), keys_.size(), raw(origins_), less);
+    }
+    return raw(keys_);
+  }
+
+  Policy& policy_;
+  std::size_t key_width_;
+  temporary<Key, Policy> keys_;
+  temporary<std::int64_t, Policy> origins_;
+  segments<Policy> runs_;
+};
+
+/// The distinct keys, and the rows of each in no particular order.
+template <class Policy, class Key>
+class tuned_groups {
+ public:
+  template <class Keys, class Compare>
+  tuned_groups(Policy& policy, Keys keys, std::size_t rows, input_order order, Compare /*less*/)
+      : policy_(policy),
+        key_width_(key_width_of(keys)),
+        rows_(rows),
+        keys_(policy),
+        offsets_(policy),
+        members_(policy, rows * size_of(member_type())) {
+    if (rows == 0) {
+      thrust::fill_n(policy, offsets_.output().reserve(1), 1, 0);
+      return;
+    }
+    const staged_keys<Policy, Keys> input(policy, keys, rows);
+    staged_key_output<Keys, Policy, decltype(keys_.output())> key_rows(policy, keys_.output(),
+                                                                       keys);
+    staged_output<std::int64_t, Policy, decltype(offsets_.output())> starts(policy,
+                                                                            offsets_.output());
+    staged_output<char, Policy, iterator_output<char*>> members(policy, {raw(members_)});
+    group_sinks sinks{&key_rows};
+    sinks.offsets = &starts;
+    sinks.members = {&members, member_type()};
+    size_ = cuda_group(policy_call<Policy>(policy), input.columns(), order, sinks);
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t key_width() const { return key_width_; }
+  [[nodiscard]] const std::int64_t* offsets() const { return offsets_.data(); }
+  [[nodiscard]] auto names() const {
+    if constexpr (is_row_v<Key>) {
+      return names_of(policy_, row_iterator<const flat_t<Key>*>(keys_.data(), key_width_));
+    } else {
+      return names_of(policy_, keys_.data());
+    }
+  }
+
+  template <class Output>
+  void write_keys_to(Output out) const {
+    write_keys(policy_, keys_.data(), size_, key_width_, out);
+  }
+
+  template <group_fact Fact, class Output>
+  void write(Output out) const {
+    if (rows_ == 0) return;
+    staged_indexes<Policy, Output> numbers(policy_, out, rows_);
+    cuda_describe(policy_call<Policy>(policy_), view(), Fact, numbers.sink());
+    if constexpr (Fact == group_fact::counts || Fact == group_fact::first_rows) {
+      numbers.finish(size_, names());
+    } else {
+      numbers.finish(rows_, row_names());
+    }
+  }
+
+  template <class Values, class Output, class Operation>
+  void reduce(Values values, Output out, Operation operation) const {
+    if (rows_ == 0) return;
+    if constexpr (reduce_traits<Operation, cell_t<Values>>::built_in &&
+                  is_tuned_v<Policy, cell_t<Values>>) {
+      const staged_input<Policy, Values> input(policy_, values, rows_);
+      staged_output<reduced_t<Operation, Values>, Policy, Output> results(policy_, out,
+                                                                          width_of(values));
+      cuda_fold(policy_call<Policy>(policy_), view(), columns_at(keys_.data(), size_, key_width_),
+                input.matrix(), operation, results);
+      results.finish(size_, names());
+    } else {
+      temporary<std::int64_t, Policy> order(policy_, rows_);
+      write<group_fact::stable_order>(to_iterator(raw(order)));
+      fold_columns(policy_, segments<Policy>(policy_, offsets(), size_, rows_), raw(order), names(),
+                   values, out, operation);
+    }
+  }
+
+ private:
+  [[nodiscard]] dtype member_type() const { return rows_ >> 32 == 0 ? dtype::u32 : dtype::i64; }
+
+  [[nodiscard]] device_groups view() const {
+    return {{offsets(), size_ + 1},
+            {member_type(), reinterpret_cast<const std::byte*>(raw(members_)), rows_}};
+  }
+
+  Policy& policy_;
+  std::size_t key_width_;
+  std::size_t rows_;
+  std::size_t size_ = 0;
+  temporary_output<flat_t<Key>, Policy, room_kind::exact> keys_;
+  temporary_output<std::int64_t, Policy, room_kind::exact> offsets_;
+  temporary<char, Policy> members_;
+};
+
+template <class Policy, class Key, class Compare>
+using groups_t = std::conditional_t<is_tuned_key_v<Policy, Key, Compare>, tuned_groups<Policy, Key>,
+                                    sorted_groups<Policy, Key>>;
+
+}  // namespace KVTOOL_SYSTEM
+}  // namespace kvtool::detail

@@ -1,0 +1,204 @@
+// Groups rows by key once, for any number of questions and columns of values afterwards.
+#pragma once
+
+#include <kvtool/detail/pipeline/groups.hpp>
+#include <kvtool/key_order.hpp>
+#include <kvtool/reduce_op.hpp>
+#include <kvtool/rows.hpp>
+
+#include <memory>
+
+namespace kvtool {
+inline namespace KVTOOL_SYSTEM {
+
+/// Groups are numbered from 0 in the order of their keys. It keeps no reference to the keys. All
+/// its work runs under the policy it was made with, and its own memory comes from there.
+///
+/// Each question has two forms. One returns a vector of the same family as `Family`. The other
+/// writes to an iterator and returns the end. A grouping that was moved from may only be assigned
+/// to.
+template <class Key, class Policy, class Family, class Compare = key_less<Key>>
+class grouping {
+  template <class T>
+  using vector = detail::vector_like<Family, T>;
+  using fact = detail::group_fact;
+
+ public:
+  template <class Keys>
+  grouping(const Policy& policy, Keys first, Keys last, input_order order, Compare less)
+      : state_(detail::public_call(detail::policy_of(policy), "group_by", [&] {
+          return std::make_unique<state>(policy, first, detail::rows_between(first, last), order,
+                                         less);
+        })) {}
+
+  /// The number of groups.
+  [[nodiscard]] std::size_t size() const { return state_->groups.size(); }
+  /// The number of rows that were grouped.
+  [[nodiscard]] std::size_t rows() const { return state_->groups.rows(); }
+
+  /// The distinct keys in ascending order.
+  [[nodiscard]] vector<Key> keys() const {
+    return filled<Key>([&](auto out) { write_keys(out); });
+  }
+  template <class Out>
+  Out keys(Out out) const {
+    write_keys(detail::to_iterator(out));
+    return detail::advanced(out, size() * state_->groups.key_width());
+  }
+
+  /// How many rows each group has.
+  [[nodiscard]] vector<count_type> counts() const { return numbers<fact::counts>(); }
+  template <class Out>
+  Out counts(Out out) const {
+    return numbers<fact::counts>(out, size());
+  }
+
+  /// Each row's group.
+  [[nodiscard]] vector<std::int64_t> inverse() const { return numbers<fact::inverse>(); }
+  template <class Out>
+  Out inverse(Out out) const {
+    return numbers<fact::inverse>(out, rows());
+  }
+
+  /// Each group's first row.
+  [[nodiscard]] vector<std::int64_t> first_rows() const { return numbers<fact::first_rows>(); }
+  template <class Out>
+  Out first_rows(Out out) const {
+    return numbers<fact::first_rows>(out, size());
+  }
+
+  /// The rows in key order, and within a key as they came.
+  [[nodiscard]] vector<std::int64_t> order() const { return numbers<fact::stable_order>(); }
+  template <class Out>
+  Out order(Out out) const {
+    return numbers<fact::stable_order>(out, rows());
+  }
+
+  /// Where each group starts in `order()`, and then the number of rows.
+  [[nodiscard]] vector<std::int64_t> offsets() const {
+    return filled<std::int64_t>([&](auto out) { write_offsets(out); });
+  }
+  template <class Out>
+  Out offsets(Out out) const {
+    write_offsets(detail::to_iterator(out));
+    return detail::advanced(out, size() + 1);
+  }
+
+  /// One result for each group, from one value or row of values for each row. `operation` is any
+  /// that kvtool::reduce takes.
+  template <class Values, class Operation>
+  [[nodiscard]] auto reduce(const Values& values, Operation operation) const {
+    detail::require_reachable<Policy, Values>();
+    detail::require_same_size(rows(), values.size());
+    return filled<detail::reduced_t<Operation, detail::iterator_t<Values>>>(
+        [&](auto out) { write_reduced(values.begin(), out, operation); });
+  }
+  template <class Values, class Out, class Operation>
+  Out reduce(Values values, Out out, Operation operation) const {
+    write_reduced(values, detail::to_iterator(out), operation);
+    return detail::past_rows(out, size(), values);
+  }
+
+  /// For each row, the value or row of values of its group.
+  template <class Values>
+  [[nodiscard]] auto expand(const Values& values) const {
+    detail::require_reachable<Policy, Values>();
+    detail::require_same_size(size(), values.size());
+    return filled<typename Values::value_type>(
+        [&](auto out) { write_expanded(values.begin(), out); });
+  }
+  template <class Values, class Out>
+  Out expand(Values values, Out out) const {
+    write_expanded(values, detail::to_iterator(out));
+    return detail::past_rows(out, rows(), values);
+  }
+
+ private:
+  // The groups refer to the policy, so the two stay at one address.
+  struct state {
+    template <class Keys>
+    state(const Policy& source, Keys first, std::size_t rows, input_order order, Compare less)
+        : policy(source), groups(policy, first, rows, order, less) {}
+
+    Policy policy;
+    detail::groups_t<Policy, Key, Compare> groups;
+  };
+
+  template <class Work>
+  void run(const char* name, Work work) const {
+    detail::public_call(state_->policy, name, work);
+  }
+
+  template <class T, class Write>
+  static vector<T> filled(Write write) {
+    vector<T> result;
+    write(detail::to_vector(result));
+    return result;
+  }
+
+  template <fact Fact, class Output>
+  void write_numbers(Output out) const {
+    run("grouping::numbers", [&] { state_->groups.template write<Fact>(out); });
+  }
+
+  template <fact Fact>
+  [[nodiscard]] vector<std::int64_t> numbers() const {
+    return filled<std::int64_t>([&](auto out) { write_numbers<Fact>(out); });
+  }
+
+  template <fact Fact, class Out>
+  [[nodiscard]] Out numbers(Out out, std::size_t written) const {
+    write_numbers<Fact>(detail::to_iterator(out));
+    return detail::advanced(out, written);
+  }
+
+  template <class Output>
+  void write_keys(Output out) const {
+    run("grouping::keys", [&] { state_->groups.write_keys_to(out); });
+  }
+
+  template <class Output>
+  void write_offsets(Output out) const {
+    run("grouping::offsets", [&] {
+      detail::copy_exactly(state_->policy, detail::row_names(), state_->groups.offsets(),
+                           size() + 1, out.reserve(size() + 1));
+    });
+  }
+
+  template <class Values, class Output, class Operation>
+  void write_reduced(Values values, Output out, Operation operation) const {
+    run("grouping::reduce", [&] { state_->groups.reduce(values, out, operation); });
+  }
+
+  template <class Values, class Output>
+  void write_expanded(Values values, Output out) const {
+    run("grouping::expand", [&] {
+      detail::temporary<std::int64_t, Policy> group_of(state_->policy, rows());
+      inverse(detail::raw(group_of));
+      const auto cells = detail::picked_cells(values, detail::raw(group_of));
+      const std::size_t total = detail::cells_in(rows(), detail::width_of(values));
+      detail::copy_exactly(state_->policy, detail::names_of(state_->policy, cells), cells, total,
+                           out.reserve(total));
+    });
+  }
+
+  std::unique_ptr<state> state_;
+};
+
+/// The vectors that this grouping returns are on the device if the policy or the keys are.
+template <class Policy, class Keys, class Compare = key_less<detail::value_t<Keys>>>
+auto group_by(const detail::policy_base<Policy>& policy, Keys first, Keys last,
+              input_order order = input_order::any, Compare less = {}) {
+  return grouping<detail::value_t<Keys>, Policy, detail::family_t<Policy, Keys>, Compare>(
+      detail::policy_of(policy), first, last, order, less);
+}
+
+template <class Container, class Key = typename Container::value_type,
+          class Compare = key_less<Key>>
+auto group_by(const Container& keys, input_order order = input_order::any, Compare less = {}) {
+  return grouping<Key, detail::system_t<Container>, detail::vector_like<Container, int>, Compare>(
+      detail::policy_for(keys), keys.begin(), keys.end(), order, less);
+}
+
+}  // namespace KVTOOL_SYSTEM
+}  // namespace kvtool
