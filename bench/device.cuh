@@ -78,6 +78,10 @@ struct store_row {
   Function element_at;
 };
 
+struct own_number {
+  __device__ i32 operator()(std::size_t row) const { return static_cast<i32>(row); }
+};
+
 /// The expected value is first rounded to the type of the one found, if that is a float.
 struct exactly {
   template <class Found, class Expected>

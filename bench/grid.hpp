@@ -75,5 +75,6 @@ void with_case(key_shape shape, std::size_t rows, const grid_settings& settings,
                const std::function<void(const grid_case&)>& work);
 
 std::vector<grid_job> everyday_jobs();
+std::vector<grid_job> grouping_jobs();
 
 }  // namespace kvtool::bench

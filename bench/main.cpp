@@ -26,6 +26,7 @@ struct arguments {
   bool large = false;
   bool sweep = false;
   bool everyday = false;
+  bool groupings = false;
 };
 
 class session {
@@ -138,7 +139,9 @@ int run(const arguments& given) {
   nlohmann::json output{{"device", gpu->name}};
   bool verified = true;
   if (given.everyday) verified &= run_jobs(everyday_jobs(), given, output["everyday"]);
-  if (given.large || given.sweep || !given.everyday) verified &= run_large(given, output);
+  if (given.groupings) verified &= run_jobs(grouping_jobs(), given, output["groupings"]);
+  if (given.large || given.sweep || !(given.everyday || given.groupings))
+    verified &= run_large(given, output);
   if (!given.json_path.empty() && !(std::ofstream(given.json_path) << output.dump(1) << '\n'
                                                                    << std::flush)) {
     throw io_error("cannot write " + given.json_path);
@@ -154,6 +157,8 @@ int main(int argc, char** argv) try {
   CLI::App app("Times kvtool beside Thrust and CUB. Exits with 1 if any result differs.");
   app.add_option("--json", given.json_path, "Write the results to this file");
   app.add_flag("--everyday", given.everyday, "Run everyday calls on 10^4 to 10^8 rows");
+  app.add_flag("--groupings", given.groupings,
+               "Run graphs, groupings, rows of values and wide keys");
   app.add_flag("--large", given.large, "Run the workloads of 2^28 rows, which is the default");
   app.add_flag("--sweep", given.sweep, "Run those, and sweep sizes and shapes, looking for cliffs");
   app.add_option("--filter", given.filter, "Run the workloads or jobs that match this expression");

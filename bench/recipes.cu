@@ -118,27 +118,37 @@ std::size_t count_and_rank(const array<i64>& keys, const keyed_rows<i64, i64>& o
   return kept;
 }
 
-std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out) {
-  const std::size_t rows = keys.size();
-  const array<i32> numbers(rows, [] __device__(std::size_t row) { return static_cast<i32>(row); });
-  const keyed_rows<i64, i32> sorted(rows);
-  cub_sort_pairs(keys.begin(), sorted.keys.begin(), numbers.begin(), sorted.values.begin(), rows);
-  const i64* key = sorted.keys.begin();
-  const i32* origin = sorted.values.begin();
-  i32* group = numbers.begin();
+numbered_rows::numbered_rows(const array<i64>& input)
+    : keys(input.size()), origins(input.size()), groups(input.size(), own_number()) {
+  cub_sort_pairs(input.begin(), keys.begin(), groups.begin(), origins.begin(), keys.size());
   run_cub([&](char* scratch, std::size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(
         scratch, bytes,
-        thrust::make_transform_iterator(thrust::counting_iterator<i32>(0), starts_run{key}), group,
-        static_cast<int>(rows), stream());
+        thrust::make_transform_iterator(thrust::counting_iterator<i32>(0),
+                                        starts_run{keys.begin()}),
+        groups.begin(), static_cast<int>(keys.size()), stream());
   });
+}
+
+void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, i64* size) {
+  const std::size_t rows = keys.size();
+  const numbered_rows sorted(keys);
+  const i64* key = sorted.keys.begin();
+  const i32* origin = sorted.origins.begin();
+  const i32* group = sorted.groups.begin();
   i64* distinct = out.keys.begin();
   i64* inverse = out.values.begin();
   for_each_row(rows, [=] __device__(std::size_t row) {
     inverse[origin[row]] = group[row];
     if (row == 0 || group[row] != group[row - 1]) distinct[group[row]] = key[row];
+    if (row + 1 == rows) *size = group[row] + 1;
   });
-  return static_cast<std::size_t>(numbers.read(rows - 1)) + 1;
+}
+
+std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out) {
+  const array<i64> size(1);
+  enqueue_numbering(keys, out, size.begin());
+  return static_cast<std::size_t>(size.read(0));
 }
 
 template <class Total>

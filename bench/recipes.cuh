@@ -19,7 +19,18 @@ std::size_t pack_and_count(const array<i32>& first, const array<i32>& second,
 /// Fills `out` with the most frequent keys.
 std::size_t count_and_rank(const array<i64>& keys, const keyed_rows<i64, i64>& out);
 
-/// `out.keys` receives the distinct keys, and `out.values` each row's number among them.
+/// Rows in key order: each one's key, the row it came from, and the number of its key.
+struct numbered_rows {
+  explicit numbered_rows(const array<i64>& input);
+
+  array<i64> keys;
+  array<i32> origins;
+  array<i32> groups;
+};
+
+/// `out.keys` receives the distinct keys, `out.values` each row's number among them, and `size` how
+/// many there are. It does not wait.
+void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, i64* size);
 std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out);
 
 /// Adds in `Total`: float to be timed, and double for the sums that kvtool's are compared with.
