@@ -31,7 +31,7 @@ void expect_reductions(std::size_t width, View view, reduction<Ops>... operation
 
 struct as_a_column {
   template <class Vector>
-  const Vector& operator()(const Vector& values) const {
+  Vector& operator()(Vector& values) const {
     return values;
   }
 };

@@ -68,7 +68,7 @@ void run_weighted(Policy& policy, Keys keys, std::size_t rows, Weights weights,
           cuda_weighted_histogram(policy_call<Policy>(policy),
                                   {key_input.cells(), weight_input.cells()}, options, totals),
           bin_names{options.min});
-    } else if constexpr (require_numeric_keys<Keys>()) {
+    } else if constexpr (require_numeric_keys<Keys>() && require_no_matrix<Weights>()) {
       pipeline_weighted(policy, keys, rows, weights, totals_out, options);
     }
   });
@@ -135,7 +135,7 @@ void run_weighted_bins(Policy& policy, Values values, std::size_t rows, Weights 
       cuda_binned_histogram(policy_call<Policy>(policy), input.cells(), &weight_cells, range,
                             totals);
       totals.finish(range.bins, bin_names{0});
-    } else if constexpr (require_numeric_keys<Values>()) {
+    } else if constexpr (require_numeric_keys<Values>() && require_no_matrix<Weights>()) {
       pipeline_weighted(policy, bin_numbers(policy, values, rows, range), rows, weights, totals_out,
                         {0, range.bins, true});
     }

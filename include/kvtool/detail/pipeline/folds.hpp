@@ -232,6 +232,7 @@ template <class Policy, class Names, class Values, class Out, reduce_op Op>
 void fold_segments(Policy& policy, const segments<Policy>& runs, const Names& names,
                    [[maybe_unused]] Values values, Out out, reduction<Op> /*operation*/) {
   using value = value_t<Values>;
+  [[maybe_unused]] constexpr bool numeric = std::is_arithmetic_v<number_t<value>>;
   if constexpr (Op == reduce_op::count) {
     copy_exactly(policy, names, runs.lengths(), runs.size(), out);
   } else if constexpr (Op == reduce_op::first) {
@@ -244,9 +245,9 @@ void fold_segments(Policy& policy, const segments<Policy>& runs, const Names& na
     copy_exactly(policy, names,
                  thrust::make_transform_iterator(raw(extremes), to_canonical<value>()), runs.size(),
                  out);
-  } else if constexpr (Op == reduce_op::distinct) {
+  } else if constexpr (Op == reduce_op::distinct || (Op == reduce_op::median && numeric)) {
     fold_ranks<Op>(policy, runs, names, values, out);
-  } else if constexpr (!std::is_arithmetic_v<number_t<value>>) {
+  } else if constexpr (!numeric) {
     static_assert(Op == reduce_op::sum,
                   "a mean, a median or a standard deviation needs numbers: pass several columns as "
                   "kvtool::rows_of(flat_values, width)");
@@ -254,8 +255,6 @@ void fold_segments(Policy& policy, const segments<Policy>& runs, const Names& na
       if constexpr (require_addable<value>())
         fold_segments(policy, runs, names, values, out, thrust::plus<value>());
     }
-  } else if constexpr (Op == reduce_op::median) {
-    fold_ranks<Op>(policy, runs, names, values, out);
   } else {
     static_assert(Op == reduce_op::sum || Op == reduce_op::mean || Op == reduce_op::stddev,
                   "this reduction has no pipeline");
