@@ -78,8 +78,8 @@ void add_sweep(catalogue& all, const std::string& type) {
   // One past each threshold of the planner, on the kind of data that it is for. The limits that
   // follow from shared memory are those of an H100.
   const detail::tuning thresholds;
-  add("past-one-block", {shape::uniform, 9217});
-  const std::size_t probed = thresholds.probe_rows * sizeof(u32) / sizeof(Key);
+  add("past-one-pass", {shape::uniform, 512 * 3840 + 1});
+  const std::size_t probed = thresholds.probe_rows;
   for (const auto& [name, rows] :
        std::map<std::string, std::size_t>{{"probe", probed},
                                           {"dictionary", thresholds.dictionary_rows},

@@ -69,7 +69,7 @@ struct output {
   output() = default;
   output(dtype element, std::byte* first, std::size_t size)
       : type(element), bytes(first), capacity(size) {}
-  template <class T, std::enable_if_t<is_numeric_v<T>, int> = 0>
+  template <class T, std::enable_if_t<detail::has_dtype_v<T>, int> = 0>
   output(T* first, std::size_t size)
       : output(dtype_of<T>(), reinterpret_cast<std::byte*>(first), size) {}
 
@@ -91,7 +91,8 @@ enum class operation : std::uint8_t { unique, reduce, dense_histogram, expand, d
 
 /// The most that a call will be given.
 struct limits {
-  /// Rows of input: for `diff` of both sides together, and for `lookup` of the table.
+  /// Rows of input: for `diff` of both sides together, and for `lookup` of the table or, if keys
+  /// are narrower than 32 bits and there are more of them, of the keys looked up.
   std::size_t rows = 0;
   /// Bins, for `dense_histogram`.
   std::size_t bins = 0;

@@ -8,7 +8,7 @@
 
 #include "base/background.hpp"
 #include "columns/folds.hpp"
-#include "cuda/ops/operations.cuh"
+#include "cuda/ops/waiting_calls.cuh"
 #include "cuda/runtime/host_call.cuh"
 #include "cuda/runtime/transfer.hpp"
 
@@ -31,6 +31,28 @@ cudaError_t gpu_status() {
   return status;
 }
 
+/// Scratch memory for a result of keys and values.
+class table_room {
+  host_call& call_;
+  buffer_sink key_column_;
+
+ public:
+  table_room(host_call& call, dtype key_type, dtype value_type)
+      : call_(call),
+        key_column_(call.ctx, key_type),
+        keys(key_column_, key_type),
+        values(call.ctx, value_type) {}
+
+  keyed_sink sinks() { return {keys, values}; }
+  column_table download(std::size_t rows) { return download(rows, rows); }
+  column_table download(std::size_t key_rows, std::size_t value_rows) {
+    return {call_.download(key_column_, key_rows), call_.download(values, value_rows)};
+  }
+
+  plain_key_sink keys;
+  buffer_sink values;
+};
+
 class cuda_engine final : public tuned_engine {
  public:
   cuda_engine(run_report* report, const tuning& thresholds)
@@ -41,51 +63,66 @@ class cuda_engine final : public tuned_engine {
     return count(call, call.upload(keys), order);
   }
 
+  column_table inverse_index(column_view keys) override {
+    host_call call(report_, thresholds_);
+    table_room out(call, keys.type(), dtype::i64);
+    const std::size_t rows = call.run(waiting::group, call.upload(keys), input_order::any,
+                                      group_sinks{.keys = &out.keys, .inverse = {&out.values}});
+    return out.download(rows, keys.size());
+  }
+
+  column_table first_occurrence(column_view keys) override {
+    host_call call(report_, thresholds_);
+    table_room out(call, keys.type(), dtype::i64);
+    return out.download(call.run(waiting::group, call.upload(keys), input_order::any,
+                                 group_sinks{.keys = &out.keys, .first_rows = {&out.values}}));
+  }
+
+  column_table top(column_view keys, std::size_t wanted, input_order order) override {
+    host_call call(report_, thresholds_);
+    table_room out(call, keys.type(), dtype::i64);
+    return out.download(call.run(waiting::top, call.upload(keys), wanted, order, out.sinks()));
+  }
+
   column dense_histogram(column_view keys, const dense_options& options) override {
     host_call call(report_, thresholds_);
     buffer_sink counts(call.ctx, dtype::i64);
-    return call.download(counts,
-                         call.run(gpu::dense_histogram, call.upload(keys), options, counts));
+    return call.download(
+        counts, call.run(waiting::dense_histogram, call.upload(keys), nullptr, options, counts));
   }
 
   column expand(column_view values, column_view counts) override {
     host_call call(report_, thresholds_);
     buffer_sink out(call.ctx, values.type());
-    return call.download(out, call.run(gpu::expand, call.upload(values), call.upload(counts), out));
+    return call.download(out,
+                         call.run(waiting::expand, call.upload(values), call.upload(counts), out));
   }
 
   column expand_by_key(table_view source, column_view rows, column_view fill) override {
     host_call call(report_, thresholds_);
     buffer_sink out(call.ctx, fill.type());
     return call.download(
-        out, call.run(gpu::expand_by_key, call.upload(source), call.upload(rows), fill, out));
+        out, call.run(waiting::lookup, call.upload(source), call.upload(rows), fill, out, nullptr));
   }
 
   column_table reduce(table_view rows, reduce_op op, input_order order) override {
     host_call call(report_, thresholds_);
-    buffer_sink keys(call.ctx, rows.keys.type());
-    buffer_sink values(call.ctx, reduced_type(op, rows.values.type()));
-    const std::size_t size =
-        call.run(gpu::reduce, call.upload(rows), op, order, table_sink{keys, values});
-    return {call.download(keys, size), call.download(values, size)};
+    table_room out(call, rows.keys.type(), reduced_type(op, rows.values.type()));
+    return out.download(call.run(waiting::reduce, upload_rows(call, rows), op, order, out.sinks()));
   }
 
   column_table diff(table_view a, table_view b, const diff_options& options) override {
     host_call call(report_, thresholds_);
-    buffer_sink keys(call.ctx, a.keys.type());
-    buffer_sink values(call.ctx, difference_type(a.values.type(), b.values.type()));
-    const std::size_t rows =
-        call.run(gpu::diff, call.upload(a), call.upload(b), options, table_sink{keys, values});
-    return {call.download(keys, rows), call.download(values, rows)};
+    table_room out(call, a.keys.type(), difference_type(a.values.type(), b.values.type()));
+    return out.download(
+        call.run(waiting::diff, upload_rows(call, a), upload_rows(call, b), options, out.sinks()));
   }
 
   column_table exact_sums(table_view rows) override {
     host_call call(report_, thresholds_);
-    buffer_sink keys(call.ctx, rows.keys.type());
-    buffer_sink words(call.ctx, dtype::i64);
-    const std::size_t size = call.run(gpu::exact_sums, call.upload(rows), table_sink{keys, words});
-    return {call.download(keys, size),
-            call.download(words, size * exact_sum_words(rows.values.type()))};
+    table_room out(call, rows.keys.type(), dtype::i64);
+    const std::size_t size = call.run(waiting::exact_sums, call.upload(rows), out.sinks());
+    return out.download(size, size * exact_sum_words(rows.values.type()));
   }
 
   column tokenize(std::string_view text, const token_options& options) override {
@@ -146,11 +183,13 @@ class cuda_engine final : public tuned_engine {
 
  private:
   static column_table count(host_call& call, column_view device_keys, input_order order) {
-    buffer_sink distinct(call.ctx, device_keys.type());
-    buffer_sink counts(call.ctx, dtype::i64);
-    count_table table({distinct, counts}, device_keys.type());
-    const std::size_t rows = call.run(gpu::histogram, device_keys, order, table);
-    return {call.download(distinct, rows), call.download(counts, rows)};
+    table_room out(call, device_keys.type(), dtype::i64);
+    return out.download(call.run(waiting::group, device_keys, order,
+                                 group_sinks{.keys = &out.keys, .counts = {&out.values}}));
+  }
+
+  static keyed_rows upload_rows(host_call& call, table_view rows) {
+    return {call.upload(rows.keys), call.upload(rows.values)};
   }
 
   /// The distinct strings, and the numbers that `describe` gives.

@@ -39,8 +39,8 @@ TEST(Planner, PicksTheCheapestRouteForEachShape) {
   EXPECT_EQ(plan(shape::zipf, 1 << 24).path, route::dictionary);
   EXPECT_EQ(plan(shape::uniform).path, route::even_split);
   EXPECT_EQ(plan<std::uint64_t>(shape::scattered, 1 << 20).path, route::even_split);
-  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::sampled_split);
-  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::sampled_split);
+  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::grouping);
+  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::grouping);
 }
 
 TEST(Planner, AWindowCoversKeysThatTheSampleMissed) {
@@ -68,11 +68,11 @@ TEST(Planner, RepeatedKeysGetSmallerLeaves) {
   EXPECT_GT(repeated.leaves.size(), distinct.leaves.size());
 }
 
-TEST(Planner, EndsAtTheSortWhenEveryRouteGivesUp) {
+TEST(Planner, EndsAtTheGroupingStageWhenEveryRouteGivesUp) {
   route_set ruled_out;
   for (int attempt = 0; attempt < 5; ++attempt)
     ruled_out.insert(plan(shape::equal, 0, ruled_out).path);
-  EXPECT_EQ(plan(shape::equal, 0, ruled_out).path, route::sort);
+  EXPECT_EQ(plan(shape::equal, 0, ruled_out).path, route::grouping);
 }
 
 }  // namespace

@@ -73,24 +73,45 @@ TEST_P(Routes, WideRange) {
 
 TEST_P(Routes, UnevenInOnePassAndTwo) {
   thresholds.dictionary_rows = detail::unlimited;
+  expect_path(shape::sparse_bits, 0, {"one-pass-partition"});
+  expect_path(shape::zipf, 1 << 24, {"one-pass-partition"});
+  thresholds.one_pass_leaves = 2;
+  expect_path(shape::sparse_bits, 0, {"two-pass-partition"});
+  expect_path(shape::zipf, 1 << 24, {"two-pass-partition"});
+}
+
+TEST_P(Routes, OversizedLeavesAndLongListsOfPieces) {
+  thresholds.probe_rows = detail::unlimited;
+  thresholds.leaf_rows = 2000;
+  thresholds.tile_rows = 100;
+  // With one sample for each splitter, one leaf in ten is oversized.
+  thresholds.oversampling = 1;
+  const column values = make_values(dtype::f64, usual_rows, 1);
   for (const std::size_t one_pass_leaves : {512, 2}) {
     thresholds.one_pass_leaves = one_pass_leaves;
-    expect_path(shape::sparse_bits, 0, {"splitter-partition"});
-    expect_path(shape::zipf, 1 << 24, {"splitter-partition", "leaves-in-place"});
+    const auto engine = detail::make_cuda_engine(nullptr, thresholds);
+    for (const shape form : {shape::clustered, shape::zipf, shape::sorted}) {
+      const column keys = make_keys(dtype::i64, {form, usual_rows, 1 << 16});
+      EXPECT_TRUE(same(engine->histogram(keys, input_order::any), oracle::histogram(keys)));
+      EXPECT_TRUE(same(engine->inverse_index(keys).values, oracle::group_by({keys}).inverse));
+      EXPECT_TRUE(same(engine->reduce({keys, values}, kvtool::sum, input_order::any),
+                       oracle::reduce({keys, values}, kvtool::sum)));
+    }
   }
 }
 
-TEST_P(Routes, OversizedLeaves) {
-  thresholds.dictionary_rows = detail::unlimited;
-  thresholds.leaf_rows = 500;
-  thresholds.oversampling = 2;
-  expect_path(shape::clustered, 1 << 16, {"splitter-partition", "oversized-leaves"});
-}
-
-TEST_P(Routes, SortIsTheLastResort) {
-  thresholds.sampled_split = false;
-  thresholds.dictionary_rows = detail::unlimited;
-  expect_path(shape::sparse_bits, 0, {"radix-sort"});
+TEST_P(Routes, TheLeastAndGreatestCodesAsSplitters) {
+  thresholds.probe_rows = detail::unlimited;
+  column keys = make_keys(dtype::u64, {shape::uniform, usual_rows});
+  for (std::size_t row = 0; row < usual_rows; row += 3)
+    keys.as<u64>()[row] = row % 2 == 0 ? 0 : ~u64{0};
+  for (const std::size_t one_pass_leaves : {512, 2}) {
+    thresholds.one_pass_leaves = one_pass_leaves;
+    const oracle::groups expected = oracle::group_by({keys});
+    const auto engine = detail::make_cuda_engine(nullptr, thresholds);
+    EXPECT_TRUE(same(engine->inverse_index(keys).values, expected.inverse));
+    EXPECT_TRUE(same(engine->first_occurrence(keys).values, expected.first_rows));
+  }
 }
 
 TEST_P(Routes, WideKeysBehindANarrowSample) {
@@ -108,23 +129,10 @@ TEST_P(Routes, DisorderBehindASortedSample) {
 
 TEST_P(Routes, OneKeyBehindAnEvenSample) {
   const column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
-  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
+  EXPECT_THAT(path_of(keys), testing::ElementsAre("one-pass-partition"));
   thresholds.narrow_bins = 0;  // Then the truth comes out only after the first pass.
   thresholds.one_pass_leaves = 2;
-  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
-}
-
-TEST_P(Routes, AHotKeyThatNoSampleSees) {
-  thresholds.even_split = false;
-  thresholds.dictionary_rows = detail::unlimited;
-  thresholds.oversampling = 1;
-  // The splitters' sample is this small, for either size of leaf.
-  column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
-  for (const u64 size : {37, 74}) {
-    for (u64 i = 0; i < size; ++i)
-      keys.as<u64>()[detail::sample_row(i, size, usual_rows)] = detail::random_word(i);
-  }
-  EXPECT_THAT(path_of(keys), IsSupersetOf({"splitter-partition", "radix-sort"}));
+  EXPECT_THAT(path_of(keys), testing::ElementsAre("two-pass-partition"));
 }
 
 TEST_P(Routes, PeriodsThatMatchASampleStride) {
@@ -147,7 +155,7 @@ TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
                      oracle::reduce({keys, values}, kvtool::mean)));
     return report.path;
   };
-  EXPECT_THAT(path(), testing::ElementsAre("dictionary"));
+  EXPECT_THAT(path(), testing::Not(testing::Contains("fold-runs")));
   keys.as<u32>()[more_than_sampled - 1] = 5;
   EXPECT_THAT(path(), IsSupersetOf({"dictionary", "fold-runs"}));
 }
@@ -180,7 +188,7 @@ TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
   EXPECT_THROW(engine->reduce({keys, keys}, kvtool::sum, input_order::any), overflow_error);
 }
 
-TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
+TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {
   thresholds.one_pass_leaves = 2;
   const column values = make_values(dtype::f64, usual_rows, 1);
   const column even = make_keys(dtype::u32, {shape::uniform, usual_rows});
@@ -189,8 +197,8 @@ TEST_P(Routes, DifferencesPartitionEvenKeysAndSortOthers) {
   EXPECT_TRUE(same(
       detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),
       oracle::diff({even, values}, {skewed, values}, join_kind::outer)));
-  EXPECT_THAT(report.path,
-              testing::ElementsAre("even-partition", "radix-sort", "merge-path", "fold-runs"));
+  EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "two-pass-partition", "fold-runs",
+                                                "merge-path"));
 }
 
 }  // namespace

@@ -13,7 +13,24 @@ bool has_gpu() {
 }
 
 detail::tuning eager_thresholds() {
-  return {.one_block_rows = 0, .probe_rows = 0, .thorough_rows = 0, .dictionary_rows = 0};
+  return {.probe_rows = 0,
+          .thorough_rows = 0,
+          .merged_rows = 0,
+          .indexed_queries = 0,
+          .dictionary_rows = 0};
+}
+
+detail::tuning cramped_thresholds() {
+  detail::tuning cramped = eager_thresholds();
+  cramped.narrow_bins = 64;
+  cramped.wide_bins = 8192;
+  cramped.spare_spill_rows = 16;
+  cramped.dictionary_keys = 100;
+  cramped.leaf_rows = 300;
+  cramped.tile_rows = 200;
+  cramped.oversampling = 2;
+  cramped.one_pass_leaves = 4;
+  return cramped;
 }
 
 #if !defined(KVTOOL_TEST_CUDA)
@@ -28,20 +45,14 @@ std::vector<backend_case> all_backends() {
   };
   detail::tuning smallest_gpu = eager_thresholds();
   smallest_gpu.shared_bytes = std::size_t{64} << 10;
-  // Every table is too small, so every overflow route runs.
-  detail::tuning cramped = eager_thresholds();
-  cramped.narrow_bins = 64;
-  cramped.wide_bins = 8192;
-  cramped.spare_spill_rows = 16;
-  cramped.dictionary_keys = 100;
-  cramped.leaf_rows = 300;
-  cramped.oversampling = 2;
-  cramped.one_pass_leaves = 4;
   detail::tuning partition_only = eager_thresholds();
   partition_only.narrow_bins = 0;
   partition_only.wide_bins = 0;
   partition_only.dictionary_rows = detail::unlimited;
   partition_only.one_pass_leaves = 2;
+  detail::tuning two_passes;
+  two_passes.one_pass_leaves = 0;
+  two_passes.shared_bytes = smallest_gpu.shared_bytes;
 
   return {
       {"cpu", false, [](run_report* report) { return detail::make_cpu_engine(report); }},
@@ -55,8 +66,9 @@ std::vector<backend_case> all_backends() {
       cuda("cuda", {}),
       cuda("cuda_eager", eager_thresholds()),
       cuda("cuda_smallest", smallest_gpu),
-      cuda("cuda_cramped", cramped),
+      cuda("cuda_cramped", cramped_thresholds()),
       cuda("cuda_partition", partition_only),
+      cuda("cuda_two_passes", two_passes),
   };
 }
 

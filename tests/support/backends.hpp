@@ -25,6 +25,8 @@ std::vector<backend_case> all_backends();
 
 /// Thresholds under which even tiny inputs are probed and may take any route.
 detail::tuning eager_thresholds();
+/// The same, and every table is too small, so every overflow route runs.
+detail::tuning cramped_thresholds();
 
 /// The public Thrust calls, on the OpenMP system and on CUDA.
 std::unique_ptr<detail::engine> make_thrust_openmp_engine();

@@ -22,6 +22,15 @@ inline constexpr u32 resident_threads = 1024;
 inline constexpr u32 resident_threads = 1536;
 #endif
 
+/// The first statement of every kernel. It waits for the kernel before to end, and lets the next
+/// one be set up meanwhile, which hides most of the gap between launches.
+__device__ inline void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 __device__ inline u32 lane() { return threadIdx.x % warp_lanes; }
 __device__ inline u32 warp() { return threadIdx.x / warp_lanes; }
 __device__ inline u32 lanes_below() { return (1U << lane()) - 1; }
@@ -41,13 +50,14 @@ __device__ inline u64 atomic_add(u64* counter, u64 amount) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
 }
 
-__device__ inline void atomic_max(u64* target, u64 value) {
-  atomicMax(reinterpret_cast<unsigned long long*>(target), value);
+__device__ inline u64 atomic_max(u64* target, u64 value) {
+  return atomicMax(reinterpret_cast<unsigned long long*>(target), value);
 }
 
 /// The lowest number any thread reported. All-zero bytes mean none.
 struct lowest_report {
-  __device__ void report(u64 number) { atomic_max(&complement, ~number); }
+  /// Returns whether it was the first report.
+  __device__ bool report(u64 number) { return atomic_max(&complement, ~number) == 0; }
   [[nodiscard]] __host__ __device__ bool any() const { return complement != 0; }
   [[nodiscard]] __host__ __device__ u64 value() const { return ~complement; }
   /// The value so far, while other blocks may still be reporting.
@@ -62,6 +72,11 @@ struct lowest_report {
 __device__ inline std::byte* dynamic_shared() {
   extern __shared__ __align__(16) std::byte shared_bytes[];
   return shared_bytes;
+}
+
+template <class Storage>
+__device__ Storage& shared_as() {
+  return *reinterpret_cast<Storage*>(dynamic_shared());
 }
 
 /// The whole block asks for elements that will be read soon to be brought into L2.
@@ -101,13 +116,14 @@ __device__ prefix<T> block_prefix_sum(T value) {
   return result;
 }
 
-/// Combines one value from each of `lanes` adjacent lanes, and gives all of them the result.
+/// Combines one value from each of `lanes` lanes that lie `spacing` apart, and gives all of them
+/// the result.
 template <class T, class Operation>
-__device__ T warp_combine(T value, Operation combine, u32 lanes = warp_lanes) {
+__device__ T warp_combine(T value, Operation combine, u32 lanes = warp_lanes, u32 spacing = 1) {
   struct words {
     u32 word[sizeof(T) / sizeof(u32)];
   };
-  for (u32 distance = lanes / 2; distance != 0; distance /= 2) {
+  for (u32 distance = spacing; distance < lanes * spacing; distance *= 2) {
     auto other = bit_cast<words>(value);
     for (u32& word : other.word)
       word = __shfl_xor_sync(all_lanes, word, static_cast<int>(distance));
@@ -126,6 +142,16 @@ __device__ T warp_sum(T value) {
   {
     return warp_combine(value, [](T a, T b) { return a + b; });
   }
+}
+
+/// The sum of this lane's value and those of the lanes below it.
+__device__ inline u32 warp_running_sum(u32 value) {
+#pragma unroll
+  for (u32 distance = 1; distance < warp_lanes; distance *= 2) {
+    const u32 below = __shfl_up_sync(all_lanes, value, distance);
+    if (lane() >= distance) value += below;
+  }
+  return value;
 }
 
 template <class T>
@@ -179,16 +205,32 @@ __device__ Index merge_path(const Keys& a, Index a_size, const Keys& b, Index b_
                          [&](Index i) { return a[i] <= b[diagonal - 1 - i]; });
 }
 
+/// A number of rows that may be known only on the device, where it is cut to `most`.
+struct row_count {
+  row_count(u64 rows = 0, const std::int64_t* on_device = nullptr) : most(rows), used(on_device) {}
+
+  __device__ u64 operator()() const {
+    return used == nullptr ? most : smaller<u64>(most, larger<std::int64_t>(*used, 0));
+  }
+  [[nodiscard]] row_count at_most(u64 rows) const { return {smaller(most, rows), used}; }
+
+  u64 most;
+  const std::int64_t* used;
+};
+
 template <class Function>
-__global__ void each_row_kernel(u64 rows, Function function) {
-  for (u64 row = grid_thread(); row < rows; row += u64{gridDim.x} * blockDim.x) function(row);
+__global__ void each_row_kernel(row_count rows, const __grid_constant__ Function function) {
+  follow_previous_kernel();
+  const u64 size = rows();
+  for (u64 row = grid_thread(); row < size; row += u64{gridDim.x} * blockDim.x) function(row);
 }
 
 /// Calls `function(row)` on the device for each of `rows` rows.
 template <class Function>
-void each_row(context& ctx, std::size_t rows, Function function) {
+void each_row(context& ctx, row_count rows, Function function) {
   constexpr u32 threads = 256;
-  const std::size_t blocks = smaller(divide_up(rows, threads), 8 * ctx.resident_blocks(threads, 0));
+  const u64 blocks =
+      smaller<u64>(divide_up(rows.most, threads), 8 * ctx.resident_blocks(threads, 0));
   ctx.launch(each_row_kernel<Function>, {blocks, threads}, rows, function);
 }
 

@@ -37,6 +37,10 @@ class tile_chain {
     return tile;
   }
 
+  /// Readies one tile's state, for a chain whose memory is not zeroed and which takes its tiles in
+  /// the order of its blocks.
+  __device__ void clear(u32 tile) const { words_[header_words + tile] = 0; }
+
   /// Call as early as the tile's rows are known: later tiles are waiting for them.
   __device__ void publish(u32 tile, u64 rows) const {
     if (threadIdx.x == 0) state(tile).store(own_rows | rows, cuda::memory_order_relaxed);
@@ -56,6 +60,22 @@ class tile_chain {
     }
     __syncthreads();
     return result;
+  }
+
+  /// The same for a tile that does not know its own rows yet. If later tiles depend on it, it
+  /// must call `publish_through` in the end.
+  [[nodiscard]] __device__ u64 rows_before(u32 tile) const {
+    __shared__ u64 result;
+    if (warp() == 0) {
+      const u64 before = look_back(tile);
+      if (lane() == 0) result = before;
+    }
+    __syncthreads();
+    return result;
+  }
+
+  __device__ void publish_through(u32 tile, u64 rows) const {
+    if (threadIdx.x == 0) state(tile).store(all_rows | rows, cuda::memory_order_relaxed);
   }
 
  private:

@@ -1,150 +1,184 @@
-// The dense histogram: a window over the caller's own counters, or a sparse histogram spread out.
-#include <kvtool/detail/fail.hpp>
-
+// Histograms with a bin for every key of a range: counted where they lie if the bins are few
+// enough, and otherwise grouped and spread out.
+#include "cuda/counters/count_bins.cuh"
+#include "cuda/counters/window.cuh"
+#include "cuda/fold/fold_bins.cuh"
 #include "cuda/ops/operations.cuh"
 #include "cuda/plan/limits.cuh"
-#include "cuda/primitives.cuh"
-#include "cuda/window.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 threads = 256;
+constexpr u32 reach_threads = 256;
 
-/// A key's bin plus one, or 0. See bins_to_reach.
-struct reach_reader {
-  __device__ u64 operator[](u64 row) const {
-    return with_type(keys.type, [&](auto zero) {
-      return bins_to_reach(load<decltype(zero)>(keys.bytes, row), min);
-    });
-  }
-
-  key_reader keys;
-  wide_int min;
-};
-
-__global__ __launch_bounds__(threads) void farthest_reach_kernel(reach_reader reach, u64 rows,
-                                                                 u64* farthest) {
-  const u64 stride = u64{gridDim.x} * threads;
-  const u64 mine = with_type(reach.keys.type, [&]<class Key>(Key) {
-    const auto* keys = reinterpret_cast<const Key*>(reach.keys.bytes);
+__global__ __launch_bounds__(reach_threads) void farthest_reach_kernel(key_reader reader, u64 rows,
+                                                                       wide_int min,
+                                                                       u64* farthest) {
+  follow_previous_kernel();
+  const u64 stride = u64{gridDim.x} * reach_threads;
+  const u64 mine = with_type(reader.type, [&]<class Key>(Key) {
+    const auto* keys = reinterpret_cast<const Key*>(reader.bytes);
     Key largest = keys[0];
     u64 most = 0;
 #pragma unroll 8
     for (u64 row = grid_thread(); row < rows; row += stride) {
       // The largest float need not be a whole number, so each one is tried.
       if constexpr (std::is_floating_point_v<Key>) {
-        most = larger(most, bins_to_reach(keys[row], reach.min));
+        most = larger(most, bins_to_reach(keys[row], min));
       } else {
         largest = larger(largest, keys[row]);
       }
     }
-    return larger(most, bins_to_reach(largest, reach.min));
+    return larger(most, bins_to_reach(largest, min));
   });
   const u64 warp_most = warp_combine(mine, [](u64 a, u64 b) { return larger(a, b); });
   if (lane() == 0) atomic_max(farthest, warp_most);
 }
 
-u64 bins_needed(context& ctx, reach_reader reach, std::size_t rows) {
-  if (rows == 0) return 0;
-  const auto farthest = zeroed<u64>(ctx, 1);
-  ctx.launch(farthest_reach_kernel,
-             {smaller(ctx.resident_blocks(threads, 0), divide_up(rows, threads)), threads}, reach,
-             rows, farthest.data());
-  return ctx.read(farthest.data());
+struct clear_bin {
+  __device__ void operator()(u64 bin) const {
+    if (bin < bins) {
+      totals[bin] = 0;
+      return;
+    }
+    if (outside != nullptr) *outside = 0;
+    if (outcome.device != nullptr) outcome.clear();
+  }
+
+  u64* totals;
+  u64 bins;
+  u64* outside;
+  outcome_ref outcome;
+};
+
+__global__ __launch_bounds__(reach_threads) void report_outside_kernel(
+    const __grid_constant__ dense_bins bins, row_count rows, const u64* outside,
+    outcome_ref outcome) {
+  follow_previous_kernel();
+  if (*outside == 0) return;
+  for (u64 row = grid_thread(); row < rows(); row += u64{gridDim.x} * reach_threads) {
+    if (bins(bins.read(row)) == bins.size())
+      return outcome.report(async::fault::key_out_of_range, row);
+  }
 }
 
-struct clear_counter {
-  __device__ void operator()(u64 bin) const { *(bin < bins ? counts + bin : outside) = 0; }
-
-  u64* counts;
-  u64 bins;
-  u64* outside;
-};
+/// Counts with shared memory's counters, if the keys are of a kind that they serve.
+bool count_in_place(context& ctx, const dense_bins& bins, counted_column keys, u64* counts,
+                    u64* outside) {
+  if (keys.rows.used != nullptr) return false;
+  const kernel_limits limits = limits_of(ctx);
+  const dtype type = keys.view.type();
+  if (const dense_window* reachable = bins.window()) {
+    if (size_of(type) >= sizeof(u32) &&
+        reachable->window.bins > larger(limits.narrow_bins, limits.wide_bins)) {
+      return false;
+    }
+    with_bits(type, [&]<class Bits>(Bits) {
+      count_window(ctx, key_span<Bits>(keys.view), reachable->window, counts + reachable->first_bin,
+                   spill_area<Bits>{outside});
+    });
+    return true;
+  }
+  if (bins.range() == nullptr || !is_float(type) || bins.size() > limits.narrow_bins) return false;
+  ctx.note("shared-counters");
+  with_word(type, [&]<class Bits>(Bits) {
+    using real = std::conditional_t<sizeof(Bits) == sizeof(float), float, double>;
+    count_bins(ctx, key_span<Bits>(typed<Bits>(keys.view.bytes()), keys.view.size()), {},
+               equal_bins_of<real>(*bins.range()), static_cast<u32>(bins.size()), counts,
+               spill_area<Bits>{outside});
+  });
+  return true;
+}
 
 struct write_bin {
-  __device__ void operator()(u64 row) const { bins[row] = reach[row] - 1; }
+  __device__ void operator()(u64 row) const { numbers.put(row, bins(bins.read(row))); }
 
-  reach_reader reach;
-  u64* bins;
+  dense_bins bins;
+  index_column numbers;
 };
 
-struct report_outside {
-  __device__ void operator()(u64 row) const {
-    if (reach[row] - 1 >= bins && row < first->peek()) first->report(row);
-  }
-
-  reach_reader reach;
-  u64 bins;
-  lowest_report* first;
-};
-
-struct spread_count {
-  __device__ void operator()(u64 row) const {
-    const u64 bin = keys[row] - window.low;
-    if (bin < window.bins) {
-      dense[bin] = counts[row];
-    } else {
-      atomic_max(outside, 1);
+/// Rows without a bin are the last group, whose overflow does not matter.
+struct spread_total {
+  __device__ void operator()(u64 group) const {
+    const u64 bin = numbers[group];
+    if (bin == bins) {
+      if (outside != nullptr) *outside = 1;
+      return;
     }
+    dense[bin] = totals[group];
+    if (folded != nullptr && folded->fault.any() && folded->first_fault().row == group)
+      outcome.report(async::fault::overflow, bin);
   }
 
-  key_reader keys;
-  const u64* counts;
-  key_window window;
+  index_column numbers;
+  const u64* totals;
+  const outcome_ref::record* folded;
+  u64 bins;
   u64* dense;
   u64* outside;
+  outcome_ref outcome;
 };
 
-/// Counts integer keys into zeroed counters. Returns whether any key fell outside the window.
-bool count_integers(context& ctx, column_view keys, key_window window, u64* counts,
-                    const buffer<u64>& outside) {
-  const kernel_limits limits = limits_of(ctx);
-
-  if (size_of(keys.type()) < sizeof(u32) ||
-      window.bins <= larger(limits.narrow_bins, limits.wide_bins)) {
-    with_bits(keys.type(), [&]<class Bits>(Bits) {
-      count_window(ctx, key_span<Bits>(keys), window, counts, spill_area<Bits>{outside.data()});
-    });
+void group_and_spread(context& ctx, const dense_bins& bins, row_count rows,
+                      const column_view* weights, u64* dense, u64* outside, outcome_ref faults) {
+  const u32 width = index_width(bins.size());
+  const dtype type = width == sizeof(u32) ? dtype::u32 : dtype::u64;
+  const buffer<std::byte> numbers(ctx, rows.most * width);
+  each_row(ctx, rows, write_bin{bins, {numbers.data(), width}});
+  const counted_column keys({type, numbers.data(), rows.most}, rows.used);
+  scratch_table table(ctx, type);
+  outcome grouped(ctx);
+  grouped.clear();
+  if (weights != nullptr) {
+    reduce(ctx, {keys, *weights}, reduce_op::sum, input_order::any,
+           {table.keys.rows, table.counts.rows}, grouped);
   } else {
-    scratch_table sparse(ctx, keys.type());
-    const std::size_t rows = histogram(ctx, keys, input_order::any, sparse.rows);
-    each_row(
-        ctx, rows,
-        spread_count{sparse.rows.keys(rows), sparse.rows.counts(), window, counts, outside.data()});
+    histogram(ctx, keys, input_order::any, {table.keys.rows, table.counts.rows}, grouped);
   }
-  return ctx.read(outside.data()) != 0;
+  each_row(ctx, grouped.rows(rows.most),
+           spread_total{{table.keys.rows.written(), width},
+                        table.rows.counts(),
+                        grouped.ref().device,
+                        bins.size(),
+                        dense,
+                        outside,
+                        faults});
 }
 
 }  // namespace
 
-std::size_t dense_histogram(context& ctx, column_view keys, const dense_options& options,
-                            column_sink& counts_sink) {
-  const reach_reader reach{keys, options.min.value()};
-  const std::size_t bins =
-      checked_bins(options, options.bins ? 0 : bins_needed(ctx, reach, keys.size()));
-  u64* counts = typed<u64>(counts_sink.reserve(bins));
-  const buffer<u64> outside(ctx, 1);
-  each_row(ctx, bins + 1, clear_counter{counts, bins, outside.data()});
+u64 bins_needed(context& ctx, column_view keys, wide_int min) {
+  if (keys.empty()) return 0;
+  const auto farthest = zeroed<u64>(ctx, 1);
+  const std::size_t blocks =
+      smaller(ctx.resident_blocks(reach_threads, 0), divide_up(keys.size(), reach_threads));
+  ctx.launch(farthest_reach_kernel, {blocks, reach_threads}, key_reader(keys), keys.size(), min,
+             farthest.data());
+  return ctx.read(farthest.data());
+}
 
-  bool any_outside = false;
-  if (is_float(keys.type())) {
-    const buffer<u64> key_bins(ctx, keys.size());
-    each_row(ctx, keys.size(), write_bin{reach, key_bins.data()});
-    any_outside = count_integers(ctx, column_view(key_bins.data(), keys.size()), {0, bins, 0},
-                                 counts, outside);
-  } else {
-    const dense_window reachable = reachable_bins(static_cast<int>(8 * size_of(keys.type())),
-                                                  is_signed_integer(keys.type()), reach.min, bins);
-    any_outside =
-        count_integers(ctx, keys, reachable.window, counts + reachable.first_bin, outside);
+void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
+                     const column_view* weights, bool drop_outside, std::byte* out,
+                     outcome* result) {
+  const outcome_ref faults = result != nullptr ? result->ref() : outcome_ref{};
+  const buffer<u64> outside(ctx, drop_outside ? 0 : 1);
+  u64* totals = typed<u64>(out);
+  each_row(ctx, bins.size() + 1, clear_bin{totals, bins.size(), outside.data(), faults});
+  if (keys.view.empty()) return;
+  if (weights != nullptr || !count_in_place(ctx, bins, keys, totals, outside.data())) {
+    if (bins.size() != 0 && fits_sum_bins(ctx, bins.size())) {
+      const column_view none(dtype::i64, nullptr, 0);
+      sum_bins(ctx, bins, keys.rows, weights != nullptr ? *weights : none, out, outside.data(),
+               faults);
+    } else {
+      group_and_spread(ctx, bins, keys.rows, weights, totals, outside.data(), faults);
+    }
   }
-  if (any_outside && !options.drop_outside) {
-    const auto first = zeroed<lowest_report>(ctx, 1);
-    each_row(ctx, keys.size(), report_outside{reach, bins, first.data()});
-    fail_outside_bins(describe_row(ctx, keys, ctx.read(first.data()).value()), reach.min, bins);
-  }
-  return bins;
+  if (drop_outside) return;
+  const std::size_t blocks =
+      smaller(ctx.resident_blocks(reach_threads, 0), divide_up(keys.rows.most, 16 * reach_threads));
+  ctx.launch(report_outside_kernel, {blocks, reach_threads}, bins, keys.rows, outside.data(),
+             faults);
 }
 
 }  // namespace kvtool::detail::gpu

@@ -1,233 +1,196 @@
-// The difference: order each side, then subtract along the merge path.
+// The difference: group the rows of both sides together, and fold each group with a sign.
 #include <kvtool/detail/fail.hpp>
 
-#include "cuda/fold_runs.cuh"
-#include "cuda/join.cuh"
+#include "cuda/fold/fold_runs.cuh"
 #include "cuda/ops/operations.cuh"
-#include "cuda/plan/limits.cuh"
-#include "cuda/sort_pairs.cuh"
+#include "cuda/runtime/primitives.cuh"
+#include "cuda/sorted/sorted_diff.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
-template <class Code>
-__device__ __noinline__ void subtract_any(subtraction values, joined_tile<Code> joined,
-                                          lowest_report& overflow) {
-  for (u32 row = threadIdx.x; row < joined.rows; row += merge_threads) {
-    const merge_head head = joined.heads[row];
-    if (!values.put(joined.first + row, joined.tile.a_rows(head), joined.tile.b_rows(head))) {
-      overflow.report(joined.first + row);
-    }
-  }
-}
-
-struct subtract_values : subtraction {
-  template <class Code>
-  __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
-    if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int) &&
-        (result != dtype::f32 || a.type == dtype::f32)) {
-      switch (a.type) {
-        case dtype::f64: return write_singles<double>(joined, overflow);
-        case dtype::f32: return write_singles<float>(joined, overflow);
-        case dtype::i64: return write_singles<std::int64_t>(joined, overflow);
-        case dtype::i32: return write_singles<std::int32_t>(joined, overflow);
-        default: break;
-      }
-    }
-    subtract_any(*this, joined, overflow);
-  }
-
-  /// With one row a side at most and a known type, several rows' loads can be in flight.
-  template <class Value, class Code>
-  __device__ void write_singles(const joined_tile<Code>& joined, lowest_report& overflow) const {
-    constexpr u32 together = 4;
-    const Value* a_values = reinterpret_cast<const Value*>(a.bytes) + joined.tile.from.a;
-    const Value* b_values =
-        reinterpret_cast<const Value*>(b.bytes) + joined.tile.from.b - joined.tile.a_size;
-    auto* results = reinterpret_cast<difference_t<Value>*>(out) + joined.first;
-    for (u32 first = threadIdx.x; first < joined.rows; first += together * merge_threads) {
-      Value left[together];
-      Value right[together];
-#pragma unroll
-      for (u32 i = 0; i < together; ++i) {
-        const u32 row = first + i * merge_threads;
-        const merge_head head = row < joined.rows ? joined.heads[row] : merge_head{~0U};
-        left[i] = head.a() != merge_head::absent ? __ldcs(a_values + head.a()) : 0;
-        right[i] = head.b() != merge_head::absent ? __ldcs(b_values + head.b()) : 0;
-      }
-#pragma unroll
-      for (u32 i = 0; i < together; ++i) {
-        const u32 row = first + i * merge_threads;
-        if (row >= joined.rows) break;
-        if constexpr (std::is_floating_point_v<Value>) {
-          results[row] = canonical_float(left[i] - right[i]);
-        } else {
-          const wide_int exact = wide_int{left[i]} - right[i];
-          results[row] = static_cast<std::int64_t>(exact);
-          if (!fits<std::int64_t>(exact)) overflow.report(joined.first + row);
-        }
-      }
-    }
-  }
+/// What a join that drops keys notes of each, for `keep_row`.
+struct join_notes {
+  u64* kept;
+  u8* overflows;
 };
 
-/// One side with each key once, beside the total of its values.
-template <class Code>
-struct totalled_side {
-  totalled_side(context& ctx, const ordered_rows<Code>& side, operand which)
-      : codes(ctx, side.keys().size) {
-    const std::size_t rows = side.keys().size;
-    const buffer<u64> starts(ctx, rows + 1);
-    const runs_found runs = find_runs(
-        ctx, side.keys(), {{codes.bytes(), dtype_of<Code>()}, starts.data()}, run_number::start);
-    if (runs.descent) fail_unsorted(*runs.descent, which);
-    size = runs.rows;
-    const run_list list{starts.data(), size, rows};
-    if (is_float(side.values().type())) {
-      totals = buffer<std::byte>(ctx, size * sizeof(double));
-      fold_runs(ctx, list, fold_floats{side.values(), totals.data()});
-      values = column_view(dtype::f64, totals.data(), size);
+/// `Sum` is float_sum or wide_int. Elements of the second side follow those of the first.
+template <class Sum>
+struct fold_sides {
+  static constexpr bool reals = std::is_same_v<Sum, float_sum>;
+  static constexpr bool emits_singles = reals;
+
+  struct operand {
+    std::conditional_t<reals, double, wide_int> value;
+    bool in_a;
+  };
+  struct state {
+    Sum a;
+    Sum b;
+    u64 in_a;
+    u64 in_b;
+  };
+
+  [[nodiscard]] __device__ operand read(u64 element) const {
+    const bool in_a = element < a_elements;
+    value_reader side = in_a ? a : b;
+    if constexpr (reals) {
+      return {side.real(in_a ? element : element - a_elements), in_a};
     } else {
-      totals = buffer<std::byte>(ctx, size * sizeof(wide_int));
-      fold_runs(ctx, list,
-                fold_integers{side.values(), totals.data(), fold_integers::result::wide_sum});
-      values = value_reader(typed<wide_int>(totals.data()));
+      return {side.integer(in_a ? element : element - a_elements), in_a};
     }
   }
 
-  [[nodiscard]] key_span<Code> keys() const { return {codes.data(), size}; }
-
-  buffer<Code> codes;
-  buffer<std::byte> totals;
-  std::size_t size = 0;
-  value_reader values;
-};
-
-/// Subtracts rows of both sides that were sorted together, stably, with their row numbers.
-struct subtract_mingled {
-  template <class Code>
-  __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
-    for (u32 row = threadIdx.x; row < joined.rows; row += merge_threads) {
-      const row_range both = joined.tile.a_rows(joined.heads[row]);
-      u32 from_a = 0;
-      while (from_a < both.size && origins[both.first + from_a] < a_rows) ++from_a;
-      if (!values.put(joined.first + row, {both.first, from_a},
-                      {both.first + from_a, both.size - from_a})) {
-        overflow.report(joined.first + row);
-      }
+  __device__ static void add(state& total, operand added, u64 /*result*/) {
+    // Adding zero to the other side changes nothing, and costs less than lanes that diverge.
+    if constexpr (reals) {
+      total.a.add(added.in_a ? added.value : 0);
+      total.b.add(added.in_a ? 0 : added.value);
+    } else {
+      total.a += added.in_a ? added.value : -added.value;
     }
+    total.in_a |= added.in_a ? 1 : 0;
+    total.in_b |= added.in_a ? 0 : 1;
   }
 
-  subtraction values;
-  const u32* origins;
-  u32 a_rows;
-};
-
-template <class Code>
-struct concatenate_row {
-  __device__ void operator()(u64 row) const {
-    codes[row] = static_cast<Code>(row < a_rows ? a[row] : b[row - a_rows]);
-    origins[row] = static_cast<u32>(row);
+  __device__ static state combine(const state& x, const state& y) {
+    return {x.a + y.a, x.b + y.b, x.in_a | y.in_a, x.in_b | y.in_b};
   }
 
-  key_reader a;
-  key_reader b;
-  u64 a_rows;
-  Code* codes;
-  u32* origins;
-};
+  __device__ void emit_single(u64 element, operand only) const {
+    store_real(out, result, element, only.in_a ? only.value : -only.value);
+    note(element, only.in_a, !only.in_a, true);
+  }
 
-struct gather_value {
-  __device__ void operator()(u64 row) const {
-    const u32 origin = origins[row];
-    store_bits(out, a.width, row,
-               origin < a_rows ? load_bits(a.bytes, a.width, origin)
-                               : load_bits(b.bytes, b.width, origin - a_rows));
+  [[nodiscard]] __device__ bool emit(u64 element, const state& total, u64 /*rows*/) const {
+    bool fit = true;
+    if constexpr (reals) {
+      store_real(out, result, element, total.a.value() - total.b.value());
+    } else {
+      store(out, element, static_cast<std::int64_t>(total.a));
+      fit = fits<std::int64_t>(total.a);
+    }
+    note(element, total.in_a != 0, total.in_b != 0, fit);
+    return fit || notes.kept != nullptr;
+  }
+
+  __device__ void note(u64 element, bool in_a, bool in_b, bool fit) const {
+    if (notes.kept == nullptr || !join_keeps(join, in_a, in_b)) return;
+    notes.kept[element / width] = 1;
+    if (!fit) notes.overflows[element / width] = 1;
   }
 
   value_reader a;
   value_reader b;
-  const u32* origins;
-  u32 a_rows;
+  u64 a_elements;
+  u64 width;
+  join_kind join;
+  join_notes notes;
+  dtype result;
   std::byte* out;
 };
 
-/// At sizes where a sort's time is its launches, one sort of both sides beats one of each.
-bool suits_one_sort(const context& ctx, table_view a, table_view b, const diff_options& options) {
-  return options.order == input_order::any && options.join == join_kind::outer &&
-         a.values.type() == b.values.type() &&
-         smaller(a.keys.size(), b.keys.size()) > one_block_rows(ctx) &&
-         a.keys.size() + b.keys.size() <= ctx.thresholds().probe_rows / 4;
-}
-
-template <class Code>
-chain_outcome subtract_after_one_sort(context& ctx, table_view a, table_view b,
-                                      key_writer<Code> keys, subtraction values) {
-  ctx.note("radix-sort");
-  const auto a_rows = static_cast<u32>(a.keys.size());
-  const std::size_t rows = a_rows + b.keys.size();
-  const buffer<Code> codes(ctx, rows);
-  const buffer<u32> numbers(ctx, rows);
-  each_row(ctx, rows, concatenate_row<Code>{a.keys, b.keys, a_rows, codes.data(), numbers.data()});
-  const auto sorted =
-      radix_sort_pairs<Code>(ctx, {codes.data(), rows}, column_view(numbers.data(), rows));
-  const u32* origins = typed<u32>(sorted.values().bytes());
-  const buffer<std::byte> mingled(ctx, rows * values.a.width);
-  each_row(ctx, rows, gather_value{a.values, b.values, origins, a_rows, mingled.data()});
-  values.a.bytes = values.b.bytes = mingled.data();
-  ctx.note("merge-path");
-  return join_sorted<Code>(ctx, sorted.keys(), {nullptr, 0}, join_kind::outer, keys,
-                           subtract_mingled{values, origins, a_rows});
-}
-
-template <class Code>
-chain_outcome subtract_ordered(context& ctx, table_view a, table_view b,
-                               const diff_options& options, key_writer<Code> keys,
-                               subtract_values values) {
-  const ordered_rows<Code> left(ctx, {ctx, a.keys, options.order}, a.values);
-  const ordered_rows<Code> right(ctx, {ctx, b.keys, options.order}, b.values);
-  values.a = left.values();
-  values.b = right.values();
-  ctx.note("merge-path");
-  const chain_outcome outcome =
-      join_sorted(ctx, left.keys(), right.keys(), options.join, keys, values);
-  if (!outcome.defect.any()) return outcome;
-  ctx.note("fold-runs");
-  const totalled_side<Code> left_totals(ctx, left, operand::first);
-  const totalled_side<Code> right_totals(ctx, right, operand::second);
-  values.a = left_totals.values;
-  values.b = right_totals.values;
-  return join_sorted(ctx, left_totals.keys(), right_totals.keys(), options.join, keys, values);
-}
-
-template <class Code>
-std::size_t diff_with(context& ctx, table_view a, table_view b, const diff_options& options,
-                      table_sink out) {
-  const std::size_t most_rows =
-      a.keys.size() + (options.join == join_kind::outer ? b.keys.size() : 0);
-  const key_writer<Code> keys(out.keys.reserve(most_rows), a.keys.type());
-  const subtraction values{a.values, b.values, difference_type(a.values.type(), b.values.type()),
-                           out.values.reserve(most_rows)};
-
-  chain_outcome outcome{};
-  const bool one_sort = suits_one_sort(ctx, a, b, options);
-  if (one_sort) outcome = subtract_after_one_sort(ctx, a, b, keys, values);
-  if (!one_sort || outcome.defect.any())
-    outcome = subtract_ordered(ctx, a, b, options, keys, {values});
-  if (outcome.overflow.any()) {
-    const column_view written(a.keys.type(), keys.bytes, outcome.rows);
-    fail_result_overflow(describe_row(ctx, written, outcome.overflow.value()), dtype::i64);
+/// Elements of `element_bytes` each, `width` to a row.
+struct row_copy {
+  __device__ void operator()(u64 to_row, u64 from_row) const {
+    for (u64 i = 0; i < width; ++i) {
+      store_bits(to, element_bytes, to_row * width + i,
+                 load_bits(from, element_bytes, from_row * width + i));
+    }
   }
-  return outcome.rows;
+
+  const std::byte* from;
+  std::byte* to;
+  u32 element_bytes;
+  u64 width;
+};
+
+/// `notes.kept` has become the kept rows before each, and then in all.
+struct keep_row {
+  __device__ void operator()(u64 row) const {
+    const u64 place = notes.kept[row];
+    if (row == rows) return outcome.set_rows(place);
+    if (notes.kept[row + 1] == place || place >= capacity) return;
+    keys(place, row);
+    values(place, row);
+    if (notes.overflows[row] != 0) outcome.report(async::fault::overflow, place);
+  }
+
+  join_notes notes;
+  u64 rows;
+  u64 capacity;
+  row_copy keys;
+  row_copy values;
+  outcome_ref outcome;
+};
+
+void diff_by_grouping(context& ctx, const counted_rows& a, const counted_rows& b, join_kind join,
+                      dtype result_type, result_table out, outcome& result) {
+  const std::size_t rows = a.keys.rows.most + b.keys.rows.most;
+  const u64 width = a.values.width;
+  const auto key_bytes = static_cast<u32>(size_of(a.keys.view.type()));
+  const auto value_bytes = static_cast<u32>(size_of(result_type));
+  const bool drops = join != join_kind::outer;
+  const std::size_t capacity = drops ? unlimited : out.keys.capacity();
+  const buffer<std::byte> all_keys(ctx, drops ? rows * key_bytes : 0);
+  const buffer<std::byte> all_values(ctx, drops ? rows * width * value_bytes : 0);
+  const auto kept = zeroed<u64>(ctx, drops ? rows + 1 : 0);
+  const auto overflows = zeroed<u8>(ctx, drops ? rows : 0);
+  const buffer<u64> offsets(ctx, rows + 1);
+  const buffer<std::byte> members(ctx, rows * index_width(rows));
+  const grouping job{.keys = a.keys,
+                     .more_keys = b.keys,
+                     .distinct = drops ? all_keys.data() : out.keys.reserve(rows),
+                     .capacity = capacity,
+                     .offsets = offsets.data(),
+                     .sorted = {members.data(), index_width(rows)}};
+  group(ctx, job, result.ref());
+
+  const join_notes notes{kept.data(), overflows.data()};
+  std::byte* differences = drops ? all_values.data() : out.values.reserve_after(result, rows);
+  const run_list groups{offsets.data(), result.rows(smaller(rows, capacity)), rows, job.sorted,
+                        width};
+  const auto subtract = [&]<class Sum>(Sum) {
+    fold_runs(ctx, groups,
+              fold_sides<Sum>{a.values.elements, b.values.elements, a.keys.rows.most * width, width,
+                              join, notes, result_type, differences},
+              result.ref());
+  };
+  ctx.note("fold-runs");
+  if (is_float(result_type)) {
+    subtract(float_sum{});
+  } else {
+    subtract(wide_int{});
+  }
+  if (!drops) return;
+  running_totals(ctx, kept.data(), kept.size());
+  each_row(ctx, kept.size(),
+           keep_row{notes,
+                    rows,
+                    out.keys.capacity(),
+                    {all_keys.data(), out.keys.reserve(a.keys.rows.most), key_bytes, 1},
+                    {all_values.data(), out.values.reserve(a.keys.rows.most), value_bytes, width},
+                    result.ref()});
 }
 
 }  // namespace
 
-std::size_t diff(context& ctx, table_view a, table_view b, const diff_options& options,
-                 table_sink out) {
-  if (a.keys.empty() && b.keys.empty()) return 0;
-  return with_word(a.keys.type(),
-                   [&]<class Code>(Code) { return diff_with<Code>(ctx, a, b, options, out); });
+void diff(context& ctx, const counted_rows& a, const counted_rows& b, const diff_options& options,
+          result_table out, outcome& result) {
+  const dtype result_type = difference_type(a.values.elements.type(), b.values.elements.type());
+  const bool sorted = options.order == input_order::sorted;
+  const std::size_t rows = a.keys.rows.most + b.keys.rows.most;
+  if (ctx.may_wait() && a.values.width == 1 && (sorted || rows >= ctx.thresholds().merged_rows)) {
+    return result.set_rows(diff_by_merging(ctx, {a.keys.view, a.values.elements},
+                                           {b.keys.view, b.values.elements}, options, result_type,
+                                           out, result));
+  }
+  if (sorted) {
+    if (const auto row = first_descent(ctx, a.keys.view)) fail_unsorted(*row, operand::first);
+    if (const auto row = first_descent(ctx, b.keys.view)) fail_unsorted(*row, operand::second);
+  }
+  diff_by_grouping(ctx, a, b, options.join, result_type, out, result);
 }
 
 }  // namespace kvtool::detail::gpu

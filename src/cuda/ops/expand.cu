@@ -1,36 +1,34 @@
 // The tiled expansion. One pass totals the counts of each tile of the input. A second gives a block
 // the part of one tile's output that lies within one chunk, so that neither a huge count nor a
 // stretch of zeros unbalances it. Nothing per row is ever written but the result.
-#include <kvtool/detail/fail.hpp>
-
-#include <algorithm>
-#include <vector>
-
 #include "cuda/block/block.cuh"
 #include "cuda/ops/operations.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 threads = 256;
+constexpr u32 expand_threads = 256;
 constexpr u32 items = 8;
-constexpr u32 tile_rows = threads * items;
+constexpr u32 tile_counts = expand_threads * items;
 /// Each thread scans four words of a chunk's bitmap.
-constexpr u32 chunk_words = 4 * threads;
+constexpr u32 chunk_words = 4 * expand_threads;
 constexpr u32 chunk_rows = chunk_words * 32;
 
 /// A warp totals one tile. A negative count saturates the total, as an overflow does.
 template <class Count>
-__global__ __launch_bounds__(threads) void total_tiles_kernel(const Count* counts, u64 rows,
-                                                              Count sign_bit, u64* totals) {
+__global__ __launch_bounds__(expand_threads) void total_tiles_kernel(const Count* counts,
+                                                                     row_count used, Count sign_bit,
+                                                                     u64* totals) {
+  follow_previous_kernel();
   const u64 tile = grid_thread() / warp_lanes;
-  const u64 first = tile * tile_rows;
-  if (first >= rows + tile_rows) return;
+  const u64 first = tile * tile_counts;
+  if (first >= used.most + tile_counts) return;
+  const u64 rows = used();
   u64 total = 0;
   Count seen = 0;
 #pragma unroll 16
-  for (u32 i = 0; i < tile_rows / warp_lanes; ++i) {
+  for (u32 i = 0; i < tile_counts / warp_lanes; ++i) {
     const u64 row = first + i * warp_lanes + lane();
     const Count count = row < rows ? counts[row] : 0;
     total = sizeof(Count) == 4 ? total + count : add_rows()(total, count);
@@ -46,7 +44,7 @@ __device__ void load_consecutive(const T* tile, u64 rows_left, T (&mine)[items])
   struct alignas(smaller<std::size_t>(16, sizeof(T) * items)) pack {
     T element[items];
   };
-  if (rows_left >= tile_rows && reinterpret_cast<u64>(tile) % alignof(pack) == 0) {
+  if (rows_left >= tile_counts && reinterpret_cast<u64>(tile) % alignof(pack) == 0) {
     const pack loaded = reinterpret_cast<const pack*>(tile)[threadIdx.x];
     for (u32 i = 0; i < items; ++i) mine[i] = loaded.element[i];
   } else {
@@ -56,20 +54,59 @@ __device__ void load_consecutive(const T* tile, u64 rows_left, T (&mine)[items])
   }
 }
 
+/// Sets the outcome. Where the totals saturate, it goes through that tile again for the row.
+struct check_total {
+  __device__ void operator()(u64 /*only*/) const {
+    outcome.clear();
+    outcome.set_rows(offsets[tiles] <= max_rows ? offsets[tiles] : 0);
+    if (offsets[tiles] <= max_rows) return;
+    const u64 tile =
+        partition_point(u64{0}, tiles, [&](u64 t) { return offsets[t + 1] <= max_rows; });
+    wide_int total = offsets[tile];
+    u64 row = tile * tile_counts;
+    while (counts.integer(row) >= 0 && (total += counts.integer(row)) <= max_rows) ++row;
+    outcome.report(
+        counts.integer(row) < 0 ? async::fault::negative_count : async::fault::too_many_rows, row);
+  }
+
+  value_reader counts;
+  const u64* offsets;
+  u64 tiles;
+  outcome_ref outcome;
+};
+
+template <class Count>
+struct expansion {
+  const std::byte* values;
+  const Count* counts;
+  row_count rows;
+  const u64* offsets;
+  u64 tiles;
+  /// The result's rows that have room.
+  row_count total;
+  std::byte* out;
+  /// For rows of several words: the bytes of a word, and the words of a row.
+  u32 word_bytes;
+  u64 row_words;
+};
+
+/// Stands for the value of a row that has several words.
+enum class row_in_tile : u16 {};
+
 struct expansion_part {
   u64 tile;
   u64 first;
   u64 last;
 };
 
-/// Even blocks take the start of a tile's output and odd blocks the start of a chunk, for as long
-/// as there are both. Each stops at the next start of either kind.
-__device__ expansion_part find_part(const u64* offsets, u64 tiles, u64 chunks) {
+/// Even parts begin at the start of a tile's output and odd parts at the start of a chunk, for as
+/// long as there are both. Each stops at the next start of either kind.
+__device__ expansion_part find_part(u64 number, const u64* offsets, u64 tiles, u64 chunks) {
   const u64 paired = smaller(tiles, chunks);
-  const bool in_pairs = blockIdx.x < 2 * paired;
-  const u64 index = in_pairs ? blockIdx.x / 2 : blockIdx.x - paired;
+  const bool in_pairs = number < 2 * paired;
+  const u64 index = in_pairs ? number / 2 : number - paired;
   expansion_part part{index, index * chunk_rows, 0};
-  if (in_pairs ? blockIdx.x % 2 == 0 : tiles > chunks) {
+  if (in_pairs ? number % 2 == 0 : tiles > chunks) {
     part.first = offsets[index];
     part.last = divide_up(part.first, chunk_rows) * chunk_rows;
   } else {
@@ -81,27 +118,29 @@ __device__ expansion_part find_part(const u64* offsets, u64 tiles, u64 chunks) {
 }
 
 template <class Value, class Count>
-__global__ __launch_bounds__(threads) void expand_kernel(const Value* values, const Count* counts,
-                                                         u64 rows, const u64* offsets, u64 tiles,
-                                                         u64 chunks, Value* out) {
+__device__ void expand_part(const expansion<Count>& job, expansion_part part) {
   // The values of the runs that reach into this part, and a bit for the row where each starts.
-  __shared__ Value runs[tile_rows];
+  __shared__ Value runs[tile_counts];
   __shared__ __align__(16) u32 starts[chunk_words];
   __shared__ __align__(16) u32 runs_before[chunk_words];
 
-  const expansion_part part = find_part(offsets, tiles, chunks);
-  if (part.first >= part.last) return;
   const auto size = static_cast<u32>(part.last - part.first);
-  const u64 first_row = part.tile * tile_rows;
+  const u64 first_row = part.tile * tile_counts;
   Count my_counts[items];
   Value my_values[items];
-  load_consecutive(counts + first_row, rows - first_row, my_counts);
-  load_consecutive(values + first_row, rows - first_row, my_values);
+  const u64 rows_left = job.rows() - first_row;
+  load_consecutive(job.counts + first_row, rows_left, my_counts);
+  if constexpr (std::is_same_v<Value, row_in_tile>) {
+    for (u32 i = 0; i < items; ++i)
+      my_values[i] = static_cast<row_in_tile>(threadIdx.x * items + i);
+  } else {
+    load_consecutive(reinterpret_cast<const Value*>(job.values) + first_row, rows_left, my_values);
+  }
   reinterpret_cast<uint4*>(starts)[threadIdx.x] = {0, 0, 0, 0};
 
   u64 my_total = 0;
   for (const Count count : my_counts) my_total += count;
-  u64 position = offsets[part.tile] + block_prefix_sum<threads>(my_total).before;
+  u64 position = job.offsets[part.tile] + block_prefix_sum<expand_threads>(my_total).before;
   u32 my_starts[items];
   for (u32 i = 0; i < items; ++i) {
     const u64 start = larger(position, part.first);
@@ -114,7 +153,8 @@ __global__ __launch_bounds__(threads) void expand_kernel(const Value* values, co
 
   const uint4 words = reinterpret_cast<uint4*>(starts)[threadIdx.x];
   const u32 two = __popc(words.x) + __popc(words.y);
-  const u32 before = block_prefix_sum<threads, u32>(two + __popc(words.z) + __popc(words.w)).before;
+  const u32 before =
+      block_prefix_sum<expand_threads, u32>(two + __popc(words.z) + __popc(words.w)).before;
   reinterpret_cast<uint4*>(runs_before)[threadIdx.x] = {
       before, before + __popc(words.x), before + two, before + two + __popc(words.z)};
   __syncthreads();
@@ -126,15 +166,26 @@ __global__ __launch_bounds__(threads) void expand_kernel(const Value* values, co
   }
   __syncthreads();
 
+  if constexpr (std::is_same_v<Value, row_in_tile>) {
+    const u32 lanes = 1U << bit_width(smaller<u64>(job.row_words, warp_lanes) - 1);
+    for (u32 row = threadIdx.x / lanes; row < size; row += expand_threads / lanes) {
+      const u64 from = (first_row + static_cast<u16>(runs[run_at(row)])) * job.row_words;
+      for (u64 word = threadIdx.x % lanes; word < job.row_words; word += lanes) {
+        store_bits(job.out, job.word_bytes, (part.first + row) * job.row_words + word,
+                   load_bits(job.values, job.word_bytes, from + word));
+      }
+    }
+    return;
+  }
   // Rows before the first 16-byte boundary and after the last go singly.
   constexpr u32 per_store = sizeof(uint4) / sizeof(Value);
-  out += part.first;
+  Value* out = reinterpret_cast<Value*>(job.out) + part.first;
   const u32 head =
       smaller(size, static_cast<u32>(-reinterpret_cast<u64>(out) % 16 / sizeof(Value)));
   const u32 tail = size - (size - head) % per_store;
   if (threadIdx.x < head) out[threadIdx.x] = runs[run_at(threadIdx.x)];
   if (tail + threadIdx.x < size) out[tail + threadIdx.x] = runs[run_at(tail + threadIdx.x)];
-  for (u32 row = head + threadIdx.x * per_store; row < tail; row += threads * per_store) {
+  for (u32 row = head + threadIdx.x * per_store; row < tail; row += expand_threads * per_store) {
     const u32 word = row / 32;
     const u32 ahead =
         __funnelshift_r(starts[word], starts[smaller(word + 1, chunk_words - 1)], row);
@@ -151,55 +202,63 @@ __global__ __launch_bounds__(threads) void expand_kernel(const Value* values, co
   }
 }
 
-/// Finds the row at which the total saturated, in a host copy of its tile.
-[[noreturn]] void fail_on_counts(context& ctx, column_view counts, const buffer<u64>& offsets) {
-  std::vector<u64> totals(offsets.size());
-  ctx.copy(totals.data(), offsets.data(), totals.size());
-  ctx.wait();
-  const auto tile =
-      static_cast<std::size_t>(std::ranges::find(totals, max_rows + 1) - totals.begin() - 1);
-  const std::size_t first = tile * tile_rows;
-  column rows(counts.type(), smaller<std::size_t>(tile_rows, counts.size() - first));
-  ctx.copy(rows.bytes(), counts.slice(first, rows.size()).bytes(), rows.size_bytes());
-  ctx.wait();
-  const value_reader reader(rows.view());
-  wide_int total = totals[tile];
-  std::size_t row = 0;
-  while (reader.integer(row) >= 0 && (total += reader.integer(row)) <= max_rows) ++row;
-  if (reader.integer(row) < 0) fail_negative_count(first + row);
-  fail_too_many_rows(first + row);
+template <class Value, class Count>
+__global__ __launch_bounds__(expand_threads) void expand_kernel(
+    const __grid_constant__ expansion<Count> job) {
+  follow_previous_kernel();
+  const u64 total = job.total();
+  const u64 chunks = divide_up(total, chunk_rows);
+  for (u64 number = blockIdx.x; number < job.tiles + chunks; number += gridDim.x) {
+    expansion_part part = find_part(number, job.offsets, job.tiles, chunks);
+    part.last = smaller(part.last, total);
+    if (part.first < part.last) expand_part<Value>(job, part);
+    __syncthreads();
+  }
 }
 
 template <class Count>
-std::size_t expand_with(context& ctx, column_view values, column_view counts, column_sink& out) {
+void expand_with(context& ctx, value_rows values, column_view counts, row_count rows,
+                 result_column& out, outcome& result) {
   const Count* lengths = typed<Count>(counts.bytes());
-  const std::size_t tiles = divide_up(counts.size(), tile_rows);
+  const std::size_t tiles = divide_up(counts.size(), tile_counts);
   const buffer<u64> offsets(ctx, tiles + 1);
-  ctx.launch(total_tiles_kernel<Count>, {divide_up(offsets.size() * warp_lanes, threads), threads},
-             lengths, counts.size(), key_span<Count>(counts).codec.flip, offsets.data());
+  ctx.launch(total_tiles_kernel<Count>,
+             {divide_up(offsets.size() * warp_lanes, expand_threads), expand_threads}, lengths,
+             rows, key_span<Count>(counts).codec.flip, offsets.data());
   running_totals(ctx, offsets.data(), offsets.size());
-  const u64 total = ctx.read(offsets.data() + tiles);
-  if (total > max_rows) fail_on_counts(ctx, counts, offsets);
-  if (total == 0) return 0;
+  each_row(ctx, 1, check_total{counts, offsets.data(), tiles, result.ref()});
 
-  std::byte* result = out.reserve(total);
-  const u64 chunks = divide_up(total, chunk_rows);
-  with_bits(values.type(), [&]<class Value>(Value) {
-    ctx.launch(expand_kernel<Value, Count>, {tiles + chunks, threads}, typed<Value>(values.bytes()),
-               lengths, counts.size(), offsets.data(), tiles, chunks, typed<Value>(result));
-  });
-  ctx.wait();
-  return total;
+  // Room that is there already needs no total, and blocks then take as many parts as it takes.
+  const bool waits = out.room() != room_kind::given;
+  const std::size_t most = waits ? result.wait() : smaller<u64>(out.capacity(), max_rows);
+  if (most == 0 || tiles == 0) return;
+  const u64 chunks = divide_up(most, chunk_rows);
+  const launch_shape shape{
+      tiles +
+          (waits ? chunks : smaller<u64>(chunks, tiles + ctx.resident_blocks(expand_threads, 0))),
+      expand_threads};
+  const dtype type = values.elements.type();
+  const expansion<Count> job{values.elements.bytes(),
+                             lengths,
+                             rows,
+                             offsets.data(),
+                             tiles,
+                             result.rows(most),
+                             out.reserve_exactly(most),
+                             static_cast<u32>(size_of(type)),
+                             values.width};
+  if (values.width != 1) return ctx.launch(expand_kernel<row_in_tile, Count>, shape, job);
+  with_bits(type, [&]<class Value>(Value) { ctx.launch(expand_kernel<Value, Count>, shape, job); });
 }
 
 }  // namespace
 
-std::size_t expand(context& ctx, column_view values, column_view counts, column_sink& out) {
-  if (counts.empty()) return 0;
+void expand(context& ctx, value_rows values, counted_column counts, result_column& out,
+            outcome& result) {
   ctx.note("tiled-expansion");
-  const widened wide = widened::values(ctx, counts);
-  return with_word(counts.type(), [&]<class Count>(Count) {
-    return expand_with<Count>(ctx, values, wide.view(), out);
+  const widened wide(ctx, counts.view);
+  with_word(counts.view.type(), [&]<class Count>(Count) {
+    expand_with<Count>(ctx, values, wide.view(), counts.rows, out, result);
   });
 }
 

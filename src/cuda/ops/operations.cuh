@@ -1,21 +1,84 @@
-// The operations on device memory, for callers that already have a context. The contracts are those
-// of kvtool/detail/bridge/cuda_calls.hpp.
+// The operations on device memory. Unless a comment says otherwise, each serves a call that waits
+// and one that may not alike: it enqueues its work, and leaves the result's rows and any fault in
+// its outcome. Where the call may wait, a large input is probed for a cheaper route first.
+//
+// Keys are one column of 4 or 8 bytes; see keys/coded_keys.cuh. Only a call that waits may claim
+// that they are sorted.
 #pragma once
 
-#include "cuda/results.cuh"
+#include "cuda/counters/dense_bins.cuh"
+#include "cuda/partition/grouping.cuh"
+#include "cuda/runtime/results.cuh"
 
 namespace kvtool::detail::gpu {
 
-std::size_t histogram(context& ctx, column_view keys, input_order order, count_table& out);
-std::size_t dense_histogram(context& ctx, column_view keys, const dense_options& options,
-                            column_sink& counts);
-std::size_t expand(context& ctx, column_view values, column_view counts, column_sink& out);
-std::size_t expand_by_key(context& ctx, table_view source, column_view rows, column_view fill,
-                          column_sink& out);
-std::size_t reduce(context& ctx, table_view rows, reduce_op op, input_order order, table_sink out);
-/// The values are the words of tuned_engine::exact_sums.
-std::size_t exact_sums(context& ctx, table_view rows, table_sink out);
-std::size_t diff(context& ctx, table_view a, table_view b, const diff_options& options,
-                 table_sink out);
+/// Counts or row numbers, as a column of a result.
+struct index_result : result_column {
+  index_result(context& ctx, index_sink sink, std::size_t capacity = unlimited)
+      : result_column(ctx, sink.to, size_of(sink.type), capacity),
+        width(static_cast<u32>(size_of(sink.type))) {}
+
+  u32 width;
+};
+
+/// Throws invalid_argument unless `type` is one for counts and row numbers of so many rows.
+void require_index_type(dtype type, std::size_t rows);
+
+/// The keys, counts and first rows have one capacity.
+struct group_results {
+  result_column& keys;
+  index_result& counts;
+  index_result& inverse;
+  index_result& first_rows;
+  result_column& offsets;
+  index_result& members;
+};
+
+void describe_groups(context& ctx, counted_column keys, input_order order, const group_results& out,
+                     outcome& result);
+/// Keys and 64-bit counts. In a call that waits, the keys may also be narrower integers.
+void histogram(context& ctx, counted_column keys, input_order order, result_table out,
+               outcome& result);
+/// Only for a call that waits.
+void top(context& ctx, column_view keys, std::size_t wanted, input_order order, result_table out,
+         outcome& result);
+
+struct counted_rows {
+  counted_column keys;
+  value_rows values;
+};
+
+void reduce(context& ctx, const counted_rows& rows, reduce_op op, input_order order,
+            result_table out, outcome& result);
+/// The values are the words of tuned_engine::exact_sums. Only for a call that waits.
+void exact_sums(context& ctx, table_view rows, result_table out, outcome& result);
+void diff(context& ctx, const counted_rows& a, const counted_rows& b, const diff_options& options,
+          result_table out, outcome& result);
+
+/// How many bins reach the largest key. Waits for the stream.
+u64 bins_needed(context& ctx, column_view keys, wide_int min);
+/// Counts, or with `weights` sums. `keys` are those of `bins`, and of any type but a 16-bit float.
+/// A key without a bin is a fault unless such keys are dropped. If no fault can arise, the outcome
+/// may be null.
+void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
+                     const column_view* weights, bool drop_outside, std::byte* out,
+                     outcome* result);
+
+void expand(context& ctx, value_rows values, counted_column counts, result_column& out,
+            outcome& result);
+
+struct lookup_job {
+  counted_column keys;
+  column_view values;
+  counted_column queries;
+  /// The bits of the value for a key that is not there.
+  u64 fill;
+  std::byte* out;
+  /// May be null.
+  u8* found;
+};
+
+/// It has no faults, and a row for each query.
+void lookup(context& ctx, const lookup_job& job);
 
 }  // namespace kvtool::detail::gpu

@@ -53,9 +53,4 @@ inline kernel_limits limits_of(const context& ctx) {
   };
 }
 
-/// Up to this many rows, one block does a whole job.
-inline std::size_t one_block_rows(const context& ctx) {
-  return std::min(ctx.thresholds().one_block_rows, limits_of(ctx).leaf_rows);
-}
-
 }  // namespace kvtool::detail::gpu

@@ -36,7 +36,7 @@ struct kernel_limits {
   std::size_t most_leaves = 0;
 };
 
-enum class route : std::uint8_t { runs, window, dictionary, even_split, sampled_split, sort };
+enum class route : std::uint8_t { runs, window, dictionary, even_split, grouping };
 
 class route_set {
  public:
@@ -53,7 +53,7 @@ class route_set {
 };
 
 struct histogram_plan {
-  route path = route::sort;
+  route path = route::grouping;
   /// For route::window.
   key_window window = {};
   std::size_t spill_rows = 0;
@@ -70,9 +70,7 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
 bool suits_dictionary(const key_sample& sample);
 
 /// Leaves of equal width that should each fit `limits.leaf_rows`, if the keys look even enough.
-/// `deviations` is how far a leaf may be above its mean size, in standard deviations, and fit.
 std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& sample,
-                                                          const kernel_limits& limits,
-                                                          double deviations);
+                                                          const kernel_limits& limits);
 
 }  // namespace kvtool::detail

@@ -4,7 +4,7 @@
 
 #include "base/sampling.hpp"
 #include "cuda/block/block.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -17,6 +17,7 @@ constexpr u32 small_threads = 256;
 /// Writes the sorted sample, then 1 if it was in order.
 template <u32 Threads>
 __global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 rows, u64* out) {
+  follow_previous_kernel();
   constexpr u32 probe_size = Threads * items;
   using sorter = cub::BlockMergeSort<u64, Threads, items>;
   __shared__ typename sorter::TempStorage storage;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
-
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -26,37 +26,21 @@ std::size_t attribute(cudaDeviceAttr which, int device) {
   return static_cast<std::size_t>(value);
 }
 
-/// Pinned memory for small reads, which it makes faster. Freeing it would stall the whole device,
-/// so each block goes back to a list for the next reader.
-class landing_pad {
- public:
-  landing_pad() {
-    const std::scoped_lock lock(guard);
-    if (spare == nullptr) {
-      check(cudaHostAlloc(&block_, sizeof(block), cudaHostAllocPortable));
-    } else {
-      block_ = std::exchange(spare, spare->next);
-    }
-  }
-  landing_pad(const landing_pad&) = delete;
-  landing_pad& operator=(const landing_pad&) = delete;
-  ~landing_pad() {
-    const std::scoped_lock lock(guard);
-    block_->next = std::exchange(spare, block_);
-  }
+/// Workspace blocks start on a boundary that suits any access.
+constexpr std::size_t alignment = 256;
 
-  [[nodiscard]] std::byte* bytes() const { return block_->bytes; }
+__global__ void version_kernel() {}
 
- private:
-  struct block {
-    std::byte bytes[context::most_read_bytes];
-    block* next;
-  };
-
-  static inline std::mutex guard;
-  static inline block* spare = nullptr;
-  block* block_ = nullptr;
-};
+/// Whether the code that this GPU runs was compiled to wait for the kernel before it.
+bool kernels_may_overlap(int device) {
+  static std::mutex guard;
+  static std::map<int, bool> known;
+  const std::scoped_lock lock(guard);
+  if (const auto found = known.find(device); found != known.end()) return found->second;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, version_kernel));
+  return known[device] = attributes.ptxVersion >= 90;
+}
 
 }  // namespace
 
@@ -67,19 +51,47 @@ void check(cudaError_t status) {
   throw device_error(std::string("CUDA failed: ") + cudaGetErrorString(status));
 }
 
-context::context(const cuda_call& call)
-    : call_(call), thresholds_(call.thresholds != nullptr ? *call.thresholds : tuning{}) {
-  check(cudaGetDevice(&device_));
-  multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount, device_);
-  threads_per_multiprocessor_ = attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device_);
-  shared_per_multiprocessor_ = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device_);
-  opt_in_bytes_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_) - static_shared_bytes;
+context::context(const cuda_call& call) : call_(call) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t status = cudaStreamIsCapturing(stream(), &capture);
+  if (status == cudaErrorStreamCaptureImplicit || capture != cudaStreamCaptureStatusNone) {
+    cudaGetLastError();
+    throw invalid_argument(
+        "this call waits for its result, so a CUDA graph cannot capture it; use the calls of "
+        "<kvtool/async.hpp>, or size= in Python");
+  }
+  check(status);
+  resources_ = &resources::current();
+  read_limits();
+}
+
+context::context(const cuda_call& call, workspace memory) : call_(call), workspace_(memory) {
+  read_limits();
+}
+
+void context::read_limits() {
+  if (call_.thresholds != nullptr) thresholds_ = *call_.thresholds;
+  int device = 0;
+  check(cudaGetDevice(&device));
+  multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount, device);
+  threads_per_multiprocessor_ = attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device);
+  shared_per_multiprocessor_ = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
+  opt_in_bytes_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device) - static_shared_bytes;
   shared_bytes_ = std::min(opt_in_bytes_, thresholds_.shared_bytes - static_shared_bytes);
+  overlap_.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap_.val.programmaticStreamSerializationAllowed = kernels_may_overlap(device) ? 1 : 0;
 }
 
 context::~context() {
-  // Work is pending here only while an error unwinds, and that error is the one to report.
+  if (!may_wait()) return;
+  // The pool can give back only what it has seen freed.
+  if (hold_) busy_ = true;
+  settle();
+}
+
+void context::settle() noexcept {
   if (busy_) cudaStreamSynchronize(stream());
+  busy_ = false;
   return_retired();
 }
 
@@ -92,7 +104,7 @@ std::size_t context::resident_blocks(u32 threads, std::size_t shared_bytes) cons
 
 void context::note(std::string_view algorithm) const { note_path(call_.report, algorithm); }
 
-void context::prepare(const void* kernel, launch_shape shape) const {
+cudaLaunchConfig_t context::configure(const void* kernel, launch_shape shape) {
   if (shape.shared_bytes > shared_bytes_ || shape.blocks > 0x7FFFFFFF) {
     throw device_error("a kernel needs more shared memory or blocks than this GPU offers");
   }
@@ -101,6 +113,14 @@ void context::prepare(const void* kernel, launch_shape shape) const {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(opt_in_bytes_)));
   }
+  cudaLaunchConfig_t config{};
+  config.gridDim = static_cast<u32>(shape.blocks);
+  config.blockDim = shape.threads;
+  config.dynamicSmemBytes = shape.shared_bytes;
+  config.stream = stream();
+  config.attrs = &overlap_;
+  config.numAttrs = overlap_.val.programmaticStreamSerializationAllowed;
+  return config;
 }
 
 void context::wait() {
@@ -110,23 +130,38 @@ void context::wait() {
 }
 
 void context::read_bytes(std::span<std::byte> to, const std::byte* from) {
-  const landing_pad pad;
+  const pinned_block pad(kept(), pinned_size::small);
   copy(pad.bytes(), from, to.size());
   wait();
   std::memcpy(to.data(), pad.bytes(), to.size());
 }
 
+std::byte* context::take_from_workspace(std::size_t bytes) {
+  // While only measuring, addresses are made up and never used. The first wastes the most room.
+  const u64 base = workspace_.bytes != nullptr ? reinterpret_cast<u64>(workspace_.bytes) : 1;
+  const u64 used =
+      blocks_.empty() ? base : reinterpret_cast<u64>(blocks_.back().data()) + blocks_.back().size();
+  const u64 start = divide_up(used, alignment) * alignment;
+  peak_bytes_ = std::max<std::size_t>(peak_bytes_, start - base + bytes);
+  if (workspace_.bytes != nullptr && peak_bytes_ > workspace_.size)
+    throw invalid_argument(
+        "the workspace is too small; kvtool::async::workspace_bytes gives a size");
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return blocks_.emplace_back(reinterpret_cast<std::byte*>(start), bytes).data();
+}
+
 std::byte* context::allocate(std::size_t bytes) {
   if (bytes == 0) return nullptr;
+  if (!may_wait()) return take_from_workspace(bytes);
   std::byte* block = nullptr;
   if (call_.scratch != nullptr) {
-    if (bytes >= large_bytes && !retired_.empty()) wait();
+    if (bytes >= large_bytes && !blocks_.empty()) wait();
     // Room for every block, so that `release` cannot fail.
-    if (++allocations_ > retired_.capacity()) retired_.reserve(2 * allocations_);
+    if (++allocations_ > blocks_.capacity()) blocks_.reserve(2 * allocations_);
     block = call_.scratch->allocate(bytes);
   } else {
-    if (bytes >= large_bytes && !hold_) hold_.emplace(device_);
-    cudaMemPool_t pool = own_pool(device_);
+    if (bytes >= large_bytes && !hold_) hold_.emplace(kept());
+    cudaMemPool_t pool = kept().pool();
     const cudaError_t status = pool != nullptr ? cudaMallocAsync(&block, bytes, pool, stream())
                                                : cudaMalloc(&block, bytes);
     if (status == cudaErrorMemoryAllocation) {
@@ -143,8 +178,12 @@ std::byte* context::allocate(std::size_t bytes) {
 }
 
 void context::release(std::byte* block, std::size_t bytes) noexcept {
+  if (!may_wait()) {
+    std::erase_if(blocks_, [&](std::span<std::byte> used) { return used.data() == block; });
+    return;
+  }
   if (call_.scratch != nullptr) {
-    retired_.emplace_back(block, bytes);
+    blocks_.emplace_back(block, bytes);
     if (!busy_) return_retired();
     return;
   }
@@ -157,11 +196,11 @@ void context::release(std::byte* block, std::size_t bytes) noexcept {
 }
 
 void context::return_retired() noexcept {
-  for (const std::span<std::byte> block : retired_) {
+  for (const std::span<std::byte> block : blocks_) {
     call_.scratch->deallocate(block.data(), block.size());
     held_bytes_ -= block.size();
   }
-  retired_.clear();
+  blocks_.clear();
 }
 
 }  // namespace kvtool::detail::gpu

@@ -16,7 +16,7 @@
 
 #include "base/tuning.hpp"
 #include "columns/key_maps.hpp"
-#include "cuda/runtime/own_pool.cuh"
+#include "cuda/runtime/resources.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -34,9 +34,17 @@ struct launch_shape {
   std::size_t shared_bytes = 0;
 };
 
+/// The caller's memory, for a call that may neither allocate nor wait. With null `bytes` the call
+/// does nothing but find out how much it would need.
+struct workspace {
+  std::byte* bytes = nullptr;
+  std::size_t size = 0;
+};
+
 class context {
  public:
   explicit context(const cuda_call& call);
+  context(const cuda_call& call, workspace memory);
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context();
@@ -50,42 +58,54 @@ class context {
 
   void note(std::string_view algorithm) const;
 
+  /// Whether the host may wait for the stream, and so read what kernels have found.
+  [[nodiscard]] bool may_wait() const { return resources_ != nullptr; }
+  [[nodiscard]] resources& kept() const { return *resources_; }
+  /// The most of its workspace that the call has used.
+  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+
+  /// Every kernel starts with `follow_previous_kernel`, so it may be set up while that one runs.
   template <class... Parameters, class... Arguments>
   void launch(void (*kernel)(Parameters...), launch_shape shape, Arguments&&... arguments) {
     if (shape.blocks == 0) return;
-    prepare(reinterpret_cast<const void*>(kernel), shape);
-    kernel<<<static_cast<u32>(shape.blocks), shape.threads, shape.shared_bytes, stream()>>>(
-        std::forward<Arguments>(arguments)...);
-    enqueued(cudaGetLastError());
+    enqueue([&] {
+      const cudaLaunchConfig_t config = configure(reinterpret_cast<const void*>(kernel), shape);
+      return cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...);
+    });
   }
 
-  /// Checks the status of work that was just put on the stream.
-  void enqueued(cudaError_t status) {
+  /// `work` puts something on the stream, and returns its status.
+  template <class Work>
+  void enqueue(Work work) {
+    if (!may_wait() && workspace_.bytes == nullptr) return;
     busy_ = true;
-    check(status);
+    check(work());
   }
 
   template <class T>
   void zero(T* first, std::size_t size) {
-    if (size != 0) enqueued(cudaMemsetAsync(first, 0, size * sizeof(T), stream()));
+    if (size != 0) enqueue([&] { return cudaMemsetAsync(first, 0, size * sizeof(T), stream()); });
   }
 
   template <class T>
   void copy(T* to, const T* from, std::size_t size) {
-    if (size != 0)
-      enqueued(cudaMemcpyAsync(to, from, size * sizeof(T), cudaMemcpyDefault, stream()));
+    if (size == 0) return;
+    enqueue(
+        [&] { return cudaMemcpyAsync(to, from, size * sizeof(T), cudaMemcpyDefault, stream()); });
   }
 
   void wait();
+  /// The same for a destructor. Work is pending there only while an error unwinds, and that error
+  /// is the one to report.
+  void settle() noexcept;
   /// Waits even if no work is pending, after which other streams may use this one's allocations.
   void share() {
     busy_ = true;
     wait();
   }
 
-  /// Copies up to `most_read_bytes` to the host, and waits for the stream.
+  /// Copies what fits a small pinned block to the host, and waits for the stream.
   void read_bytes(std::span<std::byte> to, const std::byte* from);
-  static constexpr std::size_t most_read_bytes = 40 * std::size_t{1024};
 
   template <class T>
   T read(const T* source) {
@@ -101,22 +121,28 @@ class context {
   void release(std::byte* block, std::size_t bytes) noexcept;
 
  private:
-  void prepare(const void* kernel, launch_shape shape) const;
+  void read_limits();
+  cudaLaunchConfig_t configure(const void* kernel, launch_shape shape);
+  std::byte* take_from_workspace(std::size_t bytes);
   void return_retired() noexcept;
 
   cuda_call call_;
   tuning thresholds_;
-  int device_ = 0;
-  std::size_t multiprocessors_;
-  std::size_t threads_per_multiprocessor_;
-  std::size_t shared_per_multiprocessor_;
-  std::size_t opt_in_bytes_;
-  std::size_t shared_bytes_;
+  resources* resources_ = nullptr;
+  workspace workspace_;
+  std::size_t multiprocessors_ = 0;
+  std::size_t threads_per_multiprocessor_ = 0;
+  std::size_t shared_per_multiprocessor_ = 0;
+  std::size_t opt_in_bytes_ = 0;
+  std::size_t shared_bytes_ = 0;
+  cudaLaunchAttribute overlap_{};
   std::optional<pool_hold> hold_;
   bool busy_ = false;
   std::size_t held_bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
   std::size_t allocations_ = 0;
-  std::vector<std::span<std::byte>> retired_;
+  /// Blocks of the caller's allocator that await their return, or of the workspace that are in use.
+  std::vector<std::span<std::byte>> blocks_;
 };
 
 /// Uninitialised scratch memory.
@@ -177,7 +203,7 @@ buffer<T> zeroed(context& ctx, std::size_t size) {
   return result;
 }
 
-/// A result that stays in scratch memory.
+/// Room in scratch memory.
 class buffer_sink final : public column_sink {
  public:
   buffer_sink(context& ctx, dtype type) : ctx_(ctx), type_(type) {}

@@ -1,12 +1,12 @@
 // The rounds of columns/string_codes.hpp on the GPU. A round takes all the strings that still tie,
-// puts the number of each one's tie above its code, and sorts them all at once.
+// puts the number of each one's tie above its code, and groups them all at once.
 #include <kvtool/error.hpp>
 
 #include <bit>
 
 #include "base/sampling.hpp"
-#include "cuda/block/block.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/ops/operations.cuh"
+#include "cuda/runtime/primitives.cuh"
 #include "cuda/strings/strings.cuh"
 
 namespace kvtool::detail::gpu {
@@ -171,6 +171,29 @@ struct number_row {
   std::int64_t* codes;
 };
 
+/// The codes in ascending order, and the rows in the same order.
+sorted_pairs<u64> sort_by_grouping(context& ctx, const u64* codes, const u32* rows, u32 size) {
+  buffer<u32> sorted_rows(ctx, size);
+  const buffer<u64> distinct(ctx, size);
+  const buffer<u32> counts(ctx, size);
+  outcome grouped(ctx);
+  group(ctx,
+        {.keys = column_view(codes, size),
+         .values = reinterpret_cast<const std::byte*>(rows),
+         .distinct = distinct.bytes(),
+         .counts = {counts.bytes(), sizeof(u32)},
+         .sorted = {sorted_rows.bytes(), sizeof(u32)}},
+        grouped.ref());
+  const std::size_t groups = grouped.wait();
+  buffer<u64> sorted_codes(ctx, size);
+  given_sink room(sorted_codes.bytes());
+  result_column repeated(ctx, &room, sizeof(u64), size);
+  outcome expanded(ctx);
+  expand(ctx, column_view(distinct.data(), groups), column_view(counts.data(), groups), repeated,
+         expanded);
+  return {std::move(sorted_codes), std::move(sorted_rows).into_bytes(), dtype::u32};
+}
+
 /// Returns the rows that are still open.
 open_storage run_round(context& ctx, char_buffer text, const string_span* spans,
                        open_storage current, u32* order, u64* leads_group) {
@@ -181,7 +204,7 @@ open_storage run_round(context& ctx, char_buffer text, const string_span* spans,
   const buffer<u64> words(ctx, open.size + std::size_t{1});  // The codes, and later the tallies.
   each_row(ctx, open.size, encode_row{open, spans, pivots.data(), text, coder, words.data()});
   current.tie_of.reset();
-  const auto sorted = radix_sort_pairs<u64>(ctx, {words.data(), open.size}, {open.rows, open.size});
+  const auto sorted = sort_by_grouping(ctx, words.data(), open.rows, open.size);
   current.rows.reset();
 
   const sorted_round round{sorted.codes.data(), typed<u32>(sorted.values().bytes()), open.ties,

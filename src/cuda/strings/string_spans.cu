@@ -1,7 +1,7 @@
 // From text or offsets to spans, and from spans back to a column.
 #include "columns/token_scanner.hpp"
 #include "cuda/block/block.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/runtime/primitives.cuh"
 #include "cuda/strings/strings.cuh"
 
 namespace kvtool::detail::gpu {

@@ -1,0 +1,36 @@
+// Splitters in shared memory, searched by several codes at once and without branches.
+#pragma once
+
+#include "cuda/block/block.cuh"
+
+namespace kvtool::detail::gpu {
+
+/// `Size` is a power of two. A tree of some depth has 2^depth buckets, and every code that it is
+/// asked about is at most the last bucket's splitter.
+template <class Code, u32 Size>
+struct search_tree {
+  /// Sets the greatest code of `bucket`.
+  __device__ void set(u32 bucket, u32 depth, Code splitter) {
+    splitters[bucket] = splitter;
+    const u32 place = (1U << depth) + bucket + 1;
+    nodes[place >> __ffs(static_cast<int>(place))] = splitter;
+  }
+
+  /// The first bucket whose splitter is not below each code.
+  template <u32 N>
+  __device__ void find(const Code (&codes)[N], u32 depth, u32 (&buckets)[N]) const {
+    for (u32& node : buckets) node = 1;
+    for (u32 level = 0; level < depth; ++level) {
+#pragma unroll
+      for (u32 i = 0; i < N; ++i) buckets[i] = 2 * buckets[i] + (nodes[buckets[i]] < codes[i]);
+    }
+    for (u32& node : buckets) node -= 1U << depth;
+  }
+
+  /// Level by level, so that the upper ones cause no bank conflicts. Node n has the children 2n and
+  /// 2n + 1. Node 0 is not read.
+  Code nodes[Size];
+  Code splitters[Size];
+};
+
+}  // namespace kvtool::detail::gpu

@@ -1,0 +1,142 @@
+// A fold's state for each of a few keys in shared memory, updated with atomics whose order cannot
+// matter. It takes up to two rounds over the rows, with a barrier between: `raise` finds each key's
+// extreme, which for a float sum is the position of its digits, and `add` adds digits.
+#pragma once
+
+#include "cuda/fold/device_folds.cuh"
+
+namespace kvtool::detail::gpu {
+
+template <class Fold>
+inline constexpr bool needs_extremes = !std::is_same_v<Fold, fold_integers>;
+template <class Fold>
+inline constexpr bool needs_sums = !std::is_same_v<Fold, fold_extremes>;
+
+/// Each key has the digits of its sum, then its number of rows.
+inline constexpr u32 sums_per_key = float_sum::digit_count + 1;
+
+/// Builds a key's state from its extreme and `sum_at(index)`, and emits it.
+template <class Fold, class SumAt>
+__device__ bool emit_totals(const Fold& fold, u64 row, u64 extreme, u32 specials, SumAt sum_at) {
+  typename Fold::state state{};
+  if constexpr (std::is_same_v<Fold, fold_floats>) {
+    for (u32 i = 0; i < float_sum::digit_count; ++i)
+      state.digits[i] = static_cast<std::int64_t>(sum_at(i));
+    state.position = static_cast<std::int32_t>(extreme);
+    state.specials = specials;
+  } else if constexpr (std::is_same_v<Fold, fold_integers>) {
+    for (u32 i = float_sum::digit_count; i-- != 0;)
+      state = state * (1 << float_sum::digit_bits) + static_cast<std::int64_t>(sum_at(i));
+  } else {
+    state = extreme;
+  }
+  return fold.emit(row, state, sum_at(float_sum::digit_count));
+}
+
+class shared_totals {
+ public:
+  static constexpr u32 words_per_key = 2 + 2 * sums_per_key + 1;
+  static constexpr std::size_t bytes_per_key = words_per_key * sizeof(u32);
+
+  /// The whole block calls it, and then passes a barrier.
+  __device__ shared_totals(std::byte* memory, u32 keys)
+      : words_(reinterpret_cast<u32*>(memory)), keys_(keys) {
+    for (u32 i = threadIdx.x; i < keys * words_per_key; i += blockDim.x) words_[i] = 0;
+  }
+
+  [[nodiscard]] __device__ u64& extreme(u32 key) const {
+    return reinterpret_cast<u64*>(words_)[key];
+  }
+  [[nodiscard]] __device__ u32& specials(u32 key) const { return words_[2 * keys_ + key]; }
+  [[nodiscard]] __device__ u64 sum(u32 key, u32 index) const {
+    return u64{high(key, index)} << 32 | low(key, index);
+  }
+
+  __device__ void add_digit(u32 key, u32 index, std::int32_t digit) const {
+    const auto bits = static_cast<u32>(digit);
+    const u32 carry =
+        (atomicAdd(&low(key, index), bits) + bits < bits ? 1 : 0) - (digit < 0 ? 1 : 0);
+    if (carry != 0) atomicAdd(&high(key, index), carry);
+  }
+  __device__ void count_row(u32 key) const { atomicAdd(&low(key, float_sum::digit_count), 1); }
+
+ private:
+  // A 64-bit sum is two words, since only 32-bit atomics are native in shared memory.
+  [[nodiscard]] __device__ u32& low(u32 key, u32 index) const {
+    return words_[(3 + index) * keys_ + key];
+  }
+  [[nodiscard]] __device__ u32& high(u32 key, u32 index) const {
+    return low(key, index + sums_per_key);
+  }
+
+  u32* words_;
+  u32 keys_;
+};
+
+/// The same in device memory, where every digit has 64 bits.
+struct device_totals {
+  static constexpr std::size_t words_per_key = sums_per_key + 2;
+
+  [[nodiscard]] __device__ u64& extreme(u32 key) const { return words[key]; }
+  [[nodiscard]] __device__ u32& specials(u32 key) const {
+    return reinterpret_cast<u32*>(words + keys)[key];
+  }
+  [[nodiscard]] __device__ u64& sum(u32 key, u32 index) const {
+    return words[u64{2 + index} * keys + key];
+  }
+  __device__ void add_digit(u32 key, u32 index, std::int64_t digit) const {
+    atomic_add(&sum(key, index), static_cast<u64>(digit));
+  }
+  __device__ void count_row(u32 key) const { add_digit(key, float_sum::digit_count, 1); }
+
+  u64* words;
+  u32 keys;
+};
+
+/// Nearly every row loses to the extreme so far, so a look saves the atomic.
+template <class Totals>
+__device__ void raise(const Totals& totals, u32 key, u64 rank) {
+  u64& extreme = totals.extreme(key);
+  if (rank >
+      cuda::atomic_ref<u64, cuda::thread_scope_device>(extreme).load(cuda::memory_order_relaxed))
+    atomic_max(&extreme, rank);
+}
+
+template <class Totals>
+__device__ void raise(const Totals& totals, u32 key, double value) {
+  raise(totals, key, static_cast<u64>(float_sum::position_of(value)));
+}
+
+/// Returns whether all of the value lies within the digits that the key's extreme selects.
+template <class Totals>
+__device__ bool add(const Totals& totals, const fold_floats& fold, u32 key, double value) {
+  const float_sum::term term(value);
+  if (term.specials != 0) atomicOr(&totals.specials(key), term.specials);
+  const std::int32_t lowest = term.position - static_cast<std::int32_t>(totals.extreme(key)) + 1;
+  if (lowest > 1) return false;
+  bool whole = true;
+#pragma unroll
+  for (std::int32_t i = 0; i < 3; ++i) {
+    if (term.digits[i] == 0) continue;
+    whole &= lowest + i >= 0;
+    if (lowest + i >= 0) totals.add_digit(key, lowest + i, term.digits[i]);
+  }
+  if (fold.averages) totals.count_row(key);
+  return whole;
+}
+
+template <class Totals>
+__device__ bool add(const Totals& totals, const fold_integers& fold, u32 key, wide_int value) {
+  constexpr std::int32_t mask = (1 << float_sum::digit_bits) - 1;
+  const std::int32_t digits[3] = {static_cast<std::int32_t>(value) & mask,
+                                  static_cast<std::int32_t>(value >> float_sum::digit_bits) & mask,
+                                  static_cast<std::int32_t>(value >> (2 * float_sum::digit_bits))};
+#pragma unroll
+  for (u32 i = 0; i < 3; ++i) {
+    if (digits[i] != 0) totals.add_digit(key, i, digits[i]);
+  }
+  if (fold.form == fold_integers::result::average) totals.count_row(key);
+  return true;
+}
+
+}  // namespace kvtool::detail::gpu

@@ -1,0 +1,62 @@
+// Keys of any type and number of columns, as the one column of 4 or 8 bytes that operations take.
+//
+// Such a column passes as it is. Other keys are packed into one code, by the bits that vary if they
+// would not fit otherwise. Keys that are wider still are ranked in rounds, each of which groups the
+// rows by their rank so far and the next bits.
+#pragma once
+
+#include <string>
+
+#include "cuda/keys/key_fields.cuh"
+#include "cuda/runtime/results.cuh"
+
+namespace kvtool::detail::gpu {
+
+struct coding {
+  /// The most distinct keys that are delivered.
+  std::size_t capacity = unlimited;
+  /// Whether the operation takes integers of 8 and 16 bits as they are.
+  bool narrow_integers = false;
+};
+
+class coded_keys final : column_sink {
+ public:
+  /// `second` may have no rows. `out`, which takes the distinct keys, may be null.
+  coded_keys(context& ctx, const key_columns& first, const key_columns& second, key_sink* out,
+             coding how = {});
+
+  [[nodiscard]] column_view first() const { return first_; }
+  [[nodiscard]] column_view second() const { return second_; }
+  /// If the codes are the keys' ranks, how many there are.
+  [[nodiscard]] std::optional<std::size_t> ranks() const { return ranks_; }
+
+  /// Where the operation writes the distinct codes of its result. If it writes none and the codes
+  /// are ranks, the result has every key.
+  [[nodiscard]] result_column& distinct() { return distinct_; }
+  /// Turns them into keys.
+  void deliver(outcome& result);
+  /// A delivered key, as an error message names it.
+  [[nodiscard]] std::string describe(std::size_t row) const;
+
+ private:
+  std::byte* reserve(std::size_t most_rows) override;
+  void rank_in_rounds();
+  void take_codes(buffer<std::byte> codes, u32 width);
+
+  context& ctx_;
+  key_fields fields_;
+  key_sink* out_;
+  std::size_t capacity_;
+  bool plain_;
+  column_view first_;
+  column_view second_;
+  buffer<std::byte> codes_;
+  std::optional<std::size_t> ranks_;
+  /// A row for each rank.
+  buffer<std::byte> examples_;
+  result_column distinct_;
+  buffer<std::byte> distinct_codes_;
+  key_places places_{};
+};
+
+}  // namespace kvtool::detail::gpu

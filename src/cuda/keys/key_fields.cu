@@ -1,0 +1,194 @@
+#include "cuda/keys/key_fields.cuh"
+
+#include <bit>
+
+namespace kvtool::detail::gpu {
+namespace {
+
+constexpr u32 bounds_threads = 512;
+
+__host__ __device__ u64 low_bits(u32 bits) { return bits == 0 ? 0 : ~u64{0} >> (64 - bits); }
+
+/// All zero bytes are its neutral value.
+struct code_bounds {
+  __device__ friend code_bounds operator+(code_bounds a, code_bounds b) {
+    return {larger(a.not_low, b.not_low), larger(a.high, b.high), a.differing | b.differing};
+  }
+
+  u64 not_low;
+  u64 high;
+  u64 differing;
+};
+
+struct field_bounds {
+  code_bounds of[most_key_columns];
+};
+
+/// Consecutive blocks take the columns of the same rows, which may share cache lines.
+__global__ __launch_bounds__(bounds_threads) void bounds_kernel(
+    const __grid_constant__ key_fields keys, field_bounds* bounds) {
+  follow_previous_kernel();
+  __shared__ code_bounds of_warps[bounds_threads / warp_lanes];
+  const key_field field = keys.fields[blockIdx.x % keys.count];
+  const u64 example = field.code(0, keys.first_rows);
+  code_bounds mine{};
+#pragma unroll 4
+  for (u64 row = u64{blockIdx.x / keys.count} * bounds_threads + threadIdx.x; row < keys.rows;
+       row += u64{gridDim.x / keys.count} * bounds_threads) {
+    const u64 code = field.code(row, keys.first_rows);
+    mine = mine + code_bounds{~code, code, code ^ example};
+  }
+  const auto add = [](code_bounds a, code_bounds b) { return a + b; };
+  mine = warp_combine(mine, add);
+  if (lane() == 0) of_warps[warp()] = mine;
+  __syncthreads();
+  if (warp() != 0) return;
+  mine = warp_combine(of_warps[lane() % (bounds_threads / warp_lanes)], add);
+  if (lane() != 0) return;
+  code_bounds& all = bounds->of[blockIdx.x % keys.count];
+  atomic_max(&all.not_low, mine.not_low);
+  atomic_max(&all.high, mine.high);
+  atomicOr(reinterpret_cast<unsigned long long*>(&all.differing), mine.differing);
+}
+
+struct pack_row {
+  __device__ void operator()(u64 row) const {
+    u64 code = prefix.wanted() ? prefix[row] : 0;
+    for (u32 i = 0; i < keys.count; ++i) {
+      const key_field& field = keys.fields[i];
+      const u64 number = (field.code(row, keys.first_rows) - field.low) >> field.shift;
+      code = code << 1 << (field.bits - 1) | (number & low_bits(field.bits));
+    }
+    codes.put(row, code);
+  }
+
+  /// None is without bits.
+  key_fields keys;
+  index_column prefix;
+  index_column codes;
+};
+
+/// `key_places` as device code can index it.
+struct place_list {
+  explicit place_list(const key_places& all) {
+    for (std::size_t i = 0; i < most_key_columns; ++i) places[i] = all.at(i);
+  }
+  __device__ void put(u32 column, const key_field& field, u64 row, u64 code) const {
+    store_bits(places[column].bytes + row * places[column].stride, field.width, 0,
+               field.decode(code));
+  }
+
+  strided<std::byte> places[most_key_columns];
+};
+
+struct unpack_row {
+  __device__ void operator()(u64 row) const {
+    u64 code = codes[row];
+    for (u32 i = keys.count; i-- != 0;) {
+      const key_field& field = keys.fields[i];
+      out.put(i, field, row, field.low + ((code & low_bits(field.bits)) << field.shift));
+      code = field.bits == 64 ? 0 : code >> field.bits;
+    }
+  }
+
+  key_fields keys;
+  index_column codes;
+  place_list out;
+};
+
+struct gather_row {
+  __device__ void operator()(u64 row) const {
+    const u64 example = examples[ranks.wanted() ? ranks[row] : row];
+    for (u32 i = 0; i < keys.count; ++i)
+      out.put(i, keys.fields[i], row, keys.fields[i].code(example, keys.first_rows));
+  }
+
+  key_fields keys;
+  index_column ranks;
+  index_column examples;
+  place_list out;
+};
+
+struct compare_with_example {
+  __device__ void operator()(u64 row) const {
+    const u64 example = examples[ranks[row]];
+    bool same = true;
+    for (u32 i = 0; i < keys.count && example != row; ++i) {
+      const key_field& field = keys.fields[i];
+      same &= field.code(row, keys.first_rows) == field.code(example, keys.first_rows);
+    }
+    if (!same) *differs = 1;
+  }
+
+  key_fields keys;
+  index_column ranks;
+  index_column examples;
+  u32* differs;
+};
+
+}  // namespace
+
+key_fields::key_fields(const key_columns& first, const key_columns& second)
+    : count(static_cast<u32>(first.count)), first_rows(first.rows), rows(first.rows + second.rows) {
+  for (u32 i = 0; i < count; ++i) {
+    const auto width = static_cast<u32>(size_of(first.types.at(i)));
+    fields[i] = {
+        first.columns.at(i), second.columns.at(i), first.types.at(i), width, 0, 0, 8 * width};
+  }
+}
+
+u32 key_fields::bits() const {
+  u32 all = 0;
+  for (const key_field& field : fields) all += field.bits;
+  return all;
+}
+
+void key_fields::keep_varying_bits(context& ctx) {
+  const auto found = zeroed<field_bounds>(ctx, 1);
+  const u64 shares = smaller<u64>(divide_up(rows, u64{4} * bounds_threads),
+                                  divide_up(ctx.resident_blocks(bounds_threads, 0), count));
+  ctx.launch(bounds_kernel, {shares * count, bounds_threads}, *this, found.data());
+  const field_bounds bounds = ctx.read(found.data());
+  for (u32 i = 0; i < count; ++i) {
+    const code_bounds& seen = bounds.of[i];
+    fields[i].low = ~seen.not_low;
+    fields[i].shift = seen.differing == 0 ? 0 : std::countr_zero(seen.differing);
+    fields[i].bits = bit_width((seen.high - fields[i].low) >> fields[i].shift);
+  }
+}
+
+void key_fields::pack(context& ctx, u32 from, u32 size, index_column prefix,
+                      index_column codes) const {
+  key_fields part = *this;
+  part.count = 0;
+  u32 start = 0;
+  for (const key_field& field : fields) {
+    const u32 end = start + field.bits;
+    const u32 kept_start = larger(start, from);
+    const u32 kept_end = smaller(end, from + size);
+    start = end;
+    if (kept_start >= kept_end) continue;
+    key_field& kept = part.fields[part.count++] = field;
+    kept.shift += end - kept_end;
+    kept.bits = kept_end - kept_start;
+  }
+  each_row(ctx, rows, pack_row{part, prefix, codes});
+}
+
+void key_fields::unpack(context& ctx, index_column codes, row_count size,
+                        const key_places& out) const {
+  each_row(ctx, size, unpack_row{*this, codes, place_list(out)});
+}
+
+void key_fields::gather(context& ctx, index_column ranks, index_column examples, row_count size,
+                        const key_places& out) const {
+  each_row(ctx, size, gather_row{*this, ranks, examples, place_list(out)});
+}
+
+bool key_fields::ranks_suffice(context& ctx, index_column ranks, index_column examples) const {
+  const auto differs = zeroed<u32>(ctx, 1);
+  each_row(ctx, rows, compare_with_example{*this, ranks, examples, differs.data()});
+  return ctx.read(differs.data()) == 0;
+}
+
+}  // namespace kvtool::detail::gpu

@@ -1,0 +1,174 @@
+// The most frequent keys: a selection among the histogram's rows. A row's rank code is how far its
+// count falls short of all the rows, above its number. So the least codes are the result, in order.
+#include "cuda/leaf/block_sort.cuh"
+#include "cuda/ops/operations.cuh"
+#include "cuda/runtime/primitives.cuh"
+
+namespace kvtool::detail::gpu {
+namespace {
+
+/// The sorter of the smallest GPU serves all, since few rows get as far as being sorted.
+constexpr u32 top_threads = 256;
+using top_sorter = block_sort<u64, top_threads>;
+constexpr u32 step_items = 8;
+constexpr u32 step_rows = top_threads * step_items;
+/// What a block keeps must leave room for a step, and for not sorting after each one.
+constexpr std::size_t most_selected = top_sorter::slots / 4;
+constexpr u64 no_row = ~u64{0};
+
+struct ranked_rows {
+  __device__ u64 operator()(u64 row) const { return (all_rows - counts[row]) << row_bits | row; }
+  [[nodiscard]] __device__ u64 row_of(u64 code) const { return code & ((u64{1} << row_bits) - 1); }
+
+  const u64* counts;
+  row_count rows;
+  u64 all_rows;
+  int row_bits;
+};
+
+struct write_winner {
+  __device__ void operator()(u64 place, u64 row) const {
+    store_bits(keys_out, width, place, load_bits(keys, width, row));
+    counts_out[place] = counts[row];
+  }
+
+  const std::byte* keys;
+  const u64* counts;
+  u32 width;
+  std::byte* keys_out;
+  u64* counts_out;
+};
+
+/// Sorts the `wanted` least codes of [first, end) to the front, and returns how many there are.
+/// Once it has that many, only a code below the last of them is looked at again.
+template <class CodeAt>
+__device__ u32 select_least(top_sorter& sorter, u64 first, u64 end, u32 wanted, CodeAt code_at) {
+  __shared__ u32 gathered;
+  if (threadIdx.x == 0) gathered = 0;
+  __syncthreads();
+  u64 bound = no_row;
+  u32 size = 0;
+  for (; first < end; first += step_rows) {
+    u64 codes[step_items];
+#pragma unroll
+    for (u32 i = 0; i < step_items; ++i) {
+      const u64 row = first + i * top_threads + threadIdx.x;
+      codes[i] = row < end ? code_at(row) : no_row;
+    }
+#pragma unroll
+    for (const u64 code : codes) {
+      if (code < bound) sorter.codes()[atomicAdd(&gathered, 1)] = code;
+    }
+    __syncthreads();
+    size = gathered;
+    __syncthreads();
+    const bool is_last = first + step_rows >= end;
+    if (size == 0 || (!is_last && size < step_rows && (bound != no_row || size < wanted))) continue;
+    sorter.sort(size, 0, no_row);
+    size = smaller(size, wanted);
+    if (size == wanted) bound = sorter[size - 1];
+    u64 kept[most_selected / top_threads];
+#pragma unroll
+    for (u32 i = 0; i < most_selected / top_threads; ++i)
+      kept[i] = sorter[smaller(i * top_threads + threadIdx.x, size - 1)];
+    __syncthreads();
+#pragma unroll
+    for (u32 i = 0; i < most_selected / top_threads; ++i)
+      sorter.codes()[i * top_threads + threadIdx.x] = kept[i];
+    if (threadIdx.x == 0) gathered = size;
+    __syncthreads();
+  }
+  return size;
+}
+
+/// Blocks that have a share of the rows. The others are idle.
+__device__ u64 share_of(u64 rows, u32 blocks) {
+  return larger<u64>(divide_up(rows, blocks), step_rows);
+}
+
+__global__ __launch_bounds__(top_threads) void nominate_kernel(ranked_rows ranked, u32 wanted,
+                                                               u64* nominees) {
+  follow_previous_kernel();
+  top_sorter sorter(shared_as<top_sorter::storage>());
+  const u64 rows = ranked.rows();
+  const u64 share = share_of(rows, gridDim.x);
+  const u64 first = blockIdx.x * share;
+  if (first >= rows) return;
+  const u32 size = select_least(sorter, first, smaller(first + share, rows), wanted, ranked);
+  // Place by place, so that the best of every block come first and set a tight bound.
+  for (u32 place = threadIdx.x; place < wanted; place += top_threads) {
+    nominees[place * divide_up(rows, share) + blockIdx.x] =
+        place < size ? sorter.codes()[place] : no_row;
+  }
+}
+
+__global__ __launch_bounds__(top_threads) void elect_kernel(ranked_rows ranked, u32 wanted,
+                                                            const u64* nominees, u32 blocks,
+                                                            write_winner write,
+                                                            outcome_ref outcome) {
+  follow_previous_kernel();
+  top_sorter sorter(shared_as<top_sorter::storage>());
+  const u64 rows = ranked.rows();
+  const u32 size = select_least(sorter, 0, divide_up(rows, share_of(rows, blocks)) * wanted, wanted,
+                                [&](u64 i) { return nominees[i]; });
+  for (u32 place = threadIdx.x; place < size; place += top_threads)
+    write(place, ranked.row_of(sorter.codes()[place]));
+  if (threadIdx.x == 0) outcome.set_rows(size);
+}
+
+struct code_count {
+  __device__ void operator()(u64 row) const {
+    codes[row] = ranked.all_rows - ranked.counts[row];
+    rows[row] = row;
+  }
+
+  ranked_rows ranked;
+  u64* codes;
+  u64* rows;
+};
+
+struct write_sorted {
+  __device__ void operator()(u64 place) const { write(place, rows[place]); }
+
+  const u64* rows;
+  write_winner write;
+};
+
+}  // namespace
+
+void top(context& ctx, column_view keys, std::size_t wanted, input_order order, result_table out,
+         outcome& result) {
+  scratch_table table(ctx, keys.type());
+  outcome counted(ctx);
+  histogram(ctx, keys, order, {table.keys.rows, table.counts.rows}, counted);
+  wanted = smaller(wanted, keys.size());
+  if (wanted == 0) return result.set_rows(0);
+  const int row_bits = bit_width(keys.size());
+  const ranked_rows ranked{table.rows.counts(), counted.rows(keys.size()), keys.size(), row_bits};
+  const write_winner write{table.keys.rows.written(), ranked.counts,
+                           static_cast<u32>(size_of(keys.type())), out.keys.reserve(wanted),
+                           typed<u64>(out.values.reserve(wanted))};
+
+  if (wanted <= most_selected && 2 * row_bits < 64) {
+    ctx.note("selection");
+    constexpr std::size_t shared = sizeof(top_sorter::storage);
+    const auto blocks = static_cast<u32>(smaller<u64>(ctx.resident_blocks(4 * top_threads, shared),
+                                                      divide_up(ranked.rows.most, step_rows)));
+    const buffer<u64> nominees(ctx, blocks * wanted);
+    ctx.launch(nominate_kernel, {blocks, top_threads, shared}, ranked, static_cast<u32>(wanted),
+               nominees.data());
+    ctx.launch(elect_kernel, {1, top_threads, shared}, ranked, static_cast<u32>(wanted),
+               nominees.data(), blocks, write, result.ref());
+    return;
+  }
+  ctx.note("radix-sort");
+  const std::size_t groups = counted.wait();
+  const buffer<u64> codes(ctx, groups);
+  const buffer<u64> rows(ctx, groups);
+  each_row(ctx, groups, code_count{ranked, codes.data(), rows.data()});
+  const auto sorted = radix_sort_pairs(ctx, codes.data(), {rows.data(), groups}, row_bits);
+  result.set_rows(smaller(wanted, groups));
+  each_row(ctx, result.rows(wanted), write_sorted{typed<u64>(sorted.values().bytes()), write});
+}
+
+}  // namespace kvtool::detail::gpu

@@ -1,0 +1,45 @@
+// The grouping stage, which every operation on keys in any order consumes. It only enqueues work,
+// takes keys of any distribution, and cannot give up.
+#pragma once
+
+#include "cuda/partition/layout.cuh"
+
+namespace kvtool::detail::gpu {
+
+/// A column of which only some leading rows may count.
+struct counted_column {
+  counted_column(column_view all = {}, const std::int64_t* used = nullptr)
+      : view(all), rows(all.size(), used) {}
+
+  column_view view;
+  row_count rows;
+};
+
+/// The bytes of a number that counts up to `most`.
+inline u32 index_width(u64 most) { return most >> 32 == 0 ? sizeof(u32) : sizeof(u64); }
+
+/// Outputs that are left null are not computed.
+struct grouping {
+  /// Of 4 or 8 bytes each.
+  counted_column keys;
+  /// A second list of the same type, whose rows are numbered from `keys.view.size()` on. With it
+  /// there can be neither `values` nor an `inverse`.
+  counted_column more_keys = {};
+  /// What each row carries to `sorted`: its element of this, or else its number.
+  const std::byte* values = nullptr;
+
+  std::byte* distinct = nullptr;
+  index_column counts = {};
+  /// The rows of `distinct` and `counts`. The other outputs have room for any result.
+  std::size_t capacity = unlimited;
+  index_column inverse = {};
+  /// Where each group starts in `sorted`, and then the number of rows.
+  u64* offsets = nullptr;
+  /// What the rows carry, group by group and in no particular order within one.
+  index_column sorted = {};
+};
+
+/// Clears the outcome, and sets its rows to the number of groups.
+void group(context& ctx, const grouping& job, outcome_ref outcome);
+
+}  // namespace kvtool::detail::gpu
