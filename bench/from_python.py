@@ -3,8 +3,9 @@
 Usage: python3 bench/from_python.py [--jobs PATTERN] [--rows N,N,...] [--shapes PATTERN]
 
 Each call is timed by the wall clock from Python, with its allocations, until the GPU is idle. A time is
-the median of the calls that fit a fifth of a second, after one that is not counted. Every peer's result
-is compared with kvtool's. A job whose peer is not installed, or that needs a GPU, may be left out.
+the median of the calls that fit 50 ms, and of at least three, after one that is not counted. On the CPU a
+call that takes over half a second is made only once. Every peer's result is compared with kvtool's. Jobs
+and peers that this machine lacks are left out.
 """
 
 import argparse
@@ -25,7 +26,7 @@ import kvtool
 Array = Any
 Call = Callable[[], Sequence[Array]]
 SHAPES = ["ids", "rows", "degrees", "cells", "repeats", "words", "random"]
-SECONDS_A_CALL = 0.2
+SECONDS_A_CALL = 0.05
 # Odd, so that multiplying by it permutes 64-bit words, and prime to the ranges below.
 SCATTER = 0x9E3779B97F4A7C15 - 2**64
 PRIME = 7_368_787
@@ -171,15 +172,20 @@ JOBS = {
 }
 
 
-def timed(call: Call, wait: Callable[[], object]) -> tuple[float, Sequence[Array]]:
+def timed(call: Call, wait: Callable[[], object] | None) -> tuple[float, Sequence[Array]]:
+    start = time.perf_counter()
     result = call()
+    if wait:
+        wait()
+    elif (seconds := time.perf_counter() - start) > 0.5:
+        return seconds, result
     times: list[float] = []
-    wait()
     deadline = time.perf_counter() + SECONDS_A_CALL
-    while not times or time.perf_counter() < deadline:
+    while len(times) < 3 or time.perf_counter() < deadline:
         start = time.perf_counter()
         call()
-        wait()
+        if wait:
+            wait()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
 
@@ -208,7 +214,7 @@ def main() -> None:
         torch = optional("torch") if name.startswith("gpu") else None
         if name.startswith("gpu") and not (torch and optional("cupy") and torch.cuda.is_available()):
             continue
-        wait = torch.cuda.synchronize if torch else lambda: None
+        wait = torch.cuda.synchronize if torch else None
         for size in (given.rows or ("1e7" if job is cpu_sum else "1e4,1e5,1e6,1e7,1e8")).split(","):
             rows = int(float(size))
             ratios: dict[str, list[float]] = {}

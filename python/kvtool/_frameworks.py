@@ -43,6 +43,8 @@ class _LendingLibrary(Library):
         made = column.allocated
         if made is None:
             made = self.site().concatenate([column], None).allocated
+        elif made.shape[0] != (size := column.rows * column.width):
+            made = made[:size]
         return shaped(made, column, form)
 
 
@@ -91,6 +93,12 @@ class TorchArrays(_LendingLibrary):
 
     def to_numpy(self, array: Array) -> Array:
         return (array.float() if array.dtype == self.module.bfloat16 else array).numpy(force=True)
+
+    def take(self, rows: Array, numbers: Array) -> Array:
+        if rows.dtype.is_signed or rows.dtype.itemsize == 1:
+            return rows[numbers]
+        # A GPU indexes no wider unsigned type.
+        return rows.view(self._types[f"i{8 * rows.dtype.itemsize}"])[numbers].view(rows.dtype)
 
     def arange(self, size: int) -> Array:
         return self.module.arange(size, device=self._place)

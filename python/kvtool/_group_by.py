@@ -92,7 +92,7 @@ class GroupBy:
             return values[self.inverse]
         entries = self._read(values, self.size, "groups")
         if entries.library.device != ON_HOST:
-            return (values if values.ndim else values.reshape(1))[self.inverse]
+            return entries.library.take(values if values.ndim else values.reshape(1), self.inverse)
         return entries.restore([self._groups.expand(entries.columns[0])])
 
     def sum(self, values: Array) -> Array:

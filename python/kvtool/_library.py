@@ -83,6 +83,9 @@ class Library:
     def to_numpy(self, array: Array) -> Array:
         return np.asarray(array)
 
+    def take(self, rows: Array, numbers: Array) -> Array:
+        return rows[numbers]
+
     def arange(self, size: int) -> Array:
         return np.arange(size)
 

@@ -15,6 +15,11 @@ def is_traced(keys: Array, *values: Array) -> bool:
     if torch.compiler.is_compiling():
         return isinstance(keys[0] if isinstance(keys, tuple) else keys, torch.Tensor)
     for array in values:
-        if isinstance(array, torch.Tensor) and array.requires_grad and torch.is_grad_enabled():
+        if (
+            array is not None
+            and isinstance(array, torch.Tensor)
+            and array.requires_grad
+            and torch.is_grad_enabled()
+        ):
             return True
     return False

@@ -6,8 +6,8 @@ argument. What they do not support raises `kvtool.UnsupportedType`.
 
 from __future__ import annotations
 
+import functools
 import math
-import operator
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -34,14 +34,18 @@ __all__ = [
 ]
 
 
+def _unchanged(result: Array) -> Array:
+    return result
+
+
 class _Source:
     """The first argument, as an array that can be reshaped, and the ways back to its library."""
 
     def __init__(self, array: Any, name: str) -> None:
         library = library_of(array, name)
         self.library: Library = library
-        self.same: Callable[[Array], Array] = lambda result: result
-        self.other: Callable[[Array], Array] = lambda result: result
+        self.same: Callable[[Array], Array] = _unchanged
+        self.other: Callable[[Array], Array] = _unchanged
         if isinstance(library, ArrowArrays):
             operand = read(array, name)
             column, meaning = operand.columns[0], operand.forms[0].meaning
@@ -69,14 +73,18 @@ class _Source:
         return self.library.from_numpy(theirs.library.to_numpy(theirs.array))
 
 
-def _kind(array: Array) -> str:
-    """As NumPy's dtype.kind."""
-    dtype = array.dtype
+@functools.lru_cache(maxsize=64)
+def _kind_of_type(dtype: Any) -> str:
     if isinstance(dtype, np.dtype):
         return "f" if dtype.name == "bfloat16" else dtype.kind
     if dtype.is_floating_point or dtype.is_complex:
         return "c" if dtype.is_complex else "f"
     return "b" if str(dtype) == "torch.bool" else "i" if dtype.is_signed else "u"
+
+
+def _kind(array: Array) -> str:
+    """As NumPy's dtype.kind."""
+    return _kind_of_type(array.dtype)
 
 
 def _key_columns(rows: Array) -> list[Array]:
@@ -103,7 +111,7 @@ def _group_rows(library: Library, rows: Array, nans_apart: bool, **wanted: bool)
         if nans_apart and _kind(column) in "fmM":
             last = library.module.where(column != column, library.arange(len(rows)), last)
     found = _calls.unique((*columns, last), **(wanted | {"first_rows": True}))
-    return found._replace(keys=rows[found.first_rows])
+    return found._replace(keys=library.take(rows, found.first_rows))
 
 
 def unique(
@@ -281,20 +289,21 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
         array, axis = array if array.ndim == 1 else array.reshape(-1), 0 if axis is None else axis
     axis = normalize_axis_index(axis, array.ndim)
     rows = library.module.moveaxis(array, axis, 0) if axis else array
+    size = rows.shape[0]
     if isinstance(repeats, int):
-        counts = library.full(len(rows), whole_number(repeats, "repeats"))
+        counts = library.full(size, whole_number(repeats, "repeats"))
     else:
         counts = source.adopt(repeats, "repeats")
-        if counts.ndim > 1 or (counts.ndim == 1 and len(counts) not in (1, len(rows))):
+        if counts.ndim > 1 or (counts.ndim == 1 and counts.shape[0] not in (1, size)):
             raise InvalidArgument(
-                f"repeats: it must be one number or {len(rows)}, not of shape {tuple(counts.shape)}"
+                f"repeats: it must be one number or {size}, not of shape {tuple(counts.shape)}"
             )
-        if counts.ndim == 0 or len(counts) != len(rows):
-            counts = library.full(len(rows), whole_number(operator.index(counts.reshape(-1)[0]), "repeats"))
-        elif not len(rows):
+        if counts.ndim == 0 or counts.shape[0] != size:
+            counts = library.full(size, whole_number(counts.item(), "repeats"))
+        elif not size:
             counts = library.full(0, 0)
     if _kind(rows) in "biuf" and rows.dtype.itemsize <= 8 and 0 not in rows.shape[1:]:
         result = _calls.expand(rows, counts)
     else:
-        result = rows[_calls.expand(library.arange(len(rows)), counts)]
+        result = library.take(rows, _calls.expand(library.arange(size), counts))
     return source.same(library.module.moveaxis(result, 0, axis) if axis else result)

@@ -33,7 +33,8 @@ struct array {
   std::size_t width = 1;
   int device = on_host;
   std::shared_ptr<const void> owner;
-  /// The framework's array, if it was allocated for a result. `owner` keeps it alive.
+  /// The framework's flat array that starts with these rows, if it was allocated for a result.
+  /// `owner` keeps it alive.
   nb::handle allocated;
 };
 

@@ -8,6 +8,19 @@
 
 namespace kvtool::python {
 
+namespace {
+
+constexpr std::size_t slab_bytes = std::size_t{2} << 20;
+constexpr std::size_t block_alignment = 256;
+/// With more rows, a wait costs under a twentieth of the call.
+constexpr std::size_t most_rows_in_advance = std::size_t{1} << 21;
+constexpr std::size_t most_bytes_in_advance = std::size_t{64} << 20;
+/// A result keeps room that it did not fill only if that is less than this, or than seven times
+/// its own size.
+constexpr std::size_t most_idle_bytes = std::size_t{1} << 17;
+
+}  // namespace
+
 void check_cuda(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // A later call must not report this error as its own.
@@ -64,20 +77,41 @@ gpu_call::~gpu_call() {
 }
 
 std::byte* gpu_call::allocate(std::size_t bytes) {
-  return writable(scratch_.emplace_back(memory_.allocate(dtype::u8, bytes)));
+  if (bytes > slab_bytes / 2)
+    return writable(scratch_.emplace_back(memory_.allocate(dtype::u8, bytes)));
+  if (slabs_.empty() || slab_used_ + bytes > slab_bytes) {
+    slabs_.push_back(memory_.allocate(dtype::u8, slab_bytes));
+    slab_used_ = 0;
+  }
+  const std::size_t end =
+      (slab_used_ + bytes + block_alignment - 1) / block_alignment * block_alignment;
+  return writable(slabs_.back()) + std::exchange(slab_used_, end);
 }
 
 void gpu_call::deallocate(std::byte* block, std::size_t /*bytes*/) noexcept {
   std::erase_if(scratch_, [block](const array& held) { return held.elements.bytes() == block; });
 }
 
-array_sink::array_sink(const gpu_memory& memory, dtype type, std::size_t width,
-                       std::optional<std::size_t> rows)
-    : memory_(memory),
-      type_(type),
-      width_(width),
-      room_(rows ? detail::room_kind::given : detail::room_kind::exact) {
-  if (rows) made_ = memory.allocate(type, *rows, width);
+array_sink::array_sink(const gpu_memory& memory, dtype type, std::size_t width, row_bound bound)
+    : memory_(memory), type_(type), width_(width) {
+  const bool is_small = memory.is_lent() && bound.most <= most_rows_in_advance &&
+                        bound.most <= most_bytes_in_advance / (width * size_of(type));
+  if (!bound.is_exact && !is_small) return;
+  made_ = memory.allocate(type, bound.most, width);
+  room_ = detail::room_kind::given;
+}
+
+array array_sink::take(std::size_t rows) const {
+  if (!made_) return memory_.allocate(type_, 0, width_);
+  array result = *made_;
+  result.elements = result.elements.slice(0, rows * width_);
+  const std::size_t bytes = result.elements.size_bytes();
+  if (made_->elements.size_bytes() - bytes <= std::max(most_idle_bytes, 7 * bytes)) return result;
+  array copy = memory_.allocate(type_, rows, width_);
+  if (bytes != 0)
+    check_cuda(cudaMemcpyAsync(writable(copy), writable(result), bytes, cudaMemcpyDeviceToDevice,
+                               memory_.stream()));
+  return copy;
 }
 
 std::byte* array_sink::reserve(std::size_t rows) {
@@ -85,8 +119,11 @@ std::byte* array_sink::reserve(std::size_t rows) {
   return writable(*made_);
 }
 
-keys_sink::keys_sink(const gpu_memory& memory, const arrays& source) : source_(source) {
-  for (const array& part : source) parts_.emplace_back(memory, part.type(), part.width);
+keys_sink::keys_sink(const gpu_memory& memory, const arrays& source, std::size_t most_rows)
+    : source_(source) {
+  // Several columns are each too narrow to pass the limit in bytes, so all have one kind of room.
+  for (const array& part : source)
+    parts_.emplace_back(memory, part.type(), part.width, at_most(most_rows));
 }
 
 detail::key_places keys_sink::reserve(std::size_t rows) {
@@ -100,9 +137,9 @@ detail::key_places keys_sink::reserve(std::size_t rows) {
   return places;
 }
 
-arrays keys_sink::take() const {
+arrays keys_sink::take(std::size_t rows) const {
   arrays all;
-  for (const array_sink& part : parts_) all.push_back(part.take());
+  for (const array_sink& part : parts_) all.push_back(part.take(rows));
   return all;
 }
 

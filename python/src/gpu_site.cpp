@@ -88,19 +88,19 @@ class gpu_site final : public site {
                      output_of(result.inverse), output_of(result.first_rows)});
       return on.finish(std::move(result));
     }
-    keys_sink found(memory, keys);
-    array_sink counts(memory, dtype::i64);
-    array_sink inverse(memory, dtype::i64, 1, wanted.inverse ? fixed_size(rows) : std::nullopt);
-    array_sink first_rows(memory, dtype::i64);
-    detail::cuda_group(call, columns_of(keys), input_order::any,
-                       {&found,
-                        {wanted.counts ? &counts : nullptr},
-                        {wanted.inverse ? &inverse : nullptr},
-                        {wanted.first_rows ? &first_rows : nullptr}});
-    outcome result{found.take()};
-    if (wanted.counts) result.values = counts.take();
-    if (wanted.inverse) result.inverse = inverse.take();
-    if (wanted.first_rows) result.first_rows = first_rows.take();
+    keys_sink found(memory, keys, rows);
+    array_sink counts(memory, dtype::i64, 1, wanted.counts ? at_most(rows) : row_bound{});
+    array_sink inverse(memory, dtype::i64, 1, wanted.inverse ? exactly(rows) : row_bound{});
+    array_sink first_rows(memory, dtype::i64, 1, wanted.first_rows ? at_most(rows) : row_bound{});
+    const std::size_t groups = detail::cuda_group(call, columns_of(keys), input_order::any,
+                                                  {&found,
+                                                   {wanted.counts ? &counts : nullptr},
+                                                   {wanted.inverse ? &inverse : nullptr},
+                                                   {wanted.first_rows ? &first_rows : nullptr}});
+    outcome result{found.take(groups)};
+    if (wanted.counts) result.values = counts.take(groups);
+    if (wanted.inverse) result.inverse = inverse.take(rows);
+    if (wanted.first_rows) result.first_rows = first_rows.take(groups);
     return result;
   }
 
@@ -108,10 +108,12 @@ class gpu_site final : public site {
 
   [[nodiscard]] outcome top(const key_arrays& keys, std::size_t wanted) const override {
     const gpu_call call(memory);
-    keys_sink found(memory, keys);
-    array_sink counts(memory, dtype::i64);
-    detail::cuda_top(call, columns_of(keys), wanted, input_order::any, {found, counts});
-    return {found.take(), counts.take()};
+    const std::size_t most = std::min(wanted, keys.at(0).rows());
+    keys_sink found(memory, keys, most);
+    array_sink counts(memory, dtype::i64, 1, at_most(most));
+    const std::size_t rows =
+        detail::cuda_top(call, columns_of(keys), wanted, input_order::any, {found, counts});
+    return {found.take(rows), counts.take(rows)};
   }
 
   [[nodiscard]] outcome reduce(const key_arrays& keys, const array& values, reduce_op op,
@@ -127,11 +129,11 @@ class gpu_site final : public site {
                     output_of(result.values), values.width);
       return on.finish(std::move(result));
     }
-    keys_sink found(memory, keys);
-    array_sink results(memory, type, values.width);
-    detail::cuda_reduce(call, {columns_of(keys), rows_in(values)}, op, input_order::any,
-                        {found, results});
-    return {found.take(), results.take()};
+    keys_sink found(memory, keys, values.rows());
+    array_sink results(memory, type, values.width, at_most(values.rows()));
+    const std::size_t rows = detail::cuda_reduce(call, {columns_of(keys), rows_in(values)}, op,
+                                                 input_order::any, {found, results});
+    return {found.take(rows), results.take(rows)};
   }
 
   [[nodiscard]] outcome diff(const key_arrays& a_keys, const array& a_values,
@@ -155,12 +157,13 @@ class gpu_site final : public site {
                   output_of(result.keys.front()), output_of(result.values), join, width);
       return on.finish(std::move(result));
     }
-    keys_sink found(memory, a_keys);
-    array_sink results(memory, type, width);
-    detail::cuda_diff(call, detail::keyed_rows{columns_of(a_keys), rows_in(a_values)},
-                      detail::keyed_rows{columns_of(b_keys), rows_in(b_values)}, {join},
-                      {found, results});
-    return {found.take(), results.take()};
+    const std::size_t most = a_values.rows() + b_values.rows();
+    keys_sink found(memory, a_keys, most);
+    array_sink results(memory, type, width, at_most(most));
+    const std::size_t rows = detail::cuda_diff(
+        call, detail::keyed_rows{columns_of(a_keys), rows_in(a_values)},
+        detail::keyed_rows{columns_of(b_keys), rows_in(b_values)}, {join}, {found, results});
+    return {found.take(rows), results.take(rows)};
   }
 
   [[nodiscard]] outcome expand(const array& values, const array& counts,
@@ -174,8 +177,7 @@ class gpu_site final : public site {
       return on.finish(std::move(result));
     }
     array_sink rows(memory, values.type(), values.width);
-    detail::cuda_expand_rows(call, rows_in(values), counts.elements, rows);
-    return {{}, rows.take()};
+    return {{}, rows.take(detail::cuda_expand_rows(call, rows_in(values), counts.elements, rows))};
   }
 
   [[nodiscard]] outcome lookup(const array& keys, const array& values, const array& queries,
@@ -185,18 +187,18 @@ class gpu_site final : public site {
       outcome result{.values = memory.zeros(values.type(), *size),
                      .found = memory.zeros(dtype::boolean, *size)};
       const enqueued on(memory, async::operation::lookup,
-                        {keys.rows(), 0, keys.type(), values.type()});
+                        {std::max(keys.rows(), queries.rows()), 0, keys.type(), values.type()});
       async::lookup(on, {keys.elements, values.elements}, queries.elements,
                     output_of(result.values), output_of(result.found));
       return on.finish(std::move(result));
     }
-    array_sink results(memory, values.type(), 1, queries.rows());
-    array_sink found(memory, dtype::boolean, 1, queries.rows());
+    array_sink results(memory, values.type(), 1, exactly(queries.rows()));
+    array_sink found(memory, dtype::boolean, 1, exactly(queries.rows()));
     constexpr std::uint64_t zero = 0;
     detail::cuda_lookup(call, {keys.elements, values.elements}, queries.elements,
                         {values.type(), reinterpret_cast<const std::byte*>(&zero), 1}, results,
                         &found);
-    return {.values = results.take(), .found = found.take()};
+    return {.values = results.take(queries.rows()), .found = found.take(queries.rows())};
   }
 
   [[nodiscard]] outcome dense_histogram(const array& keys, const std::optional<array>& weights,
@@ -216,23 +218,22 @@ class gpu_site final : public site {
       return on.finish(std::move(result));
     }
     array_sink totals(memory, total_type(weights), 1,
-                      options.bins ? fixed_size(detail::checked_bins(options, 0)) : std::nullopt);
-    if (weights) {
-      detail::cuda_weighted_histogram(call, {keys.elements, weights->elements}, options, totals);
-    } else {
-      detail::cuda_dense_histogram(call, keys.elements, options, totals);
-    }
-    return {{}, totals.take()};
+                      options.bins ? exactly(detail::checked_bins(options, 0)) : row_bound{});
+    const std::size_t bins =
+        weights ? detail::cuda_weighted_histogram(call, {keys.elements, weights->elements}, options,
+                                                  totals)
+                : detail::cuda_dense_histogram(call, keys.elements, options, totals);
+    return {{}, totals.take(bins)};
   }
 
   [[nodiscard]] array binned_histogram(const array& values, const std::optional<array>& weights,
                                        const equal_bins& range) const override {
     detail::require_valid(range, detail::arithmetic_type(values.type()) == dtype::f32);
     const gpu_call call(memory);
-    array_sink totals(memory, total_type(weights), 1, range.bins);
+    array_sink totals(memory, total_type(weights), 1, exactly(range.bins));
     detail::cuda_binned_histogram(call, values.elements, weights ? &weights->elements : nullptr,
                                   range, totals);
-    return totals.take();
+    return totals.take(range.bins);
   }
 
   void check(const array& status) const override {
@@ -273,21 +274,22 @@ class gpu_grouped final : public grouped {
   gpu_grouped(const gpu_memory& memory, const key_arrays& source) {
     const gpu_call call(memory);
     const std::size_t rows = source.at(0).rows();
-    keys_sink found(memory, source);
+    keys_sink found(memory, source, rows);
     if (rows == 0) {
-      keys_ = found.take();
+      keys_ = found.take(0);
       offsets_ = memory.zeros(dtype::i64, 1);
       members_ = memory.allocate(dtype::u32, 0);
       return;
     }
     const dtype member_type = rows <= UINT32_MAX ? dtype::u32 : dtype::i64;
-    array_sink offsets(memory, dtype::i64);
-    array_sink members(memory, member_type, 1, rows);
-    detail::cuda_group(call, columns_of(source), input_order::any,
-                       {.keys = &found, .offsets = &offsets, .members = {&members, member_type}});
-    keys_ = found.take();
-    offsets_ = offsets.take();
-    members_ = members.take();
+    array_sink offsets(memory, dtype::i64, 1, at_most(rows + 1));
+    array_sink members(memory, member_type, 1, exactly(rows));
+    const std::size_t groups = detail::cuda_group(
+        call, columns_of(source), input_order::any,
+        {.keys = &found, .offsets = &offsets, .members = {&members, member_type}});
+    keys_ = found.take(groups);
+    offsets_ = offsets.take(groups + 1);
+    members_ = members.take(rows);
   }
 
   [[nodiscard]] std::size_t size() const override { return offsets_.rows() - 1; }
@@ -302,9 +304,9 @@ class gpu_grouped final : public grouped {
     using detail::group_fact;
     const auto found = [&](group_fact asked, std::size_t rows) {
       const gpu_call call(memory_of(where));
-      array_sink out(memory_of(where), dtype::i64, 1, rows);
+      array_sink out(memory_of(where), dtype::i64, 1, exactly(rows));
       detail::cuda_describe(call, {offsets_.elements, members_.elements}, asked, {&out});
-      return out.take();
+      return out.take(rows);
     };
     switch (which) {
       case fact::counts: return found(group_fact::counts, size());
@@ -319,10 +321,11 @@ class gpu_grouped final : public grouped {
   [[nodiscard]] array reduce(const site& where, const array& values, reduce_op op) const override {
     detail::require_same_size(members_.rows(), values.rows());
     const gpu_call call(memory_of(where));
-    array_sink results(memory_of(where), reduced_type(op, values.type()), values.width, size());
+    array_sink results(memory_of(where), reduced_type(op, values.type()), values.width,
+                       exactly(size()));
     detail::cuda_fold(call, {offsets_.elements, members_.elements}, columns_of(keys_),
                       rows_in(values), op, results);
-    return results.take();
+    return results.take(size());
   }
 
  private:

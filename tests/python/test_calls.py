@@ -177,6 +177,12 @@ def test_numpys_other_types_come_back(dtype):
     same(groups.expand(groups.keys), keys)
 
 
+def test_expand_takes_every_type(lib):
+    groups = kvtool.group_by(lib.put(np.array([5, 2, 5])))
+    for dtype in support.NUMBERS:
+        same(lib.get(groups.expand(lib.put(np.array([0, 1], dtype)))), np.array([1, 0, 1], dtype))
+
+
 def test_times_as_values():
     times = np.array(["2020-01-02", "NaT"], "M8[D]")
     same(kvtool.reduce([1, 1], times, "first").values, times[:1])

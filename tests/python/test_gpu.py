@@ -111,6 +111,11 @@ def test_scratch_comes_from_torch_and_goes_back(torch_cuda):
     assert torch.cuda.memory_allocated() == before
 
 
+def test_a_small_result_keeps_little_room(torch_cuda):
+    keys, counts = kvtool.histogram(torch_cuda.arange(1_000_000, device="cuda") % 3)
+    assert (keys.untyped_storage().nbytes(), counts.untyped_storage().nbytes()) == (24, 24)
+
+
 def test_mixed_devices_and_libraries_are_named(torch_cuda, cupy_cuda):
     keys = torch_cuda.arange(3, device="cuda")
     for values in (keys.cpu(), np.arange(3), cupy_cuda.arange(3)):
