@@ -1,5 +1,8 @@
 #include "columns/compound_key.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 #include "columns/build_strings.hpp"
 #include "columns/elements.hpp"
 
@@ -9,26 +12,47 @@ namespace {
 constexpr std::string_view string_end{"\0\0", 2};
 constexpr char after_nul = '\xFF';
 
-std::size_t packed_size(const column_view& part, std::size_t row, bool is_last) {
-  if (!is_text(part.type())) return size_of(part.type());
-  const std::string_view text = part.string_at(row);
-  return text.size() + (is_last ? 0 : std::ranges::count(text, '\0') + string_end.size());
-}
+/// One column of a key, with what packing it needs to know of all its rows.
+struct key_part {
+  key_part(column_view elements, bool is_last)
+      : rows(elements),
+        width(is_text(elements.type()) ? 0 : size_of(elements.type())),
+        end_bytes(width != 0 || is_last ? 0 : string_end.size()),
+        has_nul(end_bytes != 0 && chars_of(elements).find('\0') != std::string_view::npos) {}
 
-char* pack_part(const column_view& part, std::size_t row, bool is_last, char* out) {
-  if (!is_text(part.type())) {
-    const std::uint64_t code = key_reader(part)[row];
-    for (std::size_t byte = size_of(part.type()); byte-- != 0;)
-      *out++ = static_cast<char>(code >> (8 * byte));
-    return out;
+  [[nodiscard]] std::size_t packed_size(std::size_t row) const {
+    if (width != 0) return width;
+    const std::string_view text = rows.string_at(row);
+    return text.size() + end_bytes + (has_nul ? std::ranges::count(text, '\0') : 0);
   }
-  if (is_last) return std::ranges::copy(part.string_at(row), out).out;
-  for (const char c : part.string_at(row)) {
-    *out++ = c;
-    if (c == '\0') *out++ = after_nul;
+
+  char* pack(std::size_t row, char* out) const {
+    if (width == sizeof(std::uint64_t)) {
+      const std::uint64_t code = __builtin_bswap64(key_reader(rows)[row]);
+      return static_cast<char*>(std::memcpy(out, &code, sizeof(code))) + sizeof(code);
+    }
+    if (width != 0) {
+      const std::uint64_t code = key_reader(rows)[row];
+      for (std::size_t byte = width; byte-- != 0;) *out++ = static_cast<char>(code >> (8 * byte));
+      return out;
+    }
+    if (has_nul) {
+      for (const char c : rows.string_at(row)) {
+        *out++ = c;
+        if (c == '\0') *out++ = after_nul;
+      }
+    } else {
+      out = std::ranges::copy(rows.string_at(row), out).out;
+    }
+    return end_bytes != 0 ? std::ranges::copy(string_end, out).out : out;
   }
-  return std::ranges::copy(string_end, out).out;
-}
+
+  column_view rows;
+  /// 0 for strings.
+  std::size_t width;
+  std::size_t end_bytes;
+  bool has_nul;
+};
 
 // These take their part off the front of each of `rests`.
 
@@ -62,24 +86,25 @@ column take_strings(std::span<std::string_view> rests) {
 }  // namespace
 
 column pack_keys(std::span<const column_view> parts) {
+  std::vector<key_part> all;
+  all.reserve(parts.size());
+  for (const column_view& part : parts) all.emplace_back(part, &part == &parts.back());
   return build_strings(
       parts.front().size(),
       [&](std::size_t row) {
         std::size_t size = 0;
-        for (const column_view& part : parts)
-          size += packed_size(part, row, &part == &parts.back());
+        for (const key_part& part : all) size += part.packed_size(row);
         return size;
       },
       [&](std::size_t row, char* out) {
-        for (const column_view& part : parts)
-          out = pack_part(part, row, &part == &parts.back(), out);
+        for (const key_part& part : all) out = part.pack(row, out);
         return out;
       });
 }
 
 batch unpack_keys(column_view packed, std::span<const dtype> types) {
   std::vector<std::string_view> rests(packed.size());
-  for (std::size_t row = 0; row < rests.size(); ++row) rests[row] = packed.string_at(row);
+  parallel_rows(rests.size(), [&](std::size_t row) { rests[row] = packed.string_at(row); });
   batch parts;
   for (const dtype& type : types) {
     if (!is_text(type)) {

@@ -183,11 +183,13 @@ findings detect_format(input_file& file, const input_options& options) {
                  : options.format || (told && told != file_format::lines)
                      ? *told
                      : kind_of_text(start, told.has_value(), options);
-  // Many programs give JSON Lines the name of JSON.
+  // Many programs give JSON Lines the name of JSON, and some the other way round.
   if (const std::size_t end = start.find('\n'); found.format == file_format::json && end != npos &&
                                                 starts_object(start) &&
                                                 starts_object(start.substr(end)))
     found.format = file_format::jsonl;
+  if (found.format == file_format::jsonl && after_white_space(start).starts_with('['))
+    found.format = file_format::json;
   return found;
 }
 

@@ -10,7 +10,7 @@ namespace {
 /// Enough to show a few thousand keys, and little to sort if they never come again.
 constexpr std::size_t first_block_bytes = std::size_t{1} << 18;
 /// Enough that waiting for the slowest thread is little of a block's time.
-constexpr std::size_t block_bytes_per_thread = std::size_t{2} << 20;
+constexpr std::size_t block_bytes_per_thread = std::size_t{4} << 20;
 /// Beyond this the states are so far out of the cache that sorting the rows is as fast.
 constexpr std::size_t most_dictionary_keys = std::size_t{1} << 20;
 /// A dictionary up to this size is rebuilt in about a millisecond.
@@ -29,12 +29,12 @@ block_folder::block_folder(aggregator& totals, bool uses_dictionary)
                                      workers_.size() *
                                          (totals.runs.rule().width() * sizeof(count_type) + 1)))
                      : 0),
-      is_learning_(most_keys_ != 0) {}
+      is_learning_(most_keys_ != 0),
+      next_block_bytes_(first_block_bytes) {}
 
 std::size_t block_folder::block_bytes() const {
   // A cell of two bytes may become ten, and must then fit the room for a batch several times over.
-  return std::min(totals_.runs.room().bytes / 64,
-                  has_started_ ? workers_.size() * block_bytes_per_thread : first_block_bytes);
+  return std::min(totals_.runs.room().bytes / 64, next_block_bytes_);
 }
 
 void block_folder::add(std::size_t worker, const batch_view& rows) {
@@ -67,7 +67,7 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
 }
 
 std::size_t block_folder::settle() {
-  has_started_ = true;
+  next_block_bytes_ = std::min(next_block_bytes_ * 16, workers_.size() * block_bytes_per_thread);
   std::size_t added = 0;
   std::size_t misses = 0;
   std::size_t missed_bytes = 0;

@@ -47,7 +47,8 @@ class block_folder {
   std::size_t most_keys_;
   std::optional<key_dictionary> dictionary_;
   bool is_learning_;
-  bool has_started_ = false;
+  /// Blocks start small, so that few rows miss a dictionary that is still to be learnt.
+  std::size_t next_block_bytes_;
   /// Since the dictionary last changed.
   std::size_t rows_ = 0;
 };

@@ -95,13 +95,21 @@ dtype fold_rule::result_type(std::size_t index) const {
                                        : reduced_type(result.op, values_[result.column]);
 }
 
-void fold_rule::fold(std::byte* states, std::span<const std::uint32_t> places,
-                     const batch_view& values, const std::uint32_t* rows) const {
+[[gnu::flatten]] void fold_rule::fold(std::byte* states, std::span<const std::uint32_t> places,
+                                      const batch_view& values, const std::uint32_t* rows) const {
+  constexpr std::size_t rows_ahead = 24;
   const std::size_t stride = width_ * word_bytes;
   for (const part& one : parts_) {
-    const auto each_row = [=, first = states + one.first_word * word_bytes](auto add) {
-      for (std::size_t i = 0; i < places.size(); ++i)
+    const auto each_row = [=, fetches = one.first_word == 0,
+                           first = states + one.first_word * word_bytes](auto add) {
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        // The first part fetches each state for all the others.
+        if (fetches && i + rows_ahead < places.size()) {
+          __builtin_prefetch(first + places[i + rows_ahead] * stride);
+          __builtin_prefetch(first + places[i + rows_ahead] * stride + stride - 1);
+        }
         add(first + places[i] * stride, rows != nullptr ? rows[i] : i);
+      }
     };
     switch (one.kind) {
       case part_kind::count:
@@ -176,12 +184,12 @@ column_table fold_rule::collapse(column_view keys, const batch_view& values, inp
 /// The backend numbers the rows. Each thread then picks out those of its own range of keys.
 column_table fold_rule::collapse_by_inverse(column_view keys, const batch_view& values,
                                             execution how) const {
-  constexpr std::size_t step_rows = 4096;
+  constexpr std::size_t picked_rows = 4096;
   column_table numbered = host::inverse_index(keys, how);
   const std::size_t groups = numbered.keys.size();
   column states(state_type, groups * width_);
   const std::size_t ranges = std::max(
-      std::clamp<std::size_t>(keys.size() / step_rows, 1, most_threads()), (groups >> 32) + 1);
+      std::clamp<std::size_t>(keys.size() / picked_rows, 1, most_threads()), (groups >> 32) + 1);
   const std::size_t range_size = divide_up(groups, ranges);
   parallel_for(ranges, [&, inverse = numbered.values.as<std::int64_t>()](std::size_t range) {
     const std::size_t first = std::min(groups, range * range_size);
@@ -189,10 +197,10 @@ column_table fold_rule::collapse_by_inverse(column_view keys, const batch_view& 
     if (size == 0) return;
     std::byte* own = states.bytes() + first * width_ * word_bytes;
     std::fill_n(own, size * width_ * word_bytes, std::byte{});
-    std::array<std::uint32_t, step_rows> rows{};
-    std::array<std::uint32_t, step_rows> places{};
-    for (std::size_t start = 0; start < keys.size(); start += step_rows) {
-      const std::size_t step = std::min(step_rows, keys.size() - start);
+    std::array<std::uint32_t, picked_rows> rows{};
+    std::array<std::uint32_t, picked_rows> places{};
+    for (std::size_t start = 0; start < keys.size(); start += picked_rows) {
+      const std::size_t step = std::min(picked_rows, keys.size() - start);
       std::size_t found = 0;
       for (std::uint32_t row = 0; row < step; ++row) {
         const std::size_t place = static_cast<std::size_t>(inverse[start + row]) - first;

@@ -1,5 +1,6 @@
 #include "stream/grouped_table.hpp"
 
+#include "columns/folds.hpp"
 #include "stream/redistribute.hpp"
 
 namespace kvtool::detail::stream {
@@ -12,7 +13,7 @@ budget divided(budget room, std::size_t ways) {
 
 }  // namespace
 
-grouped_table::plan::plan(const std::vector<aggregate>& results) {
+grouped_table::plan::plan(const std::vector<aggregate>& results, const std::vector<dtype>& values) {
   const auto add_fold = [&](aggregate result) {
     folds.push_back(result);
     return folds.size() - 1;
@@ -22,9 +23,15 @@ grouped_table::plan::plan(const std::vector<aggregate>& results) {
       origins.push_back({std::nullopt, add_fold(result)});
       continue;
     }
+    const bool as_bits = is_float(values.at(result.column)) &&
+                         kind_of_reduction(result.op) == reduction_kind::position;
     const std::size_t list =
-        std::ranges::find(listed, result.column, &listed_column::column) - listed.begin();
-    if (list == listed.size()) listed.push_back({result.column});
+        std::ranges::find_if(listed,
+                             [&](const listed_column& each) {
+                               return each.column == result.column && each.as_bits == as_bits;
+                             }) -
+        listed.begin();
+    if (list == listed.size()) listed.push_back({result.column, as_bits});
     origins.push_back({list, listed[list].ops.size()});
     listed[list].ops.push_back(result.op);
     if (result.op == reduce_op::stddev)
@@ -37,11 +44,11 @@ grouped_table::plan::plan(const std::vector<aggregate>& results) {
 grouped_table::grouped_table(dtype keys, const std::vector<dtype>& values,
                              const std::vector<aggregate>& results, const budget& room,
                              const std::function<placement(const budget&)>& place)
-    : plan_(results),
+    : plan_(results, values),
       room_(divided(room, plan_.listed.size() + 1)),
       folds_({plan_.folds, values}, keys, room_, place(room_)) {
   for (const listed_column& each : plan_.listed)
-    lists_.emplace_back(keys, values.at(each.column), each.ops, room_, place(room_));
+    lists_.emplace_back(keys, values.at(each.column), each.as_bits, each.ops, room_, place(room_));
 }
 
 void grouped_table::add(const batch_view& rows, std::uint64_t position, input_order order) {

@@ -34,12 +34,14 @@ class grouped_table {
   };
   struct listed_column {
     std::size_t column;
+    /// Its floats are listed as bits, since `first` and `last` keep the sign of a zero.
+    bool as_bits;
     std::vector<reduce_op> ops = {};
     /// Among the folds.
     std::optional<std::size_t> mean = std::nullopt;
   };
   struct plan {
-    explicit plan(const std::vector<aggregate>& results);
+    plan(const std::vector<aggregate>& results, const std::vector<dtype>& values);
 
     std::vector<aggregate> folds;
     std::vector<listed_column> listed;

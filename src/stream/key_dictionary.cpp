@@ -127,21 +127,21 @@ void key_dictionary::find(column_view keys, std::uint32_t* places) const {
   }
 }
 
-void key_dictionary::find_numbers(column_view keys, std::uint32_t* places) const {
+[[gnu::flatten]] void key_dictionary::find_numbers(column_view keys, std::uint32_t* places) const {
   const key_reader codes(keys);
-  const auto absent = static_cast<std::uint32_t>(size());
+  const auto missing = static_cast<std::uint32_t>(size());
   for (std::size_t row = 0; row < keys.size(); ++row) {
     const std::uint64_t code = codes[row];
     const std::uint32_t* cell = &starts_[cell_of(code)];
     const std::uint32_t entry = last_not_above(cell[0], cell[1] - cell[0],
                                                [&](std::uint32_t i) { return codes_[i] > code; });
-    places[row] = codes_[entry] == code ? entry : absent;
+    places[row] = codes_[entry] == code ? entry : missing;
   }
 }
 
-void key_dictionary::find_strings(column_view keys, std::uint32_t* places) const {
+[[gnu::flatten]] void key_dictionary::find_strings(column_view keys, std::uint32_t* places) const {
   const std::string_view all = chars_of(keys);
-  const auto absent = static_cast<std::uint32_t>(size());
+  const auto missing = static_cast<std::uint32_t>(size());
   std::array<head, staged_keys> wanted;
   std::array<std::uint32_t, staged_keys> sizes;
   for (std::size_t row = 0; row < keys.size(); ++row)
@@ -165,7 +165,7 @@ void key_dictionary::find_strings(column_view keys, std::uint32_t* places) const
     const bool matches = sizes[row] != 0 && ordered_bits(heads_[entry].bytes) == bits &&
                          heads_[entry].size == key.size &&
                          (is_all_in_head || keys_.string_at(entry) == keys.string_at(row));
-    places[row] = matches ? entry : absent;
+    places[row] = matches ? entry : missing;
   }
 }
 

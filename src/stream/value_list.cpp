@@ -5,6 +5,7 @@
 #include "columns/compound_key.hpp"
 #include "columns/folds.hpp"
 #include "columns/select_rows.hpp"
+#include "stream/row_sorter.hpp"
 
 namespace kvtool::detail::stream {
 namespace {
@@ -57,9 +58,10 @@ void append_number(column& results, T number) {
 
 }  // namespace
 
-value_list::value_list(dtype keys, dtype values, std::vector<reduce_op> ops, const budget& room,
-                       placement where)
-    : types_{keys, dtype::u8, values},
+value_list::value_list(dtype keys, dtype values, bool as_bits, std::vector<reduce_op> ops,
+                       const budget& room, placement where)
+    : value_type_(values),
+      types_{keys, dtype::u8, as_bits ? bits_of(values) : values},
       ops_(std::move(ops)),
       needs_positions_(std::ranges::find(ops_, reduction_kind::position, kind_of_reduction) !=
                        ops_.end()),
@@ -74,7 +76,8 @@ void value_list::add(table_view rows, std::uint64_t position) {
   for (std::size_t first = 0, size = 0; first < rows.keys.size(); first += size) {
     size = step_from(first);
     const table_view part = slice(rows, first, size);
-    const column packed = pack_keys(batch_view{part.keys, repeated_byte(size, 0), part.values});
+    const column packed = pack_keys(
+        batch_view{part.keys, repeated_byte(size, 0), as_type(types_.back(), part.values)});
     pairs_.add(needs_positions_ ? batch_view{packed, row_numbers(size, position + first)}
                                 : batch_view{packed});
   }
@@ -95,7 +98,7 @@ void value_list::advance() {
 }
 
 batch value_list::results(column_view counts, column_view means) {
-  const dtype type = types_.back();
+  const dtype type = value_type_;
   const auto wants = [&](reduce_op op) { return std::ranges::find(ops_, op) != ops_.end(); };
   const bool wants_median = wants(reduce_op::median);
   const bool wants_spread = wants(reduce_op::stddev);

@@ -9,8 +9,9 @@ namespace kvtool::detail::stream {
 
 class value_list {
  public:
-  /// Strings have only a first, a last and a number of distinct ones.
-  value_list(dtype keys, dtype values, std::vector<reduce_op> ops, const budget& room,
+  /// Strings have only a first, a last and a number of distinct ones. Values that are listed
+  /// `as_bits` have only the first two.
+  value_list(dtype keys, dtype values, bool as_bits, std::vector<reduce_op> ops, const budget& room,
              placement where);
 
   /// `position` is the first row's place in all the input, or any number that is in that order.
@@ -29,6 +30,8 @@ class value_list {
   /// Moves to the next pair.
   void advance();
 
+  dtype value_type_;
+  /// Of a pair's parts.
   std::vector<dtype> types_;
   std::vector<reduce_op> ops_;
   bool needs_positions_;

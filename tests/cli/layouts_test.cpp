@@ -95,6 +95,12 @@ TEST_F(Layouts, NotesUnderTheTableCanBeSkipped) {
   fails("kvtool reduce a.csv --key x --value v", "line 4: the row has 1 cells and the first has 3");
 }
 
+TEST_F(Layouts, ALastRowOfTotalsIsNoted) {
+  save("a.csv", "k,v\na,1\nb,2\nTotal,3\n");
+  notes("kvtool reduce a.csv", "Total 3 / a 1 / b 2", "line 4 looks like a total");
+  gives("echo c,1 | cat a.csv - | kvtool reduce - --top 1", "Total 3");
+}
+
 TEST_F(Layouts, QuotesMayBePlainText) {
   save("a.tsv", "lang\ttext\nen\t\"Go on\nfr\tOui\nen\tsize 5\"\n");
   notes("kvtool histogram a.tsv --key lang", "en 1", "a quote on line 2");

@@ -36,14 +36,16 @@ inline std::optional<std::string> rows_of(const io::input_options& options, std:
 /// unless the guess is found to be wrong.
 inline void read_every_way(std::span<const std::uint8_t> bytes, io::input_options options) {
   const io::descriptor file(memfd_create("input", 0), "input");
-  file.write(std::as_bytes(bytes));
+  file.write_at(0, std::as_bytes(bytes));  // It is read from the descriptor's offset.
   options.path = "/proc/self/fd/" + std::to_string(file.handle());
   const auto whole = rows_of(options, 1 << 20, 1);
   if (whole && (rows_of(options, 24, 1) != whole || rows_of(options, 1 << 20, 3) != whole))
     std::abort();
+  options.memory_bytes = 16;  // Types are guessed from about so many bytes.
+  const auto surveyed = rows_of(options, 1 << 20, 1);
   options.may_guess = true;
   try {
-    if (rows_of(options, 1 << 20, 1) != whole) std::abort();
+    if (rows_of(options, 1 << 20, 1) != surveyed) std::abort();
   } catch (const io::wrong_guess&) {
     return;
   }

@@ -54,7 +54,7 @@ class session {
   [[nodiscard]] std::uint64_t first_position(const input& of) const;
 
   template <class Work>
-  auto timed(std::string_view stage, Work work) {
+  auto timed(std::string_view stage, const Work& work) {
     const detail::stage_timer timer(&report_, stage);
     return work();
   }

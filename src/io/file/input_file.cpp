@@ -80,8 +80,14 @@ std::size_t input_file::read(std::span<char> bytes) {
 }
 
 std::string input_file::take(std::size_t size) {
-  std::string bytes(std::min<std::uint64_t>(size, bytes_left().value_or(size)), '\0');
-  bytes.resize(read(bytes));
+  std::string bytes;
+  // Where the length is unknown, memory grows as bytes really arrive.
+  for (std::size_t room = bytes_left() ? *bytes_left() + 1 : decoded_step_bytes;; room *= 4) {
+    const std::size_t held = bytes.size();
+    bytes.resize(std::min(size, room));
+    bytes.resize(held + read(std::span(bytes).subspan(held)));
+    if (bytes.size() < room) break;
+  }
   return bytes;
 }
 

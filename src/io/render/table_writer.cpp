@@ -15,7 +15,7 @@ namespace {
 
 /// Widths and the scale of the bars come from this many rows, and later ones follow as they come.
 constexpr std::size_t measured_rows = 20000;
-constexpr std::size_t measured_bytes = std::size_t{2} << 20;
+constexpr std::size_t measured_bytes = std::size_t{1} << 19;
 constexpr std::size_t longest_bar = 50;
 /// In a file a longer key is shown whole, and pushes only its own row to the right.
 constexpr std::size_t widest_column = 80;
@@ -40,6 +40,7 @@ std::size_t terminal_columns(const output_file& file) {
 
 /// Terminal cells, which fmt counts when it pads.
 std::size_t display_width(const std::string& text) {
+  if (detail::is_ascii(text)) return text.size();
   const std::size_t field = 2 * text.size();
   return field - (fmt::formatted_size("{:<{}}", text, field) - text.size());
 }
@@ -73,7 +74,7 @@ class table_writer final : public writer {
       line next;
       for (const column_view& cells : columns) {
         next.cells.push_back(printable(element_text(cells, row, options_.digits)));
-        waiting_bytes_ += next.cells.back().size() + sizeof(std::string);
+        waiting_bytes_ += next.cells.back().size() + 1;
       }
       if (options_.bars) next.amount = element_value(columns.at(*options_.bars), row);
       waiting_.push_back(std::move(next));

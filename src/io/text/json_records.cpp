@@ -63,6 +63,7 @@ class member_listener : public nlohmann::json::json_sax_t {
  public:
   void parse(std::string_view record) {
     start_ = record.data();
+    if (record.empty()) fail("the JSON is damaged by a comma with nothing after it; remove that");
     nlohmann::json::sax_parse(record.begin(), record.end(), this);
   }
 

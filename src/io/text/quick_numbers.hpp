@@ -32,7 +32,7 @@ inline bool quick_digits(const char* chars, std::size_t size, std::uint64_t& val
 }
 
 /// An integer of up to 16 digits, as kvtool prints it.
-inline bool quick_integer(std::string_view text, std::int64_t& value) {
+[[gnu::always_inline]] inline bool quick_integer(std::string_view text, std::int64_t& value) {
   const std::size_t minus = *text.data() == '-' ? 1 : 0;
   const char* chars = text.data() + minus;
   const std::size_t size = text.size() - minus;
@@ -52,7 +52,7 @@ inline bool quick_integer(std::string_view text, std::int64_t& value) {
 
 /// Up to 7 digits, and perhaps `mark` and up to 8 more. Both sides of the division are then exact,
 /// so it rounds correctly.
-inline bool quick_decimal(std::string_view text, char mark, double& value) {
+[[gnu::always_inline]] inline bool quick_decimal(std::string_view text, char mark, double& value) {
   const std::uint64_t minus = *text.data() == '-' ? 1 : 0;
   const char* chars = text.data() + minus;
   const std::size_t size = text.size() - minus;

@@ -86,7 +86,9 @@ piece_findings row_parser::parse(std::string_view text,
         found_.json_kinds[i].add_json_kind(grid_.slot(chosen[i].slot)[row]);
     }
     look_for_header();
-    if (grid_.rows() != 0) consume(columns_);
+    if (grid_.rows() == 0) continue;
+    look_for_totals();
+    consume(columns_);
   }
   found_.swallowing_quote = std::exchange(grid_.swallowing_quote, nullptr);
   return std::move(found_);
@@ -144,7 +146,8 @@ void row_parser::read_numbers(std::size_t index) {
   });
 }
 
-void row_parser::read_any_number(const text_column& chosen, std::size_t row, std::byte* out) {
+[[gnu::noinline]] void row_parser::read_any_number(const text_column& chosen, std::size_t row,
+                                                   std::byte* out) {
   const cell& found = grid_.slot(chosen.slot)[row];
   const std::string_view text = trimmed(found.raw);
   if (chosen.is_guessed && (chosen.is_strict || chosen.kind == value_kind::as_typed)) {
@@ -163,7 +166,10 @@ void row_parser::read_any_number(const text_column& chosen, std::size_t row, std
                          column_label(chosen));
     });
   }
-  if (chosen.is_guessed && (!missing || chosen.kind != value_kind::number)) throw wrong_guess();
+  // A survey for any column's sake may turn up evidence about this one.
+  if (std::ranges::any_of(table_.chosen, &text_column::is_guessed) &&
+      (!missing || chosen.kind != value_kind::number))
+    throw wrong_guess();
   fail(chosen, row,
        missing ? why_missing(text, chosen) : why_unreadable(text, chosen.type, chosen.style));
 }
@@ -220,6 +226,15 @@ void row_parser::look_for_header() {
       return;
     }
   }
+}
+
+void row_parser::look_for_totals() {
+  constexpr std::array<std::string_view, 6> words{
+      "total", "totals", "total:", "grand total", "sum", "summe"};
+  const std::size_t last = grid_.rows() - 1;
+  const std::string_view key = grid_.slot(table_.chosen.front().slot)[last].raw.substr(0, 16);
+  const bool sums_up = std::ranges::find(words, lower_case(std::string(key))) != words.end();
+  found_.row_of_totals = sums_up ? grid_.start_of(last) : nullptr;
 }
 
 void row_parser::fail(const text_column& chosen, std::size_t row, const std::string& cause) const {

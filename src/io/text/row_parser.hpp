@@ -14,6 +14,8 @@ struct piece_findings {
   std::string why_skipped;
   const char* repeated_header = nullptr;
   const char* swallowing_quote = nullptr;
+  /// The piece's last row, if its key says that it sums up the others.
+  const char* row_of_totals = nullptr;
   /// For each key of a JSON text.
   std::vector<cell_survey> json_kinds;
 };
@@ -42,6 +44,7 @@ class row_parser {
   void skip(std::size_t row, const std::function<std::string()>& why);
   void drop_skipped();
   void look_for_header();
+  void look_for_totals();
   [[noreturn]] void fail(const text_column& chosen, std::size_t row,
                          const std::string& cause) const;
 

@@ -172,7 +172,7 @@ void table_start::pass_comments(bool has_header) {
   }
   table_start from_comment = from_the_top;
   from_comment.sample_from(last_comment);
-  if (has_header && is_as_wide(from_comment)) *this = from_comment;
+  if (is_as_wide(from_comment)) *this = from_comment;
 }
 
 /// Rows vote for their width, and a title is narrower.

@@ -24,15 +24,6 @@ std::uint64_t count_of(char wanted, std::string_view text) {
   return total;
 }
 
-bool has_quote(std::string_view text) {
-  constexpr std::size_t slice_bytes = 4 * piece_bytes;
-  std::atomic<bool> found = false;
-  detail::parallel_for(detail::divide_up(text.size(), slice_bytes), [&](std::size_t slice) {
-    if (!found && text.substr(slice * slice_bytes, slice_bytes).find('"') != npos) found = true;
-  });
-  return found;
-}
-
 }  // namespace
 
 text_blocks::text_blocks(input_file file, const text_syntax& syntax, std::size_t header_bytes,
@@ -80,19 +71,31 @@ bool text_blocks::next(std::size_t most_bytes, text_block& block) {
   if (offset_ >= stop_ || has_ended()) return false;
   if (!std::exchange(has_started_, true)) file_.skip(header_bytes_);
   block.first_line = line_;
-  const std::size_t bytes_read =
+  const scanned_text scanned =
       read_block(std::min<std::uint64_t>(most_bytes, stop_ - offset_), block);
   cut_at_stop(block);
-  carried_ = detail::chars_of(block.bytes).substr(block.size(), bytes_read - block.size());
+  carried_ = detail::chars_of(block.bytes).substr(block.size(), scanned.bytes - block.size());
   offset_ += block.size();
-  std::atomic<std::uint64_t> lines = 0;
-  detail::parallel_for(block.ends.size(),
-                       [&](std::size_t piece) { lines += lines_in(block.piece(piece)); });
-  if (line_) *line_ += lines;
+  if (line_) {
+    *line_ += syntax_.json == json_shape::array ? lines_in(block.text())
+                                                : scanned.newlines - lines_in(carried_);
+  }
   return !block.ends.empty();
 }
 
-std::size_t text_blocks::read_block(std::size_t most_bytes, text_block& block) {
+text_blocks::scanned_text text_blocks::scan(std::string_view text) const {
+  constexpr std::size_t slice_bytes = 2 * piece_bytes;
+  std::atomic<std::uint64_t> newlines = 0;
+  std::atomic<bool> has_quote = false;
+  detail::parallel_for(detail::divide_up(text.size(), slice_bytes), [&](std::size_t index) {
+    const std::string_view slice = text.substr(index * slice_bytes, slice_bytes);
+    newlines += count_of(syntax_.newline, slice);
+    if (syntax_.is_csv() && !has_quote && slice.find('"') != npos) has_quote = true;
+  });
+  return {text.size(), newlines, has_quote};
+}
+
+text_blocks::scanned_text text_blocks::read_block(std::size_t most_bytes, text_block& block) {
   const auto chars_for = [&](std::size_t size) {
     // With room to spare, so that the next block, with its own carried text, will fit too.
     if (block.bytes.size() < size + text_padding)
@@ -105,7 +108,7 @@ std::size_t text_blocks::read_block(std::size_t most_bytes, text_block& block) {
        ;) {
     char* chars = chars_for(size + step);
     const std::size_t got = file_.read({chars + size, step});
-    ended_ = got < step;
+    ended_ = got < step || file_.bytes_left() == 0U;
     size += got;
     if (!ended_ && size < std::min(most_bytes, longest_record_)) {
       step = std::min(size, most_bytes - size);
@@ -113,13 +116,15 @@ std::size_t text_blocks::read_block(std::size_t most_bytes, text_block& block) {
     }
     std::fill_n(chars + size, text_padding, '\0');
     const std::string_view text(chars, size);
-    block.ends = ends_in(text, piece_bytes);
+    // Only one thread can follow quotes, but all can see that there are none.
+    const scanned_text scanned = scan(text);
+    block.ends = ends_in(text, piece_bytes, scanned.has_quote);
     check_sizes(block, size);
     if (ended_ && syntax_.json == json_shape::array &&
         text.find_first_not_of(" \t\r\n", block.size()) == npos && offset_ + size != 0)
       fail(block, {chars + size, "the JSON is damaged or cut short; save it again"});
     if (ended_ && block.size() != size) block.ends.push_back(size);
-    if (ended_ || (!block.ends.empty() && size >= most_bytes)) return size;
+    if (ended_ || (!block.ends.empty() && size >= most_bytes)) return scanned;
     step = block.ends.empty() ? std::min(size, longest_record_ + 2 * piece_bytes - size)
                               : std::min(3 * size, most_bytes - size);
   }
@@ -141,11 +146,11 @@ void text_blocks::check_sizes(const text_block& block, std::size_t bytes_read) c
   check(first, bytes_read);
 }
 
-std::vector<std::size_t> text_blocks::ends_in(std::string_view text, std::size_t step) const {
+std::vector<std::size_t> text_blocks::ends_in(std::string_view text, std::size_t step,
+                                              bool has_quote) const {
   if (syntax_.json == json_shape::array) return json_array_ends(text, step);
-  // Only one thread can follow quotes, but all can see that there are none.
   text_syntax syntax = syntax_;
-  syntax.has_quotes = syntax.is_csv() && syntax.has_quotes && has_quote(text);
+  syntax.has_quotes = syntax.has_quotes && has_quote;
   return record_ends(text, syntax, step);
 }
 
@@ -160,7 +165,7 @@ void text_blocks::cut_at_stop(text_block& block) const {
   if (last == block.ends.end()) return;
   const std::size_t index = last - block.ends.begin();
   const std::size_t first = index == 0 ? 0 : block.ends[index - 1];
-  const auto inner = ends_in(block.piece(index), 0);
+  const auto inner = ends_in(block.piece(index), 0, true);
   const auto end = std::ranges::lower_bound(inner, stop_ - offset_ - first);
   if (end != inner.end()) *last = first + *end;
   block.ends.resize(index + 1);

@@ -47,10 +47,18 @@ class text_blocks {
   [[noreturn]] void fail(const text_block& block, const text_problem& problem) const;
 
  private:
-  /// Returns the bytes that were read, of which the last may be part of a record.
-  std::size_t read_block(std::size_t most_bytes, text_block& block);
+  struct scanned_text {
+    std::size_t bytes;
+    std::uint64_t newlines;
+    bool has_quote;
+  };
+
+  [[nodiscard]] scanned_text scan(std::string_view text) const;
+  /// Describes the bytes that were read, of which the last may be part of a record.
+  scanned_text read_block(std::size_t most_bytes, text_block& block);
   void check_sizes(const text_block& block, std::size_t bytes_read) const;
-  [[nodiscard]] std::vector<std::size_t> ends_in(std::string_view text, std::size_t step) const;
+  [[nodiscard]] std::vector<std::size_t> ends_in(std::string_view text, std::size_t step,
+                                                 bool has_quote) const;
   [[nodiscard]] std::uint64_t lines_in(std::string_view text) const;
   void cut_at_stop(text_block& block) const;
 

@@ -74,8 +74,12 @@ void text_columns::decide(bool has_seen_all) {
     each.is_strict = !each.given && each.role == column_role::key && !detail::is_text(each.type);
     const bool knows_style =
         (decimal_mark || each.seen.knows_decimal_mark()) && !each.seen.awaits_grouping(each.style);
+    // Blanks make a column text only until a number shows that they are to be skipped.
+    const bool may_yet_be_numbers = skip_missing && !each.given &&
+                                    each.role == column_role::value &&
+                                    !each.seen.has(sign::words) && !each.seen.has(sign::number);
     const bool is_settled =
-        detail::is_text(each.type) ||
+        (detail::is_text(each.type) && !may_yet_be_numbers) ||
         (each.given
              ? !each.seen.awaits_grouping(each.style) &&
                    (knows_style || !detail::is_float(each.type) || shape.syntax.separator != ';')
@@ -86,6 +90,11 @@ void text_columns::decide(bool has_seen_all) {
 }
 
 bool text_columns::are_guesses_safe() const {
+  // Any cell reads as text.
+  if (std::ranges::any_of(chosen, [](const text_column& each) {
+        return each.is_guessed && detail::is_text(each.type);
+      }))
+    return false;
   // 1.200 reads well enough as a fraction, so only a survey would notice that it is in doubt.
   return decimal_mark || std::ranges::none_of(chosen, [&](const text_column& each) {
            return each.is_guessed && detail::is_float(each.type) &&

@@ -21,7 +21,7 @@ namespace {
 
 using kind = column_request::kind;
 
-/// It is the same at every memory limit, so that all runs decide alike.
+/// No memory limit of the command is lower, so that all runs decide alike.
 constexpr std::size_t first_survey_bytes = std::size_t{1} << 16;
 
 /// A text with no rows has whatever columns are asked for.
@@ -55,11 +55,13 @@ class text_source final : public source {
                .skip_missing = options.text.skip_missing,
                .has_header_row = layout.syntax.is_csv() && layout.header_line != 0},
         survey_bytes_(
-            std::clamp(options.memory_bytes / 8, first_survey_bytes, std::size_t{16} << 20)) {
+            std::clamp(options.memory_bytes / 8, first_survey_bytes, std::size_t{16} << 20)),
+        warns_of_totals_(layout.syntax.is_csv() && options.columns.wanted != kind::everything &&
+                         (layout.names.empty() || layout.names.front() != "key")) {
     if (layout.syntax.json) layout.names = json_names(options.columns);
     if (layout.names.empty()) layout.names = names_for(options.columns);
     choose_cells(layout, options);
-    find_types(options.may_guess);
+    find_types(options.may_guess, std::min(first_survey_bytes, options.memory_bytes));
   }
 
   [[nodiscard]] bool is_guessed() const override {
@@ -210,9 +212,9 @@ class text_source final : public source {
     }
   }
 
-  void find_types(bool may_guess) {
+  void find_types(bool may_guess, std::size_t first_bytes) {
     bool has_rows = false;
-    for (std::size_t bytes = first_survey_bytes;; bytes = std::min(4 * bytes, survey_bytes_)) {
+    for (std::size_t bytes = first_bytes;; bytes = std::min(4 * bytes, survey_bytes_)) {
       has_rows = blocks_.next(bytes, block_) || has_rows;
       std::vector<std::vector<cell_survey>> parts(block_.ends.size());
       each_piece([&](std::size_t /*worker*/, std::size_t piece) {
@@ -244,6 +246,12 @@ class text_source final : public source {
           block_.piece(piece), [&](const batch_view& rows) { consume(worker, piece, rows); });
     });
     for (const piece_findings& part : parts) record(part);
+    if (const char* last = parts.back().row_of_totals;
+        last != nullptr && warns_of_totals_ && blocks_.has_ended()) {
+      found_.notes.push_back(fmt::format(
+          "{} looks like a total of the rows above, and was taken as one more; remove it if it is",
+          blocks_.place_of(block_, last)));
+    }
   }
 
   void record(const piece_findings& part) {
@@ -298,6 +306,7 @@ class text_source final : public source {
   std::size_t survey_bytes_;
   text_block block_;
   std::vector<std::unique_ptr<row_parser>> parsers_;
+  bool warns_of_totals_;
   bool has_noted_quotes_ = false;
 };
 
