@@ -97,8 +97,8 @@ class map_view {
   /// Sets `value` and returns true if the map has `key`.
   KVTOOL_ANY_SPACE
   KVTOOL_HOST_DEVICE bool try_find(const Key& key, Value& value) const {
-    std::size_t first = 0;
-    std::size_t last = map_.size;
+    std::size_t low = 0;
+    std::size_t high = map_.size;
     if constexpr (layout::indexed) {
       if (map_.size == 0) return false;
       const typename layout::code code = detail::encode_key(key);
@@ -112,11 +112,11 @@ class map_view {
       }
       if (found) value = value_of(payload);
       if (code <= line.codes[line.size - 1]) return found;
-      first = map_.starts[cell] + line.size;
-      last = map_.starts[cell + 1];
+      low = map_.starts[cell] + line.size;
+      high = map_.starts[cell + 1];
     }
-    const std::size_t row = search(key, first, last);
-    if (row >= last || map_.less(key, map_.keys[row])) return false;
+    const std::size_t row = search(key, low, high);
+    if (row >= high || map_.less(key, map_.keys[row])) return false;
     value = map_.values[row];
     return true;
   }
@@ -146,17 +146,17 @@ class map_view {
 
  private:
   KVTOOL_ANY_SPACE
-  [[nodiscard]] KVTOOL_HOST_DEVICE std::size_t search(const Key& key, std::size_t first,
-                                                      std::size_t last) const {
-    while (first < last) {
-      const std::size_t middle = first + (last - first) / 2;
+  [[nodiscard]] KVTOOL_HOST_DEVICE std::size_t search(const Key& key, std::size_t low,
+                                                      std::size_t high) const {
+    while (low < high) {
+      const std::size_t middle = low + (high - low) / 2;
       if (map_.less(map_.keys[middle], key)) {
-        first = middle + 1;
+        low = middle + 1;
       } else {
-        last = middle;
+        high = middle;
       }
     }
-    return first;
+    return low;
   }
 
   KVTOOL_ANY_SPACE
