@@ -78,7 +78,7 @@ void add_sweep(catalogue& all, const std::string& type) {
   // One past each threshold of the planner, on the kind of data that it is for. The limits that
   // follow from shared memory are those of an H100.
   const detail::tuning thresholds;
-  add("past-one-pass", {shape::uniform, 512 * 3840 + 1});
+  add("past-one-pass", {shape::uniform, 320 * 3840 + 1});
   const std::size_t probed = thresholds.probe_rows;
   for (const auto& [name, rows] :
        std::map<std::string, std::size_t>{{"probe", probed},

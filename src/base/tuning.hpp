@@ -16,13 +16,14 @@ struct tuning {
 
   /// With fewer rows a probe and its wait cost over a tenth of grouping them.
   std::size_t probe_rows = std::size_t{1} << 23;
-  /// From here a larger probe pays, and so does a dictionary that misses keys.
+  /// From here a larger probe pays, and so do the routes with many steps: splitters, and a
+  /// dictionary that misses keys.
   std::size_t thorough_rows = std::size_t{1} << 26;
   /// From here a difference groups its sides apart and merges them, since a value that is fetched
   /// by its row's number would come from beyond the cache.
   std::size_t merged_rows = std::size_t{1} << 24;
   /// With fewer queries, a look-up bisects its table instead of building an index.
-  std::size_t indexed_queries = std::size_t{1} << 19;
+  std::size_t indexed_queries = std::size_t{1} << 22;
 
   /// Caps the bins that are counted in shared memory without moving any key.
   std::size_t narrow_bins = unlimited;
@@ -37,14 +38,15 @@ struct tuning {
   /// The share of the probe's sample that must be repeats. 8,192 equally likely keys give 0.39.
   double dictionary_repeats = 0.25;
 
-  /// Lets tests close the route for even keys.
+  /// Lets tests close the two routes that count before they move.
   bool even_split = true;
+  bool sampled_split = true;
   /// Caps the rows that a leaf holds in shared memory.
   std::size_t leaf_rows = unlimited;
   /// Caps the rows of a partition's tile.
   std::size_t tile_rows = unlimited;
   /// Sampled keys per splitter. Leaf sizes then vary by 1 / sqrt(this).
-  std::size_t oversampling = 16;
+  std::size_t oversampling = 32;
   /// Up to this many leaves, one partition pass reaches them all with writes of a cache line.
   std::size_t one_pass_leaves = 512;
 

@@ -39,8 +39,8 @@ TEST(Planner, PicksTheCheapestRouteForEachShape) {
   EXPECT_EQ(plan(shape::zipf, 1 << 24).path, route::dictionary);
   EXPECT_EQ(plan(shape::uniform).path, route::even_split);
   EXPECT_EQ(plan<std::uint64_t>(shape::scattered, 1 << 20).path, route::even_split);
-  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::grouping);
-  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::grouping);
+  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::sampled_split);
+  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::sampled_split);
 }
 
 TEST(Planner, AWindowCoversKeysThatTheSampleMissed) {

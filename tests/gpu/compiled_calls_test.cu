@@ -146,6 +146,45 @@ TEST_P(CompiledCalls, EveryReductionOfRowsOfEachWidth) {
   }
 }
 
+TEST_P(CompiledCalls, LongSumsOfFloatsFarApart) {
+  // The largest values cancel, and the rest shows which bits were dropped beside them.
+  const std::vector<i32> keys(call_rows, 7);
+  const device_column on_device(keys);
+  for (const float largest : {1.0F, 0x1p30F, 0x1p60F, 0x1p90F, INFINITY}) {
+    std::vector<float> values(call_rows);
+    for (std::size_t row = 0; row < call_rows; ++row)
+      values[row] = static_cast<float>(row % 977) * 0.37F - 150.01F;
+    values[5] = largest;
+    values[call_rows - 5] = -largest;
+    const device_column addends(values);
+    device_column distinct(dtype::i32, kind);
+    detail::plain_key_sink sink(distinct, dtype::i32);
+    device_column out(dtype::f64, kind);
+    detail::cuda_reduce(call, {on_device.view(), addends.view()}, kvtool::sum, input_order::sorted,
+                        {sink, out});
+    EXPECT_TRUE(
+        same(out.read(1), host::reduce({keys, values}, kvtool::sum, {}, backend::cpu).values));
+  }
+}
+
+TEST_P(CompiledCalls, LookUpsInEvenAndClusteredTables) {
+  for (const u64 cluster : {1, 500}) {
+    std::vector<u64> keys(40 * call_rows);
+    for (std::size_t row = 0; row < keys.size(); ++row)
+      keys[row] = row / cluster << 40 | row % cluster * 2;
+    std::vector<u64> wanted(keys.size() / 3);
+    for (std::size_t row = 0; row < wanted.size(); ++row)
+      wanted[row] = keys[row * 7919 % keys.size()] + row % 2;
+    const device_column table(keys);
+    const device_column queries(wanted);
+    const column fill = of<u64>({9});
+    device_column out(dtype::u64, kind);
+    detail::cuda_lookup(call, {table.view(), table.view()}, queries.view(), fill, out, nullptr);
+    for (std::size_t row = 1; row < wanted.size(); row += 2) wanted[row] = 9;
+    EXPECT_TRUE(same(out.read(wanted.size()), wanted));
+  }
+}
+
 TEST_P(CompiledCalls, DifferencesOfRows) {
   constexpr std::size_t width = 3;
   const column a = make_keys(dtype::i16, {data::shape::zipf, call_rows, 9000, 1});

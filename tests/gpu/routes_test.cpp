@@ -73,6 +73,23 @@ TEST_P(Routes, WideRange) {
 
 TEST_P(Routes, UnevenInOnePassAndTwo) {
   thresholds.dictionary_rows = detail::unlimited;
+  for (const std::size_t one_pass_leaves : {512, 2}) {
+    thresholds.one_pass_leaves = one_pass_leaves;
+    expect_path(shape::sparse_bits, 0, {"splitter-partition"});
+    expect_path(shape::zipf, 1 << 24, {"splitter-partition", "leaves-in-place"});
+  }
+}
+
+TEST_P(Routes, OversizedLeaves) {
+  thresholds.dictionary_rows = detail::unlimited;
+  thresholds.leaf_rows = 500;
+  thresholds.oversampling = 2;
+  expect_path(shape::clustered, 1 << 16, {"splitter-partition", "oversized-leaves"});
+}
+
+TEST_P(Routes, TheGroupingStageTakesWhatIsLeft) {
+  thresholds.sampled_split = false;
+  thresholds.dictionary_rows = detail::unlimited;
   expect_path(shape::sparse_bits, 0, {"one-pass-partition"});
   expect_path(shape::zipf, 1 << 24, {"one-pass-partition"});
   thresholds.one_pass_leaves = 2;
@@ -129,10 +146,23 @@ TEST_P(Routes, DisorderBehindASortedSample) {
 
 TEST_P(Routes, OneKeyBehindAnEvenSample) {
   const column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
-  EXPECT_THAT(path_of(keys), testing::ElementsAre("one-pass-partition"));
+  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
   thresholds.narrow_bins = 0;  // Then the truth comes out only after the first pass.
   thresholds.one_pass_leaves = 2;
-  EXPECT_THAT(path_of(keys), testing::ElementsAre("two-pass-partition"));
+  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
+}
+
+TEST_P(Routes, AHotKeyThatNoSampleSees) {
+  thresholds.even_split = false;
+  thresholds.dictionary_rows = detail::unlimited;
+  thresholds.oversampling = 1;
+  // The splitters' sample is this small, for either size of leaf.
+  column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
+  for (const u64 size : {37, 74}) {
+    for (u64 i = 0; i < size; ++i)
+      keys.as<u64>()[detail::sample_row(i, size, usual_rows)] = detail::random_word(i);
+  }
+  EXPECT_THAT(path_of(keys), IsSupersetOf({"splitter-partition", "one-pass-partition"}));
 }
 
 TEST_P(Routes, PeriodsThatMatchASampleStride) {

@@ -1,5 +1,6 @@
 // Inputs past 2^31 and 2^32 rows. They need a GPU with 70 GiB free, and are made and checked on it.
 #include <gtest/gtest.h>
+#include <kvtool/async.hpp>
 #include <kvtool/kvtool.hpp>
 
 #include <thrust/tabulate.h>
@@ -119,6 +120,28 @@ struct is_wrong_repeat {
 
   const std::uint8_t* out;
 };
+
+TEST_F(Large, TheGroupingStagePast2To32) {
+  constexpr u64 most_rows = u64{1} << 28;
+  const auto keys = make<u32>(two_32 + 5, key_from{{shape::sparse_bits, two_32 + 5}});
+  thrust::device_vector<u32> distinct(most_rows);
+  thrust::device_vector<count_type> counts(most_rows);
+  thrust::device_vector<async::status> status(1);
+  std::byte* workspace = nullptr;
+  // Two copies of the keys and the tables, without the room for an inverse.
+  const std::size_t bytes = 9 * keys.size();
+  ASSERT_EQ(cudaMalloc(&workspace, bytes), cudaSuccess);
+  async::unique({nullptr, workspace, bytes, status.data().get()},
+                column_view(keys.data().get(), keys.size()),
+                {{distinct.data().get(), most_rows}, {counts.data().get(), most_rows}});
+  const async::status found = status[0];
+  ASSERT_EQ(cudaFree(workspace), cudaSuccess);
+  ASSERT_EQ(found.fault, async::fault::none);
+  const auto rows = static_cast<u64>(found.rows);
+  EXPECT_EQ(sum_over(rows, is_bad_row{distinct.data().get(), counts.data().get()}), 0U);
+  EXPECT_EQ(sum_over(rows, fingerprint{distinct.data().get(), counts.data().get()}),
+            sum_over(keys.size(), fingerprint{keys.data().get()}));
+}
 
 TEST_F(Large, ExpansionPast2To32) {
   const auto out = expand(thrust::device_vector<std::uint8_t>{1, 2, 3},

@@ -2,6 +2,7 @@
 #include <limits>
 #include <random>
 
+#include "cuda/plan/tile_sizes.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"
@@ -99,7 +100,8 @@ TEST_P(Diff, FloatSumsDoNotDependOnRowOrder) {
 TEST_P(Diff, FalseHintNamesTheSideAndRow) {
   const column_table good{make_keys(dtype::u32, {data::shape::sorted, 20000, 20000}),
                           make_values(dtype::f64, 20000, 1)};
-  for (const std::size_t row : {1, 1792, 3584, 19999}) {
+  for (const std::size_t row :
+       {1U, detail::gpu::merge_stride / 2, detail::gpu::merge_stride, 19999U}) {
     column_table bad{column(good.keys.view()), column(good.values.view())};
     bad.keys.as<u32>()[row] = 0;
     const std::string place =

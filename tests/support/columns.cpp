@@ -7,6 +7,8 @@
 
 #include "columns/dtypes.hpp"
 
+#include "cuda/plan/tile_sizes.hpp"
+
 namespace kvtool::test {
 namespace {
 
@@ -70,8 +72,8 @@ std::ostream& operator<<(std::ostream& out, const input_case& input) {
 
 std::vector<input_case> edge_cases() {
   constexpr std::array<u64, 5> distinct{3, 200, 5000, 100000, 1 << 22};
-  std::vector<u64> sizes{0, 1, 2, 40001};
-  for (const u64 edge : {32, 2048, 3584, 4096, 4608, 6144, 8192, 9216, 16384}) {
+  std::vector<u64> sizes{0, 1, 2, 31, 32, 33, 40001};
+  for (const u64 edge : detail::gpu::tile_edges) {
     sizes.insert(sizes.end(), {edge - 1, edge, edge + 1});
   }
   std::vector<input_case> cases;

@@ -19,12 +19,19 @@ struct search_tree {
   /// The first bucket whose splitter is not below each code.
   template <u32 N>
   __device__ void find(const Code (&codes)[N], u32 depth, u32 (&buckets)[N]) const {
-    for (u32& node : buckets) node = 1;
+    // Nodes are followed by their offsets in bytes, which saves an instruction a level.
+    constexpr u32 step = sizeof(Code);
+    const auto* bytes = reinterpret_cast<const std::byte*>(nodes);
+    for (u32& offset : buckets) offset = step;
     for (u32 level = 0; level < depth; ++level) {
 #pragma unroll
-      for (u32 i = 0; i < N; ++i) buckets[i] = 2 * buckets[i] + (nodes[buckets[i]] < codes[i]);
+      for (u32 i = 0; i < N; ++i) {
+        const bool above = *reinterpret_cast<const Code*>(bytes + buckets[i]) < codes[i];
+        buckets[i] += buckets[i];
+        if (above) buckets[i] += step;
+      }
     }
-    for (u32& node : buckets) node -= 1U << depth;
+    for (u32& offset : buckets) offset = offset / step - (1U << depth);
   }
 
   /// Level by level, so that the upper ones cause no bank conflicts. Node n has the children 2n and

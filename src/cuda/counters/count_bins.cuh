@@ -44,6 +44,31 @@ __device__ u32 load_any_order(const Bits* keys, u32 rows, Bits (&items)[Items]) 
   }
 }
 
+/// Writes a number for each item of `load_any_order`, at the item's row.
+template <bool Full, class Bits, u32 Items>
+__device__ void store_by_row(const u32 (&numbers)[Items], u32 rows, u16* out) {
+  if constexpr (Full) {
+    constexpr u32 per_load = sizeof(uint4) / sizeof(Bits);
+    struct alignas(per_load * sizeof(u16)) word {
+      u16 parts[per_load];
+    };
+#pragma unroll
+    for (u32 i = 0; i < Items / per_load; ++i) {
+      word packed;
+#pragma unroll
+      for (u32 part = 0; part < per_load; ++part)
+        packed.parts[part] = static_cast<u16>(numbers[i * per_load + part]);
+      reinterpret_cast<word*>(out)[i * count_threads + threadIdx.x] = packed;
+    }
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < Items; ++i) {
+      const u32 row = i * count_threads + threadIdx.x;
+      if (row < rows) out[row] = static_cast<u16>(numbers[i]);
+    }
+  }
+}
+
 /// Appends the marked items of a whole warp with one atomic.
 template <class Bits, u32 Items>
 __device__ void spill(const Bits (&codes)[Items], u32 marked, key_codec<Bits> codec,
@@ -71,14 +96,14 @@ struct bin_slices {
   u32 slice_bins;
 };
 
-template <class Bits, class Classifier>
+template <class Bits, class Classifier, u32 Items>
 __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits> keys,
                                                                    segment_list segments,
                                                                    Classifier classifier,
                                                                    bin_slices shape, u64* counts,
                                                                    spill_area<Bits> missed) {
   follow_previous_kernel();
-  constexpr u32 items = count_items<Bits>;
+  constexpr u32 items = Items;
   constexpr u32 tile_rows = items * count_threads;
   shared_arrays shared;
   std::byte* index = shared.take<std::byte>(classifier.shared_bytes());
@@ -100,8 +125,9 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
       const u32 valid = load_any_order<full.value>(keys.data + start, rows, codes);
       keys.codec.encode_all(codes);
       u32 bins[items];
-#pragma unroll
-      for (u32 i = 0; i < items; ++i) bins[i] = bin_of(codes[i]);
+      classify(bin_of, codes, bins);
+      if constexpr (keeps_bins<Classifier>)
+        store_by_row<full.value, Bits>(bins, rows, classifier.kept + start);
       u32 marked = 0;
 #pragma unroll
       for (u32 i = 0; i < items; ++i) {
@@ -137,7 +163,7 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
 }
 
 /// Adds the keys in bin b of segment s to counts[s * bins + b]. Empty bins are not touched.
-template <class Bits, class Classifier>
+template <class Bits, class Classifier, u32 Items = count_items<Bits>>
 void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classifier classifier,
                 u32 bins, u64* counts, spill_area<Bits> missed = {}) {
   const std::size_t room = (ctx.shared_bytes() - classifier.shared_bytes()) / sizeof(u32) - 1;
@@ -146,13 +172,15 @@ void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classi
   const std::size_t shared = classifier.shared_bytes() + (shape.slice_bins + 1) * sizeof(u32);
 
   // A block should read more keys than it has counters to clear, and fewer than a counter holds.
-  const std::size_t block_rows = larger(count_items<Bits> * count_threads, shape.slice_bins);
+  const std::size_t block_rows = larger(Items * count_threads, shape.slice_bins);
   const std::size_t resident =
       larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
-  const std::size_t shares = larger(smaller(resident, divide_up(keys.size, block_rows)),
+  // Some segments take longer to search than others, and several waves even that out.
+  const std::size_t waves = segments.size > 1 && classifier.shared_bytes() != 0 ? 4 : 1;
+  const std::size_t shares = larger(smaller(waves * resident, divide_up(keys.size, block_rows)),
                                     divide_up(keys.size, u64{1} << 31));
-  ctx.launch(count_bins_kernel<Bits, Classifier>, {shares * slices, count_threads, shared}, keys,
-             segments, classifier, shape, counts, missed);
+  ctx.launch(count_bins_kernel<Bits, Classifier, Items>, {shares * slices, count_threads, shared},
+             keys, segments, classifier, shape, counts, missed);
 }
 
 }  // namespace kvtool::detail::gpu

@@ -85,6 +85,7 @@ struct equal_bins_of : computed_bins<equal_bins_of<Real>> {
     const Real whole = floor(place);
     if (place > 0 && place < bins && fabs(place - whole - Real{0.5}) < clearance)
       return static_cast<u32>(whole);
+    if (clearance != 0 && (place < -1 || place > bins + 1)) return no_bin;
     return near_an_edge(range, bit_cast<Real>(stored));
   }
 

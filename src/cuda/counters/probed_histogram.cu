@@ -16,6 +16,8 @@ namespace {
 
 /// A dictionary that misses more than this costs more than the rows it takes off the partition.
 constexpr double most_miss_share = 0.8;
+/// One block streams an oversized leaf, at about a million rows a millisecond.
+constexpr u64 most_oversized_leaf_rows = u64{1} << 20;
 
 /// Adds counts taken in place to the rows that their placeholders made.
 template <class Code>
@@ -67,7 +69,13 @@ class histogram_job {
       case route::runs: return by_runs();
       case route::window: return by_window(plan);
       case route::dictionary: return by_dictionary();
-      case route::even_split: return by_even_split(plan);
+      case route::even_split: {
+        const auto leaves =
+            partition_evenly<Code, no_value>(ctx_, {keys_}, plan.leaves, keys_.size / 8);
+        return leaves ? by_leaves(*leaves, plan.in_order) : std::nullopt;
+      }
+      case route::sampled_split:
+        return by_leaves(partition_by_splitters<Code>(ctx_, {keys_}), plan.in_order);
       case route::grouping: break;
     }
     return std::nullopt;
@@ -143,11 +151,16 @@ class histogram_job {
     return rows;
   }
 
-  std::optional<std::size_t> by_even_split(const histogram_plan& plan) {
-    const auto leaves = partition_evenly<Code, no_value>(ctx_, keys_, nullptr, plan.leaves);
-    if (!leaves) return std::nullopt;
-    return plan.in_order ? count_leaves_in_order(ctx_, *leaves, out_)
-                         : count_leaves_in_place(ctx_, *leaves, out_);
+  std::optional<std::size_t> by_leaves(const partitioned<Code>& leaves, bool in_order) {
+    const oversize_survey oversized = leaves.oversized;
+    if (oversized.rows > keys_.size / 2 || oversized.largest > most_oversized_leaf_rows)
+      return std::nullopt;
+    if (oversized.rows != 0) {
+      sort_oversized_leaves(ctx_, leaves);
+    } else if (in_order && !out_.wants_exact_size()) {
+      return count_leaves_in_order(ctx_, leaves, out_);
+    }
+    return count_leaves_in_place(ctx_, leaves, out_);
   }
 
   context& ctx_;

@@ -184,7 +184,7 @@ std::optional<std::size_t> partition_and_fold(context& ctx, key_span<Code> codes
   const auto moved = partition_pairs(ctx, codes, typed<Value>(rows.values.bytes()), sample);
   if (!moved) return std::nullopt;
   ctx.note("fold-leaves");
-  const u32 leaves = moved->leaves();
+  const u32 leaves = moved->leaves().size;
   const auto width = static_cast<u32>(size_of(reduced_type(op, rows.values.type())));
   // Results as wide as the values can replace them.
   const buffer<std::byte> wider(ctx, width == sizeof(Value) ? 0 : codes.size * width);

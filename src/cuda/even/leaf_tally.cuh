@@ -14,7 +14,7 @@ class leaf_tally {
   /// Counts 1 to `slots` keys. `announce(rows)` is called as soon as the number of distinct keys is
   /// known. The results may be read after the caller's next barrier.
   template <class Announce>
-  __device__ leaf_tally(key_span<Code> source, Announce announce) {
+  __device__ leaf_tally(key_span<Code> source, bool from_splitters, Announce announce) {
     tile_type tile;
     tile.load(source);
     tile.mark_cells();
@@ -32,7 +32,8 @@ class leaf_tally {
       }
     }
     auto found = tile_type::order::unsorted;
-    if (by_cells) {
+    // Where the whole column was uneven, many late keys mean crowds rather than repeats.
+    if (by_cells || (from_splitters && tile.late_rows > size_ / 4)) {
       tile.for_rows([&](u32 i) { tile_type::keys()[tile_type::row_of(i)] = tile.codes[i]; });
       __syncthreads();
     } else {

@@ -13,14 +13,16 @@ template <class Code, class Value>
 std::optional<partitioned<Code, Value>> partition_pairs(context& ctx, key_span<Code> keys,
                                                         const Value* values,
                                                         const key_sample& sample) {
+  // Pairs have no route for oversized leaves, so the plan must make them very unlikely.
+  constexpr double deviations = 5.5;
   kernel_limits limits = limits_of(ctx);
   limits.bitmap_codes = 0;
   // A probe cannot see keys that repeat a few times, and those make leaves vary more. Finding that
   // out costs one read, and then smaller leaves will do.
   for (int attempt = 0; attempt < 2 && ctx.thresholds().even_split; ++attempt) {
-    const auto leaves = plan_even_split(sample, limits);
+    const auto leaves = plan_even_split(sample, limits, deviations);
     if (!leaves) break;
-    if (auto moved = partition_evenly<Code, Value>(ctx, keys, values, *leaves)) return moved;
+    if (auto moved = partition_evenly<Code, Value>(ctx, {keys, values}, *leaves, 0)) return moved;
     limits.leaf_rows = limits.leaf_rows * 3 / 4;
   }
   return std::nullopt;

@@ -1,6 +1,7 @@
 #include "cuda/even/partition.cuh"
 
 #include "cuda/counters/count_bins.cuh"
+#include "cuda/plan/probe.cuh"
 #include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
@@ -21,14 +22,16 @@ struct fan_out {
   u32 fine_bits = 0;
 };
 
-struct find_oversized {
+template <class Code>
+struct survey_leaf {
   __device__ void operator()(u64 leaf) const {
-    if (offsets[leaf + 1] - offsets[leaf] > capacity) *found = 1;
+    if (!leaves.oversized(leaf)) return;
+    atomic_add(&survey->rows, leaves.rows(leaf));
+    atomic_max(&survey->largest, leaves.rows(leaf));
   }
 
-  const u64* offsets;
-  u64 capacity;
-  u32* found;
+  leaf_list<Code> leaves;
+  oversize_survey* survey;
 };
 
 struct start_cursor {
@@ -43,11 +46,15 @@ struct start_cursor {
 template <class Code, class Value>
 class partitioner {
  public:
-  partitioner(context& ctx, key_span<Code> keys, const Value* values, fan_out shape)
-      : ctx_(ctx), keys_(keys), values_(values), shape_(shape) {}
+  partitioner(context& ctx, partition_input<Code, Value> input, fan_out shape)
+      : ctx_(ctx), input_(input), shape_(shape) {
+    result.rows = input.keys.size;
+    result.capacity = static_cast<u32>(limits_of(ctx).leaf_rows);
+  }
 
   /// Where each bucket of each segment will start.
-  buffer<u64> find_offsets(key_span<Code> keys, segment_list segments, even_bins<Code> classifier,
+  template <class Classifier>
+  buffer<u64> find_offsets(key_span<Code> keys, segment_list segments, Classifier classifier,
                            u32 buckets) {
     auto offsets = zeroed<u64>(ctx_, std::size_t{segments.size} * buckets + 1);
     count_bins(ctx_, keys, segments, classifier, buckets, offsets.data());
@@ -55,33 +62,34 @@ class partitioner {
     return offsets;
   }
 
-  /// Returns whether every leaf fits a block. Waits for the stream.
-  bool set_leaves(buffer<u64> offsets) {
+  /// Returns the rows in oversized leaves. Waits for the stream.
+  u64 set_leaves(buffer<u64> offsets) {
     result.offsets = std::move(offsets);
-    const auto oversized = zeroed<u32>(ctx_, 1);
-    each_row(ctx_, shape_.leaves(),
-             find_oversized{result.offsets.data(), limits_of(ctx_).leaf_rows, oversized.data()});
-    return ctx_.read(oversized.data()) == 0;
+    const auto survey = zeroed<oversize_survey>(ctx_, 1);
+    each_row(ctx_, shape_.leaves(), survey_leaf<Code>{result.leaves(), survey.data()});
+    result.oversized = ctx_.read(survey.data());
+    return result.oversized.rows;
   }
 
   /// Moves the rows. Unless the leaves are set already, each pass counts for itself first.
-  bool move(even_bins<Code> coarse, even_bins<Code> fine) {
+  template <class Classifier>
+  bool move(Classifier coarse, Classifier fine, u64 tolerated) {
     const bool counted = result.offsets.size() != 0;
     buffer<u64> coarse_offsets;
-    if (!counted) coarse_offsets = find_offsets(keys_, {}, coarse, shape_.coarse);
+    if (!counted) coarse_offsets = find_offsets(input_.keys, {}, coarse, shape_.coarse);
     const segment_list buckets{counted ? result.offsets.data() : coarse_offsets.data(),
                                shape_.coarse, counted ? shape_.fine() : 1};
-    result.codes = buffer<Code>(ctx_, keys_.size);
-    pass(keys_, values_, {}, coarse, buckets);
+    result.codes = buffer<Code>(ctx_, input_.keys.size);
+    pass(input_.keys, input_.values, {}, coarse, buckets);
 
-    const key_span<Code> moved(result.codes.data(), keys_.size);
+    const key_span<Code> moved(result.codes.data(), input_.keys.size);
     if (!counted) {
       buffer<u64> offsets = shape_.fine_bits == 0
                                 ? std::move(coarse_offsets)
                                 : find_offsets(moved, buckets, fine, shape_.fine());
-      if (!set_leaves(std::move(offsets))) return false;
+      if (set_leaves(std::move(offsets)) > tolerated) return false;
     }
-    result.spare = buffer<Code>(ctx_, keys_.size);
+    result.spare = buffer<Code>(ctx_, input_.keys.size);
     if (shape_.fine_bits != 0) {
       std::swap(result.codes, result.spare);
       const buffer<Value> values = std::move(result.values);
@@ -93,52 +101,100 @@ class partitioner {
   partitioned<Code, Value> result;
 
  private:
-  void pass(key_span<Code> keys, const Value* values, segment_list from, even_bins<Code> classifier,
+  template <class Classifier>
+  void pass(key_span<Code> keys, const Value* values, segment_list from, Classifier classifier,
             segment_list to) {
     if (value_bytes<Value> != 0) result.values = buffer<Value>(ctx_, keys.size);
     const buffer<u64> cursors(ctx_, to.size);
     each_row(ctx_, to.size, start_cursor{to, cursors.data()});
-    scatter(ctx_, keys, from, classifier, to.size / from.size, cursors.data(),
+    scatter(ctx_, keys, from, once_counted(classifier), to.size / from.size, cursors.data(),
             move_rows<Code, Value>{result.codes.data(), values, result.values.data()});
   }
 
   context& ctx_;
-  key_span<Code> keys_;
-  const Value* values_;
+  partition_input<Code, Value> input_;
   fan_out shape_;
+};
+
+/// A leaf starts at a quantile of the sample. One that falls inside a run of equal keys moves to
+/// the nearer end of the run, so a run that spans two quantiles becomes a leaf of one key.
+template <class Code>
+struct choose_floor {
+  __device__ void operator()(u64 leaf) const {
+    const u64 at = leaf * spacing;
+    const Code code = sample[at];
+    const u64 first = partition_point(u64{0}, at, [&](u64 i) { return sample[i] < code; });
+    const u64 mirrored = 2 * at - first;
+    const bool end_is_nearer = mirrored >= size || sample[mirrored] != code;
+    const bool has_successor = code != static_cast<Code>(~Code{0});
+    floors[leaf] = leaf == 0 ? 0 : end_is_nearer && has_successor ? code + 1 : code;
+  }
+
+  const Code* sample;
+  u64 size;
+  u64 spacing;
+  Code* floors;
 };
 
 }  // namespace
 
 template <class Code, class Value>
-std::optional<partitioned<Code, Value>> partition_evenly(context& ctx, key_span<Code> keys,
-                                                         const Value* values,
-                                                         equal_parts<u64> leaves) {
+std::optional<partitioned<Code, Value>> partition_evenly(context& ctx,
+                                                         partition_input<Code, Value> input,
+                                                         equal_parts<u64> leaves, u64 tolerated) {
   const equal_parts<Code> parts(leaves);
   const fan_out shape(ctx, leaves.size());
-  partitioner<Code, Value> job(ctx, keys, values, shape);
+  partitioner<Code, Value> job(ctx, input, shape);
   // One count for both passes saves a read, and finds uneven keys before any has moved.
   if (shape.leaves() <= limits_of(ctx).narrow_bins) {
     const even_bins<Code> leaf_of(parts, 0, ~0U);
-    if (!job.set_leaves(job.find_offsets(keys, {}, leaf_of, shape.leaves()))) return std::nullopt;
+    if (job.set_leaves(job.find_offsets(input.keys, {}, leaf_of, shape.leaves())) > tolerated) {
+      return std::nullopt;
+    }
   }
   if (!job.move(even_bins<Code>(parts, shape.fine_bits, ~0U),
-                even_bins<Code>(parts, 0, shape.fine() - 1))) {
+                even_bins<Code>(parts, 0, shape.fine() - 1), tolerated)) {
     return std::nullopt;
   }
   ctx.note("even-partition");
   return std::move(job.result);
 }
 
+template <class Code>
+partitioned<Code> partition_by_splitters(context& ctx, partition_input<Code> input) {
+  ctx.note("splitter-partition");
+  // Leaves average under half of what a block holds: their sizes are only as even as the sample.
+  const std::size_t mean_rows = larger<std::size_t>(1, limits_of(ctx).leaf_rows * 4 / 9);
+  const fan_out shape(ctx,
+                      smaller(divide_up(input.keys.size, mean_rows), limits_of(ctx).most_leaves));
+  partitioner<Code, no_value> job(ctx, input, shape);
+  job.result.floors = buffer<Code>(ctx, shape.leaves());
+  Code* floors = job.result.floors.data();
+  {
+    const std::size_t spacing = ctx.thresholds().oversampling;
+    const buffer<Code> sample = sorted_sample(ctx, input.keys, shape.leaves() * spacing);
+    each_row(ctx, shape.leaves(),
+             choose_floor<Code>{sample.data(), sample.size(), spacing, floors});
+  }
+  constexpr bool keeps = keeps_bins<splitter_bins<Code>>;
+  const std::size_t skew =
+      keeps ? reinterpret_cast<u64>(input.keys.data) % sizeof(uint4) / sizeof(Code) : 0;
+  const buffer<u16> kept(ctx, keeps ? skew + input.keys.size : 0);
+  job.move(splitter_bins<Code>{floors, shape.coarse, shape.fine(), kept.data() + skew},
+           splitter_bins<Code>{floors, shape.fine(), 1, kept.data()}, input.keys.size);
+  return std::move(job.result);
+}
+
 #define KVTOOL_INSTANTIATE(Code, Value)                              \
   template std::optional<partitioned<Code, Value>> partition_evenly( \
-      context&, key_span<Code>, const Value*, equal_parts<u64>)
+      context&, partition_input<Code, Value>, equal_parts<u64>, u64)
 KVTOOL_INSTANTIATE(u32, no_value);
 KVTOOL_INSTANTIATE(u32, u32);
 KVTOOL_INSTANTIATE(u32, u64);
 KVTOOL_INSTANTIATE(u64, no_value);
 KVTOOL_INSTANTIATE(u64, u32);
 KVTOOL_INSTANTIATE(u64, u64);
-#undef KVTOOL_INSTANTIATE
+template partitioned<u32> partition_by_splitters(context&, partition_input<u32>);
+template partitioned<u64> partition_by_splitters(context&, partition_input<u64>);
 
 }  // namespace kvtool::detail::gpu

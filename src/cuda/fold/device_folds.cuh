@@ -2,7 +2,7 @@
 // adding it so that several reads can be in flight.
 //
 // `add(state, read(element), result)` is told which element of the result the state is for. A fold
-// that `emits_singles` has a short cut for a key with one row.
+// that has a `plain` state is tried with that first.
 #pragma once
 
 #include "columns/folds.hpp"
@@ -10,10 +10,55 @@
 
 namespace kvtool::detail::gpu {
 
+/// A sum in one double, of values with at most 24 significant bits. If their magnitudes are close
+/// enough, no addition rounds and a float_sum would drop nothing, so the two agree.
+struct plain_sum {
+  __device__ void add(double value) {
+    const auto magnitude = static_cast<u32>(bit_cast<u64>(value) >> 32) & 0x7FFFFFFFU;
+    sum += value;
+    largest = larger(largest, magnitude);
+    // Zero must not count as the least.
+    negated_least = larger(negated_least, 0 - magnitude);
+  }
+
+  __device__ friend plain_sum operator+(plain_sum a, plain_sum b) {
+    return {a.sum + b.sum, larger(a.largest, b.largest), larger(a.negated_least, b.negated_least)};
+  }
+
+  [[nodiscard]] __device__ bool is_exact(u64 rows) const {
+    constexpr u32 spare_bits = 53 - 24;
+    return (largest >> 20) - ((0 - negated_least) >> 20) + bit_width(rows) <= spare_bits;
+  }
+
+  /// An exact sum, at the position of its largest value. Its lowest digit is zero, and the others
+  /// are not those that adding the values one by one would give. So it stands for them only until
+  /// it is raised by two positions.
+  [[nodiscard]] __device__ float_sum as_float_sum() const {
+    if (sum - sum != 0) return float_sum(sum);
+    float_sum total;
+    total.position = float_sum::position_of(bit_cast<double>(u64{largest} << 32));
+    double rest = sum;
+#pragma unroll
+    for (int digit = float_sum::digit_count - 1; digit != 0 && rest != 0; --digit) {
+      const int unit = float_sum::digit_bits * (total.position + digit - 1) - 1074;
+      const double whole = trunc(ldexp(rest, -unit));
+      total.digits[digit] = static_cast<std::int64_t>(whole);
+      rest -= ldexp(whole, unit);
+    }
+    return total;
+  }
+
+  double sum;
+  /// The upper words of magnitudes.
+  u32 largest;
+  u32 negated_least;
+};
+
 template <class Fold>
 struct device_fold : Fold {
   using state = typename Fold::state;
-  static constexpr bool emits_singles = std::is_same_v<Fold, fold_floats>;
+  using plain = plain_sum;
+  static constexpr bool tries_plain_sums = std::is_same_v<Fold, fold_floats>;
 
   [[nodiscard]] __device__ auto read(u64 element) const {
     if constexpr (std::is_same_v<Fold, fold_extremes>) {
@@ -35,8 +80,12 @@ struct device_fold : Fold {
     }
   }
 
-  __device__ void emit_single(u64 result, double value) const {
-    store(this->out, result, canonical_float(value));
+  [[nodiscard]] __device__ bool suits_plain_sums() const {
+    return this->values.width <= sizeof(float);
+  }
+  __device__ void emit_plain(u64 result, plain_sum total, u64 rows) const {
+    store(this->out, result,
+          canonical_float(this->averages ? total.sum / static_cast<double>(rows) : total.sum));
   }
 };
 

@@ -14,6 +14,7 @@ namespace {
 constexpr u32 bin_threads = 1024;
 constexpr u32 bin_items = 4;
 constexpr u32 clear_threads = 256;
+constexpr u32 few_slots = 512;
 /// Above this estimate some key is nearly sure to be missing from a dictionary.
 constexpr double most_miss_share = 1e-5;
 
@@ -111,6 +112,28 @@ struct bin_job {
   u32* bad_guess;
 };
 
+/// While the sums are exact it does not matter how a value is spread over the digits. So one that
+/// fits a single 64-bit digit, even added to all the other rows, needs a single atomic. Returns
+/// whether it did.
+template <class Operand>
+__device__ bool add_guessed(const bin_job& job, std::int32_t guess, u32 bin, Operand value) {
+  if constexpr (std::is_same_v<Operand, double>) {
+    const float_sum::term term(value);
+    const std::int32_t digit = term.position - guess + 2;
+    const std::int64_t both =
+        std::int64_t{term.digits[2]} * (1 << float_sum::digit_bits) + term.digits[1];
+    if (job.bad_guess == nullptr || term.digits[0] != 0 || term.specials != 0 || digit < 0 ||
+        digit > 2 ||
+        bit_width(static_cast<u64>(both < 0 ? -both : both)) + bit_width(job.rows.most) > 62) {
+      return false;
+    }
+    job.totals.add_digit(bin, digit, both);
+    return true;
+  } else {
+    return false;
+  }
+}
+
 enum class bin_pass : u8 { extremes, sums };
 
 template <bin_pass Pass, class Source, class Fold>
@@ -120,6 +143,7 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
   const u64 rows = job.rows();
   const u64 first_row = u64{blockIdx.x} * bin_threads * bin_items;
   if (first_row >= rows) return;
+  const auto guess = static_cast<std::int32_t>(job.totals.extreme(0));
   const u32 bins = source.size();
   shared_arrays shared;
   const auto bin_of = source.bind(shared.take<std::byte>(source.shared_bytes()));
@@ -132,8 +156,9 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
   }
   __syncthreads();
   if constexpr (Pass == bin_pass::sums && needs_extremes<Fold>) {
-    slot_of.for_each(bins,
-                     [&](u32 bin, u32 slot) { mine.extreme(slot) = job.totals.extreme(bin); });
+    slot_of.for_each(bins, [&](u32 bin, u32 slot) {
+      mine.extreme(slot) = job.bad_guess != nullptr ? guess : job.totals.extreme(bin);
+    });
     __syncthreads();
   }
 
@@ -163,7 +188,7 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
       if (bin >= bins || first + i * bin_threads >= rows) continue;
       if (const u32 slot = slot_of(bin); slot != no_bin) {
         take(mine, slot, operands[i]);
-      } else {
+      } else if (!add_guessed(job, guess, bin, operands[i])) {
         take(job.totals, bin, operands[i]);
       }
     }
@@ -188,8 +213,11 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
 /// With values, each bin's extreme starts as the position of four times the largest in a sample.
 /// Every block reads the same sample.
 __global__ __launch_bounds__(clear_threads) void clear_totals_kernel(bin_job job,
-                                                                     value_reader values) {
+                                                                     value_reader values,
+                                                                     outcome_ref outcome) {
   follow_previous_kernel();
+  if (grid_thread() == 0 && job.outside != nullptr) *job.outside = 0;
+  if (grid_thread() == 0 && outcome.device != nullptr) outcome.clear();
   __shared__ u32 position;
   if (threadIdx.x == 0) position = 0;
   __syncthreads();
@@ -230,7 +258,7 @@ struct emit_key {
 /// After a bad guess it is called again.
 template <class Source, class Fold, class Emit>
 void total_bins(context& ctx, const Source& source, Fold fold, row_count rows, u64* outside,
-                Emit emit) {
+                outcome_ref outcome, Emit emit) {
   const u32 bins = source.size();
   const buffer<u64> words(ctx, bins * device_totals::words_per_key);
   bin_job job{rows, {words.data(), bins}, bins, outside, nullptr};
@@ -241,6 +269,8 @@ void total_bins(context& ctx, const Source& source, Fold fold, row_count rows, u
     job.slots =
         static_cast<u32>(smaller(ctx.thresholds().narrow_bins,
                                  (ctx.shared_bytes() - shared) / shared_totals::bytes_per_key));
+    // A block with few rows saves on the most frequent bins alone.
+    if (rows.most < ctx.thresholds().probe_rows / 4) job.slots = smaller(job.slots, few_slots);
   }
   shared += job.slots * shared_totals::bytes_per_key;
   // A block's count of rows has 32 bits.
@@ -256,14 +286,14 @@ void total_bins(context& ctx, const Source& source, Fold fold, row_count rows, u
     if (ctx.may_wait() && rows.most != 0) {
       const host_visible<u32> bad_guess(ctx);
       job.bad_guess = bad_guess.get();
-      ctx.launch(clear_totals_kernel, clearing, job, fold.values);
+      ctx.launch(clear_totals_kernel, clearing, job, fold.values, outcome);
       ctx.launch(totals_kernel<bin_pass::sums, Source, Fold>, shape, source, on_device(fold), job);
       if (!emit(job.totals) || bad_guess.read() == 0) return;
       ctx.note("second-reading");
       job.bad_guess = nullptr;
     }
   }
-  ctx.launch(clear_totals_kernel, clearing, job, value_reader());
+  ctx.launch(clear_totals_kernel, clearing, job, value_reader(), outcome);
   if constexpr (needs_extremes<Fold>)
     ctx.launch(totals_kernel<bin_pass::extremes, Source, Fold>, shape, source, on_device(fold),
                job);
@@ -280,17 +310,17 @@ bool reduce_by_dictionary(context& ctx, table_view rows, reduce_op op, result_ta
   if (frequent.miss_share > most_miss_share) return false;
   ctx.note("dictionary");
   const dictionary_source<Code> source{keys, frequent.bins(ctx, shared_totals::bytes_per_key)};
-  const auto missed = zeroed<u64>(ctx, 1);
+  const buffer<u64> missed(ctx, 1);
   bool complete = false;
-  result.clear();
   with_fold(op, rows.values, nullptr, [&]<class Fold>(Fold fold) {
-    total_bins(ctx, source, fold, keys.size, missed.data(), [&](device_totals totals) {
-      complete = ctx.read(missed.data()) == 0;
-      if (!complete) return false;
-      fold.out = out.values.reserve(frequent.size);
-      each_row(ctx, frequent.size, emit_bin<Fold>{totals, fold, result.ref()});
-      return true;
-    });
+    total_bins(ctx, source, fold, keys.size, missed.data(), result.ref(),
+               [&](device_totals totals) {
+                 complete = ctx.read(missed.data()) == 0;
+                 if (!complete) return false;
+                 fold.out = out.values.reserve(frequent.size);
+                 each_row(ctx, frequent.size, emit_bin<Fold>{totals, fold, result.ref()});
+                 return true;
+               });
   });
   if (!complete) return false;
   each_row(
@@ -312,7 +342,7 @@ void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view 
   ctx.note("shared-totals");
   with_fold(reduce_op::sum, values, out, [&]<class Fold>(Fold fold) {
     if constexpr (needs_sums<Fold>) {
-      total_bins(ctx, dense_source{bins}, fold, rows, outside, [&](device_totals totals) {
+      total_bins(ctx, dense_source{bins}, fold, rows, outside, outcome, [&](device_totals totals) {
         each_row(ctx, bins.size(), emit_bin<Fold>{totals, fold, outcome});
         return true;
       });

@@ -10,7 +10,8 @@ namespace kvtool::detail::gpu {
 bool fits_sum_bins(const context& ctx, u64 bins);
 
 /// Writes the sum of each bin's values, or without any values its number of rows. Rows that have no
-/// bin are counted in `outside`, if that is not null. An overflow is reported with its bin.
+/// bin are counted in `outside`, if that is not null. It clears that and the outcome first. An
+/// overflow is reported with its bin.
 void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values,
               std::byte* out, u64* outside, outcome_ref outcome);
 

@@ -11,7 +11,7 @@ namespace {
 /// Finds a group's first or last element, and writes its value or, without values, its number.
 struct fold_ends {
   using state = u64;
-  static constexpr bool emits_singles = false;
+  static constexpr bool tries_plain_sums = false;
 
   [[nodiscard]] __device__ u64 read(u64 element) const { return last ? element : ~element; }
   __device__ static void add(state& best, u64 rank, u64 /*result*/) { best = larger(best, rank); }
@@ -31,7 +31,7 @@ struct fold_ends {
 /// The second pass of a standard deviation.
 struct fold_deviations {
   using state = deviation_sums;
-  static constexpr bool emits_singles = false;
+  static constexpr bool tries_plain_sums = false;
 
   [[nodiscard]] __device__ double read(u64 element) const { return values.number(element); }
   __device__ void add(state& sums, double value, u64 result) const {

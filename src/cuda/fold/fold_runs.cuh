@@ -1,6 +1,6 @@
 // Folds the values of each run of rows in key order, with the work spread evenly whatever the runs'
-// lengths. A warp takes a tile of rows, for up to 32 columns, and finishes the runs that start in
-// it.
+// lengths. A thread folds one column of a short run. It lists a long run in chunks, which a second
+// kernel gives a warp each; the warp that finishes last adds up their partial results.
 //
 // The folds have the form of device_folds.cuh. Elements are numbered row by row.
 #pragma once
@@ -25,167 +25,294 @@ struct run_list {
   u64 width = 1;
 };
 
-/// How a warp's lanes are laid over rows and columns.
-struct fold_shape {
-  explicit fold_shape(const run_list& list)
-      : column_lanes(1U << bit_width(smaller<u64>(list.width, warp_lanes) - 1)),
-        column_blocks(divide_up(list.width, warp_lanes)),
-        // One warp adds up the tiles of a long run, so they should be about as many as their rows.
-        tile_rows(std::clamp(1U << bit_width(list.most_rows) / 2 >> 2, 64U, 2048U)),
-        tiles(divide_up(list.most_rows, tile_rows)) {}
-
-  u32 column_lanes;
-  u64 column_blocks;
-  u32 tile_rows;
-  u64 tiles;
+/// Positions from `first` on, of one run.
+struct run_chunk {
+  u64 run;
+  u64 first;
 };
 
-/// One lane's part of the work.
 template <class Fold>
 struct run_folder {
   using state = typename Fold::state;
 
-  __device__ run_folder(const Fold& chosen, const run_list& runs, const fold_shape& shape)
-      : fold(chosen), list(runs), spacing(shape.column_lanes) {
-    const u64 task = grid_thread() / warp_lanes;
-    tile = shape.column_blocks == 1 ? task : task / shape.column_blocks;
-    const u64 wanted = (task - tile * shape.column_blocks) * warp_lanes + (lane() & (spacing - 1));
-    has_column = wanted < list.width;
-    column = smaller(wanted, list.width - 1);
-    row_lane = lane() >> bit_width(spacing - 1);
-    row_lanes = warp_lanes >> bit_width(spacing - 1);
-  }
-
-  [[nodiscard]] __device__ u64 element(u64 position) const {
-    return (list.members.wanted() ? list.members[position] : position) * list.width + column;
-  }
-
-  /// Adds this lane's share of positions [first, last), which `lanes` lanes fold together.
-  __device__ void add(state& total, u64 run, u64 first, u64 last, u32 lanes) const {
-    constexpr u32 together = 4;
-    for (u64 position = first + (row_lane & (lanes - 1)); position < last;
-         position += together * lanes) {
-      decltype(fold.read(0)) operands[together];
+  /// Calls `take(operand)` for one column of the positions first, first + stride, ... below `last`.
+  template <u32 Together = 4, class Take>
+  __device__ void read(u64 column, u64 first, u64 last, u32 stride, Take take) const {
+    const auto rows = static_cast<u32>(larger(first, last) - first);
+    for (u32 at = 0; at < rows; at += Together * stride) {
+      u64 elements[Together];
+      decltype(fold.read(0)) operands[Together];
 #pragma unroll
-      for (u32 i = 0; i < together; ++i)
-        operands[i] = fold.read(element(smaller(position + i * lanes, last - 1)));
+      for (u32 i = 0; i < Together; ++i)
+        elements[i] = row_at(first + smaller(at + i * stride, rows - 1));
 #pragma unroll
-      for (u32 i = 0; i < together; ++i) {
-        if (position + i * lanes < last) fold.add(total, operands[i], run * list.width + column);
+      for (u32 i = 0; i < Together; ++i) operands[i] = fold.read(elements[i] * list.width + column);
+#pragma unroll
+      for (u32 i = 0; i < Together; ++i) {
+        if (at + i * stride < rows) take(operands[i]);
       }
     }
   }
 
-  /// Every lane of the warp calls it.
-  [[nodiscard]] __device__ state combine(state total, u32 lanes) const {
-    return warp_combine(
-        total, [](state a, state b) { return Fold::combine(a, b); }, lanes, spacing);
+  [[nodiscard]] __device__ u64 row_at(u64 position) const {
+    return list.members.wanted() ? list.members[position] : position;
   }
 
-  const Fold& fold;
-  const run_list& list;
-  u32 spacing;
-  u64 tile;
-  u64 column;
-  bool has_column;
-  u32 row_lane;
-  u32 row_lanes;
+  [[nodiscard]] __device__ state add_up(u64 run, u64 column, u64 first, u64 last,
+                                        u32 stride) const {
+    state total{};
+    read(column, first, last, stride,
+         [&](auto operand) { fold.add(total, operand, run * list.width + column); });
+    return total;
+  }
+
+  __device__ void emit(u64 run, u64 column, const state& total, u64 rows) const {
+    if (!fold.emit(run * list.width + column, total, rows))
+      outcome.report(async::fault::overflow, run);
+  }
+
+  /// Out of line, since a plain sum of floats nearly always makes it needless.
+  __device__ __noinline__ void fold_alone(u64 run, u64 column, u64 first, u64 last) const {
+    emit(run, column, add_up(run, column, first, last, 1), last - first);
+  }
+
+  /// Where the partial results of the chunk at `position` are. A run's first chunk may start in the
+  /// same stretch as the last chunk of the run before.
+  [[nodiscard]] __device__ state* partials_at(u64 position, bool is_first) const {
+    return partials + (2 * (position >> chunk_bits) + (is_first ? 1 : 0)) * list.width;
+  }
+
+  Fold fold;
+  run_list list;
+  /// A run with more rows is long.
+  u32 short_rows;
+  u32 chunk_bits;
+  /// A warp takes this many columns side by side, as a power of two.
+  u32 column_bits;
+  u32 column_blocks;
+  u64* listed;
+  run_chunk* chunks;
+  state* partials;
+  /// For each run of several chunks and each block of columns, the chunks that are done.
+  u32* arrivals;
+  outcome_ref outcome;
 };
 
-/// Finds each tile's first run, and folds the rows before it, which belong to an earlier tile's
-/// run.
 template <class Fold>
-__global__ __launch_bounds__(fold_threads) void fold_carries_kernel(
-    const __grid_constant__ Fold fold, const __grid_constant__ run_list list, fold_shape shape,
-    u64* first_runs, typename Fold::state* carries) {
+__global__ __launch_bounds__(fold_threads, 4) void fold_short_runs_kernel(
+    const __grid_constant__ run_folder<Fold> job) {
   follow_previous_kernel();
-  const run_folder<Fold> folder(fold, list, shape);
-  if (folder.tile >= shape.tiles) return;
-  const u64 runs = list.runs();
-  const u64 first = folder.tile * shape.tile_rows;
-  const u64 run = warp_partition_point(0, runs, [&](u64 i) { return list.starts[i] < first; });
-  typename Fold::state carry{};
-  folder.add(carry, run - 1, first, smaller(list.starts[run], first + shape.tile_rows),
-             folder.row_lanes);
-  carry = folder.combine(carry, folder.row_lanes);
-  if (folder.row_lane != 0 || !folder.has_column) return;
-  carries[folder.tile * list.width + folder.column] = carry;
-  if (folder.column != 0) return;
-  first_runs[folder.tile] = run;
-  if (folder.tile == 0) first_runs[shape.tiles] = runs;
-}
-
-template <class Fold>
-__global__ __launch_bounds__(fold_threads) void fold_runs_kernel(
-    const __grid_constant__ Fold fold, const __grid_constant__ run_list list, fold_shape shape,
-    const u64* first_runs, const typename Fold::state* carries, outcome_ref outcome) {
-  follow_previous_kernel();
-  using state = typename Fold::state;
-  const run_folder<Fold> folder(fold, list, shape);
-  if (folder.tile >= shape.tiles) return;
-  const u64 first_run = first_runs[folder.tile];
-  const u64 end_run = first_runs[folder.tile + 1];
-  if (first_run == end_run) return;
-  const u64 tile_end = (folder.tile + 1) * shape.tile_rows;
-  const auto emit = [&](u64 run, const state& total, u64 rows) {
-    if (folder.has_column && !fold.emit(run * list.width + folder.column, total, rows))
-      outcome.report(async::fault::overflow, run);
-  };
-
-  // Teams of lanes take a run each, and are sized so that a lane reads about 8 rows of it.
-  const u32 mean_rows = shape.tile_rows / static_cast<u32>(end_run - first_run);
-  const u32 lanes = smaller(folder.row_lanes, 1U << bit_width(mean_rows / 16));
-  const u32 team_bits = bit_width(lanes - 1);
-  for (u64 batch = first_run; batch < end_run; batch += folder.row_lanes >> team_bits) {
-    const u64 run = batch + (folder.row_lane >> team_bits);
-    const u64 first = run < end_run ? list.starts[run] : 0;
-    const u64 last = run < end_run ? list.starts[run + 1] : 0;
-    const bool leads = run < end_run && (folder.row_lane & (lanes - 1)) == 0;
-    if constexpr (Fold::emits_singles) {
-      if (__all_sync(all_lanes, last - first <= 1) != 0) {
-        if (leads && folder.has_column)
-          fold.emit_single(run * list.width + folder.column, fold.read(folder.element(first)));
-        continue;
+  const u64 width = job.list.width;
+  const u64 results = job.list.runs() * width;
+  for (u64 result = grid_thread(); result < results; result += u64{gridDim.x} * fold_threads) {
+    const u64 run = width == 1           ? result
+                    : results >> 32 == 0 ? static_cast<u32>(result) / static_cast<u32>(width)
+                                         : result / width;
+    const u64 column = result - run * width;
+    const u64 first = job.list.starts[run];
+    const u64 last = job.list.starts[run + 1];
+    if (last - first > job.short_rows) {
+      if (column != 0) continue;
+      const u64 chunks = ((last - first - 1) >> job.chunk_bits) + 1;
+      run_chunk* listed = job.chunks + atomic_add(job.listed, chunks);
+      for (u64 i = 0; i < chunks; ++i) listed[i] = {run, first + (i << job.chunk_bits)};
+      for (u32 i = 0; i < job.column_blocks && chunks > 1; ++i)
+        job.arrivals[(first >> job.chunk_bits) * job.column_blocks + i] = 0;
+    } else if constexpr (Fold::tries_plain_sums) {
+      typename Fold::plain plain{};
+      if (last - first == 1) {
+        plain.add(job.fold.read(job.row_at(first) * width + column));
+      } else if (job.fold.suits_plain_sums()) {
+        job.read(column, first, last, 1, [&](auto operand) { plain.add(operand); });
       }
-    }
-    const bool is_long = last > tile_end + 4 * lanes || last - first > 32 * lanes;
-    state total{};
-    folder.add(total, run, first, is_long ? first : last, lanes);
-    total = folder.combine(total, lanes);
-
-    // The whole warp takes the long runs in turn.
-    const bool waits = leads && is_long;
-    for (u32 waiting = __ballot_sync(all_lanes, waits && lane() % folder.spacing == 0);
-         waiting != 0; waiting &= waiting - 1) {
-      const int leader = __ffs(static_cast<int>(waiting)) - 1;
-      const u64 taken = __shfl_sync(all_lanes, run, leader);
-      const u64 to = __shfl_sync(all_lanes, last, leader);
-      state whole{};
-      folder.add(whole, taken, __shfl_sync(all_lanes, first, leader), smaller(to, tile_end),
-                 folder.row_lanes);
-#pragma unroll 2
-      for (u64 next = folder.tile + 1 + folder.row_lane; next * shape.tile_rows < to;
-           next += folder.row_lanes) {
-        whole = Fold::combine(whole, carries[next * list.width + folder.column]);
+      if (last - first == 1 || (job.fold.suits_plain_sums() && plain.is_exact(last - first))) {
+        job.fold.emit_plain(result, plain, last - first);
+      } else {
+        job.fold_alone(run, column, first, last);
       }
-      whole = folder.combine(whole, folder.row_lanes);
-      if (run == taken) total = whole;
+    } else {
+      job.emit(run, column, job.add_up(run, column, first, last, 1), last - first);
     }
-    if (leads) emit(run, total, last - first);
   }
 }
+
+/// A warp's work on one chunk. Its lanes lie across up to 32 columns, and the rest across rows.
+template <class Fold>
+class chunk_folder {
+  using state = typename Fold::state;
+  static constexpr bool sums_floats = Fold::tries_plain_sums && std::is_same_v<state, float_sum>;
+
+ public:
+  __device__ chunk_folder(const run_folder<Fold>& job, run_chunk chunk, u64 block)
+      : job_(job),
+        chunk_(chunk),
+        block_(block),
+        row_lane_(lane() >> job.column_bits),
+        start_(job.list.starts[chunk.run]),
+        end_(job.list.starts[chunk.run + 1]) {
+    const u64 wanted = block * warp_lanes + (lane() & ((1U << job.column_bits) - 1));
+    column_ = smaller(wanted, job.list.width - 1);
+    writes_ = row_lane_ == 0 && wanted == column_;
+  }
+
+  __device__ void fold() const {
+    const bool alone = end_ - start_ <= chunk_rows();
+    const u64 last = smaller(end_, chunk_.first + chunk_rows());
+    state total{};
+    bool done = false;
+    if constexpr (Fold::tries_plain_sums) {
+      if ((alone || sums_floats) && job_.fold.suits_plain_sums()) {
+        typename Fold::plain plain{};
+        job_.template read<8>(column_, chunk_.first + row_lane_, last, row_lanes(),
+                              [&](auto operand) { plain.add(operand); });
+        plain = across_rows(plain, [](auto a, auto b) { return a + b; });
+        done = __all_sync(all_lanes, plain.is_exact(last - chunk_.first)) != 0;
+        if (done && alone) {
+          if (writes_)
+            job_.fold.emit_plain(chunk_.run * job_.list.width + column_, plain, end_ - start_);
+          return;
+        }
+        if constexpr (sums_floats) {
+          if (done) total = plain.as_float_sum();
+        }
+      }
+    }
+    if (!done)
+      total =
+          combined(job_.add_up(chunk_.run, column_, chunk_.first + row_lane_, last, row_lanes()));
+    if (!alone) {
+      if (!is_last_to_leave(total)) return;
+      total = add_partials();
+    }
+    if (writes_) job_.emit(chunk_.run, column_, total, end_ - start_);
+  }
+
+ private:
+  [[nodiscard]] __device__ u32 row_lanes() const { return warp_lanes >> job_.column_bits; }
+  [[nodiscard]] __device__ u64 chunk_rows() const { return u64{1} << job_.chunk_bits; }
+
+  template <class T, class Combine>
+  [[nodiscard]] __device__ T across_rows(T part, Combine combine) const {
+    return warp_combine(part, combine, row_lanes(), 1U << job_.column_bits);
+  }
+  [[nodiscard]] __device__ state combined(state part) const {
+    return across_rows(part, [](state a, state b) { return Fold::combine(a, b); });
+  }
+
+  /// Leaves this chunk's result for whichever warp finishes the run.
+  [[nodiscard]] __device__ bool is_last_to_leave(const state& total) const {
+    if (writes_) job_.partials_at(chunk_.first, chunk_.first == start_)[column_] = total;
+    __threadfence();
+    __syncwarp();
+    u32* arrivals = job_.arrivals + (start_ >> job_.chunk_bits) * job_.column_blocks + block_;
+    const u32 earlier = __shfl_sync(all_lanes, lane() == 0 ? atomicAdd(arrivals, 1) : 0, 0);
+    __threadfence();
+    return earlier == (end_ - start_ - 1) >> job_.chunk_bits;
+  }
+
+  [[nodiscard]] __device__ state add_partials() const {
+    constexpr u32 together = sizeof(state) <= sizeof(float_sum) ? 4 : 1;
+    const u64 first = start_ + row_lane_ * chunk_rows();
+    const u64 stride = row_lanes() * chunk_rows();
+    const auto partial = [&](u64 at) { return job_.partials_at(at, at == start_)[column_]; };
+    state total{};
+    [[maybe_unused]] std::int32_t least_position = INT32_MAX;
+    for (u64 at = first; at < end_; at += together * stride) {
+      state parts[together];
+#pragma unroll
+      for (u32 i = 0; i < together; ++i)
+        parts[i] = at + i * stride < end_ ? partial(at + i * stride) : state{};
+#pragma unroll
+      for (const state& part : parts) {
+        total = Fold::combine(total, part);
+        if constexpr (sums_floats) {
+          if (part.position != 0) least_position = smaller(least_position, part.position);
+        }
+      }
+    }
+    total = combined(total);
+    if constexpr (sums_floats) {
+      // A plain sum far below the run's largest value is added again, value by value.
+      const std::int32_t too_low = total.position - 2;
+      if (job_.fold.suits_plain_sums() && __any_sync(all_lanes, least_position <= too_low) != 0) {
+        total = {};
+        for (u64 at = first; at < end_; at += stride) {
+          state part = partial(at);
+          if (part.position != 0 && part.position <= too_low)
+            part = job_.add_up(chunk_.run, column_, at, smaller(end_, at + chunk_rows()), 1);
+          total = total + part;
+        }
+        total = combined(total);
+      }
+    }
+    return total;
+  }
+
+  const run_folder<Fold>& job_;
+  run_chunk chunk_;
+  u64 block_;
+  u32 row_lane_;
+  u64 start_;
+  u64 end_;
+  u64 column_;
+  bool writes_;
+};
+
+template <class Fold>
+__global__ __launch_bounds__(fold_threads, 3) void fold_long_runs_kernel(
+    const __grid_constant__ run_folder<Fold> job) {
+  follow_previous_kernel();
+  const u64 tasks = *job.listed * job.column_blocks;
+  for (u64 task = grid_thread() / warp_lanes; task < tasks;
+       task += u64{gridDim.x} * fold_threads / warp_lanes) {
+    const u64 index = job.column_blocks == 1 ? task : task / job.column_blocks;
+    chunk_folder<Fold>(job, job.chunks[index], task - index * job.column_blocks).fold();
+  }
+}
+
+struct clear_word {
+  __device__ void operator()(u64 /*only*/) const { *word = 0; }
+
+  u64* word;
+};
 
 /// A result that does not fit is reported with its run.
 template <class Fold>
 void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcome) {
-  const fold_shape shape(list);
-  const buffer<u64> first_runs(ctx, shape.tiles + 1);
-  const buffer<typename Fold::state> carries(ctx, shape.tiles * list.width);
-  const launch_shape grid{divide_up(shape.tiles * shape.column_blocks * warp_lanes, fold_threads),
-                          fold_threads};
-  ctx.launch(fold_carries_kernel<Fold>, grid, fold, list, shape, first_runs.data(), carries.data());
-  ctx.launch(fold_runs_kernel<Fold>, grid, fold, list, shape, first_runs.data(), carries.data(),
-             outcome);
+  const u64 rows = list.most_rows;
+  // One warp adds up the chunks of a run, so they should be about as many as their rows.
+  const u32 chunk_bits = std::clamp(bit_width(rows) / 2 - 2, 7, 11);
+  // While few threads are busy, the longest run of one decides the time.
+  const u32 short_rows = rows * list.width >> 21 == 0 ? 16 : 48;
+  const auto column_blocks = static_cast<u32>(divide_up(list.width, warp_lanes));
+  const u64 stretches = (rows >> chunk_bits) + 1;
+  const u64 most_chunks = rows / short_rows + stretches;
+  // The first is the number of the others.
+  const buffer<run_chunk> chunks(ctx, 1 + most_chunks);
+  const buffer<typename Fold::state> partials(ctx, 2 * stretches * list.width);
+  const buffer<u32> arrivals(ctx, stretches * column_blocks);
+  const run_folder<Fold> job{fold,
+                             list,
+                             short_rows,
+                             chunk_bits,
+                             static_cast<u32>(bit_width(smaller<u64>(list.width, warp_lanes) - 1)),
+                             column_blocks,
+                             &chunks.data()->run,
+                             chunks.data() + 1,
+                             partials.data(),
+                             arrivals.data(),
+                             outcome};
+  const u64 resident = ctx.resident_blocks(fold_threads, 0);
+  each_row(ctx, 1, clear_word{job.listed});
+  ctx.launch(fold_short_runs_kernel<Fold>,
+             {smaller<u64>(divide_up(list.runs.most * list.width, fold_threads), 8 * resident),
+              fold_threads},
+             job);
+  ctx.launch(fold_long_runs_kernel<Fold>,
+             {smaller<u64>(divide_up(most_chunks * column_blocks * warp_lanes, 4 * fold_threads),
+                           4 * resident),
+              fold_threads},
+             job);
 }
 
 }  // namespace kvtool::detail::gpu

@@ -51,22 +51,50 @@ __global__ __launch_bounds__(bounds_threads) void bounds_kernel(
   atomicOr(reinterpret_cast<unsigned long long*>(&all.differing), mine.differing);
 }
 
-struct pack_row {
-  __device__ void operator()(u64 row) const {
-    u64 code = prefix.wanted() ? prefix[row] : 0;
-    for (u32 i = 0; i < keys.count; ++i) {
-      const key_field& field = keys.fields[i];
-      const u64 number = (field.code(row, keys.first_rows) - field.low) >> field.shift;
-      code = code << 1 << (field.bits - 1) | (number & low_bits(field.bits));
-    }
-    codes.put(row, code);
-  }
+/// A thread takes several rows, so that it has several reads of each column in flight.
+constexpr u32 field_items = 4;
+constexpr u32 field_threads = 256;
 
-  /// None is without bits.
-  key_fields keys;
-  index_column prefix;
-  index_column codes;
-};
+__device__ u64 row_of_item(u32 item) {
+  return (u64{blockIdx.x} * field_items + item) * field_threads + threadIdx.x;
+}
+
+launch_shape shape_for(u64 rows) {
+  return {divide_up(rows, field_items * field_threads), field_threads};
+}
+
+/// No field of `keys` is without bits.
+__global__ __launch_bounds__(field_threads) void pack_kernel(
+    const __grid_constant__ key_fields keys, index_column prefix, index_column out) {
+  follow_previous_kernel();
+  const auto row = [&](u32 item) { return smaller(row_of_item(item), keys.rows - 1); };
+  u64 codes[field_items];
+#pragma unroll
+  for (u32 i = 0; i < field_items; ++i) codes[i] = prefix.wanted() ? prefix[row(i)] : 0;
+  for (u32 column = 0; column < keys.count; ++column) {
+    const key_field field = keys.fields[column];
+    u64 stored[field_items];
+    const auto read_all = [&](u32 width) {
+#pragma unroll
+      for (u32 i = 0; i < field_items; ++i)
+        stored[i] = load_bits(field.at(row(i), keys.first_rows), width, 0);
+    };
+    if (field.width == sizeof(u32)) {
+      read_all(sizeof(u32));
+    } else {
+      read_all(field.width);
+    }
+#pragma unroll
+    for (u32 i = 0; i < field_items; ++i) {
+      const u64 number = (field.encode(stored[i]) - field.low) >> field.shift;
+      codes[i] = codes[i] << 1 << (field.bits - 1) | (number & low_bits(field.bits));
+    }
+  }
+#pragma unroll
+  for (u32 i = 0; i < field_items; ++i) {
+    if (row_of_item(i) < keys.rows) out.put(row_of_item(i), codes[i]);
+  }
+}
 
 /// `key_places` as device code can index it.
 struct place_list {
@@ -81,20 +109,26 @@ struct place_list {
   strided<std::byte> places[most_key_columns];
 };
 
-struct unpack_row {
-  __device__ void operator()(u64 row) const {
-    u64 code = codes[row];
-    for (u32 i = keys.count; i-- != 0;) {
-      const key_field& field = keys.fields[i];
-      out.put(i, field, row, field.low + ((code & low_bits(field.bits)) << field.shift));
-      code = field.bits == 64 ? 0 : code >> field.bits;
+__global__ __launch_bounds__(field_threads) void unpack_kernel(
+    const __grid_constant__ key_fields keys, index_column packed, row_count size,
+    const __grid_constant__ place_list out) {
+  follow_previous_kernel();
+  const u64 rows = size();
+  if (row_of_item(0) >= rows) return;
+  u64 codes[field_items];
+#pragma unroll
+  for (u32 i = 0; i < field_items; ++i) codes[i] = packed[smaller(row_of_item(i), rows - 1)];
+  for (u32 column = keys.count; column-- != 0;) {
+    const key_field field = keys.fields[column];
+#pragma unroll
+    for (u32 i = 0; i < field_items; ++i) {
+      if (row_of_item(i) < rows)
+        out.put(column, field, row_of_item(i),
+                field.low + ((codes[i] & low_bits(field.bits)) << field.shift));
+      codes[i] = field.bits == 64 ? 0 : codes[i] >> field.bits;
     }
   }
-
-  key_fields keys;
-  index_column codes;
-  place_list out;
-};
+}
 
 struct gather_row {
   __device__ void operator()(u64 row) const {
@@ -172,12 +206,12 @@ void key_fields::pack(context& ctx, u32 from, u32 size, index_column prefix,
     kept.shift += end - kept_end;
     kept.bits = kept_end - kept_start;
   }
-  each_row(ctx, rows, pack_row{part, prefix, codes});
+  ctx.launch(pack_kernel, shape_for(rows), part, prefix, codes);
 }
 
 void key_fields::unpack(context& ctx, index_column codes, row_count size,
                         const key_places& out) const {
-  each_row(ctx, size, unpack_row{*this, codes, place_list(out)});
+  ctx.launch(unpack_kernel, shape_for(size.most), *this, codes, size, place_list(out));
 }
 
 void key_fields::gather(context& ctx, index_column ranks, index_column examples, row_count size,

@@ -1,7 +1,7 @@
 // Sorts codes of any distribution in one block's shared memory.
 //
-// A random sample cuts them into buckets of a few dozen rows. A bucket has one cell for the copies
-// of its splitter and 63 of equal width below that. Rows go to their cells, and each then counts
+// A random sample cuts them into buckets of about 16 rows. A bucket has one cell for the copies
+// of its splitter and 31 of equal width below that. Rows go to their cells, and each then counts
 // the smaller ones beside it. Even codes leave one or two in a cell. Codes that defeat the
 // interpolation leave at worst a bucket, so the cost is bounded whatever they are.
 #pragma once
@@ -15,7 +15,9 @@ namespace kvtool::detail::gpu {
 /// The places decide only how fast a result comes.
 class sampler {
  public:
-  __device__ sampler(u32 size, u64 rows) : step_(~0U / size), rows_(rows) {
+  __device__ sampler(u32 size, u64 rows, u32 seed) : step_(~0U / size), seed_(seed), rows_(rows) {}
+  /// For a sample that no other thread needs to repeat.
+  __device__ sampler(u32 size, u64 rows) : sampler(size, rows, 0) {
     asm volatile("mov.u32 %0, %%clock;" : "=r"(seed_));
   }
 
@@ -27,9 +29,16 @@ class sampler {
 
  private:
   u32 step_;
-  u32 seed_ = 0;
+  u32 seed_;
   u64 rows_;
 };
+
+/// 1 if the code at `index` goes before the one at `own_index`, and otherwise 0.
+template <class Code>
+__device__ u32 precedes(Code code, u32 index, Code own, u32 own_index) {
+  using pair = std::conditional_t<sizeof(Code) == sizeof(u32), u64, wide_uint>;
+  return (pair{code} << 32 | index) < (pair{own} << 32 | own_index) ? 1 : 0;
+}
 
 /// Calls `work(first item)` for each batch of a thread's items in which its warp has a row. Item i
 /// is row i * Threads + threadIdx.x. The loop is unrolled, so that items can be in registers.
@@ -54,11 +63,11 @@ __device__ void for_items(u32 size, Work work) {
 
 template <class Code, u32 Threads>
 class block_sort {
-  static constexpr u32 lanes_per_sample = 4;
+  static constexpr u32 lanes_per_sample = 2;
   static constexpr u32 buckets = Threads / lanes_per_sample;
-  static constexpr u32 depth = Threads == 512 ? 7 : 6;
+  static constexpr u32 depth = Threads == 512 ? 8 : 7;
   static_assert(1U << depth == buckets);
-  static constexpr u32 bucket_cells = 64;
+  static constexpr u32 bucket_cells = 32;
   /// Marks a cell that can hold only one code.
   static constexpr u32 settled = 0x8000;
   static constexpr u32 batch = 4;
@@ -72,10 +81,9 @@ class block_sort {
     u64 words[slots];
     /// Each cell's size, then its first slot. In the end, the slot at each sorted position.
     u16 cells[slots];
-    /// Each slot's cell, then its sorted position. In the end it is free.
+    /// The sample, then each slot's cell, then its sorted position. In the end it is free.
     u16 tags[slots];
     search_tree<Code, buckets> tree;
-    Code sample[buckets];
     float scales[buckets];
   };
 
@@ -109,35 +117,44 @@ class block_sort {
   [[nodiscard]] __device__ u32 position(u32 item) const { return places_[item]; }
 
  private:
-  /// Whether the element at `index` goes before the one at `own_index`.
-  __device__ static u32 precedes(Code code, u32 index, Code own, u32 own_index) {
-    if constexpr (sizeof(Code) == sizeof(u32)) {
-      return (u64{code} << 32 | index) < (u64{own} << 32 | own_index);
-    } else {
-      return (wide_uint{code} << 32 | index) < (wide_uint{own} << 32 | own_index);
-    }
-  }
-
   [[nodiscard]] __device__ uint4* own_cells() const {
     return reinterpret_cast<uint4*>(shared_.cells) + 2 * threadIdx.x;
   }
 
+  /// The sample is sorted in lists of 32 by counting, and those are merged by searching.
   __device__ void choose_splitters(u32 size, Code low, Code high) const {
+    constexpr u32 list_size = 32;
+    Code* sample = reinterpret_cast<Code*>(shared_.tags);
+    Code* lists = sample + buckets;
     if (threadIdx.x < buckets) {
-      shared_.sample[threadIdx.x] =
+      sample[threadIdx.x] =
           threadIdx.x + 1 < buckets ? codes()[sampler(buckets - 1, size)[threadIdx.x]] : high;
     }
     own_cells()[0] = own_cells()[1] = {0, 0, 0, 0};
     __syncthreads();
     const u32 mine = threadIdx.x / lanes_per_sample;
-    const Code code = shared_.sample[mine];
+    const u32 own_list = mine / list_size * list_size;
+    const Code code = sample[mine];
     u32 rank = 0;
-#pragma unroll 8
-    for (u32 step = 0; step < buckets; step += lanes_per_sample) {
-      const u32 other = step + threadIdx.x % lanes_per_sample;
-      rank += precedes(shared_.sample[other], other, code, mine);
+#pragma unroll
+    for (u32 step = 0; step < list_size; step += lanes_per_sample) {
+      const u32 other = own_list + step + threadIdx.x % lanes_per_sample;
+      rank += precedes(sample[other], other, code, mine);
     }
-    rank = warp_combine(rank, [](u32 a, u32 b) { return a + b; }, lanes_per_sample);
+    const u32 in_list = rank + __shfl_xor_sync(all_lanes, rank, 1);
+    if (threadIdx.x % lanes_per_sample == 0) lists[own_list + in_list] = code;
+    __syncthreads();
+#pragma unroll
+    for (u32 turn = 0; turn < buckets; turn += lanes_per_sample * list_size) {
+      const u32 list = turn + threadIdx.x % lanes_per_sample * list_size;
+      u32 end = list;
+#pragma unroll
+      for (u32 step = list_size / 2; step != 0; step /= 2)
+        end += precedes(lists[end + step - 1], list, code, own_list) * step;
+      end += precedes(lists[end], list, code, own_list);
+      if (list != own_list) rank += end - list;
+    }
+    rank += __shfl_xor_sync(all_lanes, rank, 1);
     if (threadIdx.x % lanes_per_sample == 0) shared_.tree.set(rank, depth, code);
     __syncthreads();
     if (threadIdx.x < buckets) {
@@ -224,7 +241,7 @@ class block_sort {
         const Code code = codes()[slot];
         const u32 end = shared_.cells[tag + 1];
         position = shared_.cells[tag];
-#pragma unroll 2
+#pragma unroll 4
         for (u32 other = position; other < end; ++other)
           position += precedes(codes()[other], other, code, slot);
       }

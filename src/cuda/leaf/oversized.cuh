@@ -1,5 +1,5 @@
-// A leaf with more rows than a block can sort at once, which a sample leaves about once in 100,000
-// times. Its block takes the keys in rounds, smallest first, and reads the whole leaf in each.
+// A leaf with more rows than a block can sort at once, which an unlucky sample leaves now and then.
+// Its block takes the keys in rounds, smallest first, and reads the whole leaf in each.
 #pragma once
 
 #include "cuda/leaf/block_sort.cuh"
@@ -28,13 +28,15 @@ class oversized_leaf {
       for (u32 key = threadIdx.x; key < keys; key += Threads) counters_[key] = 0;
       for_rows_of(keys, [&](u32 key, u64) { atomic_add(counters_ + key, 1); });
       position += write_groups(out, keys, group, position);
-      for_rows_of(keys, [&](u32 key, u64 slot) {
-        if (layout_.groups.wanted()) layout_.groups.put(slot, group + key);
-        if (const u32 width = layout_.payload_width; width != 0) {
-          store_bits(out.sorted, width, atomic_add(counters_ + key, 1),
-                     load_bits(layout_.last().payload, width, slot));
-        }
-      });
+      __syncthreads();
+      if (layout_.groups.wanted() || layout_.payload_width != 0)
+        for_rows_of(keys, [&](u32 key, u64 slot) {
+          if (layout_.groups.wanted()) layout_.groups.put(slot, group + key);
+          if (const u32 width = layout_.payload_width; width != 0) {
+            store_bits(out.sorted, width, atomic_add(counters_ + key, 1),
+                       load_bits(layout_.last().payload, width, slot));
+          }
+        });
       group += keys;
       floor = sorter_.codes()[keys - 1] + 1;
     }
@@ -46,17 +48,25 @@ class oversized_leaf {
     return load<Code>(layout_.last().codes, slot);
   }
 
-  /// Leaves the least distinct codes from `floor` on in the lower half of the sorter's room. Each
-  /// batch of rows is sorted together with the least so far.
+  /// Leaves the least distinct codes from `floor` on in the lower half of the sorter's room. Rows
+  /// are gathered beside the least so far, and sorted with them when the room is over half full.
   __device__ u32 find_least_keys(Code floor) {
+    __shared__ u32 gathered;
     const u32 half = layout_.most_leaf_rows / 2;
     u32 kept = 0;
-    for (u64 skip = 0; skip < extent_.rows; skip += half) {
-      const auto batch = static_cast<u32>(smaller<u64>(half, extent_.rows - skip));
-      pieces_.for_rows(skip, batch,
-                       [&](u32 row, u64 slot) { sorter_.codes()[kept + row] = code_at(slot); });
+    for (u64 skip = 0; skip < extent_.rows;) {
+      const auto batch =
+          static_cast<u32>(smaller<u64>(layout_.most_leaf_rows - kept, extent_.rows - skip));
+      if (threadIdx.x == 0) gathered = kept;
+      pieces_.for_rows(skip, batch, [&](u32, u64 slot) {
+        if (const Code code = code_at(slot); code >= floor)
+          sorter_.codes()[atomicAdd(&gathered, 1)] = code;
+      });
+      skip += batch;
       __syncthreads();
-      const u32 size = kept + batch;
+      const u32 size = kept = gathered;
+      __syncthreads();
+      if (size <= half && skip != extent_.rows) continue;
       sorter_.sort(size, extent_.low, extent_.splitter);
       Code mine[tile_items];
       u32 heads = 0;
@@ -64,8 +74,7 @@ class oversized_leaf {
       for (u32 i = 0; i < tile_items; ++i) {
         const u32 at = threadIdx.x * tile_items + i;
         mine[i] = sorter_[smaller(at, size - 1)];
-        if (at < size && mine[i] >= floor && (at == 0 || sorter_[at - 1] != mine[i]))
-          heads |= 1U << i;
+        if (at < size && (at == 0 || sorter_[at - 1] != mine[i])) heads |= 1U << i;
       }
       // The scan's barrier also parts the reads above from the writes below.
       prefix<u32> places = block_prefix_sum<Threads, u32>(__popc(heads));

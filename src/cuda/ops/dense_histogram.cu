@@ -62,32 +62,39 @@ __global__ __launch_bounds__(reach_threads) void report_outside_kernel(
   }
 }
 
-/// Counts with shared memory's counters, if the keys are of a kind that they serve.
-bool count_in_place(context& ctx, const dense_bins& bins, counted_column keys, u64* counts,
-                    u64* outside) {
+/// Whether the keys are of a kind that the counters in shared memory serve.
+bool has_counters(const context& ctx, const dense_bins& bins, counted_column keys) {
   if (keys.rows.used != nullptr) return false;
   const kernel_limits limits = limits_of(ctx);
   const dtype type = keys.view.type();
   if (const dense_window* reachable = bins.window()) {
-    if (size_of(type) >= sizeof(u32) &&
-        reachable->window.bins > larger(limits.narrow_bins, limits.wide_bins)) {
-      return false;
-    }
-    with_bits(type, [&]<class Bits>(Bits) {
-      count_window(ctx, key_span<Bits>(keys.view), reachable->window, counts + reachable->first_bin,
+    return size_of(type) < sizeof(u32) ||
+           reachable->window.bins <= larger(limits.narrow_bins, limits.wide_bins);
+  }
+  return bins.range() != nullptr && is_float(type) && bins.size() <= limits.narrow_bins;
+}
+
+void count_in_place(context& ctx, const dense_bins& bins, column_view keys, u64* counts,
+                    u64* outside) {
+  const dtype type = keys.type();
+  if (const dense_window* reachable = bins.window()) {
+    return with_bits(type, [&]<class Bits>(Bits) {
+      count_window(ctx, key_span<Bits>(keys), reachable->window, counts + reachable->first_bin,
                    spill_area<Bits>{outside});
     });
-    return true;
   }
-  if (bins.range() == nullptr || !is_float(type) || bins.size() > limits.narrow_bins) return false;
   ctx.note("shared-counters");
   with_word(type, [&]<class Bits>(Bits) {
     using real = std::conditional_t<sizeof(Bits) == sizeof(float), float, double>;
-    count_bins(ctx, key_span<Bits>(typed<Bits>(keys.view.bytes()), keys.view.size()), {},
-               equal_bins_of<real>(*bins.range()), static_cast<u32>(bins.size()), counts,
-               spill_area<Bits>{outside});
+    // One load a thread spreads a small input over more blocks.
+    using classifier = equal_bins_of<real>;
+    const auto count = keys.size() < 2 * ctx.thresholds().probe_rows
+                           ? count_bins<Bits, classifier, sizeof(uint4) / sizeof(Bits)>
+                           : count_bins<Bits, classifier>;
+    count(ctx, key_span<Bits>(typed<Bits>(keys.bytes()), keys.size()), {},
+          classifier(*bins.range()), static_cast<u32>(bins.size()), counts,
+          spill_area<Bits>{outside});
   });
-  return true;
 }
 
 struct write_bin {
@@ -163,13 +170,16 @@ void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
   const outcome_ref faults = result != nullptr ? result->ref() : outcome_ref{};
   const buffer<u64> outside(ctx, drop_outside ? 0 : 1);
   u64* totals = typed<u64>(out);
-  each_row(ctx, bins.size() + 1, clear_bin{totals, bins.size(), outside.data(), faults});
-  if (keys.view.empty()) return;
-  if (weights != nullptr || !count_in_place(ctx, bins, keys, totals, outside.data())) {
-    if (bins.size() != 0 && fits_sum_bins(ctx, bins.size())) {
-      const column_view none(dtype::i64, nullptr, 0);
-      sum_bins(ctx, bins, keys.rows, weights != nullptr ? *weights : none, out, outside.data(),
-               faults);
+  const bool counts = weights == nullptr && has_counters(ctx, bins, keys);
+  if (!counts && !keys.view.empty() && bins.size() != 0 && fits_sum_bins(ctx, bins.size())) {
+    const column_view none(dtype::i64, nullptr, 0);
+    sum_bins(ctx, bins, keys.rows, weights != nullptr ? *weights : none, out, outside.data(),
+             faults);
+  } else {
+    each_row(ctx, bins.size() + 1, clear_bin{totals, bins.size(), outside.data(), faults});
+    if (keys.view.empty()) return;
+    if (counts) {
+      count_in_place(ctx, bins, keys.view, totals, outside.data());
     } else {
       group_and_spread(ctx, bins, keys.rows, weights, totals, outside.data(), faults);
     }

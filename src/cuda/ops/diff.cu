@@ -19,7 +19,7 @@ struct join_notes {
 template <class Sum>
 struct fold_sides {
   static constexpr bool reals = std::is_same_v<Sum, float_sum>;
-  static constexpr bool emits_singles = reals;
+  static constexpr bool tries_plain_sums = reals;
 
   struct operand {
     std::conditional_t<reals, double, wide_int> value;
@@ -30,6 +30,21 @@ struct fold_sides {
     Sum b;
     u64 in_a;
     u64 in_b;
+  };
+
+  /// Where each side's plain sum is exact, so is their difference, which is all that is kept.
+  struct plain {
+    __device__ void add(operand added) {
+      difference.add(added.in_a ? added.value : -added.value);
+      sides |= added.in_a ? 1 : 2;
+    }
+    __device__ friend plain operator+(plain x, plain y) {
+      return {x.difference + y.difference, x.sides | y.sides};
+    }
+    [[nodiscard]] __device__ bool is_exact(u64 rows) const { return difference.is_exact(rows); }
+
+    plain_sum difference;
+    u64 sides;
   };
 
   [[nodiscard]] __device__ operand read(u64 element) const {
@@ -58,9 +73,12 @@ struct fold_sides {
     return {x.a + y.a, x.b + y.b, x.in_a | y.in_a, x.in_b | y.in_b};
   }
 
-  __device__ void emit_single(u64 element, operand only) const {
-    store_real(out, result, element, only.in_a ? only.value : -only.value);
-    note(element, only.in_a, !only.in_a, true);
+  [[nodiscard]] __device__ bool suits_plain_sums() const {
+    return larger(a.width, b.width) <= sizeof(float);
+  }
+  __device__ void emit_plain(u64 element, plain total, u64 /*rows*/) const {
+    store_real(out, result, element, total.difference.sum);
+    note(element, (total.sides & 1) != 0, (total.sides & 2) != 0, true);
   }
 
   [[nodiscard]] __device__ bool emit(u64 element, const state& total, u64 /*rows*/) const {

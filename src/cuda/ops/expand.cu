@@ -8,9 +8,7 @@
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 expand_threads = 256;
-constexpr u32 items = 8;
-constexpr u32 tile_counts = expand_threads * items;
+constexpr u32 tile_counts = expand_threads * expand_items;
 /// Each thread scans four words of a chunk's bitmap.
 constexpr u32 chunk_words = 4 * expand_threads;
 constexpr u32 chunk_rows = chunk_words * 32;
@@ -40,16 +38,17 @@ __global__ __launch_bounds__(expand_threads) void total_tiles_kernel(const Count
 
 /// A thread's consecutive elements of a tile, with zeros past the end.
 template <class T>
-__device__ void load_consecutive(const T* tile, u64 rows_left, T (&mine)[items]) {
-  struct alignas(smaller<std::size_t>(16, sizeof(T) * items)) pack {
-    T element[items];
+__device__ void load_consecutive(const T* tile, u64 rows_left, T (&mine)[expand_items]) {
+  struct alignas(smaller<std::size_t>(16, sizeof(T) * expand_items)) pack {
+    T element[expand_items];
   };
   if (rows_left >= tile_counts && reinterpret_cast<u64>(tile) % alignof(pack) == 0) {
     const pack loaded = reinterpret_cast<const pack*>(tile)[threadIdx.x];
-    for (u32 i = 0; i < items; ++i) mine[i] = loaded.element[i];
+    for (u32 i = 0; i < expand_items; ++i) mine[i] = loaded.element[i];
   } else {
-    for (u32 i = 0; i < items; ++i) {
-      mine[i] = threadIdx.x * items + i < rows_left ? tile[threadIdx.x * items + i] : T{0};
+    for (u32 i = 0; i < expand_items; ++i) {
+      mine[i] =
+          threadIdx.x * expand_items + i < rows_left ? tile[threadIdx.x * expand_items + i] : T{0};
     }
   }
 }
@@ -126,13 +125,13 @@ __device__ void expand_part(const expansion<Count>& job, expansion_part part) {
 
   const auto size = static_cast<u32>(part.last - part.first);
   const u64 first_row = part.tile * tile_counts;
-  Count my_counts[items];
-  Value my_values[items];
+  Count my_counts[expand_items];
+  Value my_values[expand_items];
   const u64 rows_left = job.rows() - first_row;
   load_consecutive(job.counts + first_row, rows_left, my_counts);
   if constexpr (std::is_same_v<Value, row_in_tile>) {
-    for (u32 i = 0; i < items; ++i)
-      my_values[i] = static_cast<row_in_tile>(threadIdx.x * items + i);
+    for (u32 i = 0; i < expand_items; ++i)
+      my_values[i] = static_cast<row_in_tile>(threadIdx.x * expand_items + i);
   } else {
     load_consecutive(reinterpret_cast<const Value*>(job.values) + first_row, rows_left, my_values);
   }
@@ -141,8 +140,8 @@ __device__ void expand_part(const expansion<Count>& job, expansion_part part) {
   u64 my_total = 0;
   for (const Count count : my_counts) my_total += count;
   u64 position = job.offsets[part.tile] + block_prefix_sum<expand_threads>(my_total).before;
-  u32 my_starts[items];
-  for (u32 i = 0; i < items; ++i) {
+  u32 my_starts[expand_items];
+  for (u32 i = 0; i < expand_items; ++i) {
     const u64 start = larger(position, part.first);
     position += my_counts[i];
     const bool reaches = start < smaller(position, part.last);
@@ -161,7 +160,7 @@ __device__ void expand_part(const expansion<Count>& job, expansion_part part) {
   const auto run_at = [&](u32 row) {
     return runs_before[row / 32] + __popc(starts[row / 32] << (31 - row % 32)) - 1;
   };
-  for (u32 i = 0; i < items; ++i) {
+  for (u32 i = 0; i < expand_items; ++i) {
     if (my_starts[i] != chunk_rows) runs[run_at(my_starts[i])] = my_values[i];
   }
   __syncthreads();
@@ -203,8 +202,10 @@ __device__ void expand_part(const expansion<Count>& job, expansion_part part) {
 }
 
 template <class Value, class Count>
-__global__ __launch_bounds__(expand_threads) void expand_kernel(
-    const __grid_constant__ expansion<Count> job) {
+__global__ __launch_bounds__(
+    expand_threads, sizeof(Value) + sizeof(Count) <= 8
+                        ? 6
+                        : 4) void expand_kernel(const __grid_constant__ expansion<Count> job) {
   follow_previous_kernel();
   const u64 total = job.total();
   const u64 chunks = divide_up(total, chunk_rows);
@@ -228,8 +229,10 @@ void expand_with(context& ctx, value_rows values, column_view counts, row_count 
   running_totals(ctx, offsets.data(), offsets.size());
   each_row(ctx, 1, check_total{counts, offsets.data(), tiles, result.ref()});
 
-  // Room that is there already needs no total, and blocks then take as many parts as it takes.
-  const bool waits = out.room() != room_kind::given;
+  // Room that is there already needs no total, and blocks then take several parts if they must.
+  // With very many tiles, knowing it saves more idle blocks than the wait costs.
+  const bool waits = out.room() != room_kind::given ||
+                     (ctx.may_wait() && counts.size() >= ctx.thresholds().thorough_rows);
   const std::size_t most = waits ? result.wait() : smaller<u64>(out.capacity(), max_rows);
   if (most == 0 || tiles == 0) return;
   const u64 chunks = divide_up(most, chunk_rows);

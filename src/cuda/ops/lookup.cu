@@ -14,15 +14,14 @@ constexpr u32 most_segments = 1024;
 constexpr u64 least_segment_rows = 32;
 constexpr u64 rows_per_cell = 2;
 
-/// Set where the table's keys do not rise. One is for later kernels, and one for the host.
-struct disorder_flags {
-  __device__ void set() const {
-    if (device != nullptr && atomicExch(device, 1) != 0) return;
-    *host = 1;
-  }
+/// One cell in this many tests whether a row of the table lies deep in a crowded cell.
+constexpr u64 crowding_test_cells = 64;
+constexpr u64 crowded_cell_rows = 32;
 
-  u32* device;
-  u32* host;
+/// What building an index found, which decides the search.
+struct index_verdict {
+  u32 disorder;
+  u32 crowded_tests;
 };
 
 struct answer_writer {
@@ -39,33 +38,120 @@ struct answer_writer {
 
 template <class Code>
 struct search_job {
+  /// Keys in tight clusters defeat an index, which then only adds to the reads of a bisection.
+  [[nodiscard]] __device__ bool is_crowded() const {
+    return 4 * verdict->crowded_tests > 3 * (size() / rows_per_cell / crowding_test_cells);
+  }
+
   key_span<Code> keys;
   row_count size;
   const std::byte* values;
   const Code* queries;
   row_count query_rows;
   answer_writer answer;
-  /// Null if the keys are known to rise.
-  disorder_flags disorder;
+  /// For the host: set if the keys do not rise. Null if they are known to.
+  u32* disorder;
+  /// Null unless an index is built.
+  index_verdict* verdict;
 };
 
-/// One launch checks the order and answers the queries, in case it holds.
-template <class Code>
-__global__ __launch_bounds__(search_threads / 4) void bisect_kernel(search_job<Code> job) {
-  follow_previous_kernel();
+/// The search that needs nothing built. A block keeps the last key of each of up to 1,024 equal
+/// stretches in shared memory, and bisects only within one. All searches take the same steps.
+template <class Code, u32 Together, class CodeOf>
+__device__ void bisect(const search_job<Code>& job, u32 searchers, CodeOf code_of) {
+  auto& tree = shared_as<search_tree<Code, most_segments>>();
   const u64 size = job.size();
-  const u64 stride = u64{gridDim.x} * blockDim.x;
-  bool falls = false;
-  for (u64 row = grid_thread() + 1; row < size && job.disorder.host != nullptr; row += stride)
-    falls |= job.keys[row] < job.keys[row - 1];
-  for (u64 row = grid_thread(); row < job.query_rows(); row += stride) {
-    const Code code = job.keys.codec.encode(job.queries[row]);
-    const u64 at = partition_point(u64{0}, size, [&](u64 i) { return job.keys[i] < code; });
-    // The value is on its way while the key is compared.
-    const u64 value = at < size ? load_bits(job.values, job.answer.width, at) : 0;
-    job.answer(row, at < size && job.keys[at] == code, value);
+  const u64 rows = job.query_rows();
+  const u64 stretch = larger<u64>(1, divide_up(size, most_segments));
+  const u32 depth = size == 0 ? 0 : bit_width(divide_up(size, stretch) - 1);
+  const auto query = [&](u64 first, u32 i) {
+    return __ldcs(job.queries + smaller(first + i * search_threads, larger<u64>(rows, 1) - 1));
+  };
+  u64 first = u64{blockIdx.x} * search_threads * Together + threadIdx.x;
+  Code codes[Together];
+#pragma unroll
+  for (u32 i = 0; i < Together; ++i) codes[i] = query(first, i);
+#pragma unroll
+  for (u32 turn = 0; turn < most_segments; turn += search_threads) {
+    const u32 segment = turn + threadIdx.x;
+    if (size != 0 && segment >> depth == 0)
+      tree.set(segment, depth, code_of(job.keys.data[smaller((segment + 1) * stretch, size) - 1]));
   }
-  if (__syncthreads_or(falls) != 0 && threadIdx.x == 0) job.disorder.set();
+  __syncthreads();
+  while (first < rows) {
+    u32 segments[Together];
+    const Code* at[Together];
+    for (Code& code : codes) code = code_of(code);
+    tree.find(codes, depth, segments);
+#pragma unroll
+    for (u32 i = 0; i < Together; ++i)
+      at[i] = job.keys.data + smaller(segments[i] * stretch, larger(size, stretch) - stretch);
+    // The answer stays among the `left` rows from `at` on.
+    for (u64 left = stretch; left > 1; left -= left / 2) {
+#pragma unroll
+      for (u32 i = 0; i < Together; ++i) {
+        const Code* next = at[i] + left / 2;
+        if (code_of(__ldg(next - 1)) < codes[i]) at[i] = next;
+      }
+    }
+    u64 values[Together] = {};
+    bool found[Together] = {};
+    if (size != 0) {
+#pragma unroll
+      for (u32 i = 0; i < Together; ++i) {
+        values[i] = load_bits(job.values, job.answer.width, at[i] - job.keys.data);
+        found[i] = code_of(__ldg(at[i])) == codes[i];
+      }
+    }
+    const u64 next = first + u64{searchers} * search_threads * Together;
+#pragma unroll
+    for (u32 i = 0; i < Together; ++i) {
+      if (next < rows) codes[i] = query(next, i);
+      if (first + i * search_threads < rows)
+        job.answer(first + i * search_threads, found[i], values[i]);
+    }
+    first = next;
+  }
+}
+
+/// One launch checks the order and answers the queries, in case it holds. Some blocks do each, so
+/// that neither waits for the other.
+template <class Code, u32 Together>
+__global__ __launch_bounds__(search_threads) void bisect_kernel(search_job<Code> job,
+                                                                u32 searchers) {
+  follow_previous_kernel();
+  if (job.verdict != nullptr && (job.verdict->disorder != 0 || !job.is_crowded())) return;
+  if (blockIdx.x >= searchers) {
+    const u64 size = job.size();
+    bool falls = false;
+#pragma unroll 4
+    for (u64 row = grid_thread() - u64{searchers} * search_threads + 1; row < size;
+         row += u64{gridDim.x - searchers} * search_threads) {
+      falls |= job.keys[row] < job.keys[row - 1];
+    }
+    if (__syncthreads_or(falls) != 0 && threadIdx.x == 0) *job.disorder = 1;
+  } else if (job.keys.codec.floating) {
+    bisect<Code, Together>(job, searchers,
+                           [](Code stored) { return key_codec<Code>::encode_float(stored); });
+  } else {
+    const Code flip = job.keys.codec.flip;
+    bisect<Code, Together>(job, searchers,
+                           [flip](Code stored) { return static_cast<Code>(stored ^ flip); });
+  }
+}
+
+template <class Code>
+void search_by_bisection(context& ctx, const search_job<Code>& job) {
+  constexpr std::size_t shared = sizeof(search_tree<Code, most_segments>);
+  const u64 resident = ctx.resident_blocks(search_threads, shared);
+  const u64 queries = job.query_rows.most;
+  const u32 together = queries > resident * search_threads / 2 ? 4 : 1;
+  const auto searchers =
+      static_cast<u32>(smaller(divide_up(queries, together * search_threads), 2 * resident));
+  const bool checks = job.disorder != nullptr && job.verdict == nullptr;
+  const u64 checkers = checks ? smaller(divide_up(job.size.most, 4 * search_threads), resident) : 0;
+  ctx.launch(together == 1 ? bisect_kernel<Code, 1> : bisect_kernel<Code, 4>,
+             {searchers + checkers, search_threads, shared}, job, searchers);
 }
 
 /// Segments have equally many rows, and each has `cells` cells of equal width.
@@ -98,9 +184,9 @@ struct code_row {
     const u64 size = job.size();
     if (row < size) {
       index.codes[row] = job.keys[row];
-      if (job.disorder.host != nullptr && row != 0 && job.keys[row] <= job.keys[row - 1] &&
-          *job.disorder.device == 0) {
-        job.disorder.set();
+      if (job.disorder != nullptr && row != 0 && job.keys[row] <= job.keys[row - 1] &&
+          job.verdict->disorder == 0 && atomicExch(&job.verdict->disorder, 1) == 0) {
+        *job.disorder = 1;
       }
     }
     if (row >> index.segment_bits != 0 || size == 0) return;
@@ -113,16 +199,11 @@ struct code_row {
   table_index<Code, Value> index;
 };
 
-template <class Code>
-__device__ bool is_called_off(const search_job<Code>& job) {
-  return job.disorder.device != nullptr && *job.disorder.device != 0;
-}
-
 template <class Code, class Value>
 struct fill_cell {
   __device__ void operator()(u64 number) const {
     const u64 size = job.size();
-    if (size == 0 || is_called_off(job)) return;
+    if (size == 0 || job.verdict->disorder != 0) return;
     const auto segment = static_cast<u32>(number / index.cells);
     const auto cell = static_cast<u32>(number - u64{segment} * index.cells);
     const equal_parts<Code> parts = index.segments[segment];
@@ -130,6 +211,13 @@ struct fill_cell {
         partition_point(index.first_row(segment, size), index.first_row(segment + 1, size),
                         [&](u64 row) { return parts.inside(index.codes[row]) < cell; });
     index.starts[number] = start;
+    const u64 tested = index.first_row(segment, size) + cell * rows_per_cell;
+    if (number % crowding_test_cells == 0 &&
+        tested + crowded_cell_rows < index.first_row(segment + 1, size) &&
+        parts.inside(index.codes[tested]) ==
+            parts.inside(index.codes[tested + crowded_cell_rows])) {
+      atomicAdd(&job.verdict->crowded_tests, 1);
+    }
     if (number + 1 == u64{index.cells} << index.segment_bits) index.starts[number + 1] = size;
     index.lines[number] = line_from(index.in_segment(segment, parts, size), start);
   }
@@ -143,7 +231,7 @@ __global__ __launch_bounds__(search_threads) void search_kernel(search_job<Code>
                                                                 table_index<Code, Value> index) {
   follow_previous_kernel();
   constexpr u32 together = 4;
-  if (is_called_off(job)) return;
+  if (job.verdict->disorder != 0 || job.is_crowded()) return;
   shared_arrays shared;
   auto& tree = *shared.take<search_tree<Code, most_segments>>(1);
   auto* segments = shared.take<equal_parts<Code>>(most_segments);
@@ -188,8 +276,8 @@ void search_with_index(context& ctx, search_job<Code> job, const Value* values) 
   const u32 segment_bits = bit_width(smaller<u64>(most_segments, rows / least_segment_rows) / 2);
   const auto cells = static_cast<u32>((rows / rows_per_cell >> segment_bits) + 1);
   const u64 all_cells = u64{cells} << segment_bits;
-  const auto disorder = zeroed<u32>(ctx, job.disorder.host != nullptr ? 1 : 0);
-  job.disorder.device = disorder.data();
+  const auto verdict = zeroed<index_verdict>(ctx, 1);
+  job.verdict = verdict.data();
   const buffer<Code> codes(ctx, rows);
   const buffer<equal_parts<Code>> segments(ctx, u64{1} << segment_bits);
   const buffer<std::size_t> starts(ctx, all_cells + 1);
@@ -203,6 +291,7 @@ void search_with_index(context& ctx, search_job<Code> job, const Value* values) 
   const u64 blocks = smaller<u64>(ctx.resident_blocks(search_threads, shared),
                                   divide_up(job.query_rows.most, u64{4} * search_threads));
   ctx.launch(search_kernel<Code, Value>, {blocks, search_threads, shared}, job, index);
+  search_by_bisection(ctx, job);
 }
 
 void search(context& ctx, const lookup_job& job, u32* disorder) {
@@ -214,16 +303,14 @@ void search(context& ctx, const lookup_job& job, u32* disorder) {
                                typed<Code>(job.queries.view.bytes()),
                                job.queries.rows,
                                {job.out, job.found, job.fill, width},
-                               {nullptr, disorder}};
+                               disorder,
+                               nullptr};
     const u64 queries = job.queries.rows.most;
     // An index costs about as much as bisecting for a quarter of the table's rows.
     if (queries < ctx.thresholds().indexed_queries || queries < job.keys.rows.most / 4 ||
         job.keys.rows.most == 0) {
       ctx.note("binary-search");
-      constexpr u32 threads = search_threads / 4;
-      const u64 blocks = divide_up(larger(queries, job.keys.rows.most / 8), threads);
-      return ctx.launch(bisect_kernel<Code>,
-                        {smaller<u64>(blocks, 8 * ctx.resident_blocks(threads, 0)), threads}, all);
+      return search_by_bisection(ctx, all);
     }
     // Only the bits matter, and the answer takes the low ones.
     const widened values(ctx, {width == 1   ? dtype::u8

@@ -14,6 +14,8 @@ constexpr u32 step_items = 8;
 constexpr u32 step_rows = top_threads * step_items;
 /// What a block keeps must leave room for a step, and for not sorting after each one.
 constexpr std::size_t most_selected = top_sorter::slots / 4;
+/// Up to here one block is done sooner than two launches are.
+constexpr u64 most_lone_steps = 6;
 constexpr u64 no_row = ~u64{0};
 
 struct ranked_rows {
@@ -102,6 +104,7 @@ __global__ __launch_bounds__(top_threads) void nominate_kernel(ranked_rows ranke
   }
 }
 
+/// Without blocks that nominate, every row is a candidate.
 __global__ __launch_bounds__(top_threads) void elect_kernel(ranked_rows ranked, u32 wanted,
                                                             const u64* nominees, u32 blocks,
                                                             write_winner write,
@@ -109,8 +112,9 @@ __global__ __launch_bounds__(top_threads) void elect_kernel(ranked_rows ranked, 
   follow_previous_kernel();
   top_sorter sorter(shared_as<top_sorter::storage>());
   const u64 rows = ranked.rows();
-  const u32 size = select_least(sorter, 0, divide_up(rows, share_of(rows, blocks)) * wanted, wanted,
-                                [&](u64 i) { return nominees[i]; });
+  const u64 candidates = blocks == 0 ? rows : divide_up(rows, share_of(rows, blocks)) * wanted;
+  const u32 size = select_least(sorter, 0, candidates, wanted,
+                                [&](u64 i) { return blocks == 0 ? ranked(i) : nominees[i]; });
   for (u32 place = threadIdx.x; place < size; place += top_threads)
     write(place, ranked.row_of(sorter.codes()[place]));
   if (threadIdx.x == 0) outcome.set_rows(size);
@@ -152,8 +156,11 @@ void top(context& ctx, column_view keys, std::size_t wanted, input_order order, 
   if (wanted <= most_selected && 2 * row_bits < 64) {
     ctx.note("selection");
     constexpr std::size_t shared = sizeof(top_sorter::storage);
-    const auto blocks = static_cast<u32>(smaller<u64>(ctx.resident_blocks(4 * top_threads, shared),
-                                                      divide_up(ranked.rows.most, step_rows)));
+    const u64 steps = divide_up(ranked.rows.most, step_rows);
+    const auto blocks =
+        static_cast<u32>(steps <= most_lone_steps
+                             ? 0
+                             : smaller<u64>(ctx.resident_blocks(4 * top_threads, shared), steps));
     const buffer<u64> nominees(ctx, blocks * wanted);
     ctx.launch(nominate_kernel, {blocks, top_threads, shared}, ranked, static_cast<u32>(wanted),
                nominees.data());

@@ -1,5 +1,7 @@
 #include "cuda/partition/grouping.cuh"
 
+#include <chrono>
+
 #include "cuda/leaf/leaves.cuh"
 #include "cuda/partition/replay.cuh"
 #include "cuda/partition/splitters.cuh"
@@ -99,8 +101,11 @@ void enqueue_grouping(context& ctx, const grouping& job, outcome_ref outcome) {
       job.values};
 
   ctx.note(layout.two_passes() ? "two-pass-partition" : "one-pass-partition");
-  ctx.launch(plan_first_pass_kernel<Code, Threads>, {1, Threads, planner_bytes}, input, layout,
-             outcome);
+  const u32 oversampling = smaller(shape.first_oversampling, most_first_samples / layout.buckets);
+  const auto seed = static_cast<u32>(std::chrono::steady_clock::now().time_since_epoch().count());
+  ctx.launch(plan_first_pass_kernel<Code>,
+             {divide_up(layout.buckets * oversampling, ranked_per_block), first_plan_threads},
+             input, layout, oversampling, seed, outcome);
   ctx.launch(first_pass_kernel<Code, Threads>, {shape.first.tiles, Threads, pass_bytes}, input,
              layout);
   if (layout.two_passes()) {

@@ -84,7 +84,7 @@ struct partition_layout {
   u32 first_list_tiles;
   u32 first_tiles;
   u32 buckets;
-  /// Sampled rows for each splitter.
+  /// Sampled rows for each splitter of a second pass.
   u32 oversampling;
   /// What a second pass aims at, and the most that a leaf sorts at once.
   u32 mean_leaf_rows;

@@ -43,7 +43,7 @@ __global__ __launch_bounds__(replay_threads) void inverse_kernel(
 }
 
 /// The most buckets that a pass makes on any GPU.
-inline constexpr u32 most_pass_buckets = 512 * buckets_per_thread;
+inline constexpr u32 most_pass_buckets = full_threads * buckets_per_thread;
 
 /// Moves the payloads of splitters' copies to their groups. A block takes a tile of either pass, so
 /// a key with any share of the rows is spread over the whole GPU.

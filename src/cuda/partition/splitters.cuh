@@ -1,4 +1,4 @@
-// The plan of each partition pass: one block sorts a sample and takes its quantiles.
+// The plan of each partition pass: its splitters are the quantiles of a sample.
 //
 // A key that fills several quantiles is the splitter of several buckets. The first counts its
 // copies, and the others stay empty.
@@ -15,53 +15,68 @@ struct planner_storage {
   typename piece_list<Threads>::storage pieces;
 };
 
-template <u32 Threads>
-__device__ u32 sample_size(u32 buckets, u32 oversampling, u64 rows) {
-  return buckets == 1 || rows == 0 ? 0 : smaller(buckets * oversampling, Threads * tile_items);
-}
+inline constexpr u32 first_plan_threads = 512;
+/// Sampled codes that each warp ranks, so that one read of another code serves several.
+inline constexpr u32 ranked_per_warp = 2;
+inline constexpr u32 ranked_per_block = first_plan_threads / warp_lanes * ranked_per_warp;
+inline constexpr u32 most_first_samples = first_plan_threads * 8;
 
-/// Sorts the sample and writes `size` splitters, of which those from `buckets` - 1 on are `high`.
-template <class Code, u32 Threads>
-__device__ void take_quantiles(block_sort<Code, Threads>& sorter, u32 samples, Code low, Code high,
-                               u32 buckets, u32 size, Code* splitters) {
-  __syncthreads();
-  if (samples != 0) sorter.sort(samples, low, high);
-  for (u32 bucket = threadIdx.x; bucket < size; bucket += Threads) {
-    splitters[bucket] =
-        samples != 0 && bucket + 1 < buckets ? sorter[(bucket + 1) * samples / buckets] : high;
-  }
-}
-
-template <class Code, u32 Threads>
-__global__ __launch_bounds__(Threads) void plan_first_pass_kernel(key_lists<Code> input,
-                                                                  partition_layout<Code> layout,
-                                                                  outcome_ref outcome) {
+/// Nothing else can run before this, so the whole grid shares the work. Every block draws the same
+/// sample, and each warp counts the codes below a few of them.
+template <class Code>
+__global__ __launch_bounds__(first_plan_threads) void plan_first_pass_kernel(
+    key_lists<Code> input, partition_layout<Code> layout, u32 oversampling, u32 seed,
+    outcome_ref outcome) {
   follow_previous_kernel();
-  block_sort<Code, Threads> sorter(shared_as<planner_storage<Code, Threads>>().sorter);
+  __shared__ Code codes[most_first_samples];
   const u64 first_rows = input.rows[0]();
   const u64 rows = first_rows + input.rows[1]();
-  const u32 samples = sample_size<Threads>(layout.buckets, layout.oversampling, rows);
-  if (samples != 0) {
-    const sampler sample(samples, rows);
-    Code drawn[tile_items];
-    for_items<Threads>(samples, [&](u32 item, u32 index) {
-      const u64 row = sample[index];
-      drawn[item] = *(row < first_rows ? input.keys[0] + row : input.keys[1] + (row - first_rows));
-    });
-    for_items<Threads>(samples, [&](u32 item, u32 index) {
-      sorter.codes()[index] = input.codec.encode(drawn[item]);
-    });
+  const u32 samples = layout.buckets * oversampling;
+  const sampler sample(samples, rows, seed);
+  Code drawn[most_first_samples / first_plan_threads];
+  for (Code& code : drawn) code = 0;
+#pragma unroll
+  for (u32 i = 0; i < most_first_samples / first_plan_threads; ++i) {
+    const u32 index = i * first_plan_threads + threadIdx.x;
+    const u64 row = sample[index];
+    if (index < samples && rows != 0)
+      drawn[i] = *(row < first_rows ? input.keys[0] + row : input.keys[1] + (row - first_rows));
   }
-  if (threadIdx.x == 0) outcome.clear();
-  if (!layout.two_passes()) {
-    if (threadIdx.x == 0) *layout.size = {layout.buckets, 0};
-    for (u32 leaf = threadIdx.x; leaf < layout.buckets; leaf += Threads) {
+  if (blockIdx.x == 0) {
+    if (threadIdx.x == 0) {
+      outcome.clear();
+      *layout.size = {layout.buckets, 0};
+      layout.bucket_splitters[layout.buckets - 1] = static_cast<Code>(~Code{0});
+    }
+    for (u32 leaf = threadIdx.x; leaf < layout.buckets && !layout.two_passes();
+         leaf += first_plan_threads) {
       layout.leaves[leaf] = {0, 0, {leaf, 0, layout.first_tiles}};
       layout.chain.clear(leaf);
     }
   }
-  take_quantiles(sorter, samples, Code{0}, static_cast<Code>(~Code{0}), layout.buckets,
-                 layout.buckets, layout.bucket_splitters);
+  input.codec.encode_all(drawn);
+#pragma unroll
+  for (u32 i = 0; i < most_first_samples / first_plan_threads; ++i)
+    codes[i * first_plan_threads + threadIdx.x] = drawn[i];
+  __syncthreads();
+
+  const u32 first = blockIdx.x * ranked_per_block + warp() * ranked_per_warp;
+  Code own[ranked_per_warp];
+  u32 ranks[ranked_per_warp] = {};
+#pragma unroll
+  for (u32 i = 0; i < ranked_per_warp; ++i) own[i] = codes[first + i];
+#pragma unroll 4
+  for (u32 other = lane(); other < samples; other += warp_lanes) {
+    const Code code = codes[other];
+#pragma unroll
+    for (u32 i = 0; i < ranked_per_warp; ++i) ranks[i] += precedes(code, other, own[i], first + i);
+  }
+#pragma unroll
+  for (u32 i = 0; i < ranked_per_warp; ++i) {
+    const u32 rank = warp_sum(ranks[i]);
+    if (lane() == 0 && first + i < samples && rank != 0 && rank % oversampling == 0)
+      layout.bucket_splitters[rank / oversampling - 1] = own[i];
+  }
 }
 
 struct bucket_extent {
@@ -163,7 +178,8 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void plan_second_pass_kern
   const u64 before = extent.rows_before + extent.copies_before;
 
   block_sort<Code, Threads> sorter(shared_as<planner_storage<Code, Threads>>().sorter);
-  const u32 samples = sample_size<Threads>(used_leaves, layout.oversampling, extent.rows);
+  const u32 samples =
+      used_leaves == 1 ? 0 : smaller(used_leaves * layout.oversampling, Threads * tile_items);
   tile_place* places = layout.second_tiles + tiles.first;
   survey_bucket<Code, Threads>(layout, span, extent.rows, samples, sorter.codes(), places);
   for (u32 tile = threadIdx.x; tile < tiles.size; tile += Threads) {
@@ -185,8 +201,12 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void plan_second_pass_kern
     if (bucket + 1 == gridDim.x)
       *layout.size = {leaves.first + leaves.size, tiles.first + tiles.size};
   }
-  take_quantiles(sorter, samples, low, high, used_leaves, leaves.size,
-                 layout.leaf_splitters + leaves.first);
+  __syncthreads();
+  if (samples != 0) sorter.sort(samples, low, high);
+  for (u32 leaf = threadIdx.x; leaf < leaves.size; leaf += Threads) {
+    layout.leaf_splitters[leaves.first + leaf] =
+        leaf + 1 < used_leaves ? sorter[(leaf + 1) * samples / used_leaves] : high;
+  }
 }
 
 }  // namespace kvtool::detail::gpu

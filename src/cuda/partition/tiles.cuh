@@ -12,8 +12,6 @@
 
 namespace kvtool::detail::gpu {
 
-/// Rows per thread of a tile or a leaf. Two blocks of 512 threads then fill an H100 multiprocessor.
-inline constexpr u32 tile_items = 16;
 /// Buckets per thread that a pass can make.
 inline constexpr u32 buckets_per_thread = 2;
 

@@ -13,13 +13,8 @@ namespace kvtool::detail::gpu {
 /// The most bins one partition pass writes to. Beyond this its writes fall below a sector each.
 inline constexpr u32 most_buckets = 1024;
 
-/// Rows per thread in a leaf. Two full-size leaves of 64-bit keys just fit an H100 multiprocessor.
-inline constexpr u32 leaf_items = 18;
 /// A leaf's bitmap word has 16 presence bits and a 16-bit rank.
 inline constexpr u32 codes_per_word = 16;
-
-inline constexpr u32 full_threads = 512;
-inline constexpr u32 compact_threads = 256;
 
 inline bool has_full_blocks(const context& ctx) {
   return ctx.shared_bytes() >= std::size_t{full_threads} * leaf_items * (sizeof(u64) + sizeof(u32));

@@ -12,10 +12,8 @@ pass_shape shape_passes(std::size_t rows, std::size_t more_rows, const block_lim
   const auto narrow = [](std::size_t number) { return static_cast<std::uint32_t>(number); };
   const std::size_t all_rows = rows + more_rows;
   const std::size_t most_rows = std::clamp<std::size_t>(thresholds.leaf_rows, 2, block.rows);
-  // With 16 samples for each splitter, one leaf in 100,000 is 2.4 times the mean. A single pass has
-  // so few leaves that they may be fuller.
-  const std::size_t mean_rows = std::max<std::size_t>(1, most_rows * 13 / 32);
-  const std::size_t fullest_mean = std::max<std::size_t>(1, most_rows * 15 / 32);
+  // With 32 samples for each splitter, one leaf in a million is 2.1 times the mean.
+  const std::size_t mean_rows = std::max<std::size_t>(1, most_rows * 15 / 32);
 
   pass_shape shape;
   shape.oversampling = narrow(thresholds.oversampling);
@@ -29,22 +27,23 @@ pass_shape shape_passes(std::size_t rows, std::size_t more_rows, const block_lim
   shape.first.tiles =
       narrow(divide_up(rows, shape.first.tile_rows) + divide_up(more_rows, shape.first.tile_rows));
 
-  const std::size_t least_leaves = std::max<std::size_t>(1, divide_up(all_rows, fullest_mean));
-  if (least_leaves <= std::min<std::size_t>(thresholds.one_pass_leaves, block.threads)) {
+  const std::size_t leaves = std::max<std::size_t>(1, divide_up(all_rows, mean_rows));
+  shape.first_oversampling = divide_up(shape.oversampling, 4);
+  // The first sample is too small to keep more leaves than these even.
+  if (leaves <= std::min<std::size_t>(thresholds.one_pass_leaves, block.threads * 5 / 8)) {
     // Smaller leaves finish sooner and need fewer samples each, but more splitters take longer.
     const std::size_t busy_leaves = std::min<std::size_t>(
-        divide_up(all_rows, std::size_t{2} * block.threads), block.resident / 2);
-    shape.leaves = narrow(least_leaves > block.resident / 2
-                              ? std::max<std::size_t>(least_leaves, block.resident)
-                              : std::max(least_leaves, busy_leaves));
-    shape.leaves = std::min(shape.leaves, block.buckets);
+        {divide_up(all_rows, std::size_t{2} * block.threads), block.resident, block.threads / 2});
+    shape.leaves = narrow(std::max(leaves, busy_leaves));
     shape.first.buckets = shape.leaves;
-    if (all_rows / shape.leaves <= most_rows / 4)
-      shape.oversampling = divide_up(shape.oversampling, 2);
+    if (all_rows / shape.leaves > most_rows / 4) shape.first_oversampling *= 2;
     return shape;
   }
-  const std::size_t leaves = divide_up(all_rows, mean_rows);
-  shape.first.buckets = std::min(block.buckets, 1U << (std::bit_width(leaves) / 2));
+  // A block must have room for the sample of the fullest bucket.
+  const std::size_t mean_fan_out = block.rows / 64;
+  shape.first.buckets = narrow(std::min<std::size_t>(
+      block.buckets, std::max(std::size_t{1} << std::bit_width(leaves) / 2,
+                              std::bit_ceil(divide_up(leaves, mean_fan_out)))));
   shape.leaves = narrow(leaves + shape.first.buckets);
   shape.second.tile_rows = narrow(std::min<std::size_t>(block.rows, thresholds.tile_rows));
   shape.second.tiles = narrow(all_rows / shape.second.tile_rows + shape.first.buckets);

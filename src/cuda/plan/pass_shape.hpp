@@ -31,6 +31,8 @@ struct pass_shape {
   /// It has no tiles if one pass is enough.
   tile_shape second;
   std::uint32_t leaves = 0;
+  /// Sampled rows for each splitter of either pass.
+  std::uint32_t first_oversampling = 0;
   std::uint32_t oversampling = 0;
   std::uint32_t mean_leaf_rows = 0;
   std::uint32_t most_leaf_rows = 0;

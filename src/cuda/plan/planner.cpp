@@ -13,15 +13,12 @@ using code_span = std::span<const std::uint64_t>;
 
 /// A window may leave out this share of the sample at each end.
 constexpr std::size_t outlier_share = 128;
-/// Counters that outnumber a quarter of the rows cost more to clear and read than they save.
-constexpr std::size_t rows_per_wide_bin = 4;
+/// With more counters for each row, clearing and reading them costs more than grouping the rows.
+constexpr std::size_t bins_per_row = 2;
 /// Small windows are always worth it.
 constexpr std::size_t least_window_bins = 4096;
 /// Past this ratio of the densest stretch to the mean, equal leaves would be mostly empty.
 constexpr double most_unevenness = 3;
-/// One leaf that is too full ends the even route, so each has room for this many standard
-/// deviations.
-constexpr double deviations = 5.5;
 /// Below tuning::thorough_rows, the share of repeats that promises a dictionary of all the keys.
 constexpr double full_dictionary_repeats = 0.6;
 
@@ -101,7 +98,8 @@ double unevenness(code_span codes) {
 }  // namespace
 
 std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& sample,
-                                                          const kernel_limits& limits) {
+                                                          const kernel_limits& limits,
+                                                          double deviations) {
   const code_span codes = sample.codes;
   const double peak = unevenness(codes);
   if (peak > most_unevenness) return std::nullopt;
@@ -151,7 +149,7 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
     return open(route::window) ? plan_window(sample, most_bins, margin_divisor, thresholds)
                                : std::nullopt;
   };
-  const std::size_t useful_bins = std::max(least_window_bins, sample.rows / rows_per_wide_bin);
+  const std::size_t useful_bins = std::max(least_window_bins, sample.rows * bins_per_row);
   const repeats repeated = find_repeats(sample.codes);
 
   // Cheapest first: one read, a few reads, one read with a search, one move, two moves.
@@ -169,9 +167,17 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   const bool mostly_distinct =
       repeated.pairs <= 1 + sampled * sampled / static_cast<double>(sample.rows);
   if (open(route::even_split) && thresholds.even_split) {
-    if (const auto leaves = plan_even_split(sample, limits)) {
+    // A histogram has a cheap route for the odd oversized leaf.
+    if (const auto leaves = plan_even_split(sample, limits, 3.5)) {
       return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
+  }
+  if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
+      sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
+    // Uneven keys repeat more by chance, and still leave a large result.
+    constexpr double few_pairs = 8;
+    return {.path = route::sampled_split,
+            .in_order = mostly_distinct || repeated.pairs <= few_pairs};
   }
   return {.path = route::grouping};
 }

@@ -36,7 +36,7 @@ struct kernel_limits {
   std::size_t most_leaves = 0;
 };
 
-enum class route : std::uint8_t { runs, window, dictionary, even_split, grouping };
+enum class route : std::uint8_t { runs, window, dictionary, even_split, sampled_split, grouping };
 
 class route_set {
  public:
@@ -70,7 +70,9 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
 bool suits_dictionary(const key_sample& sample);
 
 /// Leaves of equal width that should each fit `limits.leaf_rows`, if the keys look even enough.
+/// `deviations` is how far a leaf may be above its mean size, in standard deviations, and fit.
 std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& sample,
-                                                          const kernel_limits& limits);
+                                                          const kernel_limits& limits,
+                                                          double deviations);
 
 }  // namespace kvtool::detail

@@ -31,15 +31,22 @@ constexpr std::size_t alignment = 256;
 
 __global__ void version_kernel() {}
 
-/// Whether the code that this GPU runs was compiled to wait for the kernel before it.
-bool kernels_may_overlap(int device) {
+/// They are read once, since a small call would feel the questions.
+const device_limits& current_limits() {
   static std::mutex guard;
-  static std::map<int, bool> known;
+  static std::map<int, device_limits> known;
+  int device = 0;
+  check(cudaGetDevice(&device));
   const std::scoped_lock lock(guard);
   if (const auto found = known.find(device); found != known.end()) return found->second;
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, version_kernel));
-  return known[device] = attributes.ptxVersion >= 90;
+  return known[device] = {
+             attribute(cudaDevAttrMultiProcessorCount, device),
+             attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device),
+             attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
+             attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device) - static_shared_bytes,
+             attributes.ptxVersion >= 90};
 }
 
 }  // namespace
@@ -51,7 +58,7 @@ void check(cudaError_t status) {
   throw device_error(std::string("CUDA failed: ") + cudaGetErrorString(status));
 }
 
-context::context(const cuda_call& call) : call_(call) {
+context::context(const cuda_call& call) : context(call, {}) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   const cudaError_t status = cudaStreamIsCapturing(stream(), &capture);
   if (status == cudaErrorStreamCaptureImplicit || capture != cudaStreamCaptureStatusNone) {
@@ -61,25 +68,23 @@ context::context(const cuda_call& call) : call_(call) {
         "<kvtool/async.hpp>, or size= in Python");
   }
   check(status);
-  resources_ = &resources::current();
-  read_limits();
+  waits_ = true;
 }
 
-context::context(const cuda_call& call, workspace memory) : call_(call), workspace_(memory) {
-  read_limits();
-}
-
-void context::read_limits() {
-  if (call_.thresholds != nullptr) thresholds_ = *call_.thresholds;
-  int device = 0;
-  check(cudaGetDevice(&device));
-  multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount, device);
-  threads_per_multiprocessor_ = attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device);
-  shared_per_multiprocessor_ = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
-  opt_in_bytes_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device) - static_shared_bytes;
-  shared_bytes_ = std::min(opt_in_bytes_, thresholds_.shared_bytes - static_shared_bytes);
+context::context(const cuda_call& call, workspace memory)
+    : call_(call),
+      thresholds_(call.thresholds != nullptr ? *call.thresholds : tuning{}),
+      limits_(current_limits()),
+      workspace_(memory),
+      shared_bytes_(
+          std::min(limits_.opt_in_bytes, thresholds_.shared_bytes - static_shared_bytes)) {
   overlap_.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap_.val.programmaticStreamSerializationAllowed = kernels_may_overlap(device) ? 1 : 0;
+  overlap_.val.programmaticStreamSerializationAllowed = 1;
+}
+
+resources& context::kept() {
+  if (resources_ == nullptr) resources_ = &resources::current();
+  return *resources_;
 }
 
 context::~context() {
@@ -96,10 +101,11 @@ void context::settle() noexcept {
 }
 
 std::size_t context::resident_blocks(u32 threads, std::size_t shared_bytes) const {
-  const std::size_t by_memory =
-      shared_per_multiprocessor_ / (shared_bytes + static_shared_bytes + driver_shared_bytes);
-  return multiprocessors_ *
-         std::max<std::size_t>(1, std::min(by_memory, threads_per_multiprocessor_ / threads));
+  const std::size_t by_memory = limits_.shared_per_multiprocessor /
+                                (shared_bytes + static_shared_bytes + driver_shared_bytes);
+  return limits_.multiprocessors *
+         std::max<std::size_t>(1,
+                               std::min(by_memory, limits_.threads_per_multiprocessor / threads));
 }
 
 void context::note(std::string_view algorithm) const { note_path(call_.report, algorithm); }
@@ -111,7 +117,7 @@ cudaLaunchConfig_t context::configure(const void* kernel, launch_shape shape) {
   // Always the same value, since other host threads may be launching this kernel too.
   if (shape.shared_bytes + static_shared_bytes > 48 * std::size_t{1024}) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(opt_in_bytes_)));
+                               static_cast<int>(limits_.opt_in_bytes)));
   }
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<u32>(shape.blocks);
@@ -119,7 +125,9 @@ cudaLaunchConfig_t context::configure(const void* kernel, launch_shape shape) {
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = stream();
   config.attrs = &overlap_;
-  config.numAttrs = overlap_.val.programmaticStreamSerializationAllowed;
+  // The first kernel has nothing of this call to overlap with.
+  config.numAttrs = limits_.kernels_overlap && launched_ ? 1 : 0;
+  launched_ = true;
   return config;
 }
 

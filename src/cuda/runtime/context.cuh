@@ -16,6 +16,7 @@
 
 #include "base/tuning.hpp"
 #include "columns/key_maps.hpp"
+#include "cuda/plan/tile_sizes.hpp"
 #include "cuda/runtime/resources.cuh"
 
 namespace kvtool::detail::gpu {
@@ -41,6 +42,15 @@ struct workspace {
   std::size_t size = 0;
 };
 
+struct device_limits {
+  std::size_t multiprocessors;
+  std::size_t threads_per_multiprocessor;
+  std::size_t shared_per_multiprocessor;
+  std::size_t opt_in_bytes;
+  /// Whether the code that this GPU runs was compiled to wait for the kernel before it.
+  bool kernels_overlap;
+};
+
 class context {
  public:
   explicit context(const cuda_call& call);
@@ -59,8 +69,8 @@ class context {
   void note(std::string_view algorithm) const;
 
   /// Whether the host may wait for the stream, and so read what kernels have found.
-  [[nodiscard]] bool may_wait() const { return resources_ != nullptr; }
-  [[nodiscard]] resources& kept() const { return *resources_; }
+  [[nodiscard]] bool may_wait() const { return waits_; }
+  [[nodiscard]] resources& kept();
   /// The most of its workspace that the call has used.
   [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
 
@@ -121,20 +131,18 @@ class context {
   void release(std::byte* block, std::size_t bytes) noexcept;
 
  private:
-  void read_limits();
   cudaLaunchConfig_t configure(const void* kernel, launch_shape shape);
   std::byte* take_from_workspace(std::size_t bytes);
   void return_retired() noexcept;
 
   cuda_call call_;
   tuning thresholds_;
-  resources* resources_ = nullptr;
+  const device_limits& limits_;
   workspace workspace_;
-  std::size_t multiprocessors_ = 0;
-  std::size_t threads_per_multiprocessor_ = 0;
-  std::size_t shared_per_multiprocessor_ = 0;
-  std::size_t opt_in_bytes_ = 0;
-  std::size_t shared_bytes_ = 0;
+  std::size_t shared_bytes_;
+  bool waits_ = false;
+  bool launched_ = false;
+  resources* resources_ = nullptr;
   cudaLaunchAttribute overlap_{};
   std::optional<pool_hold> hold_;
   bool busy_ = false;

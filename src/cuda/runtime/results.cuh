@@ -94,6 +94,14 @@ class count_table {
     return {{keys_.reserve(most_rows), key_type_}, typed<u64>(counts_.reserve(most_rows))};
   }
 
+  /// For the result's own size, when nothing will start over.
+  template <class Code>
+  count_rows<Code> reserve_exactly(std::size_t rows) {
+    return {{keys_.reserve_exactly(rows), key_type_}, typed<u64>(counts_.reserve_exactly(rows))};
+  }
+  /// Whether a bound on the rows would cost a copy.
+  [[nodiscard]] bool wants_exact_size() const { return counts_.room() == room_kind::exact; }
+
   [[nodiscard]] column_view keys(std::size_t rows) const {
     return {key_type_, keys_.written(), rows};
   }

@@ -7,12 +7,9 @@
 
 namespace kvtool::detail::gpu {
 
-/// How far a cut may move back to the start of a key's rows. Longer runs must be summed beforehand.
-inline constexpr u32 merge_slack = 128;
 /// Runs this long leave most of a block idle, so it is better to sum them beforehand if they are
 /// common.
 inline constexpr u32 long_run_rows = 32;
-inline constexpr u32 merge_stride = merge_slots - merge_slack;
 
 template <class Code>
 struct find_cut {

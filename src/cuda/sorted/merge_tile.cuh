@@ -7,11 +7,6 @@
 
 namespace kvtool::detail::gpu {
 
-inline constexpr u32 merge_threads = 256;
-/// Odd, so that threads walking side by side tend to different banks.
-inline constexpr u32 merge_items = 15;
-inline constexpr u32 merge_slots = merge_threads * merge_items;
-
 /// A place on the merge path: the rows of each side that lie before it.
 struct merge_cut {
   u64 a;

@@ -38,7 +38,7 @@ std::optional<sorted_rows> sort_rows(context& ctx, table_view rows, const key_sa
   if (!moved) return std::nullopt;
   with_block_threads(ctx, [&](auto threads) {
     ctx.launch(sort_leaves_kernel<Code, Value, threads.value>,
-               {moved->leaves(), threads.value, leaf_tile<Code, threads.value>::shared_bytes},
+               {moved->leaves().size, threads.value, leaf_tile<Code, threads.value>::shared_bytes},
                moved->codes.data(), moved->values.data(), moved->offsets.data());
   });
   return sorted_rows{std::move(moved->codes).into_bytes(), std::move(moved->values).into_bytes(),
