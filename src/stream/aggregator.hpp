@@ -15,6 +15,7 @@ class aggregator {
   /// `rows` are the keys and then the values, of which a count needs none. If they are declared
   /// sorted, the caller has checked that.
   void add(const batch_view& rows, input_order order = input_order::any);
+  void expect_last() { where_.expect_last(); }
   void note(std::string_view algorithm) const;
 
   // These two are for a count.

@@ -174,6 +174,8 @@ void block_folder::hand_over_misses() {
 void block_folder::finish() {
   hand_over_states();
   dictionary_.reset();
+  // A few misses must not be taken for a sample of a long file, and start the GPU.
+  totals_.expect_last();
   hand_over_misses();
 }
 

@@ -18,6 +18,8 @@ class placement {
 
   /// Call before each batch. An automatic choice moves to the GPU once the whole run is worth it.
   void consider(work_estimate batch);
+  /// The next batch is the last, however small a part of the input it is.
+  void expect_last() { total_bytes_ = seen_bytes_ = 0; }
   [[nodiscard]] execution how() const { return how_; }
   [[nodiscard]] std::size_t work_bytes() const { return work_bytes_; }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/parallel.hpp"
 #include "io/foreign_format.hpp"
 #include "io/npy/npy_header.hpp"
 #include "io/npy/time_text.hpp"
@@ -131,9 +132,10 @@ void result_output::start_plot() {
 
 void result_output::write(const io::batch_view& columns) {
   rows_ += columns.front().size();
-  // Unpacking a key takes several times its size.
-  constexpr std::size_t piece_rows = std::size_t{1} << 18;
   const std::size_t size = columns.front().size();
+  // Unpacking a key takes several times its size, and a smaller piece would leave threads idle.
+  const std::size_t piece_rows =
+      std::max(std::size_t{1} << 18, std::min(size / 8, detail::most_threads() << 16));
   const std::size_t step = writer_ && !keys_.is_compound() ? size : piece_rows;
   for (std::size_t first = 0; first < size; first += step) {
     const io::batch_view piece = detail::slice(columns, first, std::min(step, size - first));

@@ -1,5 +1,7 @@
 #include "cli/row_reader.hpp"
 
+#include <numeric>
+
 #include "columns/string_layout.hpp"
 #include "stream/block_folder.hpp"
 
@@ -84,14 +86,27 @@ std::optional<io::batch_view> row_reader::whole(std::size_t work_bytes) {
   if (!run_.team().is_alone()) return std::nullopt;
   if (!fetched_) fetched_ = fetch();
   if (!fetched_) return std::nullopt;
-  const io::batch_view rows = io::view_of(*fetched_);
   // Only the end of one input is waited for, since a second batch could not be held as well.
-  const bool fits =
-      inputs_.size() == 1 &&
-      stream::working_bytes({rows.front(), rows.back()}, sizeof(count_type) * (rows.size() - 1)) <=
-          work_bytes &&
-      run_.timed("read", [&] { return pieces_.at_end() || pieces_.peek().rows.front().empty(); });
-  return fits ? std::optional(rows) : std::nullopt;
+  if (inputs_.size() != 1) return std::nullopt;
+  const auto needs = [](const io::batch& rows) {
+    return stream::working_bytes({rows.front(), rows.back()},
+                                 sizeof(count_type) * (rows.size() - 1));
+  };
+  const auto held = [](const io::batch& rows) {
+    return std::transform_reduce(rows.begin(), rows.end(), std::size_t{0}, std::plus(),
+                                 [](const column& each) { return detail::footprint(each); });
+  };
+  while (needs(*fetched_) <= work_bytes) {
+    if (run_.timed("read", [&] { return pieces_.at_end() || pieces_.peek().rows.front().empty(); }))
+      return io::view_of(*fetched_);
+    // Text is read in batches that allow for the worst, so several may fit the room of one.
+    if (held(*fetched_) + held(pieces_.peek().rows) > run_.room().batch_bytes()) break;
+    const std::uint64_t position = position_;
+    const io::batch more = fetch().value();
+    for (std::size_t i = 0; i < more.size(); ++i) (*fetched_)[i].append(more[i]);
+    position_ = position;
+  }
+  return std::nullopt;
 }
 
 void row_reader::add_to(stream::grouped_table& table) {

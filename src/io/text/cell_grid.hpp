@@ -54,7 +54,8 @@ class cell_grid {
 
   void clear() {
     rows_ = 0;
-    kept_.clear();
+    kept_.resize(std::min<std::size_t>(kept_.size(), 1));
+    if (!kept_.empty()) kept_.front().clear();
     short_rows.clear();
   }
   /// A cell of the row that `end_row` will add. Those of later slots are `capacity` apart.
@@ -62,8 +63,11 @@ class cell_grid {
   void end_row(const char* start) { starts_[rows_++] = start; }
   /// Holds a cell's text until `clear`, for one that differs from its bytes in the file.
   std::string_view keep(std::string_view text) {
-    std::string& copy = kept_.emplace_back(text.size() + text_padding, '\0');
-    return {copy.data(), text.copy(copy.data(), text.size())};
+    // A store never grows past its first capacity, so its bytes stay where they are.
+    if (kept_.empty() || kept_.back().capacity() < kept_.back().size() + text.size() + text_padding)
+      kept_.emplace_back().reserve(std::max(store_bytes, text.size() + text_padding));
+    std::string& store = kept_.back().append(text);
+    return std::string_view(store).substr(store.size() - text.size());
   }
 
   /// Leaves out the rows that are marked.
@@ -84,6 +88,8 @@ class cell_grid {
   const char* swallowing_quote = nullptr;
 
  private:
+  static constexpr std::size_t store_bytes = std::size_t{1} << 14;
+
   std::size_t capacity_;
   std::size_t rows_ = 0;
   std::vector<cell> cells_;

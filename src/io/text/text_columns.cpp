@@ -90,17 +90,17 @@ void text_columns::decide(bool has_seen_all) {
 }
 
 bool text_columns::are_guesses_safe() const {
-  // Any cell reads as text.
-  if (std::ranges::any_of(chosen, [](const text_column& each) {
-        return each.is_guessed && detail::is_text(each.type);
-      }))
-    return false;
-  // 1.200 reads well enough as a fraction, so only a survey would notice that it is in doubt.
-  return decimal_mark || std::ranges::none_of(chosen, [&](const text_column& each) {
-           return each.is_guessed && detail::is_float(each.type) &&
-                  !each.seen.knows_decimal_mark() &&
-                  (shape.syntax.separator != ',' || each.seen.doubts_decimal_mark(','));
-         });
+  const char separator = shape.syntax.separator;
+  return std::ranges::all_of(chosen, [&](const text_column& each) {
+    if (!each.is_guessed) return true;
+    // Any cell reads as text, or can be skipped, and a number reads however it is spelled.
+    if (detail::is_text(each.type) || each.role == column_role::printed ||
+        (each.kind != value_kind::number && !each.seen.has(sign::number)))
+      return false;
+    // 1.200 reads well enough as a fraction, so only a survey would notice that it is in doubt.
+    return decimal_mark || !detail::is_float(each.type) || each.seen.knows_decimal_mark() ||
+           (separator == ',' && !each.seen.doubts_decimal_mark(separator));
+  });
 }
 
 bool text_columns::skips(const cell_grid& grid, const cell_grid::short_row& found) const {
