@@ -108,12 +108,13 @@ case_result columns_job(const grid_case& data) {
     const auto groups = kvtool::group_by(policy(), data.keys.begin(), data.keys.end());
     if (groups.size() != size) throw std::runtime_error("the number of groups is wrong");
     groups.keys(keys.begin());
-    for (std::size_t column = 0; column < columns; ++column) {
-      const float* own = values.begin() + column * data.rows;
-      groups.reduce(own, sums.begin() + column * size, kvtool::sum);
-      groups.reduce(own, least.begin() + column * size, kvtool::min);
-      groups.reduce(own, greatest.begin() + column * size, kvtool::max);
-    }
+    const auto of = [&](std::size_t column, const auto& out, auto operation) {
+      return aggregate(values.begin() + column * data.rows, out.begin() + column * size, operation);
+    };
+    [&]<std::size_t... Column>(std::index_sequence<Column...>) {
+      groups.reduce_all(of(Column, sums, kvtool::sum)..., of(Column, least, kvtool::min)...,
+                        of(Column, greatest, kvtool::max)...);
+    }(std::make_index_sequence<columns>());
   };
   return data.time(
       {{[&] {

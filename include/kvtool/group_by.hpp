@@ -11,6 +11,13 @@
 namespace kvtool {
 inline namespace KVTOOL_SYSTEM {
 
+/// One of several reductions for `grouping::reduce_all`. `values` and `out` are iterators.
+template <class Values, class Out, class Operation>
+auto aggregate(Values values, Out out, Operation operation) {
+  return detail::fold_job<Values, detail::iterator_output<Out>, Operation>{
+      values, {out}, operation};
+}
+
 /// Groups are numbered from 0 in the order of their keys. It keeps no reference to the keys. All
 /// its work runs under the policy it was made with, and its own memory comes from there.
 ///
@@ -99,6 +106,13 @@ class grouping {
     return detail::past_rows(out, size(), values);
   }
 
+  /// Does each `kvtool::aggregate` with one wait for all. On the GPU, the sum or mean, the minimum
+  /// and the maximum of one array take one read of it. No output may overlap an input.
+  template <class Aggregate, class... More>
+  void reduce_all(const Aggregate& first, const More&... more) const {
+    run("grouping::reduce", [&] { state_->groups.reduce(first, more...); });
+  }
+
   /// For each row, the value or row of values of its group.
   template <class Values>
   [[nodiscard]] auto expand(const Values& values) const {
@@ -167,7 +181,7 @@ class grouping {
 
   template <class Values, class Output, class Operation>
   void write_reduced(Values values, Output out, Operation operation) const {
-    run("grouping::reduce", [&] { state_->groups.reduce(values, out, operation); });
+    reduce_all(detail::fold_job<Values, Output, Operation>{values, out, operation});
   }
 
   template <class Values, class Output>

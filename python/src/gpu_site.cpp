@@ -324,7 +324,7 @@ class gpu_grouped final : public grouped {
     array_sink results(memory_of(where), reduced_type(op, values.type()), values.width,
                        exactly(size()));
     detail::cuda_fold(call, {offsets_.elements, members_.elements}, columns_of(keys_),
-                      rows_in(values), op, results);
+                      {{rows_in(values), op, &results}});
     return results.take(size());
   }
 

@@ -33,8 +33,8 @@ std::size_t cuda_diff(const cuda_call& call, const keyed_rows& a, const keyed_ro
 }
 
 std::size_t cuda_fold(const cuda_call& call, device_groups groups, const key_columns& keys,
-                      value_rows values, reduce_op op, column_sink& out) {
-  return in_context(call, gpu::waiting::fold, groups, keys, values, op, out);
+                      std::initializer_list<fold_request> requests) {
+  return in_context(call, gpu::waiting::fold, groups, keys, requests);
 }
 
 std::size_t cuda_describe(const cuda_call& call, device_groups groups, group_fact fact,

@@ -79,6 +79,45 @@ TEST(SUITE, RowsOfValuesAreReducedColumnByColumn) {
   }
 }
 
+/// Two columns, of which the first has its total and both extremes asked for.
+template <class Value>
+void expect_aggregates(const column& first) {
+  using total = total_t<Value>;
+  const column keys = make_keys(dtype::i64, {data::shape::zipf, first.size(), 3000});
+  const column second = make_values(dtype_of<Value>(), first.size(), 2);
+  const auto groups = group_by(upload<i64>(keys));
+  const auto a = upload<Value>(first);
+  const auto b = upload<Value>(second);
+  thrust::device_vector<total> sums(groups.size());
+  thrust::device_vector<double> means(groups.size());
+  std::vector<thrust::device_vector<Value>> ends(3, thrust::device_vector<Value>(groups.size()));
+  groups.reduce_all(aggregate(b.begin(), ends[2].begin(), kvtool::max),
+                    aggregate(a.begin(), ends[0].begin(), kvtool::min),
+                    aggregate(a.begin(), sums.begin(), kvtool::sum),
+                    aggregate(b.begin(), means.begin(), kvtool::mean),
+                    aggregate(a.begin(), ends[1].begin(), kvtool::max));
+  const oracle::groups expected = oracle::group_by({keys});
+  const auto agrees = [&](const auto& found, const column& values, reduce_op op) {
+    return same_results(download(found), oracle::fold(expected, values, op, 1), op);
+  };
+  EXPECT_TRUE(agrees(sums, first, kvtool::sum));
+  EXPECT_TRUE(agrees(ends[0], first, kvtool::min));
+  EXPECT_TRUE(agrees(ends[1], first, kvtool::max));
+  EXPECT_TRUE(agrees(means, second, kvtool::mean));
+  EXPECT_TRUE(agrees(ends[2], second, kvtool::max));
+}
+
+TEST(SUITE, SeveralAggregatesInOneCall) {
+  REQUIRE_SYSTEM();
+  column reals = make_values(dtype::f32, 20001, 1);
+  expect_aggregates<float>(reals);
+  reals.as<float>()[5] = -0.F;
+  reals.as<float>()[77] = NAN;
+  reals.as<float>()[9000] = -INFINITY;
+  expect_aggregates<float>(reals);
+  expect_aggregates<i8>(make_values(dtype::i8, 20001, 1));
+}
+
 TEST(SUITE, StatisticsAtTheirEdges) {
   REQUIRE_SYSTEM();
   const auto groups = group_by(device<i64>({1, 1, 1, 2, 3, 3, 3, 3}));

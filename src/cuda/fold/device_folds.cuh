@@ -83,6 +83,11 @@ struct device_fold : Fold {
   [[nodiscard]] __device__ bool suits_plain_sums() const {
     return this->values.width <= sizeof(float);
   }
+  [[nodiscard]] __host__ __device__ bool has_f32() const { return this->values.type == dtype::f32; }
+  [[nodiscard]] __device__ float read_f32(u64 element) const {
+    return __ldg(reinterpret_cast<const float*>(this->values.bytes) + element);
+  }
+  __device__ static float_sum state_of(plain_sum total) { return total.as_float_sum(); }
   __device__ void emit_plain(u64 result, plain_sum total, u64 rows) const {
     store(this->out, result,
           canonical_float(this->averages ? total.sum / static_cast<double>(rows) : total.sum));

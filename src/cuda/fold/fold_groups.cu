@@ -175,19 +175,25 @@ void fold_ranks(context& ctx, const run_list& list, column_view values, reduce_o
 }
 
 void fold_values(context& ctx, const run_list& list, column_view values, reduce_op op,
-                 std::byte* out, outcome_ref outcome) {
-  with_fold(op, values, out, [&](auto fold) { fold_runs(ctx, list, on_device(fold), outcome); });
+                 std::byte* out, outcome_ref outcome, extreme_places extremes = {}) {
+  with_fold(op, values, out, [&]<class Fold>(Fold fold) {
+    if constexpr (!std::is_same_v<Fold, fold_extremes>) {
+      if (extremes.least != nullptr || extremes.greatest != nullptr)
+        return fold_runs(ctx, list, summary_fold<Fold>{on_device(fold), extremes}, outcome);
+    }
+    fold_runs(ctx, list, on_device(fold), outcome);
+  });
 }
 
 }  // namespace
 
 void fold_groups(context& ctx, const run_list& groups, column_view values, reduce_op op,
-                 std::byte* out, outcome_ref outcome) {
+                 std::byte* out, outcome_ref outcome, extreme_places extremes) {
   if (groups.runs.most == 0) return;
   ctx.note("fold-runs");
   switch (kind_of_reduction(op)) {
     case reduction_kind::tally: return write_counts(ctx, groups, {out});
-    case reduction_kind::fold: return fold_values(ctx, groups, values, op, out, outcome);
+    case reduction_kind::fold: return fold_values(ctx, groups, values, op, out, outcome, extremes);
     case reduction_kind::ranks: return fold_ranks(ctx, groups, values, op, out);
     case reduction_kind::position: {
       const auto width = static_cast<u32>(size_of(values.type()));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/fold/fold_runs.cuh"
+#include "cuda/fold/summary.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -10,9 +11,10 @@ constexpr bool takes_any_order(reduce_op op) {
   return kind_of_reduction(op) != reduction_kind::position;
 }
 
-/// Writes `groups.width` results of `reduced_type` for each group.
+/// Writes `groups.width` results of `reduced_type` for each group. Only a sum or a mean may be
+/// asked for `extremes` too.
 void fold_groups(context& ctx, const run_list& groups, column_view values, reduce_op op,
-                 std::byte* out, outcome_ref outcome);
+                 std::byte* out, outcome_ref outcome, extreme_places extremes = {});
 
 /// Sums that are not rounded, with `exact_sum_words` words each.
 void fold_exact_sums(context& ctx, const run_list& groups, column_view values, std::byte* out);

@@ -35,23 +35,46 @@ template <class Fold>
 struct run_folder {
   using state = typename Fold::state;
 
-  /// Calls `take(operand)` for one column of the positions first, first + stride, ... below `last`.
-  template <u32 Together = 4, class Take>
-  __device__ void read(u64 column, u64 first, u64 last, u32 stride, Take take) const {
+  /// Calls `take(read(element))` for one column of the positions first, first + stride, ... below
+  /// `last`.
+  template <u32 Together, class Read, class Take>
+  __device__ void visit(u64 column, u64 first, u64 last, u32 stride, Read read, Take take) const {
     const auto rows = static_cast<u32>(larger(first, last) - first);
     for (u32 at = 0; at < rows; at += Together * stride) {
       u64 elements[Together];
-      decltype(fold.read(0)) operands[Together];
+      decltype(read(0)) operands[Together];
+      const auto find_rows = [&](auto row_of) {
 #pragma unroll
-      for (u32 i = 0; i < Together; ++i)
-        elements[i] = row_at(first + smaller(at + i * stride, rows - 1));
+        for (u32 i = 0; i < Together; ++i)
+          elements[i] = row_of(first + smaller(at + i * stride, rows - 1));
+      };
+      if (!list.members.wanted()) {
+        find_rows([](u64 position) { return position; });
+      } else {
+        with_width(list.members.width, [&]<class Word>(Word) {
+          find_rows([&](u64 position) { return load<Word>(list.members.bytes, position); });
+        });
+      }
 #pragma unroll
-      for (u32 i = 0; i < Together; ++i) operands[i] = fold.read(elements[i] * list.width + column);
+      for (u32 i = 0; i < Together; ++i) operands[i] = read(elements[i] * list.width + column);
 #pragma unroll
       for (u32 i = 0; i < Together; ++i) {
         if (at + i * stride < rows) take(operands[i]);
       }
     }
+  }
+
+  /// A branch on the values' type between two reads would keep them from being in flight together.
+  template <u32 Together>
+  [[nodiscard]] __device__ auto add_plainly(u64 column, u64 first, u64 last, u32 stride) const {
+    typename Fold::plain total{};
+    const auto add = [&](auto operand) { total.add(operand); };
+    if (fold.has_f32()) {
+      visit<Together>(column, first, last, stride, [&](u64 at) { return fold.read_f32(at); }, add);
+    } else {
+      visit<2>(column, first, last, stride, [&](u64 at) { return fold.read(at); }, add);
+    }
+    return total;
   }
 
   [[nodiscard]] __device__ u64 row_at(u64 position) const {
@@ -61,8 +84,9 @@ struct run_folder {
   [[nodiscard]] __device__ state add_up(u64 run, u64 column, u64 first, u64 last,
                                         u32 stride) const {
     state total{};
-    read(column, first, last, stride,
-         [&](auto operand) { fold.add(total, operand, run * list.width + column); });
+    visit<4>(
+        column, first, last, stride, [&](u64 at) { return fold.read(at); },
+        [&](auto operand) { fold.add(total, operand, run * list.width + column); });
     return total;
   }
 
@@ -74,6 +98,14 @@ struct run_folder {
   /// Out of line, since a plain sum of floats nearly always makes it needless.
   __device__ __noinline__ void fold_alone(u64 run, u64 column, u64 first, u64 last) const {
     emit(run, column, add_up(run, column, first, last, 1), last - first);
+  }
+
+  __device__ void list_chunks(u64 run, u64 first, u64 last) const {
+    const u64 count = ((last - first - 1) >> chunk_bits) + 1;
+    run_chunk* mine = chunks + atomic_add(listed, count);
+    for (u64 i = 0; i < count; ++i) mine[i] = {run, first + (i << chunk_bits)};
+    for (u32 i = 0; i < column_blocks && count > 1; ++i)
+      arrivals[(first >> chunk_bits) * column_blocks + i] = 0;
   }
 
   /// Where the partial results of the chunk at `position` are. A run's first chunk may start in the
@@ -98,6 +130,10 @@ struct run_folder {
   outcome_ref outcome;
 };
 
+__device__ inline u64 quotient(u64 a, u64 b) {
+  return (a | b) >> 32 == 0 ? static_cast<u32>(a) / static_cast<u32>(b) : a / b;
+}
+
 template <class Fold>
 __global__ __launch_bounds__(fold_threads, 4) void fold_short_runs_kernel(
     const __grid_constant__ run_folder<Fold> job) {
@@ -105,25 +141,18 @@ __global__ __launch_bounds__(fold_threads, 4) void fold_short_runs_kernel(
   const u64 width = job.list.width;
   const u64 results = job.list.runs() * width;
   for (u64 result = grid_thread(); result < results; result += u64{gridDim.x} * fold_threads) {
-    const u64 run = width == 1           ? result
-                    : results >> 32 == 0 ? static_cast<u32>(result) / static_cast<u32>(width)
-                                         : result / width;
+    const u64 run = width == 1 ? result : quotient(result, width);
     const u64 column = result - run * width;
     const u64 first = job.list.starts[run];
     const u64 last = job.list.starts[run + 1];
     if (last - first > job.short_rows) {
-      if (column != 0) continue;
-      const u64 chunks = ((last - first - 1) >> job.chunk_bits) + 1;
-      run_chunk* listed = job.chunks + atomic_add(job.listed, chunks);
-      for (u64 i = 0; i < chunks; ++i) listed[i] = {run, first + (i << job.chunk_bits)};
-      for (u32 i = 0; i < job.column_blocks && chunks > 1; ++i)
-        job.arrivals[(first >> job.chunk_bits) * job.column_blocks + i] = 0;
+      if (column == 0) job.list_chunks(run, first, last);
     } else if constexpr (Fold::tries_plain_sums) {
       typename Fold::plain plain{};
       if (last - first == 1) {
         plain.add(job.fold.read(job.row_at(first) * width + column));
       } else if (job.fold.suits_plain_sums()) {
-        job.read(column, first, last, 1, [&](auto operand) { plain.add(operand); });
+        plain = job.template add_plainly<4>(column, first, last, 1);
       }
       if (last - first == 1 || (job.fold.suits_plain_sums() && plain.is_exact(last - first))) {
         job.fold.emit_plain(result, plain, last - first);
@@ -136,11 +165,64 @@ __global__ __launch_bounds__(fold_threads, 4) void fold_short_runs_kernel(
   }
 }
 
+inline constexpr u32 wide_columns = 4;
+
+/// The same for wide rows of f32. A thread takes several columns, so that more bytes follow from
+/// each wait for a run's bounds and members.
+template <class Fold>
+__global__ __launch_bounds__(fold_threads, 4) void sum_short_wide_runs_kernel(
+    const __grid_constant__ run_folder<Fold> job) {
+  follow_previous_kernel();
+  constexpr u32 together = 2;
+  const u64 width = job.list.width;
+  const u64 threads = divide_up(width, wide_columns);
+  const u64 tasks = job.list.runs() * threads;
+  for (u64 task = grid_thread(); task < tasks; task += u64{gridDim.x} * fold_threads) {
+    const u64 run = quotient(task, threads);
+    const u64 own = task - run * threads;
+    const u64 first = job.list.starts[run];
+    const u64 last = job.list.starts[run + 1];
+    if (last - first > job.short_rows) {
+      if (own == 0) job.list_chunks(run, first, last);
+      continue;
+    }
+    typename Fold::plain totals[wide_columns] = {};
+    for (u64 at = first; at < last; at += together) {
+      u64 rows[together];
+      float values[together][wide_columns];
+#pragma unroll
+      for (u32 i = 0; i < together; ++i) rows[i] = job.row_at(smaller(at + i, last - 1)) * width;
+#pragma unroll
+      for (u32 i = 0; i < together * wide_columns; ++i) {
+        values[i / wide_columns][i % wide_columns] = job.fold.read_f32(
+            rows[i / wide_columns] + smaller(own + i % wide_columns * threads, width - 1));
+      }
+#pragma unroll
+      for (u32 i = 0; i < together * wide_columns; ++i) {
+        if (at + i / wide_columns < last)
+          totals[i % wide_columns].add(values[i / wide_columns][i % wide_columns]);
+      }
+    }
+    u32 inexact = 0;
+#pragma unroll
+    for (u32 i = 0; i < wide_columns; ++i) {
+      if (own + i * threads >= width) break;
+      if (totals[i].is_exact(last - first)) {
+        job.fold.emit_plain(run * width + own + i * threads, totals[i], last - first);
+      } else {
+        inexact |= 1U << i;
+      }
+    }
+    for (; inexact != 0; inexact &= inexact - 1)
+      job.fold_alone(run, own + (__ffs(static_cast<int>(inexact)) - 1) * threads, first, last);
+  }
+}
+
 /// A warp's work on one chunk. Its lanes lie across up to 32 columns, and the rest across rows.
 template <class Fold>
 class chunk_folder {
   using state = typename Fold::state;
-  static constexpr bool sums_floats = Fold::tries_plain_sums && std::is_same_v<state, float_sum>;
+  static constexpr bool sums_floats = Fold::tries_plain_sums && std::is_base_of_v<float_sum, state>;
 
  public:
   __device__ chunk_folder(const run_folder<Fold>& job, run_chunk chunk, u64 block)
@@ -162,9 +244,8 @@ class chunk_folder {
     bool done = false;
     if constexpr (Fold::tries_plain_sums) {
       if ((alone || sums_floats) && job_.fold.suits_plain_sums()) {
-        typename Fold::plain plain{};
-        job_.template read<8>(column_, chunk_.first + row_lane_, last, row_lanes(),
-                              [&](auto operand) { plain.add(operand); });
+        auto plain =
+            job_.template add_plainly<8>(column_, chunk_.first + row_lane_, last, row_lanes());
         plain = across_rows(plain, [](auto a, auto b) { return a + b; });
         done = __all_sync(all_lanes, plain.is_exact(last - chunk_.first)) != 0;
         if (done && alone) {
@@ -173,7 +254,7 @@ class chunk_folder {
           return;
         }
         if constexpr (sums_floats) {
-          if (done) total = plain.as_float_sum();
+          if (done) total = Fold::state_of(plain);
         }
       }
     }
@@ -240,7 +321,7 @@ class chunk_folder {
           state part = partial(at);
           if (part.position != 0 && part.position <= too_low)
             part = job_.add_up(chunk_.run, column_, at, smaller(end_, at + chunk_rows()), 1);
-          total = total + part;
+          total = Fold::combine(total, part);
         }
         total = combined(total);
       }
@@ -304,8 +385,16 @@ void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcom
                              outcome};
   const u64 resident = ctx.resident_blocks(fold_threads, 0);
   each_row(ctx, 1, clear_word{job.listed});
-  ctx.launch(fold_short_runs_kernel<Fold>,
-             {smaller<u64>(divide_up(list.runs.most * list.width, fold_threads), 8 * resident),
+  auto* short_kernel = fold_short_runs_kernel<Fold>;
+  u64 run_threads = list.width;
+  if constexpr (std::is_same_v<Fold, device_fold<fold_floats>>) {
+    if (fold.has_f32() && list.width >= 8 * wide_columns) {
+      short_kernel = sum_short_wide_runs_kernel<Fold>;
+      run_threads = divide_up(list.width, wide_columns);
+    }
+  }
+  ctx.launch(short_kernel,
+             {smaller<u64>(divide_up(list.runs.most * run_threads, fold_threads), 8 * resident),
               fold_threads},
              job);
   ctx.launch(fold_long_runs_kernel<Fold>,

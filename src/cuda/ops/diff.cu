@@ -76,6 +76,13 @@ struct fold_sides {
   [[nodiscard]] __device__ bool suits_plain_sums() const {
     return larger(a.width, b.width) <= sizeof(float);
   }
+  [[nodiscard]] __device__ bool has_f32() const {
+    return a.type == dtype::f32 && b.type == dtype::f32;
+  }
+  [[nodiscard]] __device__ operand read_f32(u64 element) const {
+    const bool in_a = element < a_elements;
+    return {load<float>(in_a ? a.bytes : b.bytes, in_a ? element : element - a_elements), in_a};
+  }
   __device__ void emit_plain(u64 element, plain total, u64 /*rows*/) const {
     store_real(out, result, element, total.difference.sum);
     note(element, (total.sides & 1) != 0, (total.sides & 2) != 0, true);

@@ -3,7 +3,10 @@
 
 #include <kvtool/detail/fail.hpp>
 
+#include <algorithm>
 #include <cstring>
+#include <list>
+#include <vector>
 
 #include "cuda/fold/fold_groups.cuh"
 #include "cuda/keys/coded_keys.cuh"
@@ -48,6 +51,11 @@ run_list runs_of(device_groups groups, std::size_t width) {
           groups.members.size(),
           {members, static_cast<u32>(size_of(groups.members.type()))},
           width};
+}
+
+bool is_same_matrix(value_rows a, value_rows b) {
+  return a.elements.bytes() == b.elements.bytes() && a.elements.type() == b.elements.type() &&
+         a.width == b.width;
 }
 
 /// `make_bins` is given the keys in a type that has arithmetic. `fail_outside` is given one of
@@ -150,17 +158,45 @@ std::size_t diff(context& ctx, const keyed_rows& a, const keyed_rows& b,
       });
 }
 
-std::size_t fold(context& ctx, device_groups groups, const key_columns& keys, value_rows values,
-                 reduce_op op, column_sink& out) {
+std::size_t fold(context& ctx, device_groups groups, const key_columns& keys,
+                 std::initializer_list<fold_request> requests) {
   if (groups.size() == 0) return 0;
-  const dtype type = values.elements.type();
-  std::optional<outcome> result;
-  if (op == reduce_op::sum && !is_float(type)) result.emplace(ctx).clear();
-  fold_groups(ctx, runs_of(groups, values.width), values.elements, op, out.reserve(groups.size()),
-              result ? result->ref() : outcome_ref{});
+  struct integer_sum {
+    integer_sum(context& ctx, dtype totals) : result(ctx), type(totals) { result.clear(); }
+
+    outcome result;
+    dtype type;
+  };
+  std::list<integer_sum> may_overflow;
+  std::vector<fold_request> left(requests);
+  // A sum or a mean finds the extremes of its column in the same read.
+  const auto is_total = [](reduce_op op) { return op == reduce_op::sum || op == reduce_op::mean; };
+  std::ranges::stable_partition(left, is_total, &fold_request::op);
+  while (!left.empty()) {
+    const fold_request next = left.front();
+    left.erase(left.begin());
+    const auto take = [&](reduce_op op) -> std::byte* {
+      const auto found = std::ranges::find_if(left, [&](const fold_request& other) {
+        return other.op == op && is_same_matrix(other.values, next.values);
+      });
+      if (!is_total(next.op) || found == left.end()) return nullptr;
+      std::byte* out = found->out->reserve(groups.size());
+      left.erase(found);
+      return out;
+    };
+    const column_view values = next.values.elements;
+    const bool checked = next.op == reduce_op::sum && !is_float(values.type());
+    if (checked) may_overflow.emplace_back(ctx, reduced_type(next.op, values.type()));
+    fold_groups(ctx, runs_of(groups, next.values.width), values, next.op,
+                next.out->reserve(groups.size()),
+                checked ? may_overflow.back().result.ref() : outcome_ref{},
+                {take(reduce_op::min), take(reduce_op::max)});
+  }
   ctx.wait();
-  if (const auto fault = result ? result->fault() : std::nullopt)
-    fail_result_overflow(describe_row(ctx, keys, fault->row), reduced_type(op, type));
+  for (const integer_sum& sums : may_overflow) {
+    if (const auto fault = sums.result.fault())
+      fail_result_overflow(describe_row(ctx, keys, fault->row), sums.type);
+  }
   return groups.size();
 }
 

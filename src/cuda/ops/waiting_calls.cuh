@@ -14,8 +14,8 @@ std::size_t reduce(context& ctx, const keyed_rows& rows, reduce_op op, input_ord
 std::size_t exact_sums(context& ctx, table_view rows, keyed_sink out);
 std::size_t diff(context& ctx, const keyed_rows& a, const keyed_rows& b,
                  const diff_options& options, keyed_sink out);
-std::size_t fold(context& ctx, device_groups groups, const key_columns& keys, value_rows values,
-                 reduce_op op, column_sink& out);
+std::size_t fold(context& ctx, device_groups groups, const key_columns& keys,
+                 std::initializer_list<fold_request> requests);
 std::size_t describe_groups(context& ctx, device_groups groups, group_fact fact, index_sink out);
 std::size_t expand(context& ctx, value_rows values, column_view counts, column_sink& out);
 std::size_t lookup(context& ctx, table_view source, column_view keys, column_view fill,

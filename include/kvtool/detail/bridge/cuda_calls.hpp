@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 struct CUstream_st;
 
@@ -149,6 +150,12 @@ struct device_groups {
   column_view members;
 };
 
+struct fold_request {
+  value_rows values;
+  reduce_op op;
+  column_sink* out;
+};
+
 struct cuda_call {
   CUstream_st* stream = nullptr;
   /// Null: the library's own stream-ordered pool.
@@ -172,10 +179,10 @@ std::size_t cuda_reduce(const cuda_call& call, const keyed_rows& rows, reduce_op
 /// Differences are i64, or the narrowest float that holds both sides' types.
 std::size_t cuda_diff(const cuda_call& call, const keyed_rows& a, const keyed_rows& b,
                       const diff_options& options, keyed_sink out);
-/// The same reduction, for rows that are grouped already. `keys` has a row for each group, and
+/// The same reductions, for rows that are grouped already. `keys` has a row for each group, and
 /// serves only to name the one whose sum does not fit.
 std::size_t cuda_fold(const cuda_call& call, device_groups groups, const key_columns& keys,
-                      value_rows values, reduce_op op, column_sink& out);
+                      std::initializer_list<fold_request> requests);
 
 enum class group_fact : std::uint8_t { counts, inverse, first_rows, stable_order };
 std::size_t cuda_describe(const cuda_call& call, device_groups groups, group_fact fact,

@@ -46,9 +46,10 @@ void pipeline_weighted(Policy& policy, Keys keys, std::size_t rows, Weights weig
   temporary<total, Policy> totals(policy, groups.size());
   groups.write_keys_to(to_iterator(raw(used)));
   const bin_names names{options.min};
-  groups.reduce([&](std::size_t id) { return names(detail::fetch(policy, raw(used) + id) - 1); },
-                by_row(weight_in_bins<Weights>{weights, {raw(reach), bins}}),
-                to_iterator(raw(totals)), kvtool::sum);
+  groups.reduce_named(
+      [&](std::size_t id) { return names(detail::fetch(policy, raw(used) + id) - 1); },
+      by_row(weight_in_bins<Weights>{weights, {raw(reach), bins}}), to_iterator(raw(totals)),
+      kvtool::sum);
   temporary<total, Policy> dense(policy, bins);
   thrust::fill_n(policy, raw(dense), bins, total{});
   thrust::for_each(policy, row_number(0), row_number(groups.size()),

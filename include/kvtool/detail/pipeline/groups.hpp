@@ -8,6 +8,14 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
+/// One reduction of a grouping.
+template <class Values, class Output, class Operation>
+struct fold_job {
+  Values values;
+  Output out;
+  Operation operation;
+};
+
 /// Rows sorted stably by key, and their segments.
 template <class Policy, class Key>
 class sorted_groups {
@@ -45,13 +53,13 @@ class sorted_groups {
     }
   }
 
-  template <class Values, class Output, class Operation>
-  void reduce(Values values, Output out, Operation operation) const {
-    reduce(names(), values, out, operation);
+  template <class... Jobs>
+  void reduce(const Jobs&... jobs) const {
+    (reduce_named(names(), jobs.values, jobs.out, jobs.operation), ...);
   }
 
   template <class Names, class Values, class Output, class Operation>
-  void reduce(const Names& own_names, Values values, Output out, Operation operation) const {
+  void reduce_named(const Names& own_names, Values values, Output out, Operation operation) const {
     fold_columns(policy_, runs_, raw(origins_), own_names, values, out, operation);
   }
 
@@ -132,26 +140,46 @@ class tuned_groups {
     }
   }
 
-  template <class Values, class Output, class Operation>
-  void reduce(Values values, Output out, Operation operation) const {
+  template <class... Jobs>
+  void reduce(const Jobs&... jobs) const {
     if (rows_ == 0) return;
-    if constexpr (reduce_traits<Operation, cell_t<Values>>::built_in &&
-                  is_tuned_v<Policy, cell_t<Values>>) {
-      const staged_input<Policy, Values> input(policy_, values, rows_);
-      staged_output<reduced_t<Operation, Values>, Policy, Output> results(policy_, out,
-                                                                          width_of(values));
-      cuda_fold(policy_call<Policy>(policy_), view(), columns_at(keys_.data(), size_, key_width_),
-                input.matrix(), operation, results);
-      results.finish(size_, names());
+    if constexpr ((is_tuned_job<Jobs> && ...)) {
+      fold(staged_job<Jobs>(policy_, jobs, rows_)...);
     } else {
       temporary<std::int64_t, Policy> order(policy_, rows_);
       write<group_fact::stable_order>(to_iterator(raw(order)));
-      fold_columns(policy_, segments<Policy>(policy_, offsets(), size_, rows_), raw(order), names(),
-                   values, out, operation);
+      const segments<Policy> runs(policy_, offsets(), size_, rows_);
+      (fold_columns(policy_, runs, raw(order), names(), jobs.values, jobs.out, jobs.operation),
+       ...);
     }
   }
 
  private:
+  template <class Job, class Cell = cell_t<decltype(Job::values)>>
+  static constexpr bool is_tuned_job =
+      reduce_traits<decltype(Job::operation), Cell>::built_in && is_tuned_v<Policy, Cell>;
+
+  template <class Job>
+  struct staged_job {
+    using values = decltype(Job::values);
+
+    staged_job(Policy& policy, const Job& job, std::size_t rows)
+        : input(policy, job.values, rows),
+          results(policy, job.out, width_of(job.values)),
+          op(job.operation) {}
+
+    staged_input<Policy, values> input;
+    staged_output<reduced_t<decltype(Job::operation), values>, Policy, decltype(Job::out)> results;
+    reduce_op op;
+  };
+
+  template <class... Staged>
+  void fold(Staged&&... jobs) const {
+    cuda_fold(policy_call<Policy>(policy_), view(), columns_at(keys_.data(), size_, key_width_),
+              {{jobs.input.matrix(), jobs.op, &jobs.results}...});
+    (jobs.results.finish(size_, names()), ...);
+  }
+
   [[nodiscard]] dtype member_type() const { return rows_ >> 32 == 0 ? dtype::u32 : dtype::i64; }
 
   [[nodiscard]] device_groups view() const {

@@ -29,7 +29,8 @@ std::size_t run_reduce(Policy& policy, Keys keys, std::size_t rows, [[maybe_unus
           });
     } else {
       const groups_t<Policy, key, Compare> groups(policy, keys, rows, order, less);
-      groups.reduce(values, values_out, operation);
+      groups.reduce(
+          fold_job<Values, decltype(values_out), Operation>{values, values_out, operation});
       groups.write_keys_to(keys_out);
       return groups.size();
     }
