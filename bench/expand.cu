@@ -1,4 +1,4 @@
-// Baseline: CUB's batched copy from constant iterators. Peer: the recipe of scans.
+// Baseline: the faster of CUB's batched copy from constant iterators, and the recipe of scans.
 #include <kvtool/expand.hpp>
 
 #include "expansions.cuh"
@@ -42,6 +42,7 @@ measurement run(const settings& options, count_pattern pattern) {
       expand_by_scans(keys.begin(), counts.begin(), keys.size(), found.begin());
     });
     result.verified = result.verified && found.starts_like(expected, found.size());
+    result.baseline_ms = std::min(result.baseline_ms, result.peer_ms["scans"]);
   }
   return result;
 }

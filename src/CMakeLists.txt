@@ -21,7 +21,7 @@ endif()
 
 if(KVTOOL_HAS_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
-  target_sources(kvtool PRIVATE ${cuda_sources})
+  kvtool_cuda_sources(kvtool ${cuda_sources})
   target_link_libraries(kvtool PRIVATE CUDA::cudart_static)
   find_path(KVTOOL_NVTX_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   if(KVTOOL_NVTX_DIR)

@@ -6,10 +6,11 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp core/*.cpp gpu/*.cpp operations/*.cpp support/*.cpp
                                     thrust/*.cpp)
+add_executable(kvtool-tests ${sources})
 if(KVTOOL_HAS_CUDA)
-  file(GLOB cuda_sources CONFIGURE_DEPENDS support/*.cu thrust/*.cu gpu/*.cu)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS gpu/*.cu support/*.cu thrust/*.cu)
+  kvtool_cuda_sources(kvtool-tests ${cuda_sources})
 endif()
-add_executable(kvtool-tests ${sources} ${cuda_sources})
 kvtool_target_defaults(kvtool-tests)
 target_include_directories(kvtool-tests PRIVATE .)
 target_link_libraries(kvtool-tests PRIVATE kvtool-io GTest::gmock GTest::gtest_main

@@ -102,7 +102,7 @@ TEST_P(Commands, PopulationDifference) {
   SKIP_WITHOUT_DATA();
   EXPECT_EQ(
       stats_of("kvtool diff $DATA/population-2026-03.npy $DATA/population-2020-04.npy -o d.csv",
-               "merge-path")["rows_out"],
+               "fold-runs")["rows_out"],
       17195);
   EXPECT_EQ(output("tail -n +2 d.csv | grep -vc ',0$'"), "14391\n");
   EXPECT_EQ(output("kvtool diff $DATA/population-2026-03.npy $DATA/population-2020-04.npy "

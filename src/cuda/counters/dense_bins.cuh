@@ -63,43 +63,60 @@ class dense_bins {
   bool by_range_ = false;
 };
 
-/// A classifier of floats by equal bins. One multiplication places all that are not near an edge.
+/// A classifier of floats by equal bins. One multiplication finds the nearest edge, and tells on
+/// which side of it a value lies unless the two are very close.
 template <class Real>
 struct equal_bins_of : computed_bins<equal_bins_of<Real>> {
   static constexpr bool can_miss = true;
+  /// Adding it rounds to a whole number, which then stands in the low bits.
+  static constexpr Real rounder = sizeof(Real) == sizeof(float) ? 0x1.8p23 : 0x1.8p52;
 
   explicit equal_bins_of(const equal_bins& all)
       : range(all),
+        step((all.high - all.low) / static_cast<double>(all.bins)),
         low(static_cast<Real>(all.low)),
-        bins(static_cast<Real>(all.bins)),
-        scale(static_cast<Real>(static_cast<double>(all.bins) / (all.high - all.low))) {
+        scale(static_cast<Real>(1 / step)),
+        beyond(static_cast<Real>(all.bins + 1.5)) {
     // In bins, several times what rounding can move an edge and a value's place together.
     const double largest =
         std::max(std::abs(all.low), std::abs(all.high)) + std::numeric_limits<Real>::min();
-    const double error = 8 * std::numeric_limits<Real>::epsilon() * (largest * scale + bins);
-    clearance = std::isnormal(scale) && error < 1 ? static_cast<Real>(0.5 - error) : 0;
+    doubt =
+        static_cast<Real>(8 * std::numeric_limits<Real>::epsilon() * (largest * scale + beyond));
+  }
+
+  /// If not, only `equal_bins::bin_of` can place a value.
+  [[nodiscard]] bool is_precise() const {
+    return std::isnormal(scale) && std::isnormal(step) && doubt < 0.25 &&
+           range.high - range.low < std::numeric_limits<Real>::max() / 4;
   }
 
   __device__ u32 operator()(bits_t<sizeof(Real)> stored) const {
-    const Real place = (bit_cast<Real>(stored) - low) * scale;
-    const Real whole = floor(place);
-    if (place > 0 && place < bins && fabs(place - whole - Real{0.5}) < clearance)
-      return static_cast<u32>(whole);
-    if (clearance != 0 && (place < -1 || place > bins + 1)) return no_bin;
-    return near_an_edge(range, bit_cast<Real>(stored));
-  }
-
-  __device__ __noinline__ static u32 near_an_edge(equal_bins range, Real value) {
-    const u64 bin = range.bin_of(value);
-    return bin < range.bins ? static_cast<u32>(bin) : no_bin;
+    const auto value = bit_cast<Real>(stored);
+    // NaN becomes the lower limit.
+    const Real place = fmin(fmax((value - low) * scale, Real{-1.5}), beyond);
+    const Real rounded = place + rounder;
+    const auto edge = static_cast<u32>(bit_cast<bits_t<sizeof(Real)>>(rounded) -
+                                       bit_cast<bits_t<sizeof(Real)>>(Real{rounder}));
+    const Real offset = place - (rounded - rounder);
+    const auto bins = static_cast<u32>(range.bins);
+    bool below = offset < 0;
+    if (fabs(offset) <= doubt) {
+      // The arithmetic of `equal_bins::edge`, whose last edge belongs to the bin below it.
+      below = edge == bins ? value <= static_cast<Real>(range.high)
+                           : value < static_cast<Real>(__dadd_rn(__dmul_rn(edge, step), range.low));
+      if (edge > bins) return no_bin;
+    }
+    const u32 bin = edge - (below ? 1 : 0);
+    return bin < bins ? bin : no_bin;
   }
 
   equal_bins range;
+  double step;
   Real low;
-  Real bins;
   Real scale;
-  /// How far from the middle of a bin a place is sure to be in it.
-  Real clearance = 0;
+  Real beyond;
+  /// How near to an edge a place may be on its wrong side.
+  Real doubt;
 };
 
 }  // namespace kvtool::detail::gpu

@@ -226,5 +226,6 @@ void sort_oversized_leaves(context& ctx, const partitioned<Code>& input) {
   template void sort_oversized_leaves(context&, const partitioned<Code>&)
 KVTOOL_INSTANTIATE(u32);
 KVTOOL_INSTANTIATE(u64);
+#undef KVTOOL_INSTANTIATE
 
 }  // namespace kvtool::detail::gpu

@@ -7,7 +7,7 @@
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 copy_threads = 256;
+constexpr u32 gather_threads = 256;
 
 /// Whichever fold applies, so that the leaf kernel is compiled once for all three.
 struct any_fold {
@@ -29,7 +29,7 @@ struct any_fold {
 
 /// Writes the first key of each run, and notes its slot in `word_start`. Returns the runs.
 template <class Code, u32 Threads>
-__device__ u32 mark_runs(u32 size, Code* distinct) {
+__device__ u32 mark_leaf_runs(u32 size, Code* distinct) {
   using tile = leaf_tile<Code, Threads>;
   const u32 first = threadIdx.x * leaf_items;
   u32 starts = 0;
@@ -153,7 +153,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void fold_leaves_kernel(
   } else {
     if (few_keys) tile.mark_cells();
     sort_pair_leaf(tile, {codes, size}, values,
-                   [&] { runs = mark_runs<Code, Threads>(size, codes); });
+                   [&] { runs = mark_leaf_runs<Code, Threads>(size, codes); });
     all_fit = fold.visit(
         [&](auto chosen) { return fold_staged<Value, Threads>(chosen, size, runs, first); });
   }
@@ -163,14 +163,14 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void fold_leaves_kernel(
 }
 
 template <class Code>
-__global__ __launch_bounds__(copy_threads) void gather_results_kernel(
+__global__ __launch_bounds__(gather_threads) void gather_results_kernel(
     const Code* codes, const std::byte* results, u32 width, const u64* offsets,
     const u64* first_rows, key_writer<Code> keys, std::byte* out) {
   follow_previous_kernel();
   const u64 from = offsets[blockIdx.x];
   const u64 to = first_rows[blockIdx.x];
   const auto rows = static_cast<u32>(first_rows[blockIdx.x + 1] - to);
-  for (u32 row = threadIdx.x; row < rows; row += copy_threads) {
+  for (u32 row = threadIdx.x; row < rows; row += gather_threads) {
     const u64 result = load_bits(results, width, from + row);
     keys.put(to + row, codes[from + row]);
     store_bits(out, width, to + row, result);
@@ -201,7 +201,7 @@ std::optional<std::size_t> partition_and_fold(context& ctx, key_span<Code> codes
   running_totals(ctx, first_rows.data(), first_rows.size());
   const u64 size = ctx.read(first_rows.data() + leaves);
   if (size > max_rows) return std::nullopt;
-  ctx.launch(gather_results_kernel<Code>, {leaves, copy_threads}, moved->codes.data(), results,
+  ctx.launch(gather_results_kernel<Code>, {leaves, gather_threads}, moved->codes.data(), results,
              width, moved->offsets.data(), first_rows.data(),
              key_writer<Code>(out.keys.reserve(size), rows.keys.type()), out.values.reserve(size));
   ctx.wait();

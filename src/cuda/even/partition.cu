@@ -194,6 +194,7 @@ KVTOOL_INSTANTIATE(u32, u64);
 KVTOOL_INSTANTIATE(u64, no_value);
 KVTOOL_INSTANTIATE(u64, u32);
 KVTOOL_INSTANTIATE(u64, u64);
+#undef KVTOOL_INSTANTIATE
 template partitioned<u32> partition_by_splitters(context&, partition_input<u32>);
 template partitioned<u64> partition_by_splitters(context&, partition_input<u64>);
 

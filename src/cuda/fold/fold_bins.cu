@@ -16,7 +16,7 @@ constexpr u32 bin_items = 4;
 constexpr u32 clear_threads = 256;
 constexpr u32 few_slots = 512;
 /// Above this estimate some key is nearly sure to be missing from a dictionary.
-constexpr double most_miss_share = 1e-5;
+constexpr double most_missing_share = 1e-5;
 
 /// Which bins have totals in a block's shared memory, when not all can. A word has a bit for each
 /// of 16 bins in its low half, and the number of bits in earlier words in its high half.
@@ -178,9 +178,16 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
 #pragma unroll
     for (u32 i = 0; i < bin_items; ++i)
       keys[i] = source.read(smaller(first + i * bin_threads, rows - 1));
+    const auto read_all = [&](auto read) {
 #pragma unroll
-    for (u32 i = 0; i < bin_items; ++i)
-      operands[i] = fold.read(smaller(first + i * bin_threads, rows - 1));
+      for (u32 i = 0; i < bin_items; ++i)
+        operands[i] = read(smaller(first + i * bin_threads, rows - 1));
+    };
+    if (std::is_same_v<Fold, fold_floats> && fold.has_f32()) {
+      read_all([&](u64 row) { return fold.read_f32(row); });
+    } else {
+      read_all([&](u64 row) { return fold.read(row); });
+    }
 #pragma unroll
     for (u32 i = 0; i < bin_items; ++i) {
       const u32 bin = bin_of(keys[i]);
@@ -307,7 +314,7 @@ bool reduce_by_dictionary(context& ctx, table_view rows, reduce_op op, result_ta
                           outcome& result) {
   const key_span<Code> keys(rows.keys);
   const dictionary<Code> frequent = find_frequent_keys(ctx, keys, shared_totals::bytes_per_key);
-  if (frequent.miss_share > most_miss_share) return false;
+  if (frequent.miss_share > most_missing_share) return false;
   ctx.note("dictionary");
   const dictionary_source<Code> source{keys, frequent.bins(ctx, shared_totals::bytes_per_key)};
   const buffer<u64> missed(ctx, 1);

@@ -23,6 +23,8 @@ struct run_list {
   index_column members = {};
   /// Values in a row.
   u64 width = 1;
+  /// A word that is zero, which saves one fold a launch.
+  u64* spare_zero = nullptr;
 };
 
 /// Positions from `first` on, of one run.
@@ -362,9 +364,13 @@ template <class Fold>
 void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcome) {
   const u64 rows = list.most_rows;
   // One warp adds up the chunks of a run, so they should be about as many as their rows.
-  const u32 chunk_bits = std::clamp(bit_width(rows) / 2 - 2, 7, 11);
+  static const int KV_CHUNK =
+      std::getenv("KV_CHUNK") ? std::atoi(std::getenv("KV_CHUNK")) : 0;  // EXPERIMENT
+  const u32 chunk_bits = KV_CHUNK ? KV_CHUNK : std::clamp(bit_width(rows) / 2 - 2, 7, 11);
   // While few threads are busy, the longest run of one decides the time.
-  const u32 short_rows = rows * list.width >> 21 == 0 ? 16 : 48;
+  static const int KV_SHORT =
+      std::getenv("KV_SHORT") ? std::atoi(std::getenv("KV_SHORT")) : 0;  // EXPERIMENT
+  const u32 short_rows = KV_SHORT ? KV_SHORT : rows * list.width >> 21 == 0 ? 16 : 48;
   const auto column_blocks = static_cast<u32>(divide_up(list.width, warp_lanes));
   const u64 stretches = (rows >> chunk_bits) + 1;
   const u64 most_chunks = rows / short_rows + stretches;
@@ -378,13 +384,13 @@ void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcom
                              chunk_bits,
                              static_cast<u32>(bit_width(smaller<u64>(list.width, warp_lanes) - 1)),
                              column_blocks,
-                             &chunks.data()->run,
+                             list.spare_zero != nullptr ? list.spare_zero : &chunks.data()->run,
                              chunks.data() + 1,
                              partials.data(),
                              arrivals.data(),
                              outcome};
   const u64 resident = ctx.resident_blocks(fold_threads, 0);
-  each_row(ctx, 1, clear_word{job.listed});
+  if (list.spare_zero == nullptr) each_row(ctx, 1, clear_word{job.listed});
   auto* short_kernel = fold_short_runs_kernel<Fold>;
   u64 run_threads = list.width;
   if constexpr (std::is_same_v<Fold, device_fold<fold_floats>>) {

@@ -11,7 +11,7 @@ __host__ __device__ u64 low_bits(u32 bits) { return bits == 0 ? 0 : ~u64{0} >> (
 
 /// All zero bytes are its neutral value.
 struct code_bounds {
-  __device__ friend code_bounds operator+(code_bounds a, code_bounds b) {
+  __host__ __device__ friend code_bounds operator+(code_bounds a, code_bounds b) {
     return {larger(a.not_low, b.not_low), larger(a.high, b.high), a.differing | b.differing};
   }
 
@@ -20,13 +20,10 @@ struct code_bounds {
   u64 differing;
 };
 
-struct field_bounds {
-  code_bounds of[most_key_columns];
-};
-
-/// Consecutive blocks take the columns of the same rows, which may share cache lines.
+/// Consecutive blocks take the columns of the same rows, which may share cache lines. Each writes
+/// its own bounds.
 __global__ __launch_bounds__(bounds_threads) void bounds_kernel(
-    const __grid_constant__ key_fields keys, field_bounds* bounds) {
+    const __grid_constant__ key_fields keys, code_bounds* bounds) {
   follow_previous_kernel();
   __shared__ code_bounds of_warps[bounds_threads / warp_lanes];
   const key_field field = keys.fields[blockIdx.x % keys.count];
@@ -44,11 +41,7 @@ __global__ __launch_bounds__(bounds_threads) void bounds_kernel(
   __syncthreads();
   if (warp() != 0) return;
   mine = warp_combine(of_warps[lane() % (bounds_threads / warp_lanes)], add);
-  if (lane() != 0) return;
-  code_bounds& all = bounds->of[blockIdx.x % keys.count];
-  atomic_max(&all.not_low, mine.not_low);
-  atomic_max(&all.high, mine.high);
-  atomicOr(reinterpret_cast<unsigned long long*>(&all.differing), mine.differing);
+  if (lane() == 0) bounds[blockIdx.x] = mine;
 }
 
 /// A thread takes several rows, so that it has several reads of each column in flight.
@@ -178,13 +171,18 @@ u32 key_fields::bits() const {
 }
 
 void key_fields::keep_varying_bits(context& ctx) {
-  const auto found = zeroed<field_bounds>(ctx, 1);
-  const u64 shares = smaller<u64>(divide_up(rows, u64{4} * bounds_threads),
-                                  divide_up(ctx.resident_blocks(bounds_threads, 0), count));
-  ctx.launch(bounds_kernel, {shares * count, bounds_threads}, *this, found.data());
-  const field_bounds bounds = ctx.read(found.data());
+  constexpr std::size_t most_blocks =
+      pinned_block::small_bytes / sizeof(code_bounds) - most_key_columns;
+  const u64 shares =
+      smaller<u64>(divide_up(rows, u64{4} * bounds_threads),
+                   smaller(ctx.resident_blocks(bounds_threads, 0), most_blocks) / count + 1);
+  const pinned_block found(ctx.kept(), pinned_size::small);
+  auto* bounds = typed<code_bounds>(found.bytes());
+  ctx.launch(bounds_kernel, {shares * count, bounds_threads}, *this, bounds);
+  ctx.wait();
   for (u32 i = 0; i < count; ++i) {
-    const code_bounds& seen = bounds.of[i];
+    code_bounds seen{};
+    for (u64 share = 0; share < shares; ++share) seen = seen + bounds[share * count + i];
     fields[i].low = ~seen.not_low;
     fields[i].shift = seen.differing == 0 ? 0 : std::countr_zero(seen.differing);
     fields[i].bits = bit_width((seen.high - fields[i].low) >> fields[i].shift);

@@ -71,7 +71,9 @@ bool has_counters(const context& ctx, const dense_bins& bins, counted_column key
     return size_of(type) < sizeof(u32) ||
            reachable->window.bins <= larger(limits.narrow_bins, limits.wide_bins);
   }
-  return bins.range() != nullptr && is_float(type) && bins.size() <= limits.narrow_bins;
+  if (bins.range() == nullptr || !is_float(type) || bins.size() > limits.narrow_bins) return false;
+  return type == dtype::f32 ? equal_bins_of<float>(*bins.range()).is_precise()
+                            : equal_bins_of<double>(*bins.range()).is_precise();
 }
 
 void count_in_place(context& ctx, const dense_bins& bins, column_view keys, u64* counts,

@@ -2,7 +2,8 @@
 // can wait tries the table as it is, since it is often a histogram.
 #include <kvtool/map_view.hpp>
 
-#include "cuda/block/search_tree.cuh"
+#include <cstdlib>
+#include "cuda/block/search_levels.cuh"
 #include "cuda/fold/grouped_rows.cuh"
 #include "cuda/runtime/primitives.cuh"
 
@@ -294,6 +295,63 @@ void search_with_index(context& ctx, search_job<Code> job, const Value* values) 
   search_by_bisection(ctx, job);
 }
 
+template <class Code>
+struct fill_levels {
+  __device__ void operator()(u64 row) const {
+    const u64 size = job.size();
+    const Code code = row < size ? job.keys[row] : ~Code{0};
+    levels.set(row, code, row + 1 >= size);
+    const bool falls =
+        job.disorder != nullptr && row != 0 && row < size && code < job.keys[row - 1];
+    if (falls && (job.verdict == nullptr
+                      ? lane() == __ffs(static_cast<int>(__activemask())) - 1U
+                      : job.verdict->disorder == 0 && atomicExch(&job.verdict->disorder, 1) == 0))
+      *job.disorder = 1;
+  }
+
+  search_job<Code> job;
+  search_levels<Code> levels;
+};
+
+template <class Code>
+__global__ __launch_bounds__(search_threads, 3) void descend_kernel(search_job<Code> job,
+                                                                    search_levels<Code> levels) {
+  follow_previous_kernel();
+  if (job.verdict != nullptr && job.verdict->disorder != 0) return;
+  auto& tree = shared_as<typename search_levels<Code>::top_tree>();
+  const u64 size = job.size();
+  const u64 rows = job.query_rows();
+  const auto query = [&](u64 row) { return row < rows ? __ldcs(job.queries + row) : Code{0}; };
+  Code next = query(grid_thread());
+  levels.load(tree);
+  __syncthreads();
+  const u64 stride = u64{gridDim.x} * search_threads;
+  for (u64 row = grid_thread(); row - lane() < rows; row += stride) {
+    const Code code = job.keys.codec.encode(next);
+    next = query(row + stride);
+    const auto place = levels.find(tree, code);
+    const bool found = place.is_equal && place.row < size;
+    if (row < rows)
+      job.answer(row, found, found ? load_bits(job.values, job.answer.width, place.row) : 0);
+  }
+}
+
+template <class Code>
+void search_by_levels(context& ctx, search_job<Code> job) {
+  search_levels<Code> levels(job.size.most);
+  const buffer<Code> entries(ctx, levels.entries());
+  levels.lay_in(entries.data());
+  const auto verdict = zeroed<index_verdict>(
+      ctx,
+      job.disorder != nullptr && job.query_rows.most >= ctx.thresholds().probe_rows / 2 ? 1 : 0);
+  job.verdict = verdict.data();
+  each_row(ctx, levels.rows(), fill_levels<Code>{job, levels});
+  constexpr std::size_t shared = sizeof(typename search_levels<Code>::top_tree);
+  const u64 blocks = smaller<u64>(ctx.resident_blocks(search_threads, shared) * 3 / 4,
+                                  divide_up(job.query_rows.most, search_threads));
+  ctx.launch(descend_kernel<Code>, {blocks, search_threads, shared}, job, levels);
+}
+
 void search(context& ctx, const lookup_job& job, u32* disorder) {
   const auto width = static_cast<u32>(size_of(job.values.type()));
   with_word(job.keys.view.type(), [&]<class Code>(Code) {
@@ -306,6 +364,11 @@ void search(context& ctx, const lookup_job& job, u32* disorder) {
                                disorder,
                                nullptr};
     const u64 queries = job.queries.rows.most;
+    static const char* mode = std::getenv("KV_LOOKUP");  // EXPERIMENT
+    if (mode != nullptr && *mode == 'l' && job.keys.rows.most != 0) {
+      ctx.note("search-index");
+      return search_by_levels(ctx, all);
+    }
     // An index costs about as much as bisecting for a quarter of the table's rows.
     if (queries < ctx.thresholds().indexed_queries || queries < job.keys.rows.most / 4 ||
         job.keys.rows.most == 0) {

@@ -172,6 +172,7 @@ std::size_t fold(context& ctx, device_groups groups, const key_columns& keys,
   // A sum or a mean finds the extremes of its column in the same read.
   const auto is_total = [](reduce_op op) { return op == reduce_op::sum || op == reduce_op::mean; };
   std::ranges::stable_partition(left, is_total, &fold_request::op);
+  const auto zeros = zeroed<u64>(ctx, left.size());
   while (!left.empty()) {
     const fold_request next = left.front();
     left.erase(left.begin());
@@ -187,8 +188,10 @@ std::size_t fold(context& ctx, device_groups groups, const key_columns& keys,
     const column_view values = next.values.elements;
     const bool checked = next.op == reduce_op::sum && !is_float(values.type());
     if (checked) may_overflow.emplace_back(ctx, reduced_type(next.op, values.type()));
-    fold_groups(ctx, runs_of(groups, next.values.width), values, next.op,
-                next.out->reserve(groups.size()),
+    run_list runs = runs_of(groups, next.values.width);
+    if (kind_of_reduction(next.op) == reduction_kind::fold)
+      runs.spare_zero = zeros.data() + left.size();
+    fold_groups(ctx, runs, values, next.op, next.out->reserve(groups.size()),
                 checked ? may_overflow.back().result.ref() : outcome_ref{},
                 {take(reduce_op::min), take(reduce_op::max)});
   }

@@ -13,8 +13,6 @@ using code_span = std::span<const std::uint64_t>;
 
 /// A window may leave out this share of the sample at each end.
 constexpr std::size_t outlier_share = 128;
-/// With more counters for each row, clearing and reading them costs more than grouping the rows.
-constexpr std::size_t bins_per_row = 2;
 /// Small windows are always worth it.
 constexpr std::size_t least_window_bins = 4096;
 /// Past this ratio of the densest stretch to the mean, equal leaves would be mostly empty.
@@ -149,7 +147,8 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
     return open(route::window) ? plan_window(sample, most_bins, margin_divisor, thresholds)
                                : std::nullopt;
   };
-  const std::size_t useful_bins = std::max(least_window_bins, sample.rows * bins_per_row);
+  // With more counters than rows, clearing and reading them costs more than grouping the rows.
+  const std::size_t useful_bins = std::max(least_window_bins, sample.rows);
   const repeats repeated = find_repeats(sample.codes);
 
   // Cheapest first: one read, a few reads, one read with a search, one move, two moves.
@@ -172,6 +171,7 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
       return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
   }
+  if (std::getenv("KV_NOSPLIT") != nullptr) return {.path = route::grouping};  // EXPERIMENT
   if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
       sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
     // Uneven keys repeat more by chance, and still leave a large result.

@@ -9,42 +9,42 @@
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 items = 4;
+constexpr u32 probe_items = 4;
 /// As many keys as one block sorts in 48 KiB, or a quarter of that where the time would show.
-constexpr u32 large_threads = 1024;
-constexpr u32 small_threads = 256;
+constexpr u32 large_probe_threads = 1024;
+constexpr u32 small_probe_threads = 256;
 
 /// Writes the sorted sample, then 1 if it was in order.
 template <u32 Threads>
 __global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 rows, u64* out) {
   follow_previous_kernel();
-  constexpr u32 probe_size = Threads * items;
-  using sorter = cub::BlockMergeSort<u64, Threads, items>;
+  constexpr u32 probe_size = Threads * probe_items;
+  using sorter = cub::BlockMergeSort<u64, Threads, probe_items>;
   __shared__ typename sorter::TempStorage storage;
   __shared__ u64 lasts[Threads];
 
-  u64 codes[items];
-  u64 successors[items];
+  u64 codes[probe_items];
+  u64 successors[probe_items];
   with_type(keys.type, [&]<class Key>(Key) {
 #pragma unroll
-    for (u32 i = 0; i < items; ++i) {
-      const u64 row = sample_row(threadIdx.x * items + i, probe_size, rows);
+    for (u32 i = 0; i < probe_items; ++i) {
+      const u64 row = sample_row(threadIdx.x * probe_items + i, probe_size, rows);
       codes[i] = encode_key(load<Key>(keys.bytes, row));
       successors[i] = encode_key(load<Key>(keys.bytes, smaller(row + 1, rows - 1)));
     }
   });
-  lasts[threadIdx.x] = codes[items - 1];
+  lasts[threadIdx.x] = codes[probe_items - 1];
   __syncthreads();
   u64 previous = threadIdx.x == 0 ? 0 : lasts[threadIdx.x - 1];
   bool ascending = true;
-  for (u32 i = 0; i < items; ++i) {
+  for (u32 i = 0; i < probe_items; ++i) {
     ascending = ascending && previous <= codes[i] && codes[i] <= successors[i];
     previous = codes[i];
   }
   ascending = __syncthreads_and(ascending) != 0;
 
   if (!ascending) sorter(storage).Sort(codes, [](u64 a, u64 b) { return a < b; });
-  for (u32 i = 0; i < items; ++i) out[threadIdx.x * items + i] = codes[i];
+  for (u32 i = 0; i < probe_items; ++i) out[threadIdx.x * probe_items + i] = codes[i];
   if (threadIdx.x == 0) out[probe_size] = ascending ? 1 : 0;
 }
 
@@ -63,10 +63,10 @@ struct draw_row {
 
 key_sample probe(context& ctx, column_view keys) {
   const bool large = keys.size() >= ctx.thresholds().thorough_rows;
-  const u32 threads = large ? large_threads : small_threads;
-  const buffer<u64> result(ctx, threads * items + 1);
-  ctx.launch(large ? probe_kernel<large_threads> : probe_kernel<small_threads>, {1, threads}, keys,
-             keys.size(), result.data());
+  const u32 threads = large ? large_probe_threads : small_probe_threads;
+  const buffer<u64> result(ctx, threads * probe_items + 1);
+  ctx.launch(large ? probe_kernel<large_probe_threads> : probe_kernel<small_probe_threads>,
+             {1, threads}, keys, keys.size(), result.data());
   key_sample sample{keys.size(), static_cast<int>(8 * size_of(keys.type())), false,
                     std::vector<u64>(result.size())};
   ctx.read_bytes(std::as_writable_bytes(std::span(sample.codes)), result.bytes());

@@ -51,7 +51,7 @@ struct widen_row {
 };
 
 template <class Code>
-struct report_descent {
+struct compare_neighbours {
   __device__ void operator()(u64 row) const {
     if (keys[row + 1] < keys[row] && row + 1 < first->peek()) first->report(row + 1);
   }
@@ -112,7 +112,7 @@ std::optional<u64> first_descent(context& ctx, column_view keys) {
   if (keys.size() < 2) return std::nullopt;
   const auto first = zeroed<lowest_report>(ctx, 1);
   with_word(keys.type(), [&]<class Code>(Code) {
-    each_row(ctx, keys.size() - 1, report_descent<Code>{key_span<Code>(keys), first.data()});
+    each_row(ctx, keys.size() - 1, compare_neighbours<Code>{key_span<Code>(keys), first.data()});
   });
   const lowest_report found = ctx.read(first.data());
   return found.any() ? std::optional(found.value()) : std::nullopt;
