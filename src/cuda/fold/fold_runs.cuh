@@ -364,13 +364,9 @@ template <class Fold>
 void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcome) {
   const u64 rows = list.most_rows;
   // One warp adds up the chunks of a run, so they should be about as many as their rows.
-  static const int KV_CHUNK =
-      std::getenv("KV_CHUNK") ? std::atoi(std::getenv("KV_CHUNK")) : 0;  // EXPERIMENT
-  const u32 chunk_bits = KV_CHUNK ? KV_CHUNK : std::clamp(bit_width(rows) / 2 - 2, 7, 11);
+  const u32 chunk_bits = std::clamp(bit_width(rows) / 2 - 2, 7, 11);
   // While few threads are busy, the longest run of one decides the time.
-  static const int KV_SHORT =
-      std::getenv("KV_SHORT") ? std::atoi(std::getenv("KV_SHORT")) : 0;  // EXPERIMENT
-  const u32 short_rows = KV_SHORT ? KV_SHORT : rows * list.width >> 21 == 0 ? 16 : 48;
+  const u32 short_rows = rows * list.width >> 21 == 0 ? 16 : 48;
   const auto column_blocks = static_cast<u32>(divide_up(list.width, warp_lanes));
   const u64 stretches = (rows >> chunk_bits) + 1;
   const u64 most_chunks = rows / short_rows + stretches;

@@ -1,8 +1,5 @@
-// Look-up: the table is brought into order, and searched with the index of sorted_map. A call that
-// can wait tries the table as it is, since it is often a histogram.
-#include <kvtool/map_view.hpp>
-
-#include <cstdlib>
+// Look-up: the table is brought into order, and searched. A call that can wait tries the table as
+// it is, since it is often a histogram.
 #include "cuda/block/search_levels.cuh"
 #include "cuda/fold/grouped_rows.cuh"
 #include "cuda/runtime/primitives.cuh"
@@ -12,18 +9,6 @@ namespace {
 
 constexpr u32 search_threads = 512;
 constexpr u32 most_segments = 1024;
-constexpr u64 least_segment_rows = 32;
-constexpr u64 rows_per_cell = 2;
-
-/// One cell in this many tests whether a row of the table lies deep in a crowded cell.
-constexpr u64 crowding_test_cells = 64;
-constexpr u64 crowded_cell_rows = 32;
-
-/// What building an index found, which decides the search.
-struct index_verdict {
-  u32 disorder;
-  u32 crowded_tests;
-};
 
 struct answer_writer {
   __device__ void operator()(u64 row, bool is_found, u64 value) const {
@@ -39,11 +24,6 @@ struct answer_writer {
 
 template <class Code>
 struct search_job {
-  /// Keys in tight clusters defeat an index, which then only adds to the reads of a bisection.
-  [[nodiscard]] __device__ bool is_crowded() const {
-    return 4 * verdict->crowded_tests > 3 * (size() / rows_per_cell / crowding_test_cells);
-  }
-
   key_span<Code> keys;
   row_count size;
   const std::byte* values;
@@ -52,8 +32,6 @@ struct search_job {
   answer_writer answer;
   /// For the host: set if the keys do not rise. Null if they are known to.
   u32* disorder;
-  /// Null unless an index is built.
-  index_verdict* verdict;
 };
 
 /// The search that needs nothing built. A block keeps the last key of each of up to 1,024 equal
@@ -121,7 +99,6 @@ template <class Code, u32 Together>
 __global__ __launch_bounds__(search_threads) void bisect_kernel(search_job<Code> job,
                                                                 u32 searchers) {
   follow_previous_kernel();
-  if (job.verdict != nullptr && (job.verdict->disorder != 0 || !job.is_crowded())) return;
   if (blockIdx.x >= searchers) {
     const u64 size = job.size();
     bool falls = false;
@@ -148,151 +125,10 @@ void search_by_bisection(context& ctx, const search_job<Code>& job) {
   const u64 queries = job.query_rows.most;
   const u32 together = queries > resident * search_threads / 2 ? 4 : 1;
   const auto searchers =
-      static_cast<u32>(smaller(divide_up(queries, together * search_threads), 2 * resident));
-  const bool checks = job.disorder != nullptr && job.verdict == nullptr;
-  const u64 checkers = checks ? smaller(divide_up(job.size.most, 4 * search_threads), resident) : 0;
+      static_cast<u32>(smaller(divide_up(queries, u64{together} * search_threads), 2 * resident));
+  const u64 checkers = job.disorder == nullptr ? 0 : smaller(divide_up(job.size.most, u64{4} * search_threads), resident);
   ctx.launch(together == 1 ? bisect_kernel<Code, 1> : bisect_kernel<Code, 4>,
              {searchers + checkers, search_threads, shared}, job, searchers);
-}
-
-/// Segments have equally many rows, and each has `cells` cells of equal width.
-template <class Code, class Value>
-struct table_index {
-  using layout = map_layout<Code, Value, key_less<Code>>;
-
-  [[nodiscard]] __device__ u64 first_row(u32 segment, u64 size) const {
-    return segment * size >> segment_bits;
-  }
-
-  /// The map as a search in one segment sees it.
-  [[nodiscard]] __device__ layout in_segment(u32 segment, equal_parts<Code> parts, u64 size) const {
-    const u64 first = u64{segment} * cells;
-    return {codes, values, size, {parts}, lines + first, starts + first, {}};
-  }
-
-  Code* codes;
-  const Value* values;
-  equal_parts<Code>* segments;
-  std::size_t* starts;
-  typename layout::line* lines;
-  u32 segment_bits;
-  u32 cells;
-};
-
-template <class Code, class Value>
-struct code_row {
-  __device__ void operator()(u64 row) const {
-    const u64 size = job.size();
-    if (row < size) {
-      index.codes[row] = job.keys[row];
-      if (job.disorder != nullptr && row != 0 && job.keys[row] <= job.keys[row - 1] &&
-          job.verdict->disorder == 0 && atomicExch(&job.verdict->disorder, 1) == 0) {
-        *job.disorder = 1;
-      }
-    }
-    if (row >> index.segment_bits != 0 || size == 0) return;
-    const u64 first = index.first_row(static_cast<u32>(row), size);
-    const u64 end = larger(first + 1, index.first_row(static_cast<u32>(row) + 1, size));
-    index.segments[row] = equal_parts<Code>(job.keys[first], job.keys[end - 1], index.cells);
-  }
-
-  search_job<Code> job;
-  table_index<Code, Value> index;
-};
-
-template <class Code, class Value>
-struct fill_cell {
-  __device__ void operator()(u64 number) const {
-    const u64 size = job.size();
-    if (size == 0 || job.verdict->disorder != 0) return;
-    const auto segment = static_cast<u32>(number / index.cells);
-    const auto cell = static_cast<u32>(number - u64{segment} * index.cells);
-    const equal_parts<Code> parts = index.segments[segment];
-    const u64 start =
-        partition_point(index.first_row(segment, size), index.first_row(segment + 1, size),
-                        [&](u64 row) { return parts.inside(index.codes[row]) < cell; });
-    index.starts[number] = start;
-    const u64 tested = index.first_row(segment, size) + cell * rows_per_cell;
-    if (number % crowding_test_cells == 0 &&
-        tested + crowded_cell_rows < index.first_row(segment + 1, size) &&
-        parts.inside(index.codes[tested]) ==
-            parts.inside(index.codes[tested + crowded_cell_rows])) {
-      atomicAdd(&job.verdict->crowded_tests, 1);
-    }
-    if (number + 1 == u64{index.cells} << index.segment_bits) index.starts[number + 1] = size;
-    index.lines[number] = line_from(index.in_segment(segment, parts, size), start);
-  }
-
-  search_job<Code> job;
-  table_index<Code, Value> index;
-};
-
-template <class Code, class Value>
-__global__ __launch_bounds__(search_threads) void search_kernel(search_job<Code> job,
-                                                                table_index<Code, Value> index) {
-  follow_previous_kernel();
-  constexpr u32 together = 4;
-  if (job.verdict->disorder != 0 || job.is_crowded()) return;
-  shared_arrays shared;
-  auto& tree = *shared.take<search_tree<Code, most_segments>>(1);
-  auto* segments = shared.take<equal_parts<Code>>(most_segments);
-  const u64 size = job.size();
-  const u32 count = 1U << index.segment_bits;
-  for (u32 segment = threadIdx.x; segment < count && size != 0; segment += search_threads) {
-    segments[segment] = index.segments[segment];
-    // A code goes to the first segment that ends at or above it. Segments that have no rows and
-    // come first take the least code, which their one line has.
-    const u64 end = index.first_row(segment + 1, size);
-    tree.set(segment, index.segment_bits, index.codes[larger<u64>(end, 1) - 1]);
-  }
-  __syncthreads();
-  const u64 rows = job.query_rows();
-  for (u64 first = u64{blockIdx.x} * search_threads * together + threadIdx.x; first < rows;
-       first += u64{gridDim.x} * search_threads * together) {
-    Code codes[together];
-    u32 found_in[together] = {};
-#pragma unroll
-    for (u32 i = 0; i < together; ++i)
-      codes[i] = __ldcs(job.queries + smaller(first + i * search_threads, rows - 1));
-    job.keys.codec.encode_all(codes);
-    if (size != 0) tree.find(codes, index.segment_bits, found_in);
-#pragma unroll
-    for (u32 i = 0; i < together; ++i) {
-      if (first + i * search_threads >= rows) break;
-      Value value{};
-      const bool found =
-          size != 0 &&
-          map_view<Code, Value>(index.in_segment(found_in[i], segments[found_in[i]], size))
-              .try_find(codes[i], value);
-      job.answer(first + i * search_threads, found, value);
-    }
-  }
-}
-
-template <class Code, class Value>
-void search_with_index(context& ctx, search_job<Code> job, const Value* values) {
-  using index_type = table_index<Code, Value>;
-  ctx.note("search-index");
-  const u64 rows = job.size.most;
-  const u32 segment_bits = bit_width(smaller<u64>(most_segments, rows / least_segment_rows) / 2);
-  const auto cells = static_cast<u32>((rows / rows_per_cell >> segment_bits) + 1);
-  const u64 all_cells = u64{cells} << segment_bits;
-  const auto verdict = zeroed<index_verdict>(ctx, 1);
-  job.verdict = verdict.data();
-  const buffer<Code> codes(ctx, rows);
-  const buffer<equal_parts<Code>> segments(ctx, u64{1} << segment_bits);
-  const buffer<std::size_t> starts(ctx, all_cells + 1);
-  const buffer<typename index_type::layout::line> lines(ctx, all_cells);
-  const index_type index{codes.data(), values, segments.data(), starts.data(), lines.data(),
-                         segment_bits, cells};
-  each_row(ctx, rows, code_row<Code, Value>{job, index});
-  each_row(ctx, all_cells, fill_cell<Code, Value>{job, index});
-  const std::size_t shared =
-      sizeof(search_tree<Code, most_segments>) + most_segments * sizeof(equal_parts<Code>);
-  const u64 blocks = smaller<u64>(ctx.resident_blocks(search_threads, shared),
-                                  divide_up(job.query_rows.most, u64{4} * search_threads));
-  ctx.launch(search_kernel<Code, Value>, {blocks, search_threads, shared}, job, index);
-  search_by_bisection(ctx, job);
 }
 
 template <class Code>
@@ -301,23 +137,21 @@ struct fill_levels {
     const u64 size = job.size();
     const Code code = row < size ? job.keys[row] : ~Code{0};
     levels.set(row, code, row + 1 >= size);
-    const bool falls =
-        job.disorder != nullptr && row != 0 && row < size && code < job.keys[row - 1];
-    if (falls && (job.verdict == nullptr
-                      ? lane() == __ffs(static_cast<int>(__activemask())) - 1U
-                      : job.verdict->disorder == 0 && atomicExch(&job.verdict->disorder, 1) == 0))
-      *job.disorder = 1;
+    if (job.disorder == nullptr || row == 0 || row >= size || code >= job.keys[row - 1]) return;
+    // A write to the host is slow, so only one thread makes it.
+    if (*fell == 0 && atomicExch(fell, 1) == 0) *job.disorder = 1;
   }
 
   search_job<Code> job;
   search_levels<Code> levels;
+  u32* fell;
 };
 
 template <class Code>
 __global__ __launch_bounds__(search_threads, 3) void descend_kernel(search_job<Code> job,
-                                                                    search_levels<Code> levels) {
+                                                                    search_levels<Code> levels, const u32* fell) {
   follow_previous_kernel();
-  if (job.verdict != nullptr && job.verdict->disorder != 0) return;
+  if (job.disorder != nullptr && *fell != 0) return;
   auto& tree = shared_as<typename search_levels<Code>::top_tree>();
   const u64 size = job.size();
   const u64 rows = job.query_rows();
@@ -337,19 +171,16 @@ __global__ __launch_bounds__(search_threads, 3) void descend_kernel(search_job<C
 }
 
 template <class Code>
-void search_by_levels(context& ctx, search_job<Code> job) {
+void search_by_levels(context& ctx, const search_job<Code>& job) {
   search_levels<Code> levels(job.size.most);
   const buffer<Code> entries(ctx, levels.entries());
   levels.lay_in(entries.data());
-  const auto verdict = zeroed<index_verdict>(
-      ctx,
-      job.disorder != nullptr && job.query_rows.most >= ctx.thresholds().probe_rows / 2 ? 1 : 0);
-  job.verdict = verdict.data();
-  each_row(ctx, levels.rows(), fill_levels<Code>{job, levels});
+  const auto fell = zeroed<u32>(ctx, job.disorder != nullptr ? 1 : 0);
+  each_row(ctx, levels.rows(), fill_levels<Code>{job, levels, fell.data()});
   constexpr std::size_t shared = sizeof(typename search_levels<Code>::top_tree);
   const u64 blocks = smaller<u64>(ctx.resident_blocks(search_threads, shared) * 3 / 4,
                                   divide_up(job.query_rows.most, search_threads));
-  ctx.launch(descend_kernel<Code>, {blocks, search_threads, shared}, job, levels);
+  ctx.launch(descend_kernel<Code>, {blocks, search_threads, shared}, job, levels, fell.data());
 }
 
 void search(context& ctx, const lookup_job& job, u32* disorder) {
@@ -361,28 +192,16 @@ void search(context& ctx, const lookup_job& job, u32* disorder) {
                                typed<Code>(job.queries.view.bytes()),
                                job.queries.rows,
                                {job.out, job.found, job.fill, width},
-                               disorder,
-                               nullptr};
+                               disorder};
     const u64 queries = job.queries.rows.most;
-    static const char* mode = std::getenv("KV_LOOKUP");  // EXPERIMENT
-    if (mode != nullptr && *mode == 'l' && job.keys.rows.most != 0) {
-      ctx.note("search-index");
-      return search_by_levels(ctx, all);
-    }
     // An index costs about as much as bisecting for a quarter of the table's rows.
     if (queries < ctx.thresholds().indexed_queries || queries < job.keys.rows.most / 4 ||
         job.keys.rows.most == 0) {
       ctx.note("binary-search");
       return search_by_bisection(ctx, all);
     }
-    // Only the bits matter, and the answer takes the low ones.
-    const widened values(ctx, {width == 1   ? dtype::u8
-                               : width == 2 ? dtype::u16
-                                            : job.values.type(),
-                               job.values.bytes(), job.values.size()});
-    with_word(job.values.type(), [&]<class Value>(Value) {
-      search_with_index(ctx, all, typed<Value>(values.view().bytes()));
-    });
+    ctx.note("search-index");
+    search_by_levels(ctx, all);
   });
 }
 

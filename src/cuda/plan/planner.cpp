@@ -171,7 +171,6 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
       return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
   }
-  if (std::getenv("KV_NOSPLIT") != nullptr) return {.path = route::grouping};  // EXPERIMENT
   if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
       sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
     // Uneven keys repeat more by chance, and still leave a large result.
