@@ -98,7 +98,8 @@ bool agree(const column_table& counted, const count_map& expected) {
   return counted.keys.size() == expected.size();
 }
 
-/// The median by the wall clock, after a run to warm up. `inspect` gets each result, untimed.
+/// The median by the wall clock, after a run to warm up. Work that takes over a second is timed
+/// twice, and gets the better time. `inspect` gets each result, untimed.
 template <class Work, class Inspect>
 double wall_ms(int repeats, Work work, Inspect inspect) {
   std::vector<double> times;
@@ -106,9 +107,11 @@ double wall_ms(int repeats, Work work, Inspect inspect) {
     const auto start = std::chrono::steady_clock::now();
     auto result = work();
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    if (run != 0) times.push_back(time.count());
+    times.push_back(time.count());
     inspect(std::move(result));
+    if (run == 1 && std::ranges::min(times) > 1000) return std::ranges::min(times);
   }
+  times.erase(times.begin());
   std::ranges::sort(times);
   return times[times.size() / 2];
 }

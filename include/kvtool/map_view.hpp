@@ -63,23 +63,6 @@ struct map_layout {
   mutable Compare less;
 };
 
-/// The line of a cell that starts at row `start`. A short cell's line runs on into later rows.
-/// Every entry is a real row, so none is a sentinel.
-template <class Layout>
-KVTOOL_HOST_DEVICE typename Layout::line line_from(const Layout& map, std::size_t start) {
-  typename Layout::line line;
-  for (int i = 0; i < line.size; ++i) {
-    const std::size_t row = start + i < map.size ? start + i : map.size - 1;
-    line.codes[i] = encode_key(map.keys[row]);
-    if constexpr (Layout::holds_values) {
-      line.payloads[i] = map.values[row];
-    } else {
-      line.payloads[i] = row;
-    }
-  }
-  return line;
-}
-
 }  // namespace detail
 
 /// Small and copyable. It is valid until its map changes or is destroyed, in the code that can read

@@ -16,8 +16,8 @@ struct tuning {
 
   /// With fewer rows a probe and its wait cost over a tenth of grouping them.
   std::size_t probe_rows = std::size_t{1} << 23;
-  /// From here a larger probe pays, and so do the routes with many steps: splitters, and a
-  /// dictionary that misses keys.
+  /// From here a larger probe pays, and so do the routes with many steps: a dictionary that
+  /// misses keys, and splitters. Splitters of 64 bits need twice as many rows.
   std::size_t thorough_rows = std::size_t{1} << 26;
   /// From here a difference groups its sides apart and merges them, since a value that is fetched
   /// by its row's number would come from beyond the cache.

@@ -43,6 +43,15 @@ TEST(Planner, PicksTheCheapestRouteForEachShape) {
   EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::sampled_split);
 }
 
+TEST(Planner, WideKeysNeedMoreRowsForSplitters) {
+  const auto path = [](key_sample sample) {
+    sample.rows = tuning().thorough_rows;
+    return plan_histogram(sample, h100, {}, {}).path;
+  };
+  EXPECT_EQ(path(sample_of<std::uint32_t>(shape::sparse_bits, 0)), route::sampled_split);
+  EXPECT_EQ(path(sample_of<std::uint64_t>(shape::sparse_bits, 0)), route::grouping);
+}
+
 TEST(Planner, AWindowCoversKeysThatTheSampleMissed) {
   const key_window window = plan(shape::range, 50000).window;
   EXPECT_EQ(window.low, 0U);

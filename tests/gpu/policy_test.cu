@@ -85,8 +85,8 @@ TEST(Policy, UnalignedRangesAndExactlySizedOutputs) {
 
 template <class Key>
 void count_uneven_keys_from(std::size_t first) {
-  const column all =
-      make_keys(dtype_of<Key>(), {data::shape::sparse_bits, detail::tuning().thorough_rows + 9});
+  const std::size_t rows = detail::tuning().thorough_rows * sizeof(Key) / 4 + 9;
+  const column all = make_keys(dtype_of<Key>(), {data::shape::sparse_bits, rows});
   const column_table expected =
       host::histogram(all.view().slice(first, all.size() - first), {}, backend::cpu);
   const auto keys = upload<Key>(all);

@@ -32,7 +32,7 @@ void expect_reductions(std::size_t width, View view, reduction<Ops>... operation
 struct as_a_column {
   template <class Vector>
   Vector& operator()(Vector& values) const {
-    return values;
+    return values;  // NOLINT(bugprone-return-const-ref-from-parameter): no temporary is passed.
   }
 };
 

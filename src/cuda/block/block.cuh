@@ -54,6 +54,13 @@ __device__ inline u64 atomic_max(u64* target, u64 value) {
   return atomicMax(reinterpret_cast<unsigned long long*>(target), value);
 }
 
+/// Reads a word that is not needed again, so that it is the first to leave the cache.
+template <class Word>
+__device__ Word load_once(const Word* from) {
+  using known_word = std::conditional_t<sizeof(Word) == 8, unsigned long long, Word>;
+  return __ldcs(reinterpret_cast<const known_word*>(from));
+}
+
 /// The lowest number any thread reported. All-zero bytes mean none.
 struct lowest_report {
   /// Returns whether it was the first report.

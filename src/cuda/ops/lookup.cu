@@ -44,7 +44,7 @@ __device__ void bisect(const search_job<Code>& job, u32 searchers, CodeOf code_o
   const u64 stretch = larger<u64>(1, divide_up(size, most_segments));
   const u32 depth = size == 0 ? 0 : bit_width(divide_up(size, stretch) - 1);
   const auto query = [&](u64 first, u32 i) {
-    return __ldcs(job.queries + smaller(first + i * search_threads, larger<u64>(rows, 1) - 1));
+    return load_once(job.queries + smaller(first + i * search_threads, larger<u64>(rows, 1) - 1));
   };
   u64 first = u64{blockIdx.x} * search_threads * Together + threadIdx.x;
   Code codes[Together];
@@ -126,7 +126,9 @@ void search_by_bisection(context& ctx, const search_job<Code>& job) {
   const u32 together = queries > resident * search_threads / 2 ? 4 : 1;
   const auto searchers =
       static_cast<u32>(smaller(divide_up(queries, u64{together} * search_threads), 2 * resident));
-  const u64 checkers = job.disorder == nullptr ? 0 : smaller(divide_up(job.size.most, u64{4} * search_threads), resident);
+  const u64 checkers = job.disorder == nullptr
+                           ? 0
+                           : smaller(divide_up(job.size.most, u64{4} * search_threads), resident);
   ctx.launch(together == 1 ? bisect_kernel<Code, 1> : bisect_kernel<Code, 4>,
              {searchers + checkers, search_threads, shared}, job, searchers);
 }
@@ -149,13 +151,14 @@ struct fill_levels {
 
 template <class Code>
 __global__ __launch_bounds__(search_threads, 3) void descend_kernel(search_job<Code> job,
-                                                                    search_levels<Code> levels, const u32* fell) {
+                                                                    search_levels<Code> levels,
+                                                                    const u32* fell) {
   follow_previous_kernel();
   if (job.disorder != nullptr && *fell != 0) return;
   auto& tree = shared_as<typename search_levels<Code>::top_tree>();
   const u64 size = job.size();
   const u64 rows = job.query_rows();
-  const auto query = [&](u64 row) { return row < rows ? __ldcs(job.queries + row) : Code{0}; };
+  const auto query = [&](u64 row) { return row < rows ? load_once(job.queries + row) : Code{0}; };
   Code next = query(grid_thread());
   levels.load(tree);
   __syncthreads();

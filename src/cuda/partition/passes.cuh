@@ -140,7 +140,7 @@ __global__ __launch_bounds__(Threads,
   const input_tile rows(input, layout, tile);
   const Code* keys = (rows.second_list ? input.keys[1] : input.keys[0]) + rows.first;
   Code loaded[tile_items] = {};
-  for_items<Threads>(rows.size, [&](u32 item, u32 row) { loaded[item] = __ldcs(keys + row); });
+  for_items<Threads>(rows.size, [&](u32 item, u32 row) { loaded[item] = load_once(keys + row); });
   pass_type pass(rows.size, layout.bucket_splitters, layout.buckets);
   input.codec.encode_all(loaded);
   for_items<Threads>(rows.size, [&](u32 item, u32 row) {

@@ -79,7 +79,7 @@ __global__ __launch_bounds__(replay_threads) void place_copies_kernel(
     u32 bucket = 0;
 #pragma unroll 4
     for (u32 copy = threadIdx.x; copy < all.copies(); copy += replay_threads) {
-      const Word payload = __ldcs(copies + copy);
+      const Word payload = load_once(copies + copy);
       if (ends[bucket] <= copy)
         bucket = partition_point(bucket + 1, buckets, [&](u32 i) { return ends[i] <= copy; });
       reinterpret_cast<Word*>(sorted)[targets[bucket] + copy] = payload;

@@ -171,7 +171,9 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
       return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
   }
-  if (open(route::sampled_split) && thresholds.sampled_split && thorough &&
+  // Searching among splitters costs more for wider keys, so it takes more rows to pay.
+  const bool pays = sample.rows / (sample.key_bits > 32 ? 2 : 1) >= thresholds.thorough_rows;
+  if (open(route::sampled_split) && thresholds.sampled_split && pays &&
       sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
     // Uneven keys repeat more by chance, and still leave a large result.
     constexpr double few_pairs = 8;

@@ -53,8 +53,8 @@ struct subtract_values : subtraction {
       for (u32 i = 0; i < together; ++i) {
         const u32 row = first + i * merge_threads;
         const merge_head head = row < joined.rows ? joined.heads[row] : merge_head{~0U};
-        left[i] = head.a() != merge_head::absent ? __ldcs(a_values + head.a()) : 0;
-        right[i] = head.b() != merge_head::absent ? __ldcs(b_values + head.b()) : 0;
+        left[i] = head.a() != merge_head::absent ? load_once(a_values + head.a()) : 0;
+        right[i] = head.b() != merge_head::absent ? load_once(b_values + head.b()) : 0;
       }
 #pragma unroll
       for (u32 i = 0; i < together; ++i) {
@@ -86,7 +86,8 @@ class ordered_side {
         ctx.note("already-sorted");
         return;
       }
-      if ((copy_ = sort_even_pairs(ctx, rows, sample))) {
+      copy_ = sort_even_pairs(ctx, rows, sample);
+      if (copy_) {
         rows_ = copy_->view();
         values_ = rows_.values;
         return;

@@ -54,10 +54,22 @@ struct misses_line {
   Layout map;
 };
 
+/// The line of a cell that starts at row `start`. A short cell's line runs on into later rows.
+/// Every entry is a real row, so none is a sentinel.
 template <class Layout>
 struct make_line {
   KVTOOL_HOST_DEVICE typename Layout::line operator()(std::size_t start) const {
-    return line_from(map, start);
+    typename Layout::line line;
+    for (int i = 0; i < line.size; ++i) {
+      const std::size_t row = start + i < map.size ? start + i : map.size - 1;
+      line.codes[i] = encode_key(map.keys[row]);
+      if constexpr (Layout::holds_values) {
+        line.payloads[i] = map.values[row];
+      } else {
+        line.payloads[i] = row;
+      }
+    }
+    return line;
   }
 
   Layout map;
