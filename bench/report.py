@@ -126,6 +126,12 @@ def readme_table(lines: list[Line]) -> str:
     return grid_table(shown, [f"{line['ratio']:.1f}× ({microseconds(line)} µs)" for line in shown])
 
 
+def fastest_peer_ms(result: Result) -> float:
+    """Of those that are told no more about the keys than kvtool is."""
+    others = [ms for name, ms in result["peer_ms"].items() if name != "cub_true_bits"]
+    return min([result["baseline_ms"], *others])
+
+
 def large_table(results: list[Result]) -> str:
     peers = [name for name in PEERS if any(name in result["peer_ms"] for result in results)]
     header = ["Workload", "kvtool", "Baseline", "Ratio", "Target", "× floor", "Scratch MiB"]
@@ -136,7 +142,7 @@ def large_table(results: list[Result]) -> str:
                 result["workload"],
                 f"{result['kvtool_ms']:.2f}",
                 f"{result['baseline_ms']:.2f}",
-                f"{result['baseline_ms'] / result['kvtool_ms']:.2f}",
+                f"{fastest_peer_ms(result) / result['kvtool_ms']:.2f}",
                 f"{result['target']:g}" + ("" if result["meets_target"] else ", **missed**"),
                 f"{result['kvtool_ms'] / result['floor_ms']:.1f}",
                 str(result["scratch_bytes"] >> 20),
