@@ -64,6 +64,7 @@ class Report(TypedDict, total=False):
     everyday: list[Line]
     groupings: list[Line]
     results: list[Result]
+    sweep: list[Result]
 
 
 def ratios(line: Line) -> list[float]:
@@ -127,9 +128,7 @@ def readme_table(lines: list[Line]) -> str:
 
 
 def fastest_peer_ms(result: Result) -> float:
-    """Of those that are told no more about the keys than kvtool is."""
-    others = [ms for name, ms in result["peer_ms"].items() if name != "cub_true_bits"]
-    return min([result["baseline_ms"], *others])
+    return min([result["baseline_ms"], *(ms for name, ms in result["peer_ms"].items() if name in PEERS)])
 
 
 def large_table(results: list[Result]) -> str:
@@ -151,6 +150,16 @@ def large_table(results: list[Result]) -> str:
             for result in results
         ),
     )
+
+
+def sweep_summary(results: list[Result]) -> str:
+    missed = [
+        f"`{result['workload']}` ({result['baseline_ms'] / result['kvtool_ms']:.2f})"
+        for result in results
+        if not result["meets_target"]
+    ]
+    exceptions = f" The others are {', '.join(missed)}." if missed else ""
+    return f"It does in {len(results) - len(missed)} of the {len(results)} cases.{exceptions}\n"
 
 
 class Axes:
@@ -228,6 +237,8 @@ def blocks(report: Report) -> dict[str, str]:
         found["groupings times"] = grid_table(lines, [microseconds(line) for line in lines])
     if results := report.get("results"):
         found["table"] = large_table(results)
+    if results := report.get("sweep"):
+        found["sweep"] = sweep_summary(results)
     return found
 
 
@@ -235,7 +246,8 @@ def main(path: Path) -> None:
     report: Report = json.loads(path.read_text())
     lines = report.get("everyday", []) + report.get("groupings", [])
     checks = [case["verified"] for line in lines for case in line["cases"]]
-    if not all(checks + [result["verified"] for result in report.get("results", [])]):
+    checks += [result["verified"] for result in report.get("results", []) + report.get("sweep", [])]
+    if not all(checks):
         sys.exit(f"{path} has a case that failed, so its figures are not to be shown")
     texts = blocks(report)
     marked = re.compile(r"(<!-- (?!end)([a-z ]+) -->\n)(.*?)(?=<!-- end -->)", re.DOTALL)
