@@ -58,7 +58,7 @@ __device__ inline u64 atomic_max(u64* target, u64 value) {
 template <class Word>
 __device__ Word load_once(const Word* from) {
   using known_word = std::conditional_t<sizeof(Word) == 8, unsigned long long, Word>;
-  return __ldcs(reinterpret_cast<const known_word*>(from));
+  return bit_cast<Word>(__ldcs(reinterpret_cast<const known_word*>(from)));
 }
 
 /// The lowest number any thread reported. All-zero bytes mean none.
