@@ -34,6 +34,12 @@ struct inputs {
   reals other_values = std::vector<double>{1, 9};
 };
 
+/// A lazy expansion can be read only where its inputs are.
+template <class Expansion>
+ints written_out(const Expansion& lazy) {
+  return ints(lazy.begin(), lazy.end());
+}
+
 void container_forms(const inputs& in) {
   const table<ints, longs> counted = histogram(in.keys);
   EXPECT(is(counted.keys, {0, 2}) && is(counted.values, {3, 2}));
@@ -48,7 +54,7 @@ void container_forms(const inputs& in) {
   EXPECT(is(inverse.values, {1, 0, 0, 1, 0}) && is(first_occurrence(in.keys).values, {1, 0}));
 
   EXPECT(is(expand(counted.keys, counted.values), {0, 0, 0, 2, 2}));
-  EXPECT(is(lazy_expand(counted.keys, counted.values), {0, 0, 0, 2, 2}));
+  EXPECT(is(written_out(lazy_expand(counted.keys, counted.values)), {0, 0, 0, 2, 2}));
   EXPECT(is(expand_by_key(in.keys, in.values, in.other_keys, -1), {1, -1}));
 
   const table<ints, reals> sums = kvtool::reduce(in.keys, in.values, sum);
@@ -89,7 +95,8 @@ void iterator_forms(const inputs& in) {
   EXPECT(expand(policy, keys.begin(), ends.first, numbers.begin(), repeated.begin()) ==
              repeated.end() &&
          is(repeated, {0, 0, 0, 2, 2}));
-  EXPECT(is(lazy_expand(policy, keys.begin(), ends.first, numbers.begin()), {0, 0, 0, 2, 2}));
+  EXPECT(is(written_out(lazy_expand(policy, keys.begin(), ends.first, numbers.begin())),
+            {0, 0, 0, 2, 2}));
   dense_histogram(policy, first, last, numbers.begin(), numbers.end());
   EXPECT(is(numbers, {3, 0, 2, 0, 0}));
   weighted_histogram(policy, first, last, values, totals.begin(), totals.end(), {-1});
