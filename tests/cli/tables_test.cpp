@@ -135,12 +135,19 @@ TEST_F(Tables, FoldedBlocksGiveTheRowsOfAMap) {
         rows +=
             key + "," + std::to_string(totals.first) + "," + std::to_string(totals.second) + "\n";
       save("b.csv", table);
-      for (const std::string limit : {"2M", "1G"}) {
+      // Each thread keeps a state for every key, so 16 threads may have no dictionary within 2M.
+      for (const auto& [threads, limit] : {std::pair{"2", "2M"}, {"2", "1G"}, {"16", "1G"}}) {
         const outcome folded =
-            run("kvtool reduce b.csv --agg sum:v --agg count --stats --memory-limit " + limit);
-        EXPECT_TRUE(folded.out == rows) << prefix << longest << limit;
+            run(std::string("OMP_NUM_THREADS=") + threads +
+                " kvtool reduce b.csv --agg sum:v --agg count --stats --memory-limit " + limit);
+        EXPECT_TRUE(folded.out == rows) << prefix << longest << limit << threads;
         EXPECT_THAT(folded.err, HasSubstr("folded-blocks"));
       }
+      EXPECT_TRUE(
+          output(
+              "OMP_NUM_THREADS=16 kvtool reduce b.csv --agg sum:v --agg count --memory-limit 2M") ==
+          rows)
+          << prefix << longest;
     }
   }
 }
