@@ -39,7 +39,9 @@ TEST_F(SafeOutput, AReplacedFileKeepsItsOwner) {
 
 TEST_F(SafeOutput, AReplacedFileIsSyncedFirst) {
   if (run("strace true").status != 0) GTEST_SKIP() << "no strace";
+  // The leak checker of a sanitized build cannot run in a traced process.
   const std::string calls =
+      "ASAN_OPTIONS=detect_leaks=0 "
       "strace -qqe trace=fsync,/^rename kvtool generate --rows 1 -o a.csv 2>&1 | cut -c1-5";
   EXPECT_EQ(output(calls), "");
   EXPECT_EQ(output(calls), "fsync\nrenam\n");
