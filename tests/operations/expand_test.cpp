@@ -92,5 +92,37 @@ TEST_P(Expand, ByKeyMatchesOracle) {
   }
 }
 
+TEST_P(Expand, ByKeyInSortedTablesOfEveryShape) {
+  std::size_t turn = 0;
+  for (const data::shape_info& shape : data::shapes) {
+    for (const dtype type : {dtype::i32, dtype::u64, dtype::f64}) {
+      const data::recipe recipe{shape.id, 6000, 3000};
+      const column_table counted = oracle::histogram(make_keys(type, recipe));
+      // Half of these are new draws, which the table may lack.
+      const column rows = make_keys(type, {shape.id, 2 * recipe.rows, recipe.distinct});
+      const column repeated = oracle::expand(counted.keys, counted.values);
+      for (const column_view keys : {column_view(counted.keys), column_view(repeated)}) {
+        const column values = make_values(all_types.at(++turn % 10), keys.size(), 1);
+        const column fill = make_values(values.type(), 1, 0);
+        ASSERT_TRUE(same(engine->expand_by_key({keys, values}, rows, fill),
+                         oracle::expand_by_key({keys, values}, rows, fill)))
+            << input_case{type, recipe} << ", " << keys.size() << " in the table";
+      }
+    }
+  }
+}
+
+TEST_P(Expand, ByKeyInClustersWithinClusters) {
+  std::vector<u64> keys{0};
+  for (u64 row = 1; row < 27000; ++row)
+    keys.push_back(row / 900 << 50 | row / 30 % 30 << 25 | row % 30 * 2);
+  keys.push_back(~u64{0});
+  std::vector<u64> rows;
+  for (const u64 key : keys) rows.insert(rows.end(), {key - 1, key, key + 1});
+  const column values = make_values(dtype::i64, keys.size(), 1);
+  EXPECT_TRUE(same(engine->expand_by_key({keys, values}, rows, of<i64>({-1})),
+                   oracle::expand_by_key({keys, values}, rows, of<i64>({-1}))));
+}
+
 }  // namespace
 }  // namespace kvtool::test

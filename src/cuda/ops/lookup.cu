@@ -1,18 +1,23 @@
 // Look-up: the table is brought into order, and searched. A call that can wait tries the table as
 // it is, since it is often a histogram.
-#include "cuda/block/search_levels.cuh"
+#include "cuda/block/cell_index.cuh"
 #include "cuda/fold/grouped_rows.cuh"
 #include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
-constexpr u32 search_threads = 512;
-constexpr u32 most_segments = 1024;
+constexpr u32 bisect_threads = 128;
+constexpr u32 stretches = 64;
+constexpr u32 index_threads = 256;
 
 struct answer_writer {
   __device__ void operator()(u64 row, bool is_found, u64 value) const {
-    store_bits(out, width, row, is_found ? value : fill);
+    if (width == sizeof(u64)) {
+      __stcs(reinterpret_cast<unsigned long long*>(out) + row, is_found ? value : fill);
+    } else {
+      store_bits(out, width, row, is_found ? value : fill);
+    }
     if (found != nullptr) found[row] = is_found ? 1 : 0;
   }
 
@@ -34,156 +39,161 @@ struct search_job {
   u32* disorder;
 };
 
-/// The search that needs nothing built. A block keeps the last key of each of up to 1,024 equal
-/// stretches in shared memory, and bisects only within one. All searches take the same steps.
-template <class Code, u32 Together, class CodeOf>
-__device__ void bisect(const search_job<Code>& job, u32 searchers, CodeOf code_of) {
-  auto& tree = shared_as<search_tree<Code, most_segments>>();
+/// The search that needs nothing built. A block keeps the first key of each equal stretch of the
+/// table in shared memory, which spares every query the first trips to the cache.
+template <class Code, class CodeOf>
+__device__ void bisect(const search_job<Code>& job, CodeOf code_of) {
+  __shared__ Code firsts[stretches];
+  const u64 row = grid_thread();
   const u64 size = job.size();
-  const u64 rows = job.query_rows();
-  const u64 stretch = larger<u64>(1, divide_up(size, most_segments));
-  const u32 depth = size == 0 ? 0 : bit_width(divide_up(size, stretch) - 1);
-  const auto query = [&](u64 first, u32 i) {
-    return load_once(job.queries + smaller(first + i * search_threads, larger<u64>(rows, 1) - 1));
-  };
-  u64 first = u64{blockIdx.x} * search_threads * Together + threadIdx.x;
-  Code codes[Together];
-#pragma unroll
-  for (u32 i = 0; i < Together; ++i) codes[i] = query(first, i);
-#pragma unroll
-  for (u32 turn = 0; turn < most_segments; turn += search_threads) {
-    const u32 segment = turn + threadIdx.x;
-    if (size != 0 && segment >> depth == 0)
-      tree.set(segment, depth, code_of(job.keys.data[smaller((segment + 1) * stretch, size) - 1]));
+  const bool asks = row < job.query_rows();
+  if (size == 0) {
+    if (asks) job.answer(row, false, 0);
+    return;
   }
+  const u64 stretch = divide_up(size, stretches);
+  const auto start_of = [&](u32 index) { return smaller(index * stretch, size - 1); };
+  const auto code_at = [&](u64 at) { return code_of(__ldg(job.keys.data + at)); };
+  const Code query = asks ? job.queries[row] : 0;
+  if (threadIdx.x < stretches) firsts[threadIdx.x] = code_at(start_of(threadIdx.x));
   __syncthreads();
-  while (first < rows) {
-    u32 segments[Together];
-    const Code* at[Together];
-    for (Code& code : codes) code = code_of(code);
-    tree.find(codes, depth, segments);
+  const Code code = code_of(query);
+  u32 own = 0;
 #pragma unroll
-    for (u32 i = 0; i < Together; ++i)
-      at[i] = job.keys.data + smaller(segments[i] * stretch, larger(size, stretch) - stretch);
-    // The answer stays among the `left` rows from `at` on.
-    for (u64 left = stretch; left > 1; left -= left / 2) {
-#pragma unroll
-      for (u32 i = 0; i < Together; ++i) {
-        const Code* next = at[i] + left / 2;
-        if (code_of(__ldg(next - 1)) < codes[i]) at[i] = next;
-      }
-    }
-    u64 values[Together] = {};
-    bool found[Together] = {};
-    if (size != 0) {
-#pragma unroll
-      for (u32 i = 0; i < Together; ++i) {
-        values[i] = load_bits(job.values, job.answer.width, at[i] - job.keys.data);
-        found[i] = code_of(__ldg(at[i])) == codes[i];
-      }
-    }
-    const u64 next = first + u64{searchers} * search_threads * Together;
-#pragma unroll
-    for (u32 i = 0; i < Together; ++i) {
-      if (next < rows) codes[i] = query(next, i);
-      if (first + i * search_threads < rows)
-        job.answer(first + i * search_threads, found[i], values[i]);
-    }
-    first = next;
-  }
+  for (u32 step = stretches / 2; step != 0; step /= 2) own += firsts[own + step] < code ? step : 0;
+  const Code* keys = job.keys.data + start_of(own);
+  const u32 place = partition_point(0U, static_cast<u32>(start_of(own + 1) - start_of(own)),
+                                    [&](u32 i) { return code_of(__ldg(keys + i)) < code; });
+  const u64 at = start_of(own) + place;
+  const u64 value = load_bits(job.values, job.answer.width, at);
+  if (asks) job.answer(row, code_at(at) == code, value);
 }
 
 /// One launch checks the order and answers the queries, in case it holds. Some blocks do each, so
 /// that neither waits for the other.
-template <class Code, u32 Together>
-__global__ __launch_bounds__(search_threads) void bisect_kernel(search_job<Code> job,
+template <class Code>
+__global__ __launch_bounds__(bisect_threads) void bisect_kernel(search_job<Code> job,
                                                                 u32 searchers) {
   follow_previous_kernel();
   if (blockIdx.x >= searchers) {
     const u64 size = job.size();
     bool falls = false;
-#pragma unroll 4
-    for (u64 row = grid_thread() - u64{searchers} * search_threads + 1; row < size;
-         row += u64{gridDim.x - searchers} * search_threads) {
+    for (u64 row = grid_thread() - u64{searchers} * bisect_threads + 1; row < size;
+         row += u64{gridDim.x - searchers} * bisect_threads) {
       falls |= job.keys[row] < job.keys[row - 1];
     }
     if (__syncthreads_or(falls) != 0 && threadIdx.x == 0) *job.disorder = 1;
   } else if (job.keys.codec.floating) {
-    bisect<Code, Together>(job, searchers,
-                           [](Code stored) { return key_codec<Code>::encode_float(stored); });
+    bisect(job, [](Code stored) { return key_codec<Code>::encode_float(stored); });
   } else {
     const Code flip = job.keys.codec.flip;
-    bisect<Code, Together>(job, searchers,
-                           [flip](Code stored) { return static_cast<Code>(stored ^ flip); });
+    bisect(job, [flip](Code stored) { return static_cast<Code>(stored ^ flip); });
   }
 }
 
 template <class Code>
 void search_by_bisection(context& ctx, const search_job<Code>& job) {
-  constexpr std::size_t shared = sizeof(search_tree<Code, most_segments>);
-  const u64 resident = ctx.resident_blocks(search_threads, shared);
-  const u64 queries = job.query_rows.most;
-  const u32 together = queries > resident * search_threads / 2 ? 4 : 1;
-  const auto searchers =
-      static_cast<u32>(smaller(divide_up(queries, u64{together} * search_threads), 2 * resident));
+  const u64 searchers = divide_up(job.query_rows.most, bisect_threads);
   const u64 checkers = job.disorder == nullptr
                            ? 0
-                           : smaller(divide_up(job.size.most, u64{4} * search_threads), resident);
-  ctx.launch(together == 1 ? bisect_kernel<Code, 1> : bisect_kernel<Code, 4>,
-             {searchers + checkers, search_threads, shared}, job, searchers);
+                           : smaller<u64>(divide_up(job.size.most, u64{2} * bisect_threads),
+                                          ctx.resident_blocks(bisect_threads, 0));
+  ctx.launch(bisect_kernel<Code>, {searchers + checkers, bisect_threads}, job,
+             static_cast<u32>(searchers));
 }
 
-template <class Code>
-struct fill_levels {
-  __device__ void operator()(u64 row) const {
-    const u64 size = job.size();
-    const Code code = row < size ? job.keys[row] : ~Code{0};
-    levels.set(row, code, row + 1 >= size);
-    if (job.disorder == nullptr || row == 0 || row >= size || code >= job.keys[row - 1]) return;
-    // A write to the host is slow, so only one thread makes it.
-    if (*fell == 0 && atomicExch(fell, 1) == 0) *job.disorder = 1;
-  }
-
-  search_job<Code> job;
-  search_levels<Code> levels;
-  u32* fell;
+/// What building an index has found. It starts as zeros.
+struct alignas(table_entry) index_findings {
+  u32 fell;
+  u32 repeats;
+  u32 crowded;
 };
 
 template <class Code>
-__global__ __launch_bounds__(search_threads, 3) void descend_kernel(search_job<Code> job,
-                                                                    search_levels<Code> levels,
-                                                                    const u32* fell) {
-  follow_previous_kernel();
-  if (job.disorder != nullptr && *fell != 0) return;
-  auto& tree = shared_as<typename search_levels<Code>::top_tree>();
-  const u64 size = job.size();
-  const u64 rows = job.query_rows();
-  const auto query = [&](u64 row) { return row < rows ? load_once(job.queries + row) : Code{0}; };
-  Code next = query(grid_thread());
-  levels.load(tree);
-  __syncthreads();
-  const u64 stride = u64{gridDim.x} * search_threads;
-  for (u64 row = grid_thread(); row - lane() < rows; row += stride) {
-    const Code code = job.keys.codec.encode(next);
-    next = query(row + stride);
-    const auto place = levels.find(tree, code);
-    const bool found = place.is_equal && place.row < size;
-    if (row < rows)
-      job.answer(row, found, found ? load_bits(job.values, job.answer.width, place.row) : 0);
+struct indexed_job : search_job<Code> {
+  [[nodiscard]] __device__ key_span<Code> table() const {
+    return {this->keys.data, this->size(), this->keys.codec};
   }
+
+  cell_index<Code> index;
+  index_findings* findings;
+};
+
+template <class Code>
+__global__ __launch_bounds__(index_threads) void enter_rows_kernel(indexed_job<Code> job) {
+  follow_previous_kernel();
+  const key_span<Code> keys = job.table();
+  const auto row = static_cast<u32>(grid_thread());
+  const bool has_pair = row != 0 && row < keys.size;
+  const Code code = has_pair ? keys[row] : 1;
+  const Code before = has_pair ? keys[row - 1] : 0;
+  const bool crowded =
+      row < keys.size && job.index.enter(keys, row, load_bits(job.values, job.answer.width, row));
+  const auto in_block = [](bool seen) { return __syncthreads_or(seen) != 0 && threadIdx.x == 0; };
+  if (in_block(crowded)) job.findings->crowded = 1;
+  if (in_block(code == before)) job.findings->repeats = 1;
+  if (in_block(code < before)) shared_flag{&job.findings->fell, job.disorder}.set();
 }
 
 template <class Code>
-void search_by_levels(context& ctx, const search_job<Code>& job) {
-  search_levels<Code> levels(job.size.most);
-  const buffer<Code> entries(ctx, levels.entries());
-  levels.lay_in(entries.data());
-  const auto fell = zeroed<u32>(ctx, job.disorder != nullptr ? 1 : 0);
-  each_row(ctx, levels.rows(), fill_levels<Code>{job, levels, fell.data()});
-  constexpr std::size_t shared = sizeof(typename search_levels<Code>::top_tree);
-  const u64 blocks = smaller<u64>(ctx.resident_blocks(search_threads, shared) * 3 / 4,
-                                  divide_up(job.query_rows.most, search_threads));
-  ctx.launch(descend_kernel<Code>, {blocks, search_threads, shared}, job, levels, fell.data());
+__global__ __launch_bounds__(index_threads) void refine_cells_kernel(indexed_job<Code> job) {
+  follow_previous_kernel();
+  if (job.findings->fell != 0 || job.findings->crowded == 0) return;
+  const key_span<Code> keys = job.table();
+  const auto cell_of = job.index.cells_of(keys, {0, static_cast<u32>(keys.size)});
+  for (u64 row = grid_thread(); row < keys.size; row += u64{gridDim.x} * index_threads)
+    job.index.refine(keys, cell_of, static_cast<u32>(row));
+}
+
+template <class Code>
+__global__ __launch_bounds__(index_threads,
+                             resident_threads /
+                                 index_threads) void find_kernel(indexed_job<Code> job) {
+  follow_previous_kernel();
+  const index_findings findings = *job.findings;
+  if (findings.fell != 0) return;
+  const key_span<Code> keys = job.table();
+  const u64 rows = job.query_rows();
+  const u64 stride = u64{gridDim.x} * index_threads;
+  const auto query = [&](u64 row) { return row < rows ? load_once(job.queries + row) : Code{0}; };
+  Code next = query(grid_thread());
+  // Without rows there is one cell, which is empty.
+  const auto cell_of = keys.size == 0 ? equal_cells<Code>(0, 0, 1)
+                                      : job.index.cells_of(keys, {0, static_cast<u32>(keys.size)});
+  for (u64 row = grid_thread(); row < rows; row += stride) {
+    const Code code = keys.codec.encode(next);
+    next = query(row + stride);
+    u64 value = 0;
+    const bool found = job.index.find(keys, cell_of, code, findings.repeats != 0, value);
+    job.answer(row, found, value);
+  }
+}
+
+/// Unlike a memset, it lets the next kernel be set up while it runs.
+struct clear_cell {
+  __device__ void operator()(u64 cell) const { cells[cell] = {}; }
+
+  cell_rows* cells;
+};
+
+template <class Code>
+void search_by_cells(context& ctx, const search_job<Code>& job) {
+  const u64 rows = job.size.most;
+  // One block of memory and one clearing, since a small call would feel more.
+  const buffer<table_entry> memory(ctx, 2 * rows + 1);
+  auto* fine = typed<cell_rows>(memory.bytes() + rows * sizeof(table_entry));
+  cell_rows* coarse = fine + rows;
+  const indexed_job<Code> indexed{
+      job, {coarse, fine, memory.data()}, reinterpret_cast<index_findings*>(coarse + rows)};
+  each_row(ctx, rows + sizeof(index_findings) / sizeof(cell_rows), clear_cell{coarse});
+  const auto shape_for = [&](u64 items, u64 waves) {
+    return launch_shape{smaller<u64>(divide_up(items, index_threads),
+                                     waves * ctx.resident_blocks(index_threads, 0)),
+                        index_threads};
+  };
+  ctx.launch(enter_rows_kernel<Code>, {divide_up(rows, index_threads), index_threads}, indexed);
+  ctx.launch(refine_cells_kernel<Code>, shape_for(rows, 1), indexed);
+  ctx.launch(find_kernel<Code>, shape_for(job.query_rows.most, 8), indexed);
 }
 
 void search(context& ctx, const lookup_job& job, u32* disorder) {
@@ -197,14 +207,15 @@ void search(context& ctx, const lookup_job& job, u32* disorder) {
                                {job.out, job.found, job.fill, width},
                                disorder};
     const u64 queries = job.queries.rows.most;
-    // An index costs about as much as bisecting for a quarter of the table's rows.
-    if (queries < ctx.thresholds().indexed_queries || queries < job.keys.rows.most / 4 ||
-        job.keys.rows.most == 0) {
+    const u64 rows = job.keys.rows.most;
+    // An index costs about as much as bisecting for an eighth of the table's rows.
+    if (queries < ctx.thresholds().indexed_queries || queries < rows / 8 || rows == 0 ||
+        rows > cell_index<Code>::most_rows) {
       ctx.note("binary-search");
       return search_by_bisection(ctx, all);
     }
     ctx.note("search-index");
-    search_by_levels(ctx, all);
+    search_by_cells(ctx, all);
   });
 }
 

@@ -79,6 +79,21 @@ class host_visible {
   T* value_ = nullptr;
 };
 
+/// A flag that both kernels and the host read. Both copies start as zero.
+struct shared_flag {
+  [[nodiscard]] __device__ bool is_set() const {
+    return cuda::atomic_ref<u32, cuda::thread_scope_device>(*on_device)
+               .load(cuda::memory_order_relaxed) != 0;
+  }
+  /// A write to the host is slow, so only the first thread makes it.
+  __device__ void set() const {
+    if (!is_set() && atomicExch(on_device, 1) == 0) *on_host = 1;
+  }
+
+  u32* on_device;
+  u32* on_host;
+};
+
 class outcome {
  public:
   explicit outcome(context& ctx) : ctx_(ctx), record_(ctx, 1), notice_(ctx) {}
