@@ -107,22 +107,6 @@ struct shared_arrays {
   std::byte* next = dynamic_shared();
 };
 
-template <class T>
-struct prefix {
-  T before;
-  T total;
-};
-
-/// A barrier must come between two calls with the same types.
-template <u32 Threads, class T>
-__device__ prefix<T> block_prefix_sum(T value) {
-  using scan = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ typename scan::TempStorage storage;
-  prefix<T> result;
-  scan(storage).ExclusiveSum(value, result.before, result.total);
-  return result;
-}
-
 /// Combines one value from each of `lanes` lanes that lie `spacing` apart, and gives all of them
 /// the result.
 template <class T, class Operation>
@@ -159,6 +143,32 @@ __device__ inline u32 warp_running_sum(u32 value) {
     if (lane() >= distance) value += below;
   }
   return value;
+}
+
+template <class T>
+struct prefix {
+  T before;
+  T total;
+};
+
+/// A barrier must come between two calls with the same types.
+template <u32 Threads, class T>
+__device__ prefix<T> block_prefix_sum(T value) {
+  prefix<T> result;
+  // With the warp's own sum of 32 bits, this takes a third of CUB's instructions.
+  if constexpr (std::is_same_v<T, u32>) {
+    __shared__ u32 totals[Threads / warp_lanes];
+    const u32 through = warp_running_sum(value);
+    if (lane() == warp_lanes - 1) totals[warp()] = through;
+    __syncthreads();
+    const u32 of_warp = lane() < Threads / warp_lanes ? totals[lane()] : 0;
+    result = {warp_sum(lane() < warp() ? of_warp : 0) + through - value, warp_sum(of_warp)};
+  } else {
+    using scan = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename scan::TempStorage storage;
+    scan(storage).ExclusiveSum(value, result.before, result.total);
+  }
+  return result;
 }
 
 template <class T>

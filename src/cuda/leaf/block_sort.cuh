@@ -33,11 +33,23 @@ class sampler {
   u64 rows_;
 };
 
-/// 1 if the code at `index` goes before the one at `own_index`, and otherwise 0.
+/// 1 if the code at `index` goes before the one at `own_index`, and otherwise 0. It is the borrow
+/// of one long subtraction. Any form in C++ takes over twice the instructions, which bound a leaf.
 template <class Code>
 __device__ u32 precedes(Code code, u32 index, Code own, u32 own_index) {
-  using pair = std::conditional_t<sizeof(Code) == sizeof(u32), u64, wide_uint>;
-  return (pair{code} << 32 | index) < (pair{own} << 32 | own_index) ? 1 : 0;
+  u32 borrow = 0;
+  if constexpr (sizeof(Code) == sizeof(u32)) {
+    asm("{ .reg .u32 low; sub.cc.u32 low, %1, %2; subc.cc.u32 low, %3, %4; subc.u32 %0, 0, 0; }"
+        : "=r"(borrow)
+        : "r"(index), "r"(own_index), "r"(code), "r"(own));
+  } else {
+    asm("{ .reg .u32 low; sub.cc.u32 low, %1, %2; subc.cc.u32 low, %3, %4;"
+        "subc.cc.u32 low, %5, %6; subc.u32 %0, 0, 0; }"
+        : "=r"(borrow)
+        : "r"(index), "r"(own_index), "r"(static_cast<u32>(code)), "r"(static_cast<u32>(own)),
+          "r"(static_cast<u32>(code >> 32)), "r"(static_cast<u32>(own >> 32)));
+  }
+  return 0 - borrow;
 }
 
 /// Calls `work(first item)` for each batch of a thread's items in which its warp has a row. Item i
@@ -71,6 +83,11 @@ class block_sort {
   /// Marks a cell that can hold only one code.
   static constexpr u32 settled = 0x8000;
   static constexpr u32 batch = 4;
+  static constexpr u32 quad = 4;
+
+  struct alignas(16) code_quad {
+    Code codes[quad];
+  };
 
  public:
   static constexpr u32 slots = Threads * tile_items;
@@ -229,10 +246,13 @@ class block_sort {
       shared_.tags[slot] = static_cast<u16>(tag);
       places_[item] = slot;
     });
+    if (const u32 spare = size + threadIdx.x; spare < divide_up(size, quad) * quad)
+      codes()[spare] = static_cast<Code>(~Code{0});
     __syncthreads();
   }
 
   /// Neighbouring threads share cells, so their reads are broadcast and their loops end together.
+  /// They read whole quads, since the codes of other cells count as they should.
   __device__ void rank_within_cells(u32 size) const {
     for (u32 slot = threadIdx.x; slot < size; slot += Threads) {
       const u32 tag = shared_.tags[slot];
@@ -240,10 +260,14 @@ class block_sort {
       if (tag < settled) {
         const Code code = codes()[slot];
         const u32 end = shared_.cells[tag + 1];
-        position = shared_.cells[tag];
-#pragma unroll 4
-        for (u32 other = position; other < end; ++other)
-          position += precedes(codes()[other], other, code, slot);
+        position = shared_.cells[tag] / quad * quad;
+#pragma unroll 1
+        for (u32 first = position; first < end; first += quad) {
+          const code_quad others = *reinterpret_cast<const code_quad*>(codes() + first);
+          const u32 earlier = slot - smaller(first, slot);
+#pragma unroll
+          for (u32 i = 0; i < quad; ++i) position += precedes(others.codes[i], i, code, earlier);
+        }
       }
       shared_.tags[slot] = static_cast<u16>(position);
     }
