@@ -34,6 +34,24 @@ TEST(FloatSum, TwoNearbyTermsRoundAsTheHardwareDoes) {
   }
 }
 
+TEST(FloatSum, DigitsOfAnySizeAndSignRoundOnce) {
+  for (std::uint64_t i = 0; i < 100000; ++i) {
+    float_sum sum;
+    sum.position = 40;
+    wide_int exact = 0;
+    for (std::uint64_t digit = float_sum::digit_count; digit-- != 0;) {
+      const std::uint64_t word = random_word(4 * i + digit);
+      // Digits with few bits make ties.
+      const std::uint64_t kept = i % 2 == 0 ? word : word & 0xC000000000000000U;
+      sum.digits[digit] = static_cast<std::int64_t>(kept) >> (20 + word % 44);
+      exact = exact * (1 << float_sum::digit_bits) + sum.digits[digit];
+    }
+    constexpr int scale = 39 * float_sum::digit_bits - 1074;
+    ASSERT_EQ(sum.value(), std::ldexp(static_cast<double>(exact), scale)) << i;
+    ASSERT_EQ(sum.value(3), std::ldexp(static_cast<double>(exact) / 3, scale)) << i;
+  }
+}
+
 TEST(FloatSum, GroupingDoesNotMatter) {
   std::vector<float_sum> level;
   float_sum serial;

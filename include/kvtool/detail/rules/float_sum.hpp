@@ -127,8 +127,19 @@ struct float_sum {
                                       : specials == saw_plus_infinity ? 0x7FF0000000000000U
                                                                       : 0xFFF0000000000000U);
     }
-    constexpr wide_int base = wide_int{1} << digit_bits;
     int scale = (position - 1) * digit_bits - 1074;
+    // Most sums are two halves that each fit a double, and adding those rounds once.
+    constexpr std::int64_t radix = std::int64_t{1} << digit_bits;
+    const std::int64_t second = digits[1] + (digits[0] >> digit_bits);
+    const std::int64_t third = digits[2] + (second >> digit_bits);
+    const std::int64_t top = digits[3] + (third >> digit_bits);
+    if (top >= -2 * radix && top < 2 * radix) {
+      const double rounded =
+          static_cast<double>(top * radix + (third & (radix - 1))) * 0x1p52 +
+          static_cast<double>((second & (radix - 1)) * radix + (digits[0] & (radix - 1)));
+      return ldexp(divisor == 1 ? rounded : rounded / divisor, scale);
+    }
+    constexpr wide_int base = radix;
     const wide_int upper =
         (digits[3] * base + digits[2]) * base + digits[1] + (digits[0] >> digit_bits);
     const wide_int lowest = digits[0] & (base - 1);
