@@ -59,6 +59,17 @@ TEST(Planner, AWindowCoversKeysThatTheSampleMissed) {
   EXPECT_LE(window.bins, h100.block_bins);
 }
 
+TEST(Planner, AWindowReachesFartherWhereTheSampleThinsOut) {
+  key_sample sample{rows, 32, false, {}};
+  for (std::uint64_t i = 0; i < 1024; ++i)
+    sample.codes.push_back(random_word(2 * i) & random_word(2 * i + 1) & 0xFFFFFFU);
+  std::ranges::sort(sample.codes);
+  const histogram_plan found = plan_histogram(sample, h100, {});
+  EXPECT_EQ(found.path, route::window);
+  EXPECT_EQ(found.window.low, 0U);
+  EXPECT_GT(found.window.bins, 0xFFFFFFU);
+}
+
 TEST(Planner, AWindowSkipsSharedLowBitsAndOutliers) {
   EXPECT_EQ(plan(shape::low_bits, 10000).window.shift, 8);
   key_sample sample = sample_of<std::uint32_t>(shape::range, 1000);

@@ -94,6 +94,8 @@ struct bin_slices {
   u32 bins;
   u32 slices;
   u32 slice_bins;
+  /// In rows, what it costs to clear and flush the counters for another segment.
+  u32 segment_cost;
 };
 
 template <class Bits, class Classifier, u32 Items>
@@ -158,8 +160,8 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
       if (counters[bin] != 0) atomic_add(totals + bin, counters[bin]);
     }
   };
-  for_each_piece(segments, keys.size, whole ? 0 : share, whole ? 1 : shares, tile_rows,
-                 count_piece);
+  const share_rule rule{whole ? 1 : shares, tile_rows, shape.segment_cost};
+  for_each_piece(segments, keys.size, rule, whole ? 0 : share, count_piece);
 }
 
 /// Adds the keys in bin b of segment s to counts[s * bins + b]. Empty bins are not touched.
@@ -168,7 +170,8 @@ void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classi
                 u32 bins, u64* counts, spill_area<Bits> missed = {}) {
   const std::size_t room = (ctx.shared_bytes() - classifier.shared_bytes()) / sizeof(u32) - 1;
   const u32 slices = larger(1U, divide_up(bins, room));
-  const bin_slices shape{bins, slices, divide_up(bins, slices)};
+  const u32 slice_bins = divide_up(bins, slices);
+  const bin_slices shape{bins, slices, slice_bins, segments.offsets != nullptr ? slice_bins : 0};
   const std::size_t shared = classifier.shared_bytes() + (shape.slice_bins + 1) * sizeof(u32);
 
   // A block should read more keys than it has counters to clear, and fewer than a counter holds.
@@ -177,8 +180,9 @@ void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classi
       larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
   // Some segments take longer to search than others, and several waves even that out.
   const std::size_t waves = segments.size > 1 && classifier.shared_bytes() != 0 ? 4 : 1;
-  const std::size_t shares = larger(smaller(waves * resident, divide_up(keys.size, block_rows)),
-                                    divide_up(keys.size, u64{1} << 31));
+  const std::size_t work = keys.size + std::size_t{segments.size} * shape.segment_cost;
+  const std::size_t shares =
+      larger(smaller(waves * resident, divide_up(work, block_rows)), divide_up(work, u64{1} << 31));
   ctx.launch(count_bins_kernel<Bits, Classifier, Items>, {shares * slices, count_threads, shared},
              keys, segments, classifier, shape, counts, missed);
 }

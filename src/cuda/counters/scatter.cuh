@@ -241,7 +241,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
       tile_type::write(bucket_of, out, staged);
     }
   };
-  for_each_piece(segments, keys.size, blockIdx.x, gridDim.x, tile_type::rows, scatter_piece);
+  for_each_piece(segments, keys.size, {gridDim.x, tile_type::rows}, blockIdx.x, scatter_piece);
 }
 
 /// Moves the keys of bucket b of segment s to the rows from cursors[s * buckets + b] on, and

@@ -13,6 +13,8 @@ using code_span = std::span<const std::uint64_t>;
 
 /// A window may leave out this share of the sample at each end.
 constexpr std::size_t outlier_share = 128;
+/// The outermost sampled codes, whose spread shows how far the keys go on.
+constexpr std::size_t tail_codes = 16;
 /// Small windows are always worth it.
 constexpr std::size_t least_window_bins = 4096;
 /// Past this ratio of the densest stretch to the mean, equal leaves would be mostly empty.
@@ -50,9 +52,14 @@ std::optional<key_window> fit_window(code_span codes, int key_bits, std::uint64_
   const int shift = width < most_bins / 2 || differing == 0 ? 0 : std::countr_zero(differing);
   const std::uint64_t steps = width >> shift;
   if (steps >= most_bins || steps + 2 * (steps / 256) >= most_bins) return std::nullopt;
-  const std::uint64_t margin = std::min(steps / margin_divisor + 64, (most_bins - steps - 1) / 2);
-  const std::uint64_t below = std::min(margin, codes.front() >> shift);
-  const std::uint64_t above = std::min(margin, (largest_code(key_bits) - codes.back()) >> shift);
+  const std::size_t tail = std::min(tail_codes, codes.size() - 1);
+  const auto margin = [&](std::uint64_t tail_width) {
+    return std::min(std::max(steps / margin_divisor, tail_width >> shift) + 64,
+                    (most_bins - steps - 1) / 2);
+  };
+  const std::uint64_t below = std::min(margin(codes[tail] - codes.front()), codes.front() >> shift);
+  const std::uint64_t above = std::min(margin(codes.back() - codes[codes.size() - 1 - tail]),
+                                       (largest_code(key_bits) - codes.back()) >> shift);
   return key_window{codes.front() - (below << shift), below + steps + 1 + above, shift};
 }
 
@@ -147,8 +154,8 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
     return open(route::window) ? plan_window(sample, most_bins, margin_divisor, thresholds)
                                : std::nullopt;
   };
-  // With more counters than rows, clearing and reading them costs more than grouping the rows.
-  const std::size_t useful_bins = std::max(least_window_bins, sample.rows);
+  // Past two counters a row, clearing and reading them costs more than grouping the rows.
+  const std::size_t useful_bins = std::max(least_window_bins, 2 * sample.rows);
   const repeats repeated = find_repeats(sample.codes);
 
   // Cheapest first: one read, a few reads, one read with a search, one move, two moves.

@@ -21,6 +21,7 @@ __global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 row
   constexpr u32 probe_size = Threads * probe_items;
   using sorter = cub::BlockMergeSort<u64, Threads, probe_items>;
   __shared__ typename sorter::TempStorage storage;
+  static_assert(sizeof(storage) >= probe_size * sizeof(u64));
   __shared__ u64 lasts[Threads];
 
   u64 codes[probe_items];
@@ -44,7 +45,12 @@ __global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 row
   ascending = __syncthreads_and(ascending) != 0;
 
   if (!ascending) sorter(storage).Sort(codes, [](u64 a, u64 b) { return a < b; });
-  for (u32 i = 0; i < probe_items; ++i) out[threadIdx.x * probe_items + i] = codes[i];
+  // The host is written in whole lines, since each piece of one is a message of its own.
+  __syncthreads();
+  auto* staged = reinterpret_cast<u64*>(&storage);
+  for (u32 i = 0; i < probe_items; ++i) staged[threadIdx.x * probe_items + i] = codes[i];
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < probe_size; i += Threads) out[i] = staged[i];
   if (threadIdx.x == 0) out[probe_size] = ascending ? 1 : 0;
 }
 
@@ -64,15 +70,14 @@ struct draw_row {
 key_sample probe(context& ctx, column_view keys) {
   const bool large = keys.size() >= ctx.thresholds().thorough_rows;
   const u32 threads = large ? large_probe_threads : small_probe_threads;
-  const buffer<u64> result(ctx, threads * probe_items + 1);
+  const pinned_block found(ctx.kept(), pinned_size::small);
+  auto* codes = typed<u64>(found.bytes());
   ctx.launch(large ? probe_kernel<large_probe_threads> : probe_kernel<small_probe_threads>,
-             {1, threads}, keys, keys.size(), result.data());
-  key_sample sample{keys.size(), static_cast<int>(8 * size_of(keys.type())), false,
-                    std::vector<u64>(result.size())};
-  ctx.read_bytes(std::as_writable_bytes(std::span(sample.codes)), result.bytes());
-  sample.ascending = sample.codes.back() != 0;
-  sample.codes.pop_back();
-  return sample;
+             {1, threads}, keys, keys.size(), codes);
+  ctx.wait();
+  const u64* end = codes + std::size_t{threads} * probe_items;
+  return {keys.size(), static_cast<int>(8 * size_of(keys.type())), *end != 0,
+          std::vector<u64>(static_cast<const u64*>(codes), end)};
 }
 
 template <class Code>
