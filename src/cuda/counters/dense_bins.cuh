@@ -35,11 +35,16 @@ class dense_bins {
   [[nodiscard]] const dense_window* window() const { return by_window_ ? &reachable_ : nullptr; }
   [[nodiscard]] const equal_bins* range() const { return by_range_ ? &range_ : nullptr; }
 
+  [[nodiscard]] __host__ __device__ u32 key_width() const { return width_; }
+  [[nodiscard]] __device__ const std::byte* key_bytes() const { return keys_.bytes; }
   [[nodiscard]] __device__ u64 read(u64 row) const { return load_bits(keys_.bytes, width_, row); }
 
   /// The bin of what `read` gave, or `size()` if it has none.
   __device__ u64 operator()(u64 stored) const {
-    if (!by_window_) return bin_of_number(stored);
+    return by_window_ ? bin_in_window(stored) : bin_of_number(stored);
+  }
+  /// The same if there is a `window`.
+  [[nodiscard]] __device__ u64 bin_in_window(u64 stored) const {
     const u64 place = (stored ^ flip_) - reachable_.window.low;
     return place < reachable_.window.bins ? reachable_.first_bin + place : bins_;
   }

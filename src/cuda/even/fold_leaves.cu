@@ -62,7 +62,7 @@ __device__ __noinline__ bool fold_staged(Fold fold, u32 size, u32 runs, u64 firs
 #pragma unroll 4
     for (u32 slot = first + lane() % lanes; slot < last; slot += lanes)
       fold.add(state, tile::origin(slot));
-    state = warp_combine(state, [](auto a, auto b) { return Fold::combine(a, b); }, lanes);
+    state = combine_lanes<Fold>(state, lanes);
     if (run < runs && lane() % lanes == 0)
       all_fit &= fold.emit(first_result + run, state, last - first);
   }
@@ -100,7 +100,8 @@ __device__ __noinline__ bool fold_numbered(Fold fold, const Value* values, u32 s
                                            u64 first_result) {
   fold.values.bytes = reinterpret_cast<const std::byte*>(values);
   if constexpr (needs_sums<Fold>) fold.values.width = sizeof(Value);
-  const shared_totals totals(reinterpret_cast<std::byte*>(leaf_tile<u64, Threads>::table()), keys);
+  auto* memory = reinterpret_cast<std::byte*>(leaf_tile<u64, Threads>::table());
+  shared_totals totals(memory, keys);
   const device_fold<Fold> reader{fold};
   const auto for_rows = [&](auto use) {
     constexpr u32 together = 4;
@@ -117,15 +118,34 @@ __device__ __noinline__ bool fold_numbered(Fold fold, const Value* values, u32 s
       }
     }
   };
+  const auto emit = [&](u64 extreme) {
+    const u32 key = threadIdx.x;
+    return key >= keys || emit_totals(fold, first_result + key, extreme, totals.specials(key),
+                                      [&](u32 index) { return totals.sum(key, index); });
+  };
+  // One position of the digits, guessed from the first rows, usually serves all the keys.
+  if constexpr (std::is_same_v<Fold, fold_floats>) {
+    const auto seen = static_cast<u32>(
+        float_sum::position_of(4 * reader.read(smaller<u32>(threadIdx.x, size - 1))));
+    __syncthreads();
+    if (const u32 highest = ~warp_min(~seen); lane() == 0) atomic_max(&totals.extreme(0), highest);
+    __syncthreads();
+    const auto guess = static_cast<u32>(totals.extreme(0));
+    const digit_cutter cutter(guess);
+    bool whole = true;
+    for_rows([&](u32 key, double value) {
+      whole &= cutter.takes(value) && cutter.add(totals, key, value);
+      if (fold.averages) totals.count_row(key);
+    });
+    if (__syncthreads_and(whole) != 0) return emit(guess);
+    totals = shared_totals(memory, keys);
+  }
   if constexpr (needs_extremes<Fold>)
     for_rows([&](u32 key, auto operand) { raise(totals, key, operand); });
   if constexpr (needs_sums<Fold>)
     for_rows([&](u32 key, auto operand) { add(totals, fold, key, operand); });
   __syncthreads();
-  const u32 key = threadIdx.x;
-  return key >= keys ||
-         emit_totals(fold, first_result + key, totals.extreme(key), totals.specials(key),
-                     [&](u32 index) { return totals.sum(key, index); });
+  return emit(totals.extreme(smaller<u32>(threadIdx.x, keys - 1)));
 }
 
 /// Each leaf's distinct keys and results go to the rows where the leaf starts.

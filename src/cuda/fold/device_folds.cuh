@@ -94,6 +94,29 @@ struct device_fold : Fold {
   }
 };
 
+/// `warp_combine` of float sums. Raising them to one position first leaves only integers to add.
+__device__ inline float_sum add_lanes(float_sum total, u32 lanes, u32 spacing) {
+  const auto across = [&](auto part, auto combine) {
+    return warp_combine(part, combine, lanes, spacing);
+  };
+  total.raise_to(across(total.position, [](auto a, auto b) { return larger(a, b); }));
+  for (std::int64_t& digit : total.digits)
+    digit = across(digit, [](auto a, auto b) { return a + b; });
+  if (__any_sync(all_lanes, total.specials != 0) != 0)
+    total.specials = across(total.specials, [](u32 a, u32 b) { return a | b; });
+  return total;
+}
+
+/// `warp_combine` of a fold's states.
+template <class Fold>
+__device__ auto combine_lanes(typename Fold::state part, u32 lanes, u32 spacing = 1) {
+  if constexpr (std::is_same_v<typename Fold::state, float_sum>) {
+    return add_lanes(part, lanes, spacing);
+  } else {
+    return warp_combine(part, [](auto a, auto b) { return Fold::combine(a, b); }, lanes, spacing);
+  }
+}
+
 template <class Fold>
 device_fold<Fold> on_device(Fold fold) {
   return {fold};

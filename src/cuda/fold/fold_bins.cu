@@ -74,13 +74,25 @@ struct bin_slots {
 };
 
 // A source has `read(row)`, and `bind`s to a function from that to a bin, or to at least `size()`.
+// `with_reader` passes on a form of `read` that does not branch on the keys' type.
 
+/// Integer keys have a kernel of their own, since a call of the general rule takes many registers.
+template <bool Integers>
 struct dense_source {
   [[nodiscard]] __host__ __device__ static std::size_t shared_bytes() { return 0; }
   [[nodiscard]] __host__ __device__ u32 size() const { return static_cast<u32>(bins.size()); }
   [[nodiscard]] __device__ u64 read(u64 row) const { return bins.read(row); }
+  template <class ReadAll>
+  __device__ void with_reader(ReadAll read_all) const {
+    if (bins.key_width() < sizeof(u32)) return read_all([this](u64 row) { return read(row); });
+    with_width(bins.key_width(), [&]<class Word>(Word) {
+      read_all([this](u64 row) { return load<Word>(bins.key_bytes(), row); });
+    });
+  }
   [[nodiscard]] __device__ auto bind(std::byte* /*shared*/) const {
-    return [this](u64 stored) { return static_cast<u32>(bins(stored)); };
+    return [this](u64 stored) {
+      return static_cast<u32>(Integers ? bins.bin_in_window(stored) : bins(stored));
+    };
   }
 
   dense_bins bins;
@@ -91,6 +103,10 @@ struct dictionary_source {
   [[nodiscard]] __host__ __device__ std::size_t shared_bytes() const { return bins.shared_bytes(); }
   [[nodiscard]] __host__ __device__ u32 size() const { return bins.size; }
   [[nodiscard]] __device__ Code read(u64 row) const { return keys.data[row]; }
+  template <class ReadAll>
+  __device__ void with_reader(ReadAll read_all) const {
+    read_all([this](u64 row) { return read(row); });
+  }
   [[nodiscard]] __device__ auto bind(std::byte* shared) const {
     return [this, find = bins.bind(shared, 0)](Code stored) {
       return find(keys.codec.encode(stored));
@@ -106,8 +122,8 @@ struct bin_job {
   device_totals totals;
   /// The bins that a block has room for.
   u32 slots;
-  /// Counts rows without a bin, if not null.
-  u64* outside;
+  /// Told of rows without a bin, unless it has no record.
+  outcome_ref outside;
   /// Set if a value did not fit the guessed digits, if not null.
   u32* bad_guess;
 };
@@ -162,7 +178,6 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
     __syncthreads();
   }
 
-  bool any_outside = false;
   bool whole = true;
   const auto take = [&](const auto& totals, u32 key, auto operand) {
     if constexpr (Pass == bin_pass::extremes) {
@@ -171,30 +186,42 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
       whole &= add(totals, fold, key, operand);
     }
   };
+  const digit_cutter cutter(job.bad_guess != nullptr ? guess : 0);
+  const auto take_in_slot = [&](u32 slot, auto operand) {
+    if constexpr (Pass == bin_pass::sums && std::is_same_v<Fold, fold_floats>) {
+      if (cutter.takes(operand)) {
+        whole &= cutter.add(mine, slot, operand);
+        if (fold.averages) mine.count_row(slot);
+        return;
+      }
+    }
+    take(mine, slot, operand);
+  };
   for (u64 first = first_row + threadIdx.x; first < rows;
        first += u64{gridDim.x} * bin_threads * bin_items) {
+    const auto last = static_cast<u32>(smaller<u64>(rows - 1 - first, bin_threads * bin_items));
     decltype(source.read(0)) keys[bin_items];
     decltype(fold.read(0)) operands[bin_items];
+    // A branch on a type between two reads would keep them from being in flight together.
+    const auto read_all = [&](auto& items, auto read) {
 #pragma unroll
-    for (u32 i = 0; i < bin_items; ++i)
-      keys[i] = source.read(smaller(first + i * bin_threads, rows - 1));
-    const auto read_all = [&](auto read) {
-#pragma unroll
-      for (u32 i = 0; i < bin_items; ++i)
-        operands[i] = read(smaller(first + i * bin_threads, rows - 1));
+      for (u32 i = 0; i < bin_items; ++i) items[i] = read(first + smaller(i * bin_threads, last));
     };
+    source.with_reader([&](auto read) { read_all(keys, read); });
     if (std::is_same_v<Fold, fold_floats> && fold.has_f32()) {
-      read_all([&](u64 row) { return fold.read_f32(row); });
+      read_all(operands, [&](u64 row) { return fold.read_f32(row); });
     } else {
-      read_all([&](u64 row) { return fold.read(row); });
+      read_all(operands, [&](u64 row) { return fold.read(row); });
     }
 #pragma unroll
     for (u32 i = 0; i < bin_items; ++i) {
       const u32 bin = bin_of(keys[i]);
-      any_outside |= bin >= bins;
-      if (bin >= bins || first + i * bin_threads >= rows) continue;
-      if (const u32 slot = slot_of(bin); slot != no_bin) {
-        take(mine, slot, operands[i]);
+      if (i * bin_threads > last) continue;
+      if (bin >= bins) {
+        if (job.outside.device != nullptr)
+          job.outside.report(async::fault::key_out_of_range, first + i * bin_threads);
+      } else if (const u32 slot = slot_of(bin); slot != no_bin) {
+        take_in_slot(slot, operands[i]);
       } else if (!add_guessed(job, guess, bin, operands[i])) {
         take(job.totals, bin, operands[i]);
       }
@@ -202,8 +229,6 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
   }
   const bool lost = __syncthreads_or(!whole) != 0;
   if (threadIdx.x == 0 && lost && job.bad_guess != nullptr) *job.bad_guess = 1;
-  if (__syncthreads_or(any_outside) != 0 && threadIdx.x == 0 && job.outside != nullptr)
-    atomic_add(job.outside, 1);
 
   slot_of.for_each(bins, [&](u32 bin, u32 slot) {
     if constexpr (Pass == bin_pass::extremes) {
@@ -223,7 +248,6 @@ __global__ __launch_bounds__(clear_threads) void clear_totals_kernel(bin_job job
                                                                      value_reader values,
                                                                      outcome_ref outcome) {
   follow_previous_kernel();
-  if (grid_thread() == 0 && job.outside != nullptr) *job.outside = 0;
   if (grid_thread() == 0 && outcome.device != nullptr) outcome.clear();
   __shared__ u32 position;
   if (threadIdx.x == 0) position = 0;
@@ -264,11 +288,11 @@ struct emit_key {
 /// `emit(totals)` is called when they should be complete, and returns whether they are of use.
 /// After a bad guess it is called again.
 template <class Source, class Fold, class Emit>
-void total_bins(context& ctx, const Source& source, Fold fold, row_count rows, u64* outside,
+void total_bins(context& ctx, const Source& source, Fold fold, row_count rows, bool drop_outside,
                 outcome_ref outcome, Emit emit) {
   const u32 bins = source.size();
   const buffer<u64> words(ctx, bins * device_totals::words_per_key);
-  bin_job job{rows, {words.data(), bins}, bins, outside, nullptr};
+  bin_job job{rows, {words.data(), bins}, bins, drop_outside ? outcome_ref{} : outcome, nullptr};
   std::size_t shared = source.shared_bytes();
   if (shared + bins * shared_totals::bytes_per_key > ctx.shared_bytes() ||
       (source.shared_bytes() == 0 && bins > ctx.thresholds().narrow_bins)) {
@@ -317,17 +341,17 @@ bool reduce_by_dictionary(context& ctx, table_view rows, reduce_op op, result_ta
   if (frequent.miss_share > most_missing_share) return false;
   ctx.note("dictionary");
   const dictionary_source<Code> source{keys, frequent.bins(ctx, shared_totals::bytes_per_key)};
-  const buffer<u64> missed(ctx, 1);
+  const outcome trial(ctx);
+  result.clear();
   bool complete = false;
   with_fold(op, rows.values, nullptr, [&]<class Fold>(Fold fold) {
-    total_bins(ctx, source, fold, keys.size, missed.data(), result.ref(),
-               [&](device_totals totals) {
-                 complete = ctx.read(missed.data()) == 0;
-                 if (!complete) return false;
-                 fold.out = out.values.reserve(frequent.size);
-                 each_row(ctx, frequent.size, emit_bin<Fold>{totals, fold, result.ref()});
-                 return true;
-               });
+    total_bins(ctx, source, fold, keys.size, false, trial.ref(), [&](device_totals totals) {
+      complete = !trial.fault();
+      if (!complete) return false;
+      fold.out = out.values.reserve(frequent.size);
+      each_row(ctx, frequent.size, emit_bin<Fold>{totals, fold, result.ref()});
+      return true;
+    });
   });
   if (!complete) return false;
   each_row(
@@ -345,14 +369,19 @@ bool fits_sum_bins(const context& ctx, u64 bins) {
 }
 
 void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values,
-              std::byte* out, u64* outside, outcome_ref outcome) {
+              std::byte* out, bool drop_outside, outcome_ref outcome) {
   ctx.note("shared-totals");
   with_fold(reduce_op::sum, values, out, [&]<class Fold>(Fold fold) {
     if constexpr (needs_sums<Fold>) {
-      total_bins(ctx, dense_source{bins}, fold, rows, outside, outcome, [&](device_totals totals) {
+      const auto emit = [&](device_totals totals) {
         each_row(ctx, bins.size(), emit_bin<Fold>{totals, fold, outcome});
         return true;
-      });
+      };
+      if (bins.window() != nullptr) {
+        total_bins(ctx, dense_source<true>{bins}, fold, rows, drop_outside, outcome, emit);
+      } else {
+        total_bins(ctx, dense_source<false>{bins}, fold, rows, drop_outside, outcome, emit);
+      }
     }
   });
 }

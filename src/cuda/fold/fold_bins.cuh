@@ -9,11 +9,10 @@ namespace kvtool::detail::gpu {
 /// Whether `sum_bins` takes so many bins.
 bool fits_sum_bins(const context& ctx, u64 bins);
 
-/// Writes the sum of each bin's values, or without any values its number of rows. Rows that have no
-/// bin are counted in `outside`, if that is not null. It clears that and the outcome first. An
-/// overflow is reported with its bin.
+/// Writes the sum of each bin's values, or without any values its number of rows. It clears the
+/// outcome first. An overflow is reported with its bin.
 void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values,
-              std::byte* out, u64* outside, outcome_ref outcome);
+              std::byte* out, bool drop_outside, outcome_ref outcome);
 
 /// Gives up, having written nothing, unless all the keys fit a dictionary. Waits for the stream.
 bool reduce_frequent(context& ctx, table_view rows, reduce_op op, result_table out,

@@ -5,6 +5,9 @@
 // The folds have the form of device_folds.cuh. Elements are numbered row by row.
 #pragma once
 
+#include <cooperative_groups.h>
+#include <cooperative_groups/scan.h>
+
 #include <algorithm>
 
 #include "cuda/fold/device_folds.cuh"
@@ -104,7 +107,12 @@ struct run_folder {
 
   __device__ void list_chunks(u64 run, u64 first, u64 last) const {
     const u64 count = ((last - first - 1) >> chunk_bits) + 1;
-    run_chunk* mine = chunks + atomic_add(listed, count);
+    // Atomics on one word take turns, so the lanes that are here together make one.
+    const auto lanes = cooperative_groups::coalesced_threads();
+    const u64 through = cooperative_groups::inclusive_scan(lanes, count);
+    const u32 leader = lanes.size() - 1;
+    const u64 before = lanes.thread_rank() == leader ? atomic_add(listed, through) : 0;
+    run_chunk* mine = chunks + lanes.shfl(before, leader) + (through - count);
     for (u64 i = 0; i < count; ++i) mine[i] = {run, first + (i << chunk_bits)};
     for (u32 i = 0; i < column_blocks && count > 1; ++i)
       arrivals[(first >> chunk_bits) * column_blocks + i] = 0;
@@ -279,7 +287,7 @@ class chunk_folder {
     return warp_combine(part, combine, row_lanes(), 1U << job_.column_bits);
   }
   [[nodiscard]] __device__ state combined(state part) const {
-    return across_rows(part, [](state a, state b) { return Fold::combine(a, b); });
+    return combine_lanes<Fold>(part, row_lanes(), 1U << job_.column_bits);
   }
 
   /// Leaves this chunk's result for whichever warp finishes the run.

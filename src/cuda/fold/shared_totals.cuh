@@ -125,6 +125,41 @@ __device__ bool add(const Totals& totals, const fold_floats& fold, u32 key, doub
   return whole;
 }
 
+/// Adds values to sums that all have one position, and that count only if no bit is lost. It then
+/// does not matter how a value is spread over the digits, so rounding can cut it up.
+class digit_cutter {
+ public:
+  /// It takes nothing at position 0, nor where its constants would overflow.
+  __device__ explicit digit_cutter(u32 position)
+      : position_(position), limit_(position != 0 && position <= 76 ? power_for(2) : 0) {}
+
+  /// Whether the value is finite, and its own position is not higher.
+  [[nodiscard]] __device__ bool takes(double value) const { return fabs(value) < limit_; }
+
+  /// Returns whether no bit was lost.
+  __device__ bool add(const shared_totals& totals, u32 key, double value) const {
+#pragma unroll
+    for (u32 digit = float_sum::digit_count; digit-- != 0;) {
+      // Adding it rounds to a multiple of the digit's unit, which then stands in the low bits.
+      const double rounder = 1.5 * power_for(digit);
+      const double rounded = value + rounder;
+      value -= rounded - rounder;
+      totals.add_digit(key, digit, __double2loint(rounded));
+      if (digit + 1 != float_sum::digit_count && value == 0) return true;
+    }
+    return false;
+  }
+
+ private:
+  /// 2^52 of a digit's units.
+  [[nodiscard]] __device__ double power_for(u32 digit) const {
+    return bit_cast<double>(u64{float_sum::digit_bits * (position_ + digit - 1) + 1} << 52);
+  }
+
+  u32 position_;
+  double limit_;
+};
+
 template <class Totals>
 __device__ bool add(const Totals& totals, const fold_integers& fold, u32 key, wide_int value) {
   constexpr std::int32_t mask = (1 << float_sum::digit_bits) - 1;

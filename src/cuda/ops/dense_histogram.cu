@@ -1,5 +1,8 @@
-// Histograms with a bin for every key of a range: counted where they lie if the bins are few
-// enough, and otherwise grouped and spread out.
+// Histograms with a bin for every key of a range: counted where they lie if the bins or the rows
+// are few enough, and otherwise grouped and spread out.
+#include <algorithm>
+#include <span>
+
 #include "cuda/counters/count_bins.cuh"
 #include "cuda/counters/window.cuh"
 #include "cuda/fold/fold_bins.cuh"
@@ -11,28 +14,41 @@ namespace {
 
 constexpr u32 reach_threads = 256;
 
-__global__ __launch_bounds__(reach_threads) void farthest_reach_kernel(key_reader reader, u64 rows,
-                                                                       wide_int min,
-                                                                       u64* farthest) {
+/// Each block writes what its own keys need.
+__global__ __launch_bounds__(reach_threads) void reach_kernel(key_reader reader, u64 rows,
+                                                              wide_int min, key_reach* reaches) {
   follow_previous_kernel();
+  __shared__ u64 of_warps[reach_threads / warp_lanes];
   const u64 stride = u64{gridDim.x} * reach_threads;
-  const u64 mine = with_type(reader.type, [&]<class Key>(Key) {
+  u64 most = 0;
+  bool stray = false;
+  const auto take = [&](auto key) {
+    const u64 reach = bins_to_reach(key, min);
+    most = larger(most, reach);
+    stray |= reach == 0;
+  };
+  with_type(reader.type, [&]<class Key>(Key) {
     const auto* keys = reinterpret_cast<const Key*>(reader.bytes);
-    Key largest = keys[0];
-    u64 most = 0;
+    Key least = keys[0];
+    Key largest = least;
 #pragma unroll 8
     for (u64 row = grid_thread(); row < rows; row += stride) {
-      // The largest float need not be a whole number, so each one is tried.
+      // A float need not be a whole number, so each one is tried.
       if constexpr (std::is_floating_point_v<Key>) {
-        most = larger(most, bins_to_reach(keys[row], min));
+        take(keys[row]);
       } else {
+        least = smaller(least, keys[row]);
         largest = larger(largest, keys[row]);
       }
     }
-    return larger(most, bins_to_reach(largest, min));
+    take(least);
+    take(largest);
   });
-  const u64 warp_most = warp_combine(mine, [](u64 a, u64 b) { return larger(a, b); });
-  if (lane() == 0) atomic_max(farthest, warp_most);
+  most = ~warp_min(~most);
+  if (lane() == 0) of_warps[warp()] = most;
+  stray = __syncthreads_or(stray) != 0;
+  most = ~warp_min(~of_warps[lane() % (reach_threads / warp_lanes)]);
+  if (threadIdx.x == 0) reaches[blockIdx.x] = {most, stray};
 }
 
 struct clear_bin {
@@ -90,13 +106,32 @@ void count_in_place(context& ctx, const dense_bins& bins, column_view keys, u64*
     using real = std::conditional_t<sizeof(Bits) == sizeof(float), float, double>;
     // One load a thread spreads a small input over more blocks.
     using classifier = equal_bins_of<real>;
-    const auto count = keys.size() < 2 * ctx.thresholds().probe_rows
+    const auto count = keys.size() < ctx.thresholds().probe_rows / 2
                            ? count_bins<Bits, classifier, sizeof(uint4) / sizeof(Bits)>
                            : count_bins<Bits, classifier>;
     count(ctx, key_span<Bits>(typed<Bits>(keys.bytes()), keys.size()), {},
           classifier(*bins.range()), static_cast<u32>(bins.size()), counts,
           spill_area<Bits>{outside});
   });
+}
+
+/// Atomics on one word take turns, so the lanes that share a bin make one.
+__global__ __launch_bounds__(reach_threads) void count_directly_kernel(
+    const __grid_constant__ dense_bins bins, row_count rows, u64* counts, u64* outside) {
+  follow_previous_kernel();
+  const bool has_row = grid_thread() < rows();
+  const u64 bin = has_row ? bins(bins.read(grid_thread())) : bins.size();
+  const u32 same = __match_any_sync(all_lanes, bin);
+  if (bin != bins.size()) {
+    if ((same & lanes_below()) == 0) atomic_add(counts + bin, __popc(same));
+  } else if (has_row && outside != nullptr) {
+    *outside = 1;
+  }
+}
+
+/// Whether the rows are too few to pay for a block's own counters, or for a partition.
+bool suits_direct_counts(const context& ctx, const dense_bins& bins, row_count rows) {
+  return rows.most < ctx.thresholds().probe_rows / 4 && rows.most / 4 < bins.size();
 }
 
 struct write_bin {
@@ -156,35 +191,44 @@ void group_and_spread(context& ctx, const dense_bins& bins, row_count rows,
 
 }  // namespace
 
-u64 bins_needed(context& ctx, column_view keys, wide_int min) {
-  if (keys.empty()) return 0;
-  const auto farthest = zeroed<u64>(ctx, 1);
+key_reach find_reach(context& ctx, column_view keys, wide_int min) {
+  if (keys.empty()) return {};
   const std::size_t blocks =
-      smaller(ctx.resident_blocks(reach_threads, 0), divide_up(keys.size(), reach_threads));
-  ctx.launch(farthest_reach_kernel, {blocks, reach_threads}, key_reader(keys), keys.size(), min,
-             farthest.data());
-  return ctx.read(farthest.data());
+      std::min({ctx.resident_blocks(reach_threads, 0), divide_up(keys.size(), 8 * reach_threads),
+                pinned_block::small_bytes / sizeof(key_reach)});
+  const pinned_block found(ctx.kept(), pinned_size::small);
+  auto* reaches = typed<key_reach>(found.bytes());
+  ctx.launch(reach_kernel, {blocks, reach_threads}, key_reader(keys), keys.size(), min, reaches);
+  ctx.wait();
+  key_reach all{};
+  for (const key_reach& part : std::span(reaches, blocks))
+    all = {larger(all.bins, part.bins), all.has_strays || part.has_strays};
+  return all;
 }
 
 void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
                      const column_view* weights, bool drop_outside, std::byte* out,
                      outcome* result) {
   const outcome_ref faults = result != nullptr ? result->ref() : outcome_ref{};
-  const buffer<u64> outside(ctx, drop_outside ? 0 : 1);
-  u64* totals = typed<u64>(out);
-  const bool counts = weights == nullptr && has_counters(ctx, bins, keys);
+  const bool direct = weights == nullptr && suits_direct_counts(ctx, bins, keys.rows);
+  const bool counts = direct || (weights == nullptr && has_counters(ctx, bins, keys));
   if (!counts && !keys.view.empty() && bins.size() != 0 && fits_sum_bins(ctx, bins.size())) {
     const column_view none(dtype::i64, nullptr, 0);
-    sum_bins(ctx, bins, keys.rows, weights != nullptr ? *weights : none, out, outside.data(),
-             faults);
+    return sum_bins(ctx, bins, keys.rows, weights != nullptr ? *weights : none, out, drop_outside,
+                    faults);
+  }
+  const buffer<u64> outside(ctx, drop_outside ? 0 : 1);
+  u64* totals = typed<u64>(out);
+  each_row(ctx, bins.size() + 1, clear_bin{totals, bins.size(), outside.data(), faults});
+  if (keys.view.empty()) return;
+  if (direct) {
+    ctx.note("direct-counters");
+    ctx.launch(count_directly_kernel, {divide_up(keys.rows.most, reach_threads), reach_threads},
+               bins, keys.rows, totals, outside.data());
+  } else if (counts) {
+    count_in_place(ctx, bins, keys.view, totals, outside.data());
   } else {
-    each_row(ctx, bins.size() + 1, clear_bin{totals, bins.size(), outside.data(), faults});
-    if (keys.view.empty()) return;
-    if (counts) {
-      count_in_place(ctx, bins, keys.view, totals, outside.data());
-    } else {
-      group_and_spread(ctx, bins, keys.rows, weights, totals, outside.data(), faults);
-    }
+    group_and_spread(ctx, bins, keys.rows, weights, totals, outside.data(), faults);
   }
   if (drop_outside) return;
   const std::size_t blocks =

@@ -55,8 +55,15 @@ void exact_sums(context& ctx, table_view rows, result_table out, outcome& result
 void diff(context& ctx, const counted_rows& a, const counted_rows& b, const diff_options& options,
           result_table out, outcome& result);
 
-/// How many bins reach the largest key. Waits for the stream.
-u64 bins_needed(context& ctx, column_view keys, wide_int min);
+struct alignas(16) key_reach {
+  /// How many bins reach the largest key.
+  u64 bins;
+  /// Whether some key would still have none.
+  bool has_strays;
+};
+
+/// Waits for the stream.
+key_reach find_reach(context& ctx, column_view keys, wide_int min);
 /// Counts, or with `weights` sums. `keys` are those of `bins`, and of any type but a 16-bit float.
 /// A key without a bin is a fault unless such keys are dropped. If no fault can arise, the outcome
 /// may be null.

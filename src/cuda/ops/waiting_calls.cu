@@ -58,14 +58,25 @@ bool is_same_matrix(value_rows a, value_rows b) {
          a.width == b.width;
 }
 
-/// `make_bins` is given the keys in a type that has arithmetic. `fail_outside` is given one of
-/// them.
-template <class MakeBins, class FailOutside>
-std::size_t fill_bins(context& ctx, column_view keys, const column_view* weights, bool drop_outside,
-                      column_sink& totals, MakeBins make_bins, FailOutside fail_outside) {
-  std::optional<widened> real_keys;
-  const column_view numbers = is_half(keys.type()) ? real_keys.emplace(ctx, keys).view() : keys;
-  const dense_bins bins = make_bins(numbers);
+/// Keys in a type that has arithmetic.
+class numeric_keys {
+ public:
+  numeric_keys(context& ctx, column_view keys) : keys_(keys) {
+    if (is_half(keys.type())) reals_.emplace(ctx, keys);
+  }
+
+  [[nodiscard]] column_view view() const { return reals_ ? reals_->view() : keys_; }
+
+ private:
+  column_view keys_;
+  std::optional<widened> reals_;
+};
+
+/// `fail_outside` is given the first row that has no bin.
+template <class FailOutside>
+std::size_t fill_bins(context& ctx, const dense_bins& bins, column_view numbers,
+                      const column_view* weights, bool drop_outside, column_sink& totals,
+                      FailOutside fail_outside) {
   std::optional<outcome> result;
   if (!drop_outside || (weights != nullptr && !is_float(weights->type()))) result.emplace(ctx);
   gpu::dense_histogram(ctx, bins, numbers, weights, drop_outside, totals.reserve(bins.size()),
@@ -77,7 +88,7 @@ std::size_t fill_bins(context& ctx, column_view keys, const column_view* weights
     fail_result_overflow(describe(bins.min() + fault->row),
                          reduced_type(reduce_op::sum, weights->type()));
   }
-  fail_outside(describe_row(ctx, keys, fault->row), bins);
+  fail_outside(fault->row);
   return 0;
 }
 
@@ -248,24 +259,22 @@ std::size_t lookup(context& ctx, table_view source, column_view keys, column_vie
 std::size_t dense_histogram(context& ctx, column_view keys, const column_view* weights,
                             const dense_options& options, column_sink& totals) {
   const wide_int min = options.min.value();
+  const numeric_keys numbers(ctx, keys);
+  const key_reach reach = options.bins ? key_reach{0, true} : find_reach(ctx, numbers.view(), min);
+  const dense_bins bins(numbers.view(), min, checked_bins(options, reach.bins));
+  // Where every key has a bin, none need be looked for.
   return fill_bins(
-      ctx, keys, weights, options.drop_outside, totals,
-      [&](column_view numbers) {
-        return dense_bins(numbers, min,
-                          checked_bins(options, options.bins ? 0 : bins_needed(ctx, numbers, min)));
-      },
-      [&](std::string_view key, const dense_bins& bins) {
-        fail_outside_bins(key, min, bins.size());
-      });
+      ctx, bins, numbers.view(), weights, options.drop_outside || !reach.has_strays, totals,
+      [&](u64 row) { fail_outside_bins(describe_row(ctx, keys, row), min, bins.size()); });
 }
 
 std::size_t binned_histogram(context& ctx, column_view values, const column_view* weights,
                              const equal_bins& range, column_sink& totals) {
   require_valid(range, arithmetic_type(values.type()) == dtype::f32);
-  return fill_bins(
-      ctx, values, weights, range.drop_outside, totals,
-      [&](column_view numbers) { return dense_bins(numbers, range); },
-      [&](std::string_view value, const dense_bins&) { fail_outside_range(value, range); });
+  const numeric_keys numbers(ctx, values);
+  return fill_bins(ctx, {numbers.view(), range}, numbers.view(), weights, range.drop_outside,
+                   totals,
+                   [&](u64 row) { fail_outside_range(describe_row(ctx, values, row), range); });
 }
 
 }  // namespace kvtool::detail::gpu::waiting
