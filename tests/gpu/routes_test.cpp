@@ -1,7 +1,10 @@
 // Drives small inputs down each route of the GPU histogram, and feeds its sample lies.
 #include <algorithm>
+#include <cmath>
+#include <span>
 
 #include "base/sampling.hpp"
+#include "cpu/cpu_engine.hpp"
 #include "cuda/cuda_engine.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
@@ -69,6 +72,33 @@ TEST_P(Routes, Even) { expect_path(shape::uniform, 0, {"even-partition", "leaves
 TEST_P(Routes, WideRange) {
   thresholds.narrow_bins = 1000;
   expect_path(shape::range, 30000, {"partitioned-counters"});
+}
+
+TEST_P(Routes, RepeatedKeysThatShareACell) {
+  thresholds.dictionary_rows = detail::unlimited;
+  // Neighbours are far closer than a cell is wide.
+  for (const u64 neighbours : {1, 2, 3}) {
+    column keys = make_keys(dtype::u64, {shape::scattered, usual_rows, 12000});
+    for (std::size_t row = 0; row < usual_rows; ++row) keys.as<u64>()[row] ^= row % neighbours;
+    EXPECT_THAT(path_of(keys), IsSupersetOf({"even-partition", "leaves-in-place"}));
+  }
+}
+
+TEST_P(Routes, DenseCountsOfFewRowsInManyBins) {
+  constexpr std::size_t bins = 1000000;
+  for (const shape form : {shape::range, shape::equal, shape::sparse_bits}) {
+    column keys = make_keys(dtype::u32, {form, 20000, bins});
+    for (u32& key : std::span(keys.as<u32>(), keys.size())) key %= bins + 100;
+    for (const bool direct : {true, false}) {
+      thresholds.probe_rows = direct ? detail::tuning().probe_rows : 0;
+      run_report report;
+      EXPECT_TRUE(same(
+          detail::make_cuda_engine(&report, thresholds)->dense_histogram(keys, {0, bins, true}),
+          oracle::dense_histogram(keys, 0, bins)));
+      EXPECT_THAT(report.path,
+                  testing::ElementsAre(direct ? "direct-counters" : "partitioned-counters"));
+    }
+  }
 }
 
 TEST_P(Routes, UnevenInOnePassAndTwo) {
@@ -216,6 +246,26 @@ TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
     }
   }
   EXPECT_THROW(engine->reduce({keys, keys}, kvtool::sum, input_order::any), overflow_error);
+}
+
+TEST_P(Routes, SumsWhoseValuesDefeatAGuessOfTheirScale) {
+  constexpr std::size_t rows = 300000;
+  const auto on_gpu = detail::make_cuda_engine(nullptr, thresholds);
+  const auto on_cpu = detail::make_cpu_engine();
+  // Few keys are folded behind a dictionary, and more of them in the leaves.
+  for (const u64 distinct : {100, 8000}) {
+    const column keys = make_keys(dtype::u64, {shape::periodic, rows, distinct});
+    for (const int scale : {-1060, -1000, 0, 13, 960, 990}) {
+      for (const double odd_one : {0.0, 0x1p-70, 0x1p+24, 0x1p+60, HUGE_VAL}) {
+        column values = make_values(dtype::f64, rows, 1);
+        values.as<double>()[rows - 7] = 1.1 * odd_one;
+        for (double& value : std::span(values.as<double>(), rows)) value = std::ldexp(value, scale);
+        ASSERT_TRUE(same(on_gpu->reduce({keys, values}, kvtool::sum, input_order::any),
+                         on_cpu->reduce({keys, values}, kvtool::sum, input_order::any)))
+            << distinct << " keys at scale " << scale << " with " << odd_one;
+      }
+    }
+  }
 }
 
 TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {

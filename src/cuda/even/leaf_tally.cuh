@@ -74,11 +74,18 @@ class leaf_tally {
     return reinterpret_cast<u32*>(dynamic_shared()) + tile_type::slots;
   }
 
-  /// Gives each cell a row, and takes late keys for repeats of the cell's first. Returns false if
-  /// one of them is not.
-  __device__ bool count_repeats(const tile_type& tile) const {
-    if (rows_ != size_) {
-      for (u32 row = threadIdx.x; row < rows_; row += Threads) repeats()[row] = 0;
+  /// Where cells are wider than a code there are at most this many rows, and a cell may have a
+  /// second key.
+  static constexpr u32 most_shared_cells = tile_type::slots / 4;
+  __device__ static Code* second_keys() { return tile_type::keys() + most_shared_cells; }
+  __device__ static u32* second_counts() { return repeats() + 2 * most_shared_cells; }
+
+  /// Gives each cell a row, and counts the late keys as repeats of its first or of one other.
+  /// Returns false if a cell has three keys.
+  __device__ bool count_repeats(const tile_type& tile) {
+    for (u32 row = threadIdx.x; row < rows_ && rows_ != size_; row += Threads) {
+      repeats()[row] = 0;
+      if (!tile.exact()) second_counts()[row] = 0;
     }
     tile.scan_table([](u32, u32) {});
     __syncthreads();
@@ -89,10 +96,56 @@ class leaf_tally {
     });
     if (tile.exact()) return true;
     __syncthreads();
-    bool stranger = false;
-    tile.for_items(row_of_item,
-                   [&](u32 i, u32 row) { stranger |= tile_type::keys()[row] != tile.codes[i]; });
-    return __syncthreads_or(stranger) == 0;
+    u32 strangers = 0;
+    tile.for_items(row_of_item, [&](u32 i, u32 row) {
+      if (tile_type::keys()[row] == tile.codes[i] || !tile.holds(i)) return;
+      strangers |= 1U << i;
+      if (atomicAdd(&second_counts()[row], 1) == 0) second_keys()[row] = tile.codes[i];
+    });
+    if (__syncthreads_or(strangers != 0) == 0) return true;
+    bool third = false;
+#pragma unroll
+    for (u32 i = 0; i < items; ++i) {
+      if ((strangers >> i & 1U) != 0) third |= second_keys()[row_of_item(i)] != tile.codes[i];
+    }
+    if (__syncthreads_or(third) != 0) return false;
+    insert_second_keys();
+    return true;
+  }
+
+  __device__ void insert_second_keys() {
+    constexpr u32 each = (most_shared_cells + Threads - 1) / Threads;
+    Code firsts[each];
+    Code seconds[each];
+    u32 late[each];
+    u32 second_rows[each] = {};
+    u32 own_rows = 0;
+#pragma unroll
+    for (u32 i = 0; i < each; ++i) {
+      const u32 row = threadIdx.x * each + i;
+      if (row >= rows_) break;
+      firsts[i] = tile_type::keys()[row];
+      seconds[i] = second_keys()[row];
+      late[i] = repeats()[row];
+      second_rows[i] = second_counts()[row];
+      own_rows += second_rows[i] != 0 ? 2 : 1;
+    }
+    // The scan's barrier also parts the reads above from the writes below.
+    const prefix<u32> places = block_prefix_sum<Threads>(own_rows);
+    u32 next = places.before;
+#pragma unroll
+    for (u32 i = 0; i < each; ++i) {
+      if (threadIdx.x * each + i >= rows_) break;
+      const u32 moved = second_rows[i] != 0 && seconds[i] < firsts[i] ? 1 : 0;
+      tile_type::keys()[next + moved] = firsts[i];
+      repeats()[next + moved] = late[i] - second_rows[i];
+      ++next;
+      if (second_rows[i] == 0) continue;
+      tile_type::keys()[next - moved] = seconds[i];
+      repeats()[next - moved] = second_rows[i] - 1;
+      ++next;
+    }
+    rows_ = places.total;
   }
 
   /// Keeps the first of each run of the sorted keys in shared memory.
