@@ -20,10 +20,14 @@ u32 width_for(u32 bits) { return bits <= 32 ? sizeof(u32) : sizeof(u64); }
 
 /// Any row of a rank will do, so it does not matter which write lands last.
 struct note_example {
-  __device__ void operator()(u64 row) const { examples.put(ranks[row], row); }
+  __device__ void operator()(u64 row) const {
+    examples.put(ranks[row], row);
+    if (row == 0) *to_clear = 0;
+  }
 
   index_column ranks;
   index_column examples;
+  u32* to_clear;
 };
 
 struct copy_key {
@@ -47,7 +51,7 @@ coded_keys::coded_keys(context& ctx, const key_columns& first, const key_columns
       plain_(is_plain(first, second, how)),
       first_(first.types[0], first.columns[0].bytes, first.rows),
       second_(first.types[0], second.columns[0].bytes, second.rows),
-      distinct_(ctx, out != nullptr ? this : nullptr, 0, how.capacity) {
+      distinct_(ctx, out != nullptr ? this : nullptr, size_of(first.types[0]), how.capacity) {
   if (plain_) return;
   if (fields_.bits() > word_bits && fields_.rows != 0) fields_.keep_varying_bits(ctx);
   if (fields_.bits() > word_bits && fields_.rows != 0) {
@@ -75,6 +79,7 @@ void coded_keys::rank_in_rounds() {
   const index_column ranks{codes_.data(), width};
   const index_column examples{examples_.data(), width};
   const buffer<u64> words(ctx_, rows);
+  const buffer<u32> tied_on_device(ctx_, 1);
   for (u32 done = 0;;) {
     const u32 rank_bits = ranks_ ? bit_width(*ranks_ - 1) : 0;
     const u32 bits = smaller(word_bits - rank_bits, fields_.bits() - done);
@@ -82,20 +87,26 @@ void coded_keys::rank_in_rounds() {
     fields_.pack(ctx_, done, bits, ranks_ ? ranks : index_column{}, {words.bytes(), word_width});
     done += bits;
     outcome round(ctx_);
+    const host_visible<u32> tied(ctx_);
+    const shared_flag tie{tied_on_device.data(), tied.get()};
     const column_view codes(word_width == sizeof(u32) ? dtype::u32 : dtype::u64, words.bytes(),
                             rows);
     group(ctx_, {.keys = codes, .inverse = ranks}, round.ref());
-    each_row(ctx_, rows, note_example{ranks, examples});
+    each_row(ctx_, rows, note_example{ranks, examples, tie.on_device});
+    if (done != fields_.bits()) fields_.find_tie(ctx_, ranks, examples, round.rows(rows), tie);
     ranks_ = round.wait();
-    if (done == fields_.bits() || ranks_ == rows || fields_.ranks_suffice(ctx_, ranks, examples))
-      return;
+    if (tied.read() == 0) return;
   }
+}
+
+room_kind coded_keys::room() const {
+  return plain_ && out_->room() == room_kind::exact ? room_kind::exact : room_kind::bounded;
 }
 
 std::byte* coded_keys::reserve(std::size_t most_rows) {
   distinct_codes_.reset();
   const std::size_t width = size_of(first_.type());
-  if (plain_ && out_->room() != room_kind::exact) {
+  if (plain_) {
     places_ = out_->reserve(most_rows);
     if (places_[0].stride == width) return places_[0].bytes;
   }
@@ -104,14 +115,16 @@ std::byte* coded_keys::reserve(std::size_t most_rows) {
 }
 
 void coded_keys::deliver(outcome& result) {
-  if (out_ == nullptr || (distinct_codes_.size() == 0 && !ranks_)) return;
+  if (out_ == nullptr) return;
+  if (room() == room_kind::exact) distinct_.deliver(result.wait());
+  if (distinct_codes_.size() == 0 && !ranks_) return;
   const auto width = static_cast<u32>(size_of(first_.type()));
   const index_column codes{distinct_codes_.data(), width};
   const std::size_t most = out_->room() != room_kind::given ? result.wait()
                            : codes.wanted()                 ? distinct_codes_.size() / width
                                                             : fields_.rows;
   const row_count rows = result.rows(most);
-  places_ = out_->reserve(rows.most);
+  if (!plain_) places_ = out_->reserve(rows.most);
   if (ranks_) return fields_.gather(ctx_, codes, {examples_.data(), width}, rows, places_);
   if (!plain_) return fields_.unpack(ctx_, codes, rows, places_);
   each_row(ctx_, rows, copy_key{distinct_codes_.data(), width, places_[0]});

@@ -40,6 +40,7 @@ class coded_keys final : column_sink {
 
  private:
   std::byte* reserve(std::size_t most_rows) override;
+  [[nodiscard]] room_kind room() const override;
   void rank_in_rounds();
   void take_codes(buffer<std::byte> codes, u32 width);
 

@@ -138,19 +138,22 @@ struct gather_row {
 
 struct compare_with_example {
   __device__ void operator()(u64 row) const {
+    if (groups() == keys.rows || tie.is_set()) return;
     const u64 example = examples[ranks[row]];
     bool same = true;
     for (u32 i = 0; i < keys.count && example != row; ++i) {
       const key_field& field = keys.fields[i];
       same &= field.code(row, keys.first_rows) == field.code(example, keys.first_rows);
     }
-    if (!same) *differs = 1;
+    const u32 lanes = __ballot_sync(__activemask(), !same);
+    if (!same && (lanes & lanes_below()) == 0) tie.set();
   }
 
   key_fields keys;
   index_column ranks;
   index_column examples;
-  u32* differs;
+  row_count groups;
+  shared_flag tie;
 };
 
 }  // namespace
@@ -217,10 +220,9 @@ void key_fields::gather(context& ctx, index_column ranks, index_column examples,
   each_row(ctx, size, gather_row{*this, ranks, examples, place_list(out)});
 }
 
-bool key_fields::ranks_suffice(context& ctx, index_column ranks, index_column examples) const {
-  const auto differs = zeroed<u32>(ctx, 1);
-  each_row(ctx, rows, compare_with_example{*this, ranks, examples, differs.data()});
-  return ctx.read(differs.data()) == 0;
+void key_fields::find_tie(context& ctx, index_column ranks, index_column examples, row_count groups,
+                          shared_flag tie) const {
+  each_row(ctx, rows, compare_with_example{*this, ranks, examples, groups, tie});
 }
 
 }  // namespace kvtool::detail::gpu

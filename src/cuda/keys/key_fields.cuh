@@ -61,8 +61,9 @@ struct key_fields {
   /// For each of `ranks`, the key of the row that `examples` has at that rank.
   void gather(context& ctx, index_column ranks, index_column examples, row_count size,
               const key_places& out) const;
-  /// Whether every row has the key of its rank's example. Waits for the stream.
-  [[nodiscard]] bool ranks_suffice(context& ctx, index_column ranks, index_column examples) const;
+  /// Sets `tie` if some row does not have the key of its rank's example.
+  void find_tie(context& ctx, index_column ranks, index_column examples, row_count groups,
+                shared_flag tie) const;
 
   key_field fields[most_key_columns] = {};
   u32 count;
