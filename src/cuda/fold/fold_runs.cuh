@@ -374,7 +374,7 @@ void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcom
   // One warp adds up the chunks of a run, so they should be about as many as their rows.
   const u32 chunk_bits = std::clamp(bit_width(rows) / 2 - 2, 7, 11);
   // While few threads are busy, the longest run of one decides the time.
-  const u32 short_rows = rows * list.width >> 21 == 0 ? 16 : 48;
+  const u32 short_rows = rows * list.width >> 21 == 0 ? 16 : rows >> 25 == 0 ? 48 : 160;
   const auto column_blocks = static_cast<u32>(divide_up(list.width, warp_lanes));
   const u64 stretches = (rows >> chunk_bits) + 1;
   const u64 most_chunks = rows / short_rows + stretches;
