@@ -61,6 +61,11 @@ __device__ Word load_once(const Word* from) {
   return bit_cast<Word>(__ldcs(reinterpret_cast<const known_word*>(from)));
 }
 
+/// The same for a word that is written.
+__device__ inline void store_once(u64* to, u64 word) {
+  asm volatile("st.global.cs.u64 [%0], %1;" ::"l"(to), "l"(word));
+}
+
 /// The lowest number any thread reported. All-zero bytes mean none.
 struct lowest_report {
   /// Returns whether it was the first report.

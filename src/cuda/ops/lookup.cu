@@ -14,7 +14,7 @@ constexpr u32 index_threads = 256;
 struct answer_writer {
   __device__ void operator()(u64 row, bool is_found, u64 value) const {
     if (width == sizeof(u64)) {
-      __stcs(reinterpret_cast<unsigned long long*>(out) + row, is_found ? value : fill);
+      store_once(reinterpret_cast<u64*>(out) + row, is_found ? value : fill);
     } else {
       store_bits(out, width, row, is_found ? value : fill);
     }
