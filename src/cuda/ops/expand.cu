@@ -57,6 +57,7 @@ __device__ void load_consecutive(const T* tile, u64 rows_left, T (&mine)[expand_
 struct check_total {
   __device__ void operator()(u64 /*only*/) const {
     outcome.clear();
+    *parts_taken = 0;
     outcome.set_rows(offsets[tiles] <= max_rows ? offsets[tiles] : 0);
     if (offsets[tiles] <= max_rows) return;
     const u64 tile =
@@ -71,6 +72,7 @@ struct check_total {
   value_reader counts;
   const u64* offsets;
   u64 tiles;
+  u64* parts_taken;
   outcome_ref outcome;
 };
 
@@ -87,6 +89,8 @@ struct expansion {
   /// For rows of several words: the bytes of a word, and the words of a row.
   u32 word_bytes;
   u64 row_words;
+  /// Counts the parts that blocks take after their first.
+  u64* parts_taken;
 };
 
 /// Stands for the value of a row that has several words.
@@ -209,11 +213,17 @@ __global__ __launch_bounds__(
   follow_previous_kernel();
   const u64 total = job.total();
   const u64 chunks = divide_up(total, chunk_rows);
-  for (u64 number = blockIdx.x; number < job.tiles + chunks; number += gridDim.x) {
+  const u64 parts = job.tiles + chunks;
+  for (u64 number = blockIdx.x; number < parts;) {
     expansion_part part = find_part(number, job.offsets, job.tiles, chunks);
     part.last = smaller(part.last, total);
     if (part.first < part.last) expand_part<Value>(job, part);
+    if (parts <= gridDim.x) return;
+    __shared__ u64 next;
     __syncthreads();
+    if (threadIdx.x == 0) next = gridDim.x + atomic_add(job.parts_taken, 1);
+    __syncthreads();
+    number = next;
   }
 }
 
@@ -222,12 +232,13 @@ void expand_with(context& ctx, value_rows values, column_view counts, row_count 
                  result_column& out, outcome& result) {
   const Count* lengths = typed<Count>(counts.bytes());
   const std::size_t tiles = divide_up(counts.size(), tile_counts);
-  const buffer<u64> offsets(ctx, tiles + 1);
+  const buffer<u64> offsets(ctx, tiles + 2);
+  u64* parts_taken = offsets.data() + tiles + 1;
   ctx.launch(total_tiles_kernel<Count>,
-             {divide_up(offsets.size() * warp_lanes, expand_threads), expand_threads}, lengths,
-             rows, key_span<Count>(counts).codec.flip, offsets.data());
-  running_totals(ctx, offsets.data(), offsets.size());
-  each_row(ctx, 1, check_total{counts, offsets.data(), tiles, result.ref()});
+             {divide_up((tiles + 1) * warp_lanes, expand_threads), expand_threads}, lengths, rows,
+             key_span<Count>(counts).codec.flip, offsets.data());
+  running_totals(ctx, offsets.data(), tiles + 1);
+  each_row(ctx, 1, check_total{counts, offsets.data(), tiles, parts_taken, result.ref()});
 
   // Room that is there already needs no total, and blocks then take several parts if they must.
   // With very many tiles, knowing it saves more idle blocks than the wait costs.
@@ -249,7 +260,8 @@ void expand_with(context& ctx, value_rows values, column_view counts, row_count 
                              result.rows(most),
                              out.reserve_exactly(most),
                              static_cast<u32>(size_of(type)),
-                             values.width};
+                             values.width,
+                             parts_taken};
   if (values.width != 1) return ctx.launch(expand_kernel<row_in_tile, Count>, shape, job);
   with_bits(type, [&]<class Value>(Value) { ctx.launch(expand_kernel<Value, Count>, shape, job); });
 }
