@@ -24,7 +24,11 @@ class compound_keys final : public detail::key_sink {
       const column& keys = host_.emplace_back(input.keys());
       columns.add(input.type, device_.emplace_back(keys).bytes(), size_of(input.type));
       columns.rows = keys.size();
-      out_.emplace_back(input.type, kind);
+      if (kind == room_kind::given) {
+        out_.emplace_back(input.type, keys.size());
+      } else {
+        out_.emplace_back(input.type, kind);
+      }
     }
     expected = oracle::group_by({host_.begin(), host_.end()});
   }
@@ -123,6 +127,44 @@ TEST_P(CompiledCalls, KeysAndInverseAlone) {
     EXPECT_TRUE(same(inverse.read(call_rows), keys.expected.inverse));
     EXPECT_THROW(detail::cuda_group(call, keys.columns, input_order::sorted, {}), unsorted_input);
   }
+}
+
+TEST_P(CompiledCalls, PairsOfIntegersIntoColumnsThatAreThere) {
+  using data::shape;
+  const column values = make_values(dtype::f64, call_rows, 1);
+  const device_column addends(values);
+  for (const shape form : {shape::uniform, shape::zipf, shape::outliers, shape::nearly_sorted}) {
+    for (const auto& [upper, lower] :
+         {std::pair(dtype::i32, dtype::u32), {dtype::u32, dtype::i32}}) {
+      const std::vector<input_case> inputs{{upper, {form, call_rows, call_rows, 1}},
+                                           {lower, {form, call_rows, 20, 2}}};
+      compound_keys counted(inputs, room_kind::given);
+      device_column counts(dtype::i64, kind);
+      const std::size_t rows =
+          detail::cuda_group(call, counted.columns, input_order::any, {&counted, {&counts}});
+      counted.expect_distinct(rows);
+      EXPECT_TRUE(same(counts.read(rows), counted.expected.counts));
+
+      compound_keys summed(inputs, room_kind::given);
+      device_column sums(dtype::f64, kind);
+      summed.expect_distinct(detail::cuda_reduce(call, {summed.columns, addends.view()},
+                                                 kvtool::sum, input_order::any, {summed, sums}));
+      compound_keys subtracted(inputs, room_kind::given);
+      device_column changes(dtype::f64, kind);
+      const detail::keyed_rows side{subtracted.columns, addends.view()};
+      subtracted.expect_distinct(detail::cuda_diff(call, side, side, {}, {subtracted, changes}));
+    }
+  }
+}
+
+TEST_P(CompiledCalls, AnExpansionWithMorePartsThanBlocks) {
+  const column values = of<u8>({1, 2, 3, 4});
+  const column counts = of<u32>({30000001, 0, 5, 50000000});
+  const column expected = host::expand(values, counts, backend::cpu);
+  device_column out(dtype::u8, expected.size());
+  EXPECT_TRUE(same(out.read(detail::cuda_expand_rows(call, device_column(values).view(),
+                                                     device_column(counts).view(), out)),
+                   expected));
 }
 
 TEST_P(CompiledCalls, EveryReductionOfRowsOfEachWidth) {

@@ -16,6 +16,11 @@ bool is_plain(const key_columns& first, const key_columns& second, coding how) {
          (size_of(type) >= sizeof(u32) || (how.narrow_integers && is_integer(type)));
 }
 
+bool is_integer_pair(const key_columns& keys) {
+  const auto is_half_word = [](dtype type) { return type == dtype::i32 || type == dtype::u32; };
+  return keys.count == 2 && is_half_word(keys.types[0]) && is_half_word(keys.types[1]);
+}
+
 u32 width_for(u32 bits) { return bits <= 32 ? sizeof(u32) : sizeof(u64); }
 
 /// Any row of a rank will do, so it does not matter which write lands last.
@@ -61,6 +66,16 @@ coded_keys::coded_keys(context& ctx, const key_columns& first, const key_columns
   const u32 width = width_for(fields_.bits());
   take_codes(buffer<std::byte>(ctx, fields_.rows * width), width);
   fields_.pack(ctx, 0, fields_.bits(), {}, {codes_.data(), width});
+  if (out != nullptr && out->room() == room_kind::given && is_integer_pair(first)) offer_halves();
+}
+
+void coded_keys::offer_halves() {
+  places_ = out_->reserve(fields_.rows);
+  if (places_[0].stride != sizeof(u32) || places_[1].stride != sizeof(u32)) return;
+  key_target columns(places_[0].bytes);
+  columns.lower_halves = typed<u32>(places_[1].bytes);
+  columns.flip = fields_.fields[0].flip() << 32 | fields_.fields[1].flip();
+  distinct_.offer_halves(columns);
 }
 
 void coded_keys::take_codes(buffer<std::byte> codes, u32 width) {

@@ -31,7 +31,7 @@ struct key_field {
     return code >= sign ? code - sign : (sign - code) | sign;
   }
 
-  [[nodiscard]] __device__ u64 flip() const {
+  [[nodiscard]] __host__ __device__ u64 flip() const {
     return is_signed_integer(type) ? u64{1} << (8 * width - 1) : 0;
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/partition/layout.cuh"
+#include "cuda/runtime/results.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -11,11 +12,16 @@ struct group_writer {
   __device__ void put(u64 group, Code code, u64 count, u64 position) const {
     if (offsets != nullptr) offsets[group] = position;
     if (group >= capacity) return;
-    if (keys != nullptr) keys[group] = codec.decode(code);
+    if (sizeof(Code) == sizeof(u64) && keys.lower_halves != nullptr) {
+      store(keys.bytes, group, static_cast<u32>((code ^ keys.flip) >> 32));
+      keys.lower_halves[group] = static_cast<u32>(code ^ keys.flip);
+    } else if (keys.bytes != nullptr) {
+      store(keys.bytes, group, codec.decode(code));
+    }
     if (counts.wanted()) counts.put(group, count);
   }
 
-  Code* keys;
+  key_target keys;
   key_codec<Code> codec;
   index_column counts;
   /// The rows of `keys` and `counts`.

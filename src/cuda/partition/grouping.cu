@@ -115,8 +115,8 @@ void enqueue_grouping(context& ctx, const grouping& job, outcome_ref outcome) {
                layout);
   }
   ctx.launch(leaves_kernel<Code, Threads>, {shape.leaves, Threads, leaf_bytes}, input, layout,
-             group_writer<Code>{typed<Code>(job.distinct), codec, job.counts, job.capacity,
-                                job.offsets, job.sorted.bytes},
+             group_writer<Code>{job.distinct, codec, job.counts, job.capacity, job.offsets,
+                                job.sorted.bytes},
              outcome);
   if (job.sorted.wanted()) {
     ctx.launch(place_copies_kernel<Code>, {shape.first.tiles + shape.second.tiles, replay_threads},

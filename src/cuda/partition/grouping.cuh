@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/partition/layout.cuh"
+#include "cuda/runtime/results.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -28,7 +29,7 @@ struct grouping {
   /// What each row carries to `sorted`: its element of this, or else its number.
   const std::byte* values = nullptr;
 
-  std::byte* distinct = nullptr;
+  key_target distinct = {};
   index_column counts = {};
   /// The rows of `distinct` and `counts`. The other outputs have room for any result.
   std::size_t capacity = unlimited;
