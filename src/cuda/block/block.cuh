@@ -160,7 +160,7 @@ struct prefix {
 template <u32 Threads, class T>
 __device__ prefix<T> block_prefix_sum(T value) {
   prefix<T> result;
-  // With the warp's own sum of 32 bits, this takes a third of CUB's instructions.
+  // CUB adds up the warps' totals one by one, where a warp can sum 32 bits in one instruction.
   if constexpr (std::is_same_v<T, u32>) {
     __shared__ u32 totals[Threads / warp_lanes];
     const u32 through = warp_running_sum(value);
@@ -188,6 +188,11 @@ __device__ T warp_min(T value) {
     return warp_combine(value, [](T a, T b) { return smaller(a, b); });
 #endif
   }
+}
+
+template <class T>
+__device__ T warp_max(T value) {
+  return ~warp_min<T>(~value);
 }
 
 /// The first index in [low, high) where `before` is false, or `high`.

@@ -128,7 +128,7 @@ __device__ __noinline__ bool fold_numbered(Fold fold, const Value* values, u32 s
     const auto seen = static_cast<u32>(
         float_sum::position_of(4 * reader.read(smaller<u32>(threadIdx.x, size - 1))));
     __syncthreads();
-    if (const u32 highest = ~warp_min(~seen); lane() == 0) atomic_max(&totals.extreme(0), highest);
+    if (const u32 highest = warp_max(seen); lane() == 0) atomic_max(&totals.extreme(0), highest);
     __syncthreads();
     const auto guess = static_cast<u32>(totals.extreme(0));
     const digit_cutter cutter(guess);

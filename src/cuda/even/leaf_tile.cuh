@@ -222,14 +222,14 @@ struct leaf_tile {
                 high = larger(high, code);
               });
     low = warp_min(low);
-    high = ~warp_min<Code>(~high);
+    high = warp_max(high);
     if (lane() == 0) {
       warp_lows[warp()] = low;
       warp_highs[warp()] = high;
     }
     __syncthreads();
     low = warp_min(warp_lows[lane() % warps]);
-    const Code width = ~warp_min<Code>(~warp_highs[lane() % warps]) - low;
+    const Code width = warp_max(warp_highs[lane() % warps]) - low;
     span = static_cast<u32>(smaller<Code>(width, cells));
     // An offset is shifted to the top of its type, and its high 32 bits are scaled to a cell.
     const int bits = bit_width(width | 1U);

@@ -34,7 +34,7 @@ class sampler {
 };
 
 /// 1 if the code at `index` goes before the one at `own_index`, and otherwise 0. It is the borrow
-/// of one long subtraction. Any form in C++ takes over twice the instructions, which bound a leaf.
+/// of one long subtraction. Comparing 128-bit integers instead takes ten instructions.
 template <class Code>
 __device__ u32 precedes(Code code, u32 index, Code own, u32 own_index) {
   u32 borrow = 0;

@@ -44,10 +44,10 @@ __global__ __launch_bounds__(reach_threads) void reach_kernel(key_reader reader,
     take(least);
     take(largest);
   });
-  most = ~warp_min(~most);
+  most = warp_max(most);
   if (lane() == 0) of_warps[warp()] = most;
   stray = __syncthreads_or(stray) != 0;
-  most = ~warp_min(~of_warps[lane() % (reach_threads / warp_lanes)]);
+  most = warp_max(of_warps[lane() % (reach_threads / warp_lanes)]);
   if (threadIdx.x == 0) reaches[blockIdx.x] = {most, stray};
 }
 
