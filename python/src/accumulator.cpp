@@ -34,7 +34,7 @@ struct shared_accumulator {
 }  // namespace
 
 void bind_accumulator(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<gil_released> unlocked;
   using self = shared_accumulator;
   nb::class_<self>(module, "Accumulator")
       .def(nb::init<reduce_op, std::optional<std::size_t>, std::string>(), nb::arg(),
@@ -65,14 +65,14 @@ void bind_accumulator(nb::module_& module) {
           unlocked)
       .def("finish_into",
            [](self& totals, const nb::callable& consume) {
-             const nb::gil_scoped_release released;
+             const gil_released released;
              // Not held while `consume` runs, which may use this accumulator.
              std::unique_lock lock(totals.guard);
              host::accumulator all = detail::accumulator_access::take(totals.rows);
              lock.unlock();
              all.finish([&](table_view batch) {
                array_pair copy = arrays_in({column(batch.keys), column(batch.values)});
-               const nb::gil_scoped_acquire gil;
+               const gil_held gil;
                consume(std::move(copy.first), std::move(copy.second));
              });
            })

@@ -54,6 +54,8 @@ array from_dlpack(nb::handle source, std::optional<std::string_view> as_type) {
   if (size_of(type) != kept->itemsize() ||
       reinterpret_cast<std::uintptr_t>(kept->data()) % size_of(type) != 0)
     throw invalid_argument("its elements must be aligned for their type");
+  if (kept->data() == nullptr && kept->size() != 0)
+    throw unsupported_type("it has no memory of its own");
   std::size_t width = 1;
   for (std::size_t axis = 1; axis < kept->ndim(); ++axis) width *= kept->shape(axis);
   if (width == 0) throw invalid_argument("its rows must have at least one element");
@@ -132,7 +134,7 @@ array array::slice(std::size_t first, std::size_t size) const {
 
 std::shared_ptr<const nb::object> share_object(nb::object object) {
   return {new nb::object(std::move(object)), [](const nb::object* held) {
-            const nb::gil_scoped_acquire gil;
+            const gil_held gil;
             delete held;
           }};
 }

@@ -7,6 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "gil.hpp"
+
 namespace kvtool::python {
 
 namespace nb = nanobind;

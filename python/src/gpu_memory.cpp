@@ -1,9 +1,14 @@
 #include "gpu_memory.hpp"
 
+#include <dlfcn.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <kvtool/detail/fail.hpp>
 
+#include <functional>
+#include <future>
+#include <list>
+#include <mutex>
 #include <string>
 
 namespace kvtool::python {
@@ -18,6 +23,32 @@ constexpr std::size_t most_bytes_in_advance = std::size_t{64} << 20;
 /// A result keeps room that it did not fill only if that is less than this, or than seven times
 /// its own size.
 constexpr std::size_t most_idle_bytes = std::size_t{1} << 17;
+
+/// Freeing waits for all that the GPU has to do, since a framework may still read the block. So it
+/// is left to another thread. The process waits for those at exit.
+void free_when_idle(int device, void* block) {
+  static std::mutex guard;
+  static std::list<std::future<void>> pending;
+  const std::scoped_lock lock(guard);
+  pending.remove_if([](const std::future<void>& each) {
+    return each.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
+  });
+  pending.push_back(std::async(std::launch::async, [device, block] {
+    // cudaFree would wait too, but with a lock that other threads' calls need.
+    if (cudaSetDevice(device) == cudaSuccess) cudaDeviceSynchronize();
+    cudaFree(block);
+  }));
+}
+
+/// The runtime cannot say that a thread has no context, and starts one on the device that it is
+/// told to go back to. The driver can, and the runtime has loaded it.
+template <class Argument>
+auto driver_call(const char* name) {
+  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  void* const call = driver != nullptr ? dlsym(driver, name) : nullptr;
+  if (call == nullptr) throw device_error(std::string("the CUDA driver lacks ") + name);
+  return reinterpret_cast<int (*)(Argument)>(call);
+}
 
 }  // namespace
 
@@ -43,9 +74,9 @@ array gpu_memory::allocate(dtype type, std::size_t rows, std::size_t width) cons
     return {{type, static_cast<std::byte*>(block), rows * width},
             width,
             device_,
-            std::shared_ptr<void>(block, cudaFree)};
+            std::shared_ptr<void>(block, std::bind_front(free_when_idle, device_))};
   }
-  const nb::gil_scoped_acquire gil;
+  const gil_held gil;
   auto [made, address] =
       nb::cast<std::pair<nb::object, std::uintptr_t>>((*allocate_)(rows * width, name_of(type)));
   const auto owner = share_object(std::move(made));
@@ -66,15 +97,22 @@ void gpu_memory::wait_unless_lent() const {
   if (!is_lent()) check_cuda(cudaStreamSynchronize(stream_));
 }
 
-gpu_call::gpu_call(const gpu_memory& memory)
-    : memory_(memory), call_{memory.stream(), memory.is_lent() ? this : nullptr} {
-  check_cuda(cudaGetDevice(&previous_device_));
-  if (previous_device_ != memory.device()) check_cuda(cudaSetDevice(memory.device()));
+current_device::current_device(int device) {
+  int unused = 0;
+  check_cuda(cudaGetDevice(&unused));  // It loads the driver, and starts no context.
+  static const auto get_context = driver_call<CUctx_st**>("cuCtxGetCurrent");
+  static const auto set_context = driver_call<CUctx_st*>("cuCtxSetCurrent");
+  get_context(&previous_);
+  restore_ = set_context;
+  check_cuda(cudaSetDevice(device));
 }
 
-gpu_call::~gpu_call() {
-  if (previous_device_ != memory_.device()) cudaSetDevice(previous_device_);
-}
+current_device::~current_device() { restore_(previous_); }
+
+gpu_call::gpu_call(const gpu_memory& memory)
+    : memory_(memory),
+      device_(memory.device()),
+      call_{memory.stream(), memory.is_lent() ? this : nullptr} {}
 
 std::byte* gpu_call::allocate(std::size_t bytes) {
   if (bytes > slab_bytes / 2)

@@ -9,6 +9,8 @@
 
 #include "array.hpp"
 
+struct CUctx_st;
+
 namespace kvtool::python {
 
 void check_cuda(cudaError_t status);
@@ -22,7 +24,7 @@ class gpu_memory {
   [[nodiscard]] bool is_lent() const { return allocate_ != nullptr; }
 
   /// Uninitialised. It may be freed while the stream still uses it: a framework reuses memory in
-  /// stream order, and cudaFree waits.
+  /// stream order, and CUDA's own is freed when the GPU is idle.
   [[nodiscard]] array allocate(dtype type, std::size_t rows, std::size_t width = 1) const;
   [[nodiscard]] array zeros(dtype type, std::size_t rows, std::size_t width = 1) const;
   /// The end of a call whose results the framework will read on a stream of its own.
@@ -38,13 +40,23 @@ inline std::byte* writable(const array& own) {
   return const_cast<std::byte*>(own.elements.bytes());
 }
 
+/// Makes a GPU the current one, and then gives the thread back the context it had, or none.
+class current_device {
+ public:
+  explicit current_device(int device);
+  current_device(const current_device&) = delete;
+  current_device& operator=(const current_device&) = delete;
+  ~current_device();
+
+ private:
+  CUctx_st* previous_ = nullptr;
+  int (*restore_)(CUctx_st*) = nullptr;
+};
+
 /// Makes a GPU the current one, and lends its scratch memory, for the length of one call.
 class gpu_call final : detail::scratch_resource {
  public:
   explicit gpu_call(const gpu_memory& memory);
-  gpu_call(const gpu_call&) = delete;
-  gpu_call& operator=(const gpu_call&) = delete;
-  ~gpu_call();
 
   operator const detail::cuda_call&() const { return call_; }
 
@@ -53,7 +65,7 @@ class gpu_call final : detail::scratch_resource {
   void deallocate(std::byte* block, std::size_t bytes) noexcept override;
 
   const gpu_memory& memory_;
-  int previous_device_ = 0;
+  current_device device_;
   detail::cuda_call call_;
   arrays scratch_;
   /// Small blocks are cut from these, since each call of an allocator takes microseconds.
