@@ -62,15 +62,46 @@ struct arrow_rows {
   std::size_t before;
 };
 
-void require_no_nulls(arrow_rows rows) {
-  const void* validity = rows.source.null_count != 0 && rows.source.buffer_count != 0
-                             ? rows.source.buffers[0]
-                             : nullptr;
-  for (std::size_t row = 0; validity != nullptr && row < rows.size; ++row) {
-    if (bit_at(validity, rows.first + row)) continue;
+bool may_have_nulls(arrow_rows rows) {
+  return rows.source.null_count != 0 && rows.source.buffer_count != 0 &&
+         rows.source.buffers[0] != nullptr;
+}
+
+bool is_null(arrow_rows rows, std::size_t row) {
+  return may_have_nulls(rows) && !bit_at(rows.source.buffers[0], rows.first + row);
+}
+
+template <class IsNull>
+void require_no_nulls(arrow_rows rows, IsNull is_null_at) {
+  for (std::size_t row = 0; row < rows.size; ++row) {
+    if (!is_null_at(row)) continue;
     throw invalid_argument("row " + std::to_string(rows.before + row + 1) + " (index " +
                            std::to_string(rows.before + row) +
                            ") is null; fill or drop the nulls first");
+  }
+}
+
+void require_no_nulls(arrow_rows rows) {
+  if (may_have_nulls(rows))
+    require_no_nulls(rows, [&](std::size_t row) { return is_null(rows, row); });
+}
+
+/// An extension type gives its storage a meaning that only its own library knows. The metadata is a
+/// number of pairs of strings, each with its length before it.
+void require_no_extension(const arrow_schema& schema) {
+  if (schema.metadata == nullptr) return;
+  const char* next = schema.metadata + sizeof(std::int32_t);
+  const auto next_string = [&next] {
+    const std::string_view text(next + sizeof(std::int32_t), element_at<std::int32_t>(next, 0));
+    next = text.data() + text.size();
+    return text;
+  };
+  for (auto pairs = element_at<std::int32_t>(schema.metadata, 0); pairs > 0; --pairs) {
+    const std::string_view key = next_string();
+    const std::string_view name = next_string();
+    if (key != "ARROW:extension:name") continue;
+    throw unsupported_type("kvtool does not know Arrow's extension type " + detail::quote(name) +
+                           "; pass its storage, if that compares as you mean");
   }
 }
 
@@ -99,7 +130,7 @@ array read_string_views(arrow_rows rows) {
   constexpr std::uint32_t most_inline = 12;
   return array(detail::collect_strings(rows.size, [&](std::size_t row) {
     const char* view = static_cast<const char*>(rows.source.buffers[1]) + 16 * (rows.first + row);
-    const auto size = element_at<std::uint32_t>(view, 0);
+    const auto size = is_null(rows, row) ? 0 : element_at<std::uint32_t>(view, 0);
     if (size <= most_inline) return std::string_view(view + 4, size);
     const void* buffer = rows.source.buffers[2 + element_at<std::uint32_t>(view, 2)];
     return std::string_view(static_cast<const char*>(buffer) + element_at<std::uint32_t>(view, 3),
@@ -110,7 +141,6 @@ array read_string_views(arrow_rows rows) {
 array read_plain(std::string_view format, arrow_rows rows, const shared_batch& batch) {
   const dtype type = type_of_format(format);
   if (rows.size == 0) return array(column(type, 0));
-  require_no_nulls(rows);
   if (format == "u" || format == "z") return read_strings<std::int32_t>(rows, batch);
   if (format == "U" || format == "Z") return read_strings<std::int64_t>(rows, batch);
   if (type == dtype::str) return read_string_views(rows);
@@ -136,13 +166,22 @@ arrow_rows all_of(const arrow_array& source, std::size_t before) {
 
 arrow_field read_field(const arrow_schema& schema, arrow_rows rows, const shared_batch& batch) {
   const std::string name = schema.name != nullptr ? schema.name : "";
+  require_no_extension(schema);
   array plain = read_plain(schema.format, rows, batch);
+  require_no_nulls(rows);
   if (schema.dictionary == nullptr) return {name, schema.format, std::move(plain)};
+  const arrow_schema& of_entries = *schema.dictionary;
+  require_no_extension(of_entries);
+  if (of_entries.dictionary != nullptr) throw unsupported_type("its dictionary has a dictionary");
   const arrow_array none{};
-  const auto [unused, format, entries] = read_field(
-      *schema.dictionary, all_of(rows.size == 0 ? none : *rows.source.dictionary, 0), batch);
-  return {name, format,
-          array(host::decode(entries.elements, detail::converted(plain.elements, dtype::i64)))};
+  const arrow_rows entries = all_of(rows.size == 0 ? none : *rows.source.dictionary, 0);
+  const auto codes = detail::converted(plain.elements, dtype::i64);
+  array decoded(host::decode(read_plain(of_entries.format, entries, batch).elements, codes));
+  if (may_have_nulls(entries)) {
+    const auto* code = column_view(codes).as<std::int64_t>();
+    require_no_nulls(rows, [&](std::size_t row) { return is_null(entries, code[row]); });
+  }
+  return {name, of_entries.format, std::move(decoded)};
 }
 
 /// The columns of a table that `names` picks, or all of them. A plain array is one column.
@@ -153,6 +192,7 @@ std::vector<arrow_field> read_fields(const arrow_schema& schema, const shared_ba
     if (names) throw invalid_argument("it is one array, so it has no columns to pick by name");
     return {read_field(schema, rows, batch)};
   }
+  require_no_extension(schema);
   require_no_nulls(rows);
   const std::span children(schema.children, schema.child_count);
   std::vector<arrow_field> fields;
@@ -283,15 +323,14 @@ void bind_arrow(nb::module_& module) {
   module.def("read_arrow", [](const nb::capsule& schema, const nb::capsule& rows) {
     const arrow_schema& described = record_in<arrow_schema>(schema);
     const auto batch = std::make_shared<released<arrow_array>>(record_in<arrow_array>(rows));
-    const nb::gil_scoped_release unlocked;
+    const gil_released unlocked;
     return read_fields(described, batch, std::nullopt, 0);
   });
   module.def("export_arrow", export_array);
   nb::class_<stream_reader>(module, "ArrowStream")
       .def(nb::init<const nb::capsule&>())
       .def("empty", &stream_reader::empty, nb::arg("names").none())
-      .def("next", &stream_reader::next, nb::arg("names").none(),
-           nb::call_guard<nb::gil_scoped_release>());
+      .def("next", &stream_reader::next, nb::arg("names").none(), nb::call_guard<gil_released>());
 }
 
 }  // namespace kvtool::python

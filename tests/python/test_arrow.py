@@ -122,3 +122,20 @@ def test_a_stream_that_fails_is_an_error():
     reader = pa.RecordBatchReader.from_batches(pa.schema({"k": pa.int64()}), batches())
     with pytest.raises(kvtool.IoError, match="the disk is gone"):
         kvtool.Accumulator().add_stream(reader)
+
+
+@pytest.mark.parametrize("type", [pa.string(), pa.string_view(), pa.int8()])
+def test_a_dictionary_s_unused_null_is_no_row(type):
+    entries = pa.array(["7", None]).cast(type)
+    keys, counts = kvtool.histogram(pa.DictionaryArray.from_arrays([0, 0, 0], entries))
+    assert (keys.to_pylist(), counts.to_pylist()) == (entries[:1].to_pylist(), [3])
+    with pytest.raises(kvtool.InvalidArgument, match="row 3 "):
+        kvtool.histogram(pa.DictionaryArray.from_arrays([0, 0, 1], entries))
+
+
+def test_extension_types_are_not_taken_for_their_storage():
+    pandas = pytest.importorskip("pandas")
+    months = pa.array(pandas.Series([pandas.Period("2020-01", "M")]))
+    for keys in (months, pa.chunked_array([months]), pa.table({"a": months})):
+        with pytest.raises(kvtool.UnsupportedType, match="extension type .pandas.period"):
+            kvtool.unique(keys)
