@@ -1,5 +1,6 @@
 // Contiguous arrays whose element type is known at run time. Strings are laid out as in Arrow's
-// large_binary: all their bytes, and one more 64-bit offset than there are rows.
+// large_binary: all their bytes, and one more 64-bit offset than there are rows. Missing rows are
+// marked as in Arrow too.
 #pragma once
 
 #include <kvtool/detail/host_memory.hpp>
@@ -78,6 +79,24 @@ class column_view {
   }
   [[nodiscard]] std::vector<std::string> to_strings() const;
 
+  /// The same elements, of which row i is missing where bit `first_bit + i` of `bits` is 0, counted
+  /// from the lowest of each byte. What such a row holds does not matter. Null: none is missing.
+  [[nodiscard]] column_view with_validity(const std::uint8_t* bits,
+                                          std::size_t first_bit = 0) const {
+    column_view marked = *this;
+    marked.validity_ = bits;
+    marked.first_bit_ = first_bit;
+    return marked;
+  }
+  /// Null unless a row may be missing.
+  [[nodiscard]] const std::uint8_t* validity() const { return validity_; }
+  /// The bit of `validity()` that stands for row 0.
+  [[nodiscard]] std::size_t validity_offset() const { return first_bit_; }
+  [[nodiscard]] bool is_missing(std::size_t row) const {
+    const std::size_t bit = first_bit_ + row;
+    return validity_ != nullptr && (validity_[bit / 8] >> bit % 8 & 1) == 0;
+  }
+
   /// The `size` elements from row `first` on.
   [[nodiscard]] column_view slice(std::size_t first, std::size_t size) const;
 
@@ -100,6 +119,8 @@ class column_view {
   const std::byte* bytes_ = nullptr;
   const std::int64_t* offsets_ = nullptr;
   std::size_t size_ = 0;
+  const std::uint8_t* validity_ = nullptr;
+  std::size_t first_bit_ = 0;
 };
 
 /// Elements in host memory that the column owns. It moves, and copies only when told to.
@@ -130,6 +151,7 @@ class column {
   [[nodiscard]] column_view view() const {
     column_view rows(type_, bytes_.data(), size_);
     rows.offsets_ = reinterpret_cast<const std::int64_t*>(offsets_.data());
+    rows.validity_ = reinterpret_cast<const std::uint8_t*>(validity_.data());
     return rows;
   }
   operator column_view() const { return view(); }
@@ -151,6 +173,10 @@ class column {
   [[nodiscard]] std::string_view string_at(std::size_t row) const { return view().string_at(row); }
   [[nodiscard]] std::vector<std::string> to_strings() const { return view().to_strings(); }
 
+  [[nodiscard]] bool is_missing(std::size_t row) const { return view().is_missing(row); }
+  /// Leaves the element as it is. The row is not checked.
+  void set_missing(std::size_t row);
+
   /// Keeps the leading elements. New numbers are uninitialised, and new strings empty.
   void resize(std::size_t size);
   /// Adds rows of the same type. They may be this column's own, as may `string`.
@@ -164,11 +190,15 @@ class column {
   [[nodiscard]] std::int64_t* offsets() { return reinterpret_cast<std::int64_t*>(offsets_.data()); }
   /// Makes room for more strings, and returns the bytes in use.
   std::size_t reserve_strings(std::size_t more_rows, std::size_t more_bytes);
+  /// Makes room for validity bits up to `size`, of which those past the last row are 1.
+  void reserve_validity(std::size_t size);
 
   dtype type_ = dtype::u8;
   std::size_t size_ = 0;
   detail::host_memory bytes_;
   detail::host_memory offsets_;
+  /// Empty until a row is missing.
+  detail::host_memory validity_;
 };
 
 using column_table = table<column, column>;

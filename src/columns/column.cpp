@@ -6,6 +6,8 @@
 #include <limits>
 #include <string>
 
+#include "columns/missing.hpp"
+
 namespace kvtool {
 namespace {
 
@@ -46,6 +48,7 @@ column_view column_view::slice(std::size_t first, std::size_t size) const {
   if (first > size_ || size > size_ - first) throw invalid_argument("slice is outside its column");
   column_view part = *this;
   part.size_ = size;
+  part.first_bit_ += first;
   if (type_ == dtype::str) {
     part.offsets_ += first;
   } else {
@@ -70,13 +73,15 @@ column::column(column&& other) noexcept
     : type_(other.type_),
       size_(std::exchange(other.size_, 0)),
       bytes_(std::move(other.bytes_)),
-      offsets_(std::move(other.offsets_)) {}
+      offsets_(std::move(other.offsets_)),
+      validity_(std::move(other.validity_)) {}
 
 column& column::operator=(column&& other) noexcept {
   type_ = other.type_;
   size_ = std::exchange(other.size_, 0);
   bytes_ = std::exchange(other.bytes_, {});
   offsets_ = std::exchange(other.offsets_, {});
+  validity_ = std::exchange(other.validity_, {});
   return *this;
 }
 
@@ -88,6 +93,7 @@ void column::resize(std::size_t size) {
                              &bytes)) {
     detail::fail_allocation(std::numeric_limits<std::size_t>::max(), "host memory");
   }
+  if (validity_.data() != nullptr) reserve_validity(size);
   if (type_ != dtype::str) {
     bytes_.resize(bytes);
   } else if (size > size_) {
@@ -100,8 +106,11 @@ void column::resize(std::size_t size) {
 void column::append(column_view rows) {
   detail::require_type(type_, rows.type());
   if (rows.empty()) return;
-  if (lies_in(bytes_, rows.bytes()) || lies_in(offsets_, rows.offsets()))
+  if (lies_in(bytes_, rows.bytes()) || lies_in(offsets_, rows.offsets()) ||
+      lies_in(validity_, rows.validity()))
     return append(column(rows));
+  if (validity_.data() != nullptr || rows.validity() != nullptr)
+    reserve_validity(size_ + rows.size());
   if (type_ == dtype::str) {
     const std::size_t used = reserve_strings(rows.size(), rows.size_bytes());
     std::copy_n(rows.bytes() + rows.offsets()[0], rows.size_bytes(), bytes() + used);
@@ -113,12 +122,29 @@ void column::append(column_view rows) {
     bytes_.reserve(used + rows.size_bytes());
     std::memcpy(bytes() + used, rows.bytes(), rows.size_bytes());
   }
+  detail::copy_missing(rows, *this, size_);
   size_ += rows.size();
+}
+
+void column::set_missing(std::size_t row) {
+  if (validity_.data() == nullptr) reserve_validity(size_);
+  validity_.data()[row / 8] &= ~(std::byte{1} << row % 8);
+}
+
+void column::reserve_validity(std::size_t size) {
+  const bool is_new = validity_.data() == nullptr;
+  const std::size_t bytes = std::max(size, size_) / 8 + 1;
+  validity_.reserve(bytes);
+  // Rows that were cut off may have left their bits behind.
+  if (!is_new) validity_.data()[size_ / 8] |= std::byte{0xFF} << size_ % 8;
+  std::fill(validity_.data() + (is_new ? 0 : size_ / 8 + 1), validity_.data() + bytes,
+            std::byte{0xFF});
 }
 
 void column::push_back(std::string_view string) {
   detail::require_type(type_, dtype::str);
   if (lies_in(bytes_, string.data())) return push_back(std::string(string));
+  if (validity_.data() != nullptr) reserve_validity(size_ + 1);
   const std::size_t used = reserve_strings(1, string.size());
   std::ranges::copy(string, reinterpret_cast<char*>(bytes()) + used);
   offsets()[++size_] = static_cast<std::int64_t>(used + string.size());

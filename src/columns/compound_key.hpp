@@ -1,7 +1,8 @@
 // Several columns as one string whose bytes sort as the columns do, from left to right.
 //
 // A number is its code, highest byte first. A string that is not last has 0xFF put after each NUL,
-// and ends in two NULs.
+// and ends in two NULs. Validity bits are not packed: a part that may have some goes as two, its
+// `missing_flags` and then itself `filled`.
 #pragma once
 
 #include <span>

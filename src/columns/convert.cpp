@@ -10,6 +10,7 @@
 
 #include "base/parallel.hpp"
 #include "columns/elements.hpp"
+#include "columns/missing.hpp"
 
 namespace kvtool::detail {
 namespace {
@@ -101,10 +102,15 @@ converted::converted(column_view source, dtype target) : view_(source) {
   if (source.type() == target) return;
   if (is_text(source.type()) || is_text(target)) require_type(target, source.type());
   if (source.type() == dtype::boolean && target == dtype::u8) {
-    view_ = {target, source.bytes(), source.size()};
+    view_ = column_view(target, source.bytes(), source.size())
+                .with_validity(source.validity(), source.validity_offset());
     return;
   }
-  if (is_half(source.type())) {
+  if (source.validity() != nullptr) {
+    // What a missing row holds need have no equal.
+    copy_ = std::move(converted(filled(source), target).copy_);
+    copy_missing(source, copy_);
+  } else if (is_half(source.type())) {
     copy_ = widened(source);
     if (target != dtype::f32) copy_ = std::move(converted(copy_, target).copy_);
   } else if (is_half(target)) {
@@ -133,8 +139,10 @@ converted::converted(column_view source, dtype target) : view_(source) {
 
 column narrowed(column result, dtype type) {
   if (result.type() == type) return result;
-  if (is_float(result.type())) return rounded(result, type);
-  return retyped(std::move(result), type);
+  if (!is_float(result.type())) return retyped(std::move(result), type);
+  column narrow = rounded(result, type);
+  copy_missing(result, narrow);
+  return narrow;
 }
 
 }  // namespace kvtool::detail

@@ -1,4 +1,4 @@
-// Conversions between element types that never change a value.
+// Conversions between element types that never change a value. A missing row stays so.
 #pragma once
 
 #include <kvtool/column.hpp>

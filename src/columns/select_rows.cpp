@@ -6,10 +6,12 @@
 
 #include "columns/build_strings.hpp"
 #include "columns/elements.hpp"
+#include "columns/missing.hpp"
 
 namespace kvtool::detail {
+namespace {
 
-column concatenate(const batch_view& parts) {
+column concatenate_elements(const batch_view& parts) {
   std::vector<std::size_t> rows_before{0};
   std::vector<std::size_t> bytes_before{0};
   for (const column_view& part : parts) {
@@ -37,14 +39,7 @@ column concatenate(const batch_view& parts) {
   return numbers;
 }
 
-column row_numbers(std::size_t size, std::size_t first) {
-  column numbers(dtype::i64, size);
-  std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + size,
-            static_cast<std::int64_t>(first));
-  return numbers;
-}
-
-column gather(column_view source, std::span<const std::int64_t> rows, column_view fill) {
+column gather_elements(column_view source, std::span<const std::int64_t> rows, column_view fill) {
   if (is_text(source.type())) {
     const std::string_view absent = fill.empty() ? "" : fill.string_at(0);
     return collect_strings(rows.size(), [&](std::size_t i) {
@@ -62,6 +57,35 @@ column gather(column_view source, std::span<const std::int64_t> rows, column_vie
   return result;
 }
 
+}  // namespace
+
+column row_numbers(std::size_t size, std::size_t first) {
+  column numbers(dtype::i64, size);
+  std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + size,
+            static_cast<std::int64_t>(first));
+  return numbers;
+}
+
+column concatenate(const batch_view& parts) {
+  column all = concatenate_elements(parts);
+  for (std::size_t i = 0, first = 0; i < parts.size(); first += parts[i++].size())
+    copy_missing(parts[i], all, first);
+  return all;
+}
+
+column gather(column_view source, std::span<const std::int64_t> rows, column_view fill) {
+  column result = gather_elements(source, rows, fill);
+  if (source.validity() != nullptr)
+    mark_missing(result, [&](std::size_t i) { return rows[i] >= 0 && source.is_missing(rows[i]); });
+  return result;
+}
+
+column gather_or_missing(column_view source, std::span<const std::int64_t> rows) {
+  column result = gather_elements(source, rows, {});
+  mark_missing(result, [&](std::size_t i) { return rows[i] < 0 || source.is_missing(rows[i]); });
+  return result;
+}
+
 column gather_rows(column_view elements, std::size_t width, std::span<const std::int64_t> rows) {
   if (width == 1) return gather(elements, rows);
   std::size_t size = 0;
@@ -73,6 +97,11 @@ column gather_rows(column_view elements, std::size_t width, std::span<const std:
       std::copy_n(in + rows[i] * width, width, out + i * width);
     });
   });
+  if (elements.validity() != nullptr) {
+    mark_missing(result, [&](std::size_t i) {
+      return elements.is_missing(rows[i / width] * width + i % width);
+    });
+  }
   return result;
 }
 

@@ -1,4 +1,4 @@
-// Making host columns out of row numbers.
+// Making host columns out of row numbers. A row that is missing stays so.
 #pragma once
 
 #include <kvtool/column.hpp>
@@ -18,6 +18,8 @@ column concatenate(const batch_view& parts);
 
 /// The elements at `rows`. A negative row gives `fill`, which is one element or empty for zero.
 column gather(column_view source, std::span<const std::int64_t> rows, column_view fill = {});
+/// The same, where a negative row gives a missing one.
+column gather_or_missing(column_view source, std::span<const std::int64_t> rows);
 
 /// The rows of a matrix that `rows` name, none of which is negative.
 column gather_rows(column_view elements, std::size_t width, std::span<const std::int64_t> rows);
