@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 namespace kvtool::io {
 namespace {
@@ -14,20 +15,17 @@ using positions = std::vector<std::size_t>;
 class column_chooser {
  public:
   column_chooser(const std::string& file, const std::vector<std::string>& names)
-      : file_(file), names_(names) {}
+      : file_(file), names_(names) {
+    for (std::size_t i = 0; i < names.size(); ++i) by_name_.emplace(lower_case(names[i]), i);
+  }
 
   /// An exact name wins over one in another letter case.
   [[nodiscard]] positions named(const std::string& wanted) const {
-    positions found;
-    for (const bool fold : {false, true}) {
-      for (std::size_t i = 0; i < names_.size(); ++i) {
-        if (names_[i].size() == wanted.size() &&
-            (fold ? lower_case(names_[i]) == lower_case(wanted) : names_[i] == wanted))
-          found.push_back(i);
-      }
-      if (!found.empty()) break;
-    }
-    return found;
+    positions exact;
+    positions alike;
+    for (auto [at, end] = by_name_.equal_range(lower_case(wanted)); at != end; ++at)
+      (names_[at->second] == wanted ? exact : alike).push_back(at->second);
+    return exact.empty() ? alike : exact;
   }
 
   /// A name wins over a number.
@@ -51,10 +49,11 @@ class column_chooser {
     return all;
   }
 
-  [[nodiscard]] positions other_than(const positions& taken) const {
+  [[nodiscard]] positions other_than(positions taken) const {
+    std::ranges::sort(taken);
     positions others;
     for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (std::ranges::find(taken, i) == taken.end()) others.push_back(i);
+      if (!std::ranges::binary_search(taken, i)) others.push_back(i);
     }
     return others;
   }
@@ -78,6 +77,8 @@ class column_chooser {
  private:
   const std::string& file_;
   const std::vector<std::string>& names_;
+  /// In lower case.
+  std::multimap<std::string, std::size_t> by_name_;
 };
 
 struct keys_and_values {
@@ -85,19 +86,35 @@ struct keys_and_values {
   positions values;
 };
 
-/// Fills in what was not asked for, if this file has all the names that an earlier one had.
+/// Fills in what was not asked for, where this file has the names that an earlier one had.
 void follow_earlier(const column_chooser& chooser, const column_request& request,
                     keys_and_values& chosen) {
   const bool has_values = request.wanted == column_request::kind::keys_and_value;
   for (const chosen_names& earlier : request.earlier) {
     const auto keys = chooser.all_named(earlier.keys);
-    const auto values = has_values ? chooser.all_named(earlier.values) : positions();
-    if (!keys || !values || (!chosen.keys.empty() && chosen.keys != keys) ||
-        (!chosen.values.empty() && chosen.values != values))
+    if (chosen.keys.empty() && keys &&
+        std::ranges::find_first_of(*keys, chosen.values) == keys->end())
+      chosen.keys = *keys;
+    if (!has_values || request.takes_all_values || !chosen.values.empty() || keys != chosen.keys)
       continue;
-    chosen = {*keys, *values};
-    return;
+    if (const auto values = chooser.all_named(earlier.values)) chosen.values = *values;
   }
+}
+
+/// Puts `values` in the order in which an earlier file had their names.
+void pair_by_name(const column_chooser& chooser, const std::vector<std::string>& names,
+                  const std::vector<std::string>& theirs, positions& values) {
+  const auto name_at = [&](std::size_t index) -> const std::string& { return names[index]; };
+  if ((theirs.size() == 1 && values.size() == 1) || std::ranges::equal(values, theirs, {}, name_at))
+    return;
+  const auto paired = chooser.all_named(theirs);
+  if (!paired || paired->size() != values.size() ||
+      chooser.other_than(*paired) != chooser.other_than(values)) {
+    chooser.fail(
+        "its columns do not all have the names of the other table's; choose those to compare with "
+        "--value");
+  }
+  values = *paired;
 }
 
 void complete_table(const column_chooser& chooser, const std::vector<std::string>& names,
@@ -118,26 +135,34 @@ void complete_table(const column_chooser& chooser, const std::vector<std::string
   chosen.values = chooser.other_than(chosen.keys);
   if (chosen.values.empty() || (chosen.values.size() > 1 && !request.takes_all_values))
     chooser.fail("choose the value column with --value");
+  if (request.takes_all_values && !request.earlier.empty())
+    pair_by_name(chooser, names, request.earlier.front().values, chosen.values);
 }
 
-std::string doubt_about(const column_chooser& chooser, const std::vector<std::string>& names,
-                        const column_request& request, const keys_and_values& chosen) {
+/// Throws if a column was taken for its place, where an earlier file had another of this one's.
+void require_same_places(const column_chooser& chooser, const std::vector<std::string>& names,
+                         const column_request& request, const keys_and_values& chosen) {
+  const std::vector<std::string> asked = request.names();
+  const auto is_asked_for = [&](std::size_t index) {
+    return std::ranges::any_of(
+        asked, [&](const std::string& name) { return chooser.named(name) == positions{index}; });
+  };
   for (const chosen_names& earlier : request.earlier) {
     for (const bool of_keys : {true, false}) {
       const std::vector<std::string>& theirs = of_keys ? earlier.keys : earlier.values;
       const positions& ours = of_keys ? chosen.keys : chosen.values;
       for (std::size_t i = 0; i < std::min(theirs.size(), ours.size()); ++i) {
         const positions same = chooser.named(theirs[i]);
-        if (same.size() != 1 || same.front() == ours[i]) continue;
-        return fmt::format(
-            "took column {} ({}) where an earlier file had {}, which is column {} here; give {} a "
-            "name to match columns by it",
-            ours[i] + 1, quote(names[ours[i]]), quote(theirs[i]), same.front() + 1,
-            of_keys ? "--key" : "--value");
+        if (same.size() != 1 || same.front() == ours[i] || is_asked_for(ours[i])) continue;
+        chooser.fail(
+            fmt::format("column {} ({}) stands where an earlier file had {}, which is column {} "
+                        "here; give {} a "
+                        "name to match columns by it",
+                        ours[i] + 1, quote(names[ours[i]]), quote(theirs[i]), same.front() + 1,
+                        of_keys ? "--key" : "--value"));
       }
     }
   }
-  return {};
 }
 
 }  // namespace
@@ -181,8 +206,8 @@ column_choice choose_columns(const std::string& file, const std::vector<std::str
       follow_earlier(chooser, request, chosen);
       complete_table(chooser, names, request, chosen);
   }
-  column_choice choice{chosen.keys, chosen.keys.size(),
-                       doubt_about(chooser, names, request, chosen)};
+  require_same_places(chooser, names, request, chosen);
+  column_choice choice{chosen.keys, chosen.keys.size()};
   choice.indices.insert(choice.indices.end(), chosen.values.begin(), chosen.values.end());
   return choice;
 }

@@ -8,13 +8,15 @@ namespace kvtool::io {
 /// What a column of values in a text may turn out to be.
 enum class value_kind : std::uint8_t {
   number,
-  /// Text if some cell is no number.
-  number_or_text,
-  /// Text also if a number would lose its spelling, as 007 would.
-  as_typed
+  /// Text if some cell is no number, or is a label such as 007.
+  compared,
+  /// The same for cells that are only passed on. So it is text too if its decimal mark is in doubt.
+  picked
 };
 
 struct value_request {
+  bool operator==(const value_request&) const = default;
+
   std::string name;
   value_kind kind = value_kind::number;
 };
@@ -53,8 +55,6 @@ struct column_choice {
   /// Positions among the file's columns: the keys, then the values.
   std::vector<std::size_t> indices;
   std::size_t keys = 0;
-  /// Set if a column of an earlier file is in this one too, and another was taken in its place.
-  std::string doubt = {};
 };
 
 /// Throws format_error, listing the names, if one is unknown or the choice is not clear.

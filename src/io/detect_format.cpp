@@ -10,6 +10,7 @@
 #include "io/npy/npy_header.hpp"
 #include "io/text/own_output.hpp"
 #include "io/text/records.hpp"
+#include "io/text/table_start.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -52,7 +53,9 @@ bool is_numeric_text(std::string_view start) {
 bool is_text_despite(dtype type, std::string_view start, const input_options& options) {
   if (const auto wide = wide_encoding_of(start); wide && start.find_first_of("\xFF\xFE") < 3)
     return start.find('\n') != npos && wide_encoding_of(start.substr(2));
-  if (control_bytes(start) != 0 || start.find('\n') == npos) return false;
+  if (control_bytes(start) != 0) return false;
+  if (start.find('\n') == npos)
+    return size_of(type) > 1 && is_plain_text(start) && is_numeric_text(start);
   // Counting the bytes of a text is a job of its own.
   return !options.columns.keys.empty() ||
          (is_plain_text(start) && (size_of(type) > 1 || is_numeric_text(start)));
@@ -76,8 +79,10 @@ file_format kind_of_text(std::string_view start, bool is_named, const input_opti
   const column_request& request = options.columns;
   if (start.starts_with("[\n{\"") || start == "[\n]\n") return file_format::json;
   if (start.starts_with("{\"key\":") && !is_named) return file_format::jsonl;
-  const bool has_columns = request.wanted == kind::everything && !is_named &&
-                           start.substr(0, start.find('\n')).find_first_of(",\t{[") != npos;
+  const bool has_columns =
+      request.wanted == kind::everything &&
+      ((!is_named && start.substr(0, start.find('\n')).find_first_of(",\t{[") != npos) ||
+       starts_with_evident_header(start));
   const bool is_table = request.wanted == kind::keys_and_value || !request.names().empty() ||
                         options.text.separator || options.text.header_line || has_columns ||
                         has_own_header(start) || (!is_named && has_marked_header(start));
@@ -88,12 +93,17 @@ file_format kind_of_text(std::string_view start, bool is_named, const input_opti
                                                                   : file_format::csv;
 }
 
-void unpack_if_packed(input_file& file, const std::string& path, findings& found) {
-  const std::string_view start = file.peek(4);
+void unpack_if_packed(input_file& file, const input_options& options, findings& found) {
+  const std::string_view start = file.peek(sniffed_bytes);
   found.packed = packing_of_start(start);
-  // Too short to tell, and so too short to be whole.
-  if (!found.packed && start.size() < 4) found.packed = packing_of_path(path);
-  if (found.packed) file.decode([method = *found.packed] { return make_unpacker(method); });
+  // A browser may unpack a file and leave its name. Anything else of that name is damaged.
+  const bool is_unpacked = (start.size() >= 4 && control_bytes(start) == 0) ||
+                           start.starts_with(npy_magic) || foreign_format_of_start(start);
+  if (!found.packed && !is_unpacked) found.packed = packing_of_path(options.path);
+  if (!found.packed) return;
+  file.decode([method = *found.packed, bytes = options.memory_bytes] {
+    return make_unpacker(method, bytes);
+  });
 }
 
 void refuse_foreign(input_file& file) {
@@ -140,8 +150,20 @@ void convert_if_needed(input_file& file, const text_options& options, findings& 
   file.decode([name = found.encoding, swap] { return make_converter(name, swap); });
 }
 
+/// For a text whose lines end in CR alone.
+class line_end_converter final : public decoder {
+ public:
+  void step(std::string_view& in, std::span<char>& out) override {
+    const std::string_view part = in.substr(0, out.size());
+    std::ranges::replace_copy(part, out.begin(), '\r', '\n');
+    in.remove_prefix(part.size());
+    out = out.subspan(part.size());
+  }
+  void end(std::string_view /*unused*/, std::span<char>& /*out*/) override {}
+};
+
 /// Whether a file that neither the options nor its name describe is numbers as they lie in memory.
-bool is_raw(input_file& file, const input_options& options, findings& found) {
+bool is_raw(input_file& file, const input_options& options, const findings& found) {
   const std::string_view start = file.peek(sniffed_bytes);
   const auto type = options.columns.wanted == kind::value ? options.value_type : options.key_type;
   if (type == dtype::str) return false;
@@ -150,14 +172,13 @@ bool is_raw(input_file& file, const input_options& options, findings& found) {
   if (!type) return !is_own && is_binary(start);
   const bool is_stream =
       !file.is_named_file() || (found.packed && extension_of(options.path).empty());
-  if (is_stream && (is_own || is_text_despite(*type, start, options))) return false;
-  if (is_plain_text(start) && (is_stream || start.find('\n') != npos)) {
-    found.notes.push_back(fmt::format(
-        "took its bytes as raw {}, though they look like text; give --input-format raw, lines or "
-        "csv to say which",
-        name_of(*type)));
-  }
-  return true;
+  if (is_own) return false;
+  if (!is_text_despite(*type, start, options)) return true;
+  if (is_stream) return false;
+  file.fail(
+      fmt::format("it was to be raw {}, but looks like text; give --input-format lines, csv or raw "
+                  "to say which",
+                  name_of(*type)));
 }
 
 }  // namespace
@@ -165,7 +186,7 @@ bool is_raw(input_file& file, const input_options& options, findings& found) {
 findings detect_format(input_file& file, const input_options& options) {
   findings found;
   if (options.format == file_format::raw) return found;
-  unpack_if_packed(file, options.path, found);
+  unpack_if_packed(file, options, found);
   refuse_foreign(file);
   const bool is_split = options.text.tokens.kind == token_kind::words || options.text.field;
   const auto told = options.format ? options.format : format_of_path(options.path);
@@ -184,12 +205,17 @@ findings detect_format(input_file& file, const input_options& options) {
                      ? *told
                      : kind_of_text(start, told.has_value(), options);
   // Many programs give JSON Lines the name of JSON, and some the other way round.
-  if (const std::size_t end = start.find('\n'); found.format == file_format::json && end != npos &&
-                                                starts_object(start) &&
-                                                starts_object(start.substr(end)))
+  const std::size_t end = start.find('\n', start.size() - after_white_space(start).size());
+  const bool is_open = end != npos && start[start.find_last_not_of(" \t\r", end - 1)] != '}';
+  if (found.format == file_format::json && end != npos && starts_object(start) &&
+      starts_object(start.substr(end)))
     found.format = file_format::jsonl;
-  if (found.format == file_format::jsonl && after_white_space(start).starts_with('['))
+  if (found.format == file_format::jsonl &&
+      (after_white_space(start).starts_with('[') || (is_open && starts_object(start))))
     found.format = file_format::json;
+  if ((found.format == file_format::lines || found.format == file_format::jsonl) && end == npos &&
+      start.find('\r') != npos && file.peek(most_header_bytes).find('\n') == npos)
+    file.decode([] { return std::make_unique<line_end_converter>(); });
   return found;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/text_escape.hpp"
 #include "columns/batch.hpp"
+#include "io/text/cell_survey.hpp"
 #include "os/descriptor.hpp"
 
 namespace kvtool::io {
@@ -29,6 +30,14 @@ std::string_view format_name(file_format format);
 std::string extension_of(const std::string& path);
 std::optional<file_format> format_of_path(const std::string& path);
 
+/// What printing a column's numbers would do to them.
+enum class spelling : std::uint8_t {
+  /// They have none to lose: they were not text, or their type was given.
+  none,
+  kept,
+  changed
+};
+
 struct field {
   std::string name;
   dtype type;
@@ -40,9 +49,25 @@ struct field {
   bool vacant = false;
   /// For an i64 that is NumPy's datetime64 or timedelta64: its type, such as "M8[ns]" or "m8[D]".
   std::string time_type = {};
+  spelling as_typed = spelling::none;
+  /// Strings that are numbers as they were typed.
+  bool is_numeral = false;
+  /// What the cells of a text were like.
+  cell_survey cells = {};
 };
 
+inline field numerals_named(std::string name) {
+  return {.name = std::move(name), .type = dtype::str, .is_numeral = true};
+}
+
 using schema = std::vector<field>;
+
+inline batch_view selected(const batch_view& columns, const std::vector<std::size_t>& places) {
+  batch_view some;
+  some.reserve(places.size());
+  for (const std::size_t place : places) some.push_back(columns[place]);
+  return some;
+}
 
 /// One of `count` consecutive parts of about equal size.
 struct share {

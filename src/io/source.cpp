@@ -14,10 +14,8 @@ namespace {
 class paired_source final : public source {
  public:
   paired_source(std::unique_ptr<source> keys, std::unique_ptr<source> values)
-      : source(keys->name(), {}),
-        keys_(std::move(keys)),
-        values_(std::move(values)),
-        waiting_(values_->fields().front().type, 0) {
+      : source(keys->name(), {}), keys_(std::move(keys)), values_(std::move(values)) {
+    waiting_.emplace_back(values_->fields().front().type, 0);
     fields_ = keys_->fields();
     key_count_ = fields_.size();
     fields_.push_back(values_->fields().front());
@@ -49,24 +47,33 @@ class paired_source final : public source {
     fields_.at(index).type = type;
   }
 
+  void add_spelling(std::size_t index) override {
+    values_->add_spelling(0);
+    waiting_.emplace_back(dtype::str, 0);
+    source::add_spelling(index);
+  }
+
   batch read(std::size_t most_bytes) override {
-    const std::size_t width = size_of(waiting_.type());
+    const column& first = waiting_.front();
+    const std::size_t width = size_of(first.type());
     batch columns =
         keys_->read(most_bytes / (1 + detail::divide_up(width, size_of(fields_.front().type))));
     const std::size_t rows = columns.front().size();
     // After the last key, one more value is asked for, to learn whether there is any.
-    while (waiting_.size() < std::max<std::size_t>(rows, 1)) {
-      const batch more = values_->read((rows - waiting_.size()) * width);
+    while (first.size() < std::max<std::size_t>(rows, 1)) {
+      const batch more = values_->read((rows - first.size()) * width);
       if (more.front().empty()) break;
-      waiting_.append(more.front());
+      for (std::size_t i = 0; i < more.size(); ++i) waiting_[i].append(more[i]);
     }
-    if (waiting_.size() < rows || (rows == 0 && !waiting_.empty())) {
+    if (first.size() < rows || (rows == 0 && !first.empty())) {
       throw format_error(values_->name() + ": it has " + (rows == 0 ? "more" : "fewer") +
                          " values than " + name() + " has keys; check both files and their types");
     }
-    column rest(waiting_.view().slice(rows, waiting_.size() - rows));
-    waiting_.resize(rows);
-    columns.push_back(std::exchange(waiting_, std::move(rest)));
+    for (column& each : waiting_) {
+      column rest(each.view().slice(rows, each.size() - rows));
+      each.resize(rows);
+      columns.push_back(std::exchange(each, std::move(rest)));
+    }
     return columns;
   }
 
@@ -74,7 +81,7 @@ class paired_source final : public source {
   std::unique_ptr<source> keys_;
   std::unique_ptr<source> values_;
   mutable findings both_;
-  column waiting_;
+  batch waiting_;
 };
 
 std::unique_ptr<source> open_one(const input_options& options, input_opener& opener) {
@@ -104,8 +111,11 @@ std::vector<std::size_t> source::choose(const std::vector<std::string>& names,
                                         const column_request& request) {
   column_choice choice = choose_columns(name_, names, request);
   key_count_ = choice.keys;
-  if (!choice.doubt.empty()) found_.notes.push_back(choice.doubt);
   return std::move(choice.indices);
+}
+
+void source::add_spelling(std::size_t index) {
+  fields_.push_back(numerals_named(fields_.at(index).name));
 }
 
 batch source::no_rows() const {
@@ -122,6 +132,7 @@ std::unique_ptr<source> open_source(const input_options& options, input_opener& 
   keys.columns.values.clear();
   // Skipping a row of one file would pair all later rows wrongly.
   keys.text.skip_missing = false;
+  keys.text.totals = totals_row::keep;
   keys.needs_order = true;
   input_options values = keys;
   values.path = options.values_path;

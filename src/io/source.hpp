@@ -13,7 +13,6 @@
 #include "io/column_choice.hpp"
 #include "io/file/packing.hpp"
 #include "io/file/stored_bytes.hpp"
-#include "io/text/cell_survey.hpp"
 
 namespace kvtool::io {
 
@@ -26,10 +25,9 @@ struct findings {
   std::optional<char> separator = std::nullopt;
   /// 0 if there is no header.
   std::size_t header_line = 0;
-  /// For each field of a text, what its cells were like and how numbers in it are written.
-  std::vector<cell_survey> cells = {};
+  /// For each field of a text, how numbers in it are written.
   std::vector<number_style> styles = {};
-  /// Each names a doubt, and the option that settles it.
+  /// Each names lines that were passed over.
   std::vector<std::string> notes = {};
   std::uint64_t skipped_rows = 0;
   /// Where the first of them was, and why it was skipped.
@@ -70,10 +68,13 @@ class source {
   /// cache, so they come in no order. Returns false at the end.
   virtual bool scan(std::size_t /*file_bytes*/, const row_consumer& /*consume*/) { return false; }
 
-  // These three are for before the first read.
+  // These four are for before the first read.
 
   /// Changes the type of an inferred or vacant field.
   virtual void read_as(std::size_t index, dtype type) { fields_.at(index).type = type; }
+  /// Adds a last field that has the numbers of another as they were typed. That must have a
+  /// spelling.
+  virtual void add_spelling(std::size_t index);
   /// Keeps only one of several consecutive parts of the rows, or returns false if it cannot.
   virtual bool take_share(share /*part*/) { return false; }
   /// If the file's bytes are the one column as it stands: those, in place of reading them.
@@ -97,6 +98,9 @@ class source {
   std::size_t key_count_ = 0;
 };
 
+/// What becomes of a first or last row that is the sum of the others.
+enum class totals_row : std::uint8_t { refuse, skip, keep };
+
 struct text_options {
   bool has_header = true;
   std::optional<std::size_t> header_line = std::nullopt;
@@ -104,6 +108,7 @@ struct text_options {
   std::optional<char> decimal_mark = std::nullopt;
   bool has_quotes = true;
   bool skip_missing = false;
+  totals_row totals = totals_row::refuse;
   /// What a file that is not UTF-8 is converted from.
   std::optional<std::string> encoding = std::nullopt;
   token_options tokens{token_kind::lines};

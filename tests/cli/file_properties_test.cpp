@@ -103,8 +103,7 @@ TEST_F(FileProperties, ATableGivesItsRowsOrAMessageHoweverItIsSaved) {
     right += result.status == 0 && result.out == expected ? 1 : 0;
     // The note on a title is about the title, and excuses no wrong number.
     const bool is_excused = result.status == 0
-                                ? result.err.find("--decimal") != std::string::npos ||
-                                      result.err.find("skipped") != std::string::npos
+                                ? result.err.find("skipped") != std::string::npos
                                 : result.status == 1 && result.out.empty() && !result.err.empty();
     EXPECT_TRUE(result.out == expected || is_excused) << script << '\n'
                                                       << text << result.out << result.err;

@@ -14,9 +14,12 @@ TEST_F(Formats, PipedTextIsNotReadAsRawBytes) {
   notes("printf '10\\n20\\nNA\\n30\\n' | kvtool histogram - --key-type u32 --skip-missing",
         "10 1 / 20 1 / 30 1", "'NA'");
   fails("printf 'ten\\nsix\\n' | kvtool histogram - --key-type u32", "'ten' is not a number");
-  notes("echo aab | kvtool histogram - --key-type u8", "10 1 / 97 2 / 98 1", "they look like text");
-  notes("seq 2 > a.dat; kvtool histogram a.dat --key-type u16", "2609 1 / 2610 1",
-        "they look like text");
+  gives("echo aab | kvtool histogram - --key-type u8", "10 1 / 97 2 / 98 1");
+  for (const std::string make :
+       {"seq 1000 1003", "printf 1,2,3,45", "printf 'ann\\nbob\\n'", "seq 99 | iconv -t utf16"})
+    fails(make + " > a.dat; kvtool histogram a.dat --key-type u16", "give --input-format");
+  fails("seq 4 > a.dat; kvtool histogram a.dat --key-type u8", "give --input-format");
+  fails("seq 9 | kvtool reduce - --values a.dat --value-type i16", "give --input-format");
   gives("echo aab | kvtool histogram - --key-type u8 --input-format raw", "10 1 / 97 2 / 98 1");
 }
 
@@ -26,6 +29,7 @@ TEST_F(Formats, OrdinaryPipesWork) {
   gives("kvtool reduce /dev/stdin < s.csv", "ab\1cd 90");
   gives("cp s.csv s.dat; kvtool reduce s.dat", "ab\1cd 90");
   gives("echo a | kvtool histogram", "a 1");
+  gives("printf 'a\\rb\\ra\\r' | kvtool histogram", "a 2 / b 1");
   for (const std::string format : {"npy", "csv", "json", "jsonl"})
     gives("kvtool histogram /dev/null -o none." + format + "; kvtool reduce none." + format +
               " s.csv",
@@ -43,8 +47,35 @@ TEST_F(Formats, Latin1IsWindows1252AndAnyEncodingCanBeNamed) {
   gives("printf 'a\\x81\\n' | kvtool histogram - --encoding latin1", "a\xC2\x81 1");
   fails("printf 'a\\n\\xFF\\n' | kvtool histogram - --encoding euc-kr", "byte 3 is not");
   fails("kvtool reduce utf8.csv --encoding klingon", "iconv -l", 2);
-  notes("printf '\\xE9\\n' > a.txt; echo é > b.txt; kvtool histogram a.txt b.txt", "é 1 / \xE9 1",
+  fails("printf '\\xE9\\n' > a.txt; echo é > b.txt; kvtool histogram a.txt b.txt",
         "give --encoding");
+}
+
+TEST_F(Formats, ALetterThatAnAccentCouldFollowIsNotLost) {
+  gives("printf 'a\\xF9\\xE1' | kvtool histogram - --encoding windows-1255", "aשב 1");
+  gives("printf 'k,v\\n1,ba' | kvtool show - --encoding windows-1258", "1 ba");
+}
+
+TEST_F(Formats, AZstdStreamMayStartWithAnySkippedFrameAndHaveAWideWindow) {
+  ok("echo a | kvtool histogram -o a.csv.zst");
+  for (const char kind : {'\x50', '\x51', '\x5F'}) {
+    save("b", kind + "\x2A\x4D\x18\1\0\0\0x"s + load("a.csv.zst"));
+    gives("kvtool reduce b", "a 1");
+  }
+  // One block as it stands, in a frame that asks for 2 GiB.
+  save("c.csv.zst", "\x28\xB5\x2F\xFD\0\xA8\x41\0\0k,v\na,1\n"s);
+  gives("kvtool reduce c.csv.zst --memory-limit 2G", "a 1");
+  fails("kvtool reduce c.csv.zst --memory-limit 1G",
+        "a window of 2048 MiB, and the memory limit is 1024 MiB");
+}
+
+TEST_F(Formats, ANameOfAPackedFileIsBelievedUnlessItHoldsText) {
+  for (const std::string name : {"a.txt.gz", "a.txt.zst"}) {
+    ok("seq 9 | kvtool show -o " + name + "; (printf x; tail -c +2 " + name + ") > bad-" + name);
+    for (const std::string options : {"", " --words", " --input-format csv"})
+      fails("kvtool histogram bad-" + name + options, "cannot be unpacked");
+    gives("echo plain > " + name + "; kvtool histogram " + name, "plain 1");
+  }
 }
 
 TEST_F(Formats, PackedFilesAreReadAndWritten) {
@@ -105,14 +136,13 @@ TEST_F(Formats, OtherFormatsAreNamedAndRefused) {
   EXPECT_EQ(output("ls"), "a.npy\na.npz\na.parquet\na.txt\n");
 }
 
-TEST_F(Formats, JsonValuesThatBecomeOneKeyAreNoted) {
+TEST_F(Formats, JsonValuesOfTwoKindsAreOneKeyOnlyIfThatIsAskedFor) {
   save("a.json", R"([{"a":true},{"a":1}])");
-  notes("kvtool histogram a.json", "1 2", "true and false are the keys 1 and 0");
-  save("a.json", R"([{"a":null},{"a":""}])");
-  notes("kvtool histogram a.json", "\"\" 2", "null");
-  save("a.json", R"([{"a":7}])");
-  save("b.jsonl", R"({"a":"7"})");
-  notes("kvtool histogram a.json b.jsonl", "7 2", "a number and a string of its digits");
+  fails("kvtool histogram a.json", "true and false are the keys 1 and 0");
+  gives("kvtool histogram a.json --key-type u8", "1 2");
+  save("a.json", R"([{"a":7},{"a":"7"}])");
+  fails("kvtool histogram a.json", "a number and a string of its digits");
+  gives("kvtool histogram a.json --key-type str", "7 2");
 }
 
 TEST_F(Formats, JsonMayHaveLateNamesAndNestedValues) {
@@ -123,24 +153,23 @@ TEST_F(Formats, JsonMayHaveLateNamesAndNestedValues) {
     notes("kvtool reduce --key k --value v --skip-missing " + name, "b 2", "skipped 9000 rows");
   }
   fails("kvtool show a.json", "row 1: 'deep' holds an object or array");
-  save("a.json", R"([{"k":"a","v":1},{"k":"b","v":NaN}])");
-  fails("kvtool reduce a.json", "row 2: JSON has no bare NaN");
+  save("a.json", R"([{"k":"a \" NaN","v":-Infinity},{"k":"b","v":NaN},{"k":"c","v":Infinity}])");
+  gives("kvtool reduce a.json", "\"a \"\" NaN\" -inf / b nan / c inf");
 }
 
 TEST_F(Formats, OurOwnKeysReadBack) {
   save("t.csv", "name,year,n\nann,10,2\nbob,9,1\n");
-  const std::string note = "quoted as kvtool's own are";
-  notes("kvtool show t.csv --key name | kvtool histogram -", "ann 1 / bob 1", note);
-  notes("kvtool show t.csv --key year | kvtool histogram -", "9 1 / 10 1", note);
-  notes("kvtool expand t.csv --key name --key year | kvtool histogram -", "ann 10 2 / bob 9 1",
-        note);
+  gives("kvtool show t.csv --key name | kvtool histogram -", "ann 1 / bob 1");
+  gives("kvtool show t.csv --key year | kvtool histogram -", "9 1 / 10 1");
+  gives("kvtool expand t.csv --key name --key year | kvtool histogram -", "ann 10 2 / bob 9 1");
+  gives("kvtool show t.csv -o t.txt; kvtool show t.txt", "ann 10 2 / bob 9 1");
   gives("kvtool histogram t.csv --key name --key year | kvtool reduce -", "ann 10 1 / bob 9 1");
   gives("kvtool expand t.csv --key year --value n --key-type str | kvtool histogram - --sorted",
         "10 2 / 9 1");
   notes("kvtool histogram t.csv --key year --key-type str | kvtool reduce - --sorted", "10 1 / 9 1",
         "in order as text");
   gives("printf '\"a\"\\n\"b\"\\n' | kvtool histogram - | cut -d, -f2", "1 / 1");
-  notes("cat t.csv | kvtool histogram - | wc -l", "", "the first looks like a header");
+  fails("cat t.csv | kvtool histogram -", "give --key to read a column, or --input-format lines");
 }
 
 TEST_F(Formats, NumpyNamesAreLatin1WithEscapes) {
@@ -185,6 +214,16 @@ TEST_F(Formats, TimesKeepTheirType) {
               testing::HasSubstr("('key', '<M8[D]'), ('value', '<m8[s]')"));
   save_times("b.npy", "'<M8[ms]'", {1709210096789, INT64_MIN}, 2);
   gives("kvtool show b.npy", "2024-02-29T12:34:56.789 / NaT");
+  const std::string nat_last = "2024-02-29T12:34:56.789 1 / NaT 1";
+  gives("kvtool histogram b.npy", nat_last);
+  gives("kvtool histogram b.npy --sorted -o c.npy; kvtool reduce c.npy --sorted", nat_last);
+  gives("kvtool histogram b.npy --key 1 --key 1 | cut -d, -f2,3", nat_last);
+  gives("kvtool lookup c.npy b.npy --default 0", nat_last);
+  save_times("old.npy", "[('key', '<M8[ms]'), ('count', '<i8')]", {INT64_MIN, 3, 5, 1}, 2);
+  gives("cat old.npy | kvtool diff - c.npy --sorted",
+        "1970-01-01T00:00:00.005 1 / 2024-02-29T12:34:56.789 -1 / NaT 2");
+  save_times("d.npy", "'<M8[ms]'", {1, INT64_MIN, 2}, 3);
+  fails("kvtool histogram d.npy --sorted", "row 3 is below");
   fails("kvtool lookup a.npy b.npy", "times of type M8[D] and b.npy has M8[ms]");
   fails("kvtool reduce b.npy --values b.npy --op min", "has a NaT");
   fails("kvtool reduce a.npy --key span", "dates have no sum", 2);

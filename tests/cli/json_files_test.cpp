@@ -35,6 +35,14 @@ TEST_F(JsonFiles, NullIsAMissingNumber) {
 TEST_F(JsonFiles, OtherShapesAreRefused) {
   for (const std::string content : {R"({"k": 1})", "[1]", "[[1]]", "7"})
     refuses_json(content, "row 1: JSON must be an array of flat objects");
+  for (const auto& [content, shape] :
+       {std::pair{"{\n\"data\": [\n{\"k\": 1}\n]\n}\n", "this is one object"},
+        {"{\"k\": {\"0\": 1},\n\"v\": {\"0\": 2}}\n", "this is one object"},
+        {"[[1, 2],\n[3, 4]]", "an array in place of an object"},
+        {"[\"a\"]", "a single value in place of an object"}}) {
+    refuses_json(content, shape);
+    fails("cp a.json a.jsonl; kvtool histogram a.jsonl", shape);
+  }
   refuses_json("[{}]", "its objects have no names");
   refuses_json(R"([{"k": [1], "v": 1}])", "row 1: 'k' holds an object or array");
   refuses_json(R"([{"k": 1, "v": {"a": 1}}])", "row 1: 'v' holds an object or array");

@@ -37,7 +37,7 @@ TEST_F(Tables, EveryOperationInOneReading) {
   EXPECT_EQ(output("kvtool reduce a.csv --key shop --value n --op median"),
             "key,value\na,1\nb,4\n");
   save("z.csv", "k,v\na,-0.0\na,0.0\n");
-  gives("kvtool reduce z.csv z.csv --agg first:v --agg last:v --agg distinct:v", "a -0 0 1");
+  gives("kvtool reduce z.csv z.csv --agg first:v --agg last:v --agg distinct:v", "a -0.0 0.0 1");
   fails("kvtool reduce a.csv --key shop --agg sum:item", "'pen' is not a number");
   for (const std::string wrong : {"sum", "sum:", "avg:n"})
     fails("kvtool reduce a.csv --agg " + wrong, "is not 'count' or OP:COLUMN", 2);

@@ -48,7 +48,8 @@ TEST_P(TextCommands, TenorsAreSubtracted) {
 TEST_P(TextCommands, InputsAgreeOnAKeyType) {
   save("a.csv", "k,v\n7,1\n10,9007199254740993\n");
   save("b.csv", "k,v\n007,1\n10,1\n");
-  EXPECT_EQ(output("kvtool diff a.csv b.csv"), "key,value\n007,-1\n10,9007199254740992\n7,1\n");
+  EXPECT_EQ(output("kvtool diff a.csv b.csv --key-type str"),
+            "key,value\n007,-1\n10,9007199254740992\n7,1\n");
   ok("kvtool show a.csv --key-type u64 -o a.npy");
   EXPECT_EQ(output("kvtool diff a.npy a.csv --changed"), "key,value\n");
   fails("kvtool diff a.npy b.csv", "a.npy has keys of type u64 and b.csv of type str");

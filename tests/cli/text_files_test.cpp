@@ -61,7 +61,7 @@ TEST_F(TextFiles, ATitleIsReportedAndNeverGuessedAgainstData) {
 }
 
 TEST_F(TextFiles, DoubtIsAnError) {
-  refuses("k,v\na,\"1,234\"\n", "line 2: column 2 ('v'): '1,234' may have a decimal comma");
+  refuses("k,v\na,\"1,234\"\n", "line 2: column 2 ('v'): '1,234' may have a decimal mark");
   EXPECT_EQ(output("kvtool reduce a.csv --decimal comma"), "key,value\na,1.234\n");
   refuses("k;v\na;1,5\nb;1.234\n", "line 3", "--skip-missing");
   refuses("a;1,5\nb;2,5\n", "give --separator", "--no-header");

@@ -23,7 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (bit(7)) options.text.header_line = 2;
   options.text.has_quotes = !bit(9);
   if (bit(10)) options.text.decimal_mark = ',';
-  if (bit(11)) options.columns.unnamed_values = value_kind::as_typed;
+  if (bit(11)) options.columns.unnamed_values = value_kind::compared;
   if (bit(12)) options.key_type = kvtool::dtype::i16;
   if (bit(13) && !bit(3)) options.text.field = 2;
   kvtool::fuzz::read_every_way({data + 2, size - 2}, options);

@@ -66,10 +66,6 @@ struct arguments {
 
   data::recipe recipe{.rows = 1000000};
   std::uint64_t largest_value = 100;
-
-  [[nodiscard]] input_order order() const {
-    return sorted ? input_order::sorted : input_order::any;
-  }
 };
 
 /// In the order in which the help lists them.

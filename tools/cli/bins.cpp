@@ -55,7 +55,7 @@ void write_bins(session& run, stream::run_set partials, const dense_options& opt
   stream::merger totals = stream::own_range(run.team(), partials);
   const dtype total_type = totals.rule().result_type();
   const share_column shares(run);
-  run.begin_output(key_columns({key}),
+  run.begin_output(key_columns::plain(key),
                    {.fields = shares.added_to({{weighted ? "value" : "count", total_type}}),
                     .bars = 0,
                     .bin_width = bin_width});
@@ -82,6 +82,7 @@ void write_bins(session& run, stream::run_set partials, const dense_options& opt
 stream::fold_rule rule_for_bins(std::span<input> inputs) {
   const io::schema weights = unify_values(inputs);
   if (weights.empty()) return {reduce_op::count, dtype::i64};
+  for (input& each : inputs) each.refuse_nat_in(1);
   return {reduce_op::sum, weights.front().type};
 }
 

@@ -24,7 +24,7 @@ value_types match_values(std::span<input> sides) {
         detail::is_float(sides[0].types()[i]) || detail::is_float(sides[1].types()[i]);
     for (input& side : sides) {
       if (any_float && !detail::is_float(side.types()[i])) side.convert_to(i, dtype::f64);
-      side.refuse_missing_times();
+      side.refuse_nat_in(i);
     }
     types.push_back({sides[0].types()[i], sides[1].types()[i]});
   }
@@ -119,7 +119,7 @@ class grouped_side {
 void diff(session& run) {
   const arguments& given = run.given();
   io::column_request columns = run.request(
-      wanted::keys_and_value, given.sides ? io::value_kind::as_typed : io::value_kind::number);
+      wanted::keys_and_value, given.sides ? io::value_kind::compared : io::value_kind::number);
   columns.takes_all_values = given.sides;
   const std::span<input> sides = run.open_inputs(columns);
   const value_types types = match_values(sides);
@@ -150,10 +150,10 @@ void diff(session& run) {
     if (const auto all_b = all_a ? b.whole(run.work_bytes() / 2) : std::nullopt) {
       auto [keys, values] =
           host::diff({all_a->front(), all_a->back()}, {all_b->front(), all_b->back()},
-                     {given.join, given.order()}, run.how());
+                     {given.join, run.order()}, run.how());
       return write(only(detail::batch_of(std::move(keys), std::move(values))));
     }
-    if (has_only_numbers && given.sorted && run.team().is_alone()) {
+    if (has_only_numbers && run.order() == input_order::sorted && run.team().is_alone()) {
       stream::sorted_totals left([&] { return a.next(); }, sides[0].value_types(), run.room(),
                                  run.how());
       stream::sorted_totals right([&] { return b.next(); }, sides[1].value_types(), run.room(),
@@ -164,7 +164,6 @@ void diff(session& run) {
     grouped[0].table().make_room();
     b.add_to(grouped[1].table());
   }
-  require_one_encoding(sides, run.team());
   stream::grouped_table::share_out(run.team(), {&grouped[0].table(), &grouped[1].table()});
   subtract([&] { return grouped[0].next(); }, [&] { return grouped[1].next(); });
 }

@@ -1,12 +1,10 @@
 #include "cli/inputs.hpp"
 
 #include <fmt/format.h>
-#include <kvtool/detail/fail.hpp>
 
 #include <algorithm>
 #include <map>
 
-#include "columns/compound_key.hpp"
 #include "columns/convert.hpp"
 #include "columns/string_layout.hpp"
 #include "io/npy/time_text.hpp"
@@ -74,28 +72,48 @@ void require_one_unit(std::span<input> inputs, std::size_t index) {
   }
 }
 
+/// Keys such as 7.0 are integers where they meet numbers. Keys that stay text must not hide one of
+/// another file's integers behind another spelling.
+void match_spellings(std::span<input> inputs, std::size_t part) {
+  const auto key_of = [part](const input& each) -> const io::field& {
+    return each.source().fields()[part];
+  };
+  const auto has_text = [&](const input& each) { return is_text(key_of(each).type); };
+  const auto has_numbers = [&](const input& each) {
+    return !has_text(each) && !key_of(each).vacant;
+  };
+  if (std::ranges::none_of(inputs, has_numbers)) return;
+  if (std::ranges::all_of(inputs, [&](const input& each) {
+        return !has_text(each) ||
+               (key_of(each).inferred && key_of(each).cells.has_only_whole_floats());
+      })) {
+    for (input& each : inputs) {
+      if (has_text(each)) each.convert_to(part, dtype::i64);
+    }
+    return;
+  }
+  io::cell_survey texts;
+  for (const input& each : inputs) {
+    if (has_text(each) && key_of(each).inferred) texts.add(key_of(each).cells);
+  }
+  for (const input& each : inputs) {
+    if (!has_numbers(each) || !key_of(each).inferred || !texts.may_respell(1)) continue;
+    // Only all of its cells show whether it has such an integer.
+    if (each.source().is_guessed()) throw io::wrong_guess();
+    if (!texts.may_respell(key_of(each).cells.shortest_integer())) continue;
+    throw format_error(fmt::format(
+        "{} has keys such as 7 in {}, and {} such as {}; give --key-type with a type of number to "
+        "match them, or str to keep them apart",
+        each.source().name(), detail::quote(key_of(each).name),
+        std::ranges::find_if(inputs, has_text)->source().name(),
+        texts.has(io::cell_survey::sign::padded) ? "007" : "7.0"));
+  }
+}
+
 }  // namespace
 
-key_columns::key_columns(io::schema parts, bool keeps_name) : parts_(std::move(parts)) {
-  if (!is_compound() && !keeps_name) parts_.front().name = "key";
-}
-
-io::batch key_columns::unpack(column_view keys) const {
-  std::vector<dtype> types(parts_.size());
-  std::ranges::transform(parts_, types.begin(), &io::field::type);
-  return detail::unpack_keys(keys, types);
-}
-
-std::string key_columns::describe(column_view key) const {
-  if (!is_compound()) return detail::describe(key, 0);
-  std::string shown;
-  for (const column& part : unpack(key))
-    shown += (shown.empty() ? "(" : ", ") + detail::describe(part, 0);
-  return shown + ")";
-}
-
 input::input(std::unique_ptr<io::source> opened)
-    : source_(std::move(opened)), types_(source_->fields().size()) {
+    : source_(std::move(opened)), types_(source_->fields().size()), refuses_nat_(types_.size()) {
   std::ranges::transform(source_->fields(), types_.begin(), &io::field::type);
 }
 
@@ -107,12 +125,19 @@ void input::convert_to(std::size_t index, dtype type) {
     source_->read_as(index, type);
 }
 
+std::size_t input::add_spelling(std::size_t index) {
+  source_->add_spelling(index);
+  types_.push_back(dtype::str);
+  refuses_nat_.push_back(false);
+  return types_.size() - 1 - key_parts();
+}
+
 void input::notice(std::string_view key_text) const {
   if (!watching_ || seen() == key_bytes::other || detail::is_ascii(key_text)) return;
   if (!detail::is_utf8(key_text)) {
-    *seen_ = key_bytes::other;
+    seen_->bytes = key_bytes::other;
   } else if (key_bytes before = key_bytes::ascii; seen() == before) {
-    seen_->compare_exchange_strong(before, key_bytes::utf8);
+    seen_->bytes.compare_exchange_strong(before, key_bytes::utf8);
   }
 }
 
@@ -123,14 +148,17 @@ void input::prepare(io::batch_view& rows, io::batch& made) const {
       rows[i] = made[i] = column(detail::converted(rows[i], types_[i]).view());
     if (is_text(types_[i])) notice(detail::chars_of(rows[i]));
     const io::field& field = source_->fields()[i];
-    if (!refuses_missing_times_ || i < key_parts() || field.time_type.empty()) continue;
+    if (field.time_type.empty()) continue;
     const std::span ticks(rows[i].as<std::int64_t>(), rows[i].size());
-    if (std::ranges::find(ticks, io::not_a_time) != ticks.end())
+    const auto nat = std::ranges::find(ticks, io::not_a_time);
+    if (nat == ticks.end()) continue;
+    if (refuses_nat_[i])
       throw format_error(source_->name() + ": field " + detail::quote(field.name) +
                          " has a NaT; leave out those rows");
+    if (i < key_parts() && (i != 0 || nat == ticks.begin())) seen_->early_nat = true;
   }
-  if (key_parts() < 2) return;
-  rows.front() = made.front() = detail::pack_keys(std::span(rows).first(key_parts()));
+  if (!keys_.is_encoded()) return;
+  rows.front() = made.front() = keys_.encode({rows.begin(), rows.begin() + key_parts()});
   rows.erase(rows.begin() + 1, rows.begin() + key_parts());
   made.erase(made.begin() + 1, made.begin() + key_parts());
 }
@@ -141,7 +169,7 @@ io::batch input::read(std::size_t most_bytes) {
   io::batch made;
   prepare(rows, made);
   // What was not made anew is as it was stored.
-  for (std::size_t i = key_parts() > 1 ? 1 : 0; i < made.size(); ++i) {
+  for (std::size_t i = keys_.is_encoded() ? 1 : 0; i < made.size(); ++i) {
     const std::size_t index = i == 0 ? 0 : i + key_parts() - 1;
     if (stored[index].type() == types_[index]) made[i] = std::move(stored[index]);
   }
@@ -156,7 +184,7 @@ bool input::scan(std::size_t file_bytes, const io::row_consumer& consume) {
   });
 }
 
-std::optional<std::string> encoding_conflict(std::span<const input> inputs, stream::peers& team) {
+void require_one_encoding(std::span<const input> inputs, stream::peers& team) {
   std::vector<std::uint8_t> own;
   own.reserve(inputs.size());
   for (const input& each : inputs) own.push_back(static_cast<std::uint8_t>(each.seen()));
@@ -167,16 +195,11 @@ std::optional<std::string> encoding_conflict(std::span<const input> inputs, stre
       own[i] = std::max(own[i], each.front().as<std::uint8_t>()[i]);
     example[static_cast<key_bytes>(own[i])] = inputs[i].source().name();
   }
-  if (!example.contains(key_bytes::utf8) || !example.contains(key_bytes::other))
-    return std::nullopt;
-  return fmt::format(
-      "{} has keys in UTF-8 and {} has some that are not, so equal names would not "
-      "match; give --encoding latin1, or --encoding bytes to compare them as they are",
-      example[key_bytes::utf8], example[key_bytes::other]);
-}
-
-void require_one_encoding(std::span<const input> inputs, stream::peers& team) {
-  if (const auto conflict = encoding_conflict(inputs, team)) throw format_error(*conflict);
+  if (!example.contains(key_bytes::utf8) || !example.contains(key_bytes::other)) return;
+  throw format_error(
+      fmt::format("{} has keys in UTF-8 and {} has some that are not, so equal names would not "
+                  "match; give --encoding latin1, or --encoding bytes to compare them as they are",
+                  example[key_bytes::utf8], example[key_bytes::other]));
 }
 
 io::schema unify_keys(std::span<input> inputs) {
@@ -190,6 +213,7 @@ io::schema unify_keys(std::span<input> inputs) {
   }
   for (std::size_t part = 0; part < parts.size(); ++part) {
     require_one_unit(inputs, part);
+    match_spellings(inputs, part);
     parts[part].type = common_part_type(inputs, part);
     for (input& each : inputs) each.convert_to(part, parts[part].type);
   }
@@ -199,7 +223,18 @@ io::schema unify_keys(std::span<input> inputs) {
 void unify_kind(std::span<input> inputs, std::size_t index) {
   require_one_unit(inputs, index);
   const auto has_text = [&](const input& each) { return is_text(each.types()[index]); };
-  if (std::ranges::none_of(inputs, has_text)) return;
+  if (std::ranges::none_of(inputs, has_text)) {
+    io::cell_survey all;
+    for (const input& each : inputs) {
+      const bool had_currency = all.first_currency() != 0;
+      all.add(each.source().fields()[index].cells);
+      if (!had_currency || !all.mixes_currencies()) continue;
+      throw format_error(each.source().name() +
+                         ": its amounts have another currency than an earlier file's; convert them "
+                         "to one");
+    }
+    return;
+  }
   for (input& each : inputs) {
     const io::field& field = each.source().fields()[index];
     if (!has_text(each) && !field.inferred && !field.vacant) {
@@ -222,7 +257,6 @@ io::schema unify_values(std::span<input> inputs) {
     for (const input& each : inputs) type = detail::common_value_type(type, each.types()[index]);
     for (input& each : inputs) each.convert_to(index, type);
   }
-  for (input& each : inputs) each.refuse_missing_times();
   return values;
 }
 

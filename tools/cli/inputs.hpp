@@ -5,30 +5,11 @@
 #include <atomic>
 
 #include "cli/arguments.hpp"
+#include "cli/key_columns.hpp"
 
 namespace kvtool::cli {
 
 using wanted = io::column_request::kind;
-
-/// How the key that the commands work with stands to the columns of a file.
-class key_columns {
- public:
-  key_columns() = default;
-  /// One column alone is called `key`, unless it `keeps_name`.
-  explicit key_columns(io::schema parts, bool keeps_name = false);
-
-  /// As the output names them.
-  [[nodiscard]] const io::schema& fields() const { return parts_; }
-  [[nodiscard]] dtype type() const { return is_compound() ? dtype::str : parts_.front().type; }
-  [[nodiscard]] bool is_compound() const { return parts_.size() > 1; }
-  /// The parts of a compound key.
-  [[nodiscard]] io::batch unpack(column_view keys) const;
-  /// One key, for a message.
-  [[nodiscard]] std::string describe(column_view key) const;
-
- private:
-  io::schema parts_;
-};
 
 /// Each kind may include keys of the kinds before it.
 enum class key_bytes : std::uint8_t { ascii, utf8, other };
@@ -45,8 +26,12 @@ class input {
     return {types_.begin() + key_parts(), types_.end()};
   }
   void convert_to(std::size_t index, dtype type);
+  /// Adds a last value column with the numbers of another as they were typed. Returns its place
+  /// among the values.
+  std::size_t add_spelling(std::size_t index);
+  void encode_as(const key_columns& keys) { keys_ = keys; }
   /// NumPy's NaT is the least i64, and would be computed with as one.
-  void refuse_missing_times() { refuses_missing_times_ = true; }
+  void refuse_nat_in(std::size_t index) { refuses_nat_.at(index) = true; }
 
   // These are as a source's, but give the key as one column.
 
@@ -57,18 +42,26 @@ class input {
   void watch_encoding() { watching_ = true; }
   /// The same for text that was read from the source itself. Any thread may call it.
   void notice(std::string_view key_text) const;
-  [[nodiscard]] key_bytes seen() const { return *seen_; }
+  [[nodiscard]] key_bytes seen() const { return seen_->bytes; }
+  /// Whether a key is NaT where the second release put those, before the other times.
+  [[nodiscard]] bool has_early_nat() const { return seen_->early_nat; }
 
  private:
+  /// One thread may be reading ahead while another asks.
+  struct sightings {
+    std::atomic<key_bytes> bytes = key_bytes::ascii;
+    std::atomic<bool> early_nat = false;
+  };
+
   /// Brings `rows` into the form in which they are read. `made` holds any columns that this takes.
   void prepare(io::batch_view& rows, io::batch& made) const;
 
   std::unique_ptr<io::source> source_;
-  bool refuses_missing_times_ = false;
   std::vector<dtype> types_;
+  std::vector<bool> refuses_nat_;
+  key_columns keys_;
   bool watching_ = false;
-  // One thread may be reading ahead while another asks.
-  std::unique_ptr<std::atomic<key_bytes>> seen_ = std::make_unique<std::atomic<key_bytes>>();
+  std::unique_ptr<sightings> seen_ = std::make_unique<sightings>();
 };
 
 /// Calls `read`, and returns how far that moved through the file.
@@ -84,12 +77,11 @@ io::schema unify_keys(std::span<input> inputs);
 /// The same for the values of inputs that are to be added up. Returns the first's, with those
 /// types.
 io::schema unify_values(std::span<input> inputs);
-/// Makes a column text in all inputs if it is in any, and checks that any times have one unit.
+/// Makes a column text in all inputs if it is in any, and checks that it has one unit of time or
+/// one currency.
 void unify_kind(std::span<input> inputs, std::size_t index);
 
-/// Says so, if keys that look the same could differ between inputs only in their encoding.
-std::optional<std::string> encoding_conflict(std::span<const input> inputs, stream::peers& team);
-/// The same as an error.
+/// Throws if keys that look the same could differ between inputs only in their encoding.
 void require_one_encoding(std::span<const input> inputs, stream::peers& team);
 
 }  // namespace kvtool::cli

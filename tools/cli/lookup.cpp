@@ -7,24 +7,27 @@
 namespace kvtool::cli {
 namespace {
 
-/// Empty if there is no --default.
-column parse_default(const std::optional<std::string>& text, dtype type) {
-  if (text && type == dtype::str) return column(std::array{*text});
-  column value(type, text ? 1 : 0);
-  if (!text || io::parse_number(*text, type, {.converts = detail::is_float(type)}, value.bytes()))
+/// What a key that is not found gets. Empty for zero or the empty string.
+column parse_default(const std::optional<std::string>& text, const io::field& values) {
+  if (!text) return values.is_numeral ? column(std::array{"0"}) : column();
+  if (values.type == dtype::str) return column(std::array{*text});
+  column value(values.type, 1);
+  if (io::parse_number(*text, values.type, {.converts = detail::is_float(values.type)},
+                       value.bytes()))
     return value;
   throw usage_error("--default " + detail::quote(*text) + " is not a value of the table's type, " +
-                    std::string(name_of(type)));
+                    std::string(name_of(values.type)));
 }
 
 /// `rows` are keys, values and flags. A default takes the place of the flags.
 void write_answers(session& run, const io::batch_view& rows, column_view fallback) {
-  if (fallback.empty()) return run.write(rows);
   const auto* found = rows[2].as<std::uint8_t>();
   std::vector<std::int64_t> picked(rows[2].size());
   for (std::size_t row = 0; row < picked.size(); ++row)
     picked[row] = found[row] != 0 ? static_cast<std::int64_t>(row) : -1;
-  run.write({rows[0], detail::gather(rows[1], picked, fallback)});
+  const column values = detail::gather(rows[1], picked, fallback);
+  run.write(run.given().fallback ? io::batch_view{rows[0], values}
+                                 : io::batch_view{rows[0], values, rows[2]});
 }
 
 void search_in_memory(session& run, table_view table, column_view keys, column_view fallback) {
@@ -46,14 +49,14 @@ void search_in_memory(session& run, table_view table, column_view keys, column_v
 }  // namespace
 
 void lookup(session& run) {
-  const std::span<input> inputs =
-      run.open_inputs(run.request(wanted::keys_and_value, io::value_kind::number_or_text),
-                      session::writing::meanwhile);
+  const std::span<input> inputs = run.open_inputs(
+      run.request(wanted::keys_and_value, io::value_kind::picked), session::writing::meanwhile);
+  (void)run.spell(inputs.first(1), 0);
   const dtype value_type = inputs.front().types().back();
-  const column fallback = parse_default(run.given().fallback, value_type);
   io::schema others{inputs.front().source().fields().back()};
   others.front().name = "value";
-  if (fallback.empty()) others.push_back({"found", dtype::u8});
+  const column fallback = parse_default(run.given().fallback, others.front());
+  if (!run.given().fallback) others.push_back({"found", dtype::u8});
   run.begin_output(run.keys(), {others});
 
   row_reader table(run, inputs.first(1));

@@ -66,6 +66,10 @@ void add_text_options(CLI::App& command, io::text_options& text) {
   command
       .add_flag("--skip-missing", text.skip_missing, "Leave out rows with a bad or missing number")
       ->group(group);
+  add_choice<io::totals_row>(command, "--totals", text.totals,
+                             {{"skip", io::totals_row::skip}, {"keep", io::totals_row::keep}},
+                             "A first or last row that sums up the others; default: an error")
+      ->group(group);
 }
 
 /// "T" for all the columns of a role, or "COL=T" for one.

@@ -8,9 +8,13 @@
 namespace kvtool::cli {
 namespace {
 
-bool takes_text(reduce_op op) {
-  return op == reduce_op::distinct ||
-         detail::kind_of_reduction(op) == detail::reduction_kind::position;
+/// What the values of `op` may be.
+io::value_kind kind_taken_by(reduce_op op) {
+  if (op == reduce_op::distinct) return io::value_kind::compared;
+  const detail::reduction_kind kind = detail::kind_of_reduction(op);
+  return kind == detail::reduction_kind::position || kind == detail::reduction_kind::tally
+             ? io::value_kind::picked
+             : io::value_kind::number;
 }
 
 /// The columns to read, and each result with the place of its own among the values.
@@ -25,21 +29,20 @@ reduction_plan plan_of(const session& run) {
     const io::column_request& named = given.reading.columns;
     const bool reads_values = given.op != reduce_op::count || named.keys.empty() ||
                               !named.values.empty() || !given.value_files.empty();
-    return {run.request(reads_values ? wanted::keys_and_value : wanted::keys,
-                        takes_text(given.op) ? io::value_kind::as_typed : io::value_kind::number),
-            {{given.op}}};
+    return {
+        run.request(reads_values ? wanted::keys_and_value : wanted::keys, kind_taken_by(given.op)),
+        {{given.op}}};
   }
   reduction_plan plan{run.request(wanted::keys), {}};
   std::vector<io::value_request>& values = plan.columns.values;
   for (const auto& [op, name] : given.results) {
-    const std::size_t index =
-        name.empty() ? 0
-                     : std::ranges::find(values, name, &io::value_request::name) - values.begin();
+    // A column is read once in each way, so that no result depends on what else is asked for.
+    const io::value_request value{name, kind_taken_by(op)};
+    const std::size_t index = name.empty() ? 0 : std::ranges::find(values, value) - values.begin();
     plan.results.push_back({op, index});
     if (name.empty()) continue;
     plan.columns.wanted = wanted::keys_and_value;
-    if (index == values.size()) values.push_back({name, io::value_kind::as_typed});
-    if (!takes_text(op) && op != reduce_op::count) values[index].kind = io::value_kind::number;
+    if (index == values.size()) values.push_back(value);
   }
   return plan;
 }
@@ -76,6 +79,23 @@ io::schema result_fields(const arguments& given, const reduction_plan& plan,
   return fields;
 }
 
+/// Keeps NaT out of what is computed with, and has what is picked read as it was typed.
+void prepare_values(const session& run, std::span<input> inputs,
+                    std::vector<stream::aggregate>& results, io::schema& fields) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    auto& [op, value] = results[i];
+    if (kind_taken_by(op) == io::value_kind::number) {
+      for (input& each : inputs) each.refuse_nat_in(each.key_parts() + value);
+    }
+    const bool is_ranked = i == 0 && (run.given().top || !run.given().plot.empty());
+    if (detail::kind_of_reduction(op) != detail::reduction_kind::position || is_ranked) continue;
+    if (const auto spelled = run.spell(inputs, value)) {
+      value = *spelled;
+      fields[i] = io::numerals_named(fields[i].name);
+    }
+  }
+}
+
 io::batch reduce_in_memory(session& run, const io::batch_view& rows,
                            const std::vector<stream::aggregate>& results) {
   const auto values_of = [&](const stream::aggregate& result) {
@@ -83,7 +103,7 @@ io::batch reduce_in_memory(session& run, const io::batch_view& rows,
   };
   if (results.size() == 1) {
     auto [keys, values] = host::reduce({rows.front(), values_of(results.front())},
-                                       results.front().op, run.given().order(), run.how());
+                                       results.front().op, run.order(), run.how());
     return detail::batch_of(std::move(keys), std::move(values));
   }
   const host::grouping groups = host::group_by(rows.front(), run.how());
@@ -96,9 +116,10 @@ io::batch reduce_in_memory(session& run, const io::batch_view& rows,
 }  // namespace
 
 void reduce(session& run) {
-  const reduction_plan plan = plan_of(run);
+  reduction_plan plan = plan_of(run);
   const std::span<input> inputs = run.open_inputs(plan.columns);
-  const io::schema fields = result_fields(run.given(), plan, unify_values(inputs));
+  io::schema fields = result_fields(run.given(), plan, unify_values(inputs));
+  prepare_values(run, inputs, plan.results, fields);
   const bool has_counts = fields.front().name == "count";
   const std::vector<dtype> types = inputs.front().value_types();
   stream::grouped_table table(run.keys().type(), types, plan.results, run.room(),
@@ -115,7 +136,6 @@ void reduce(session& run) {
                            has_counts);
     reader.add_to(table);
   }
-  if (!types.empty()) require_one_encoding(inputs, run.team());
   stream::grouped_table::share_out(run.team(), {&table});
   write_results(run, fields, [&] { return table.next(); }, has_counts);
 }

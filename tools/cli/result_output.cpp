@@ -46,10 +46,6 @@ void make_names_unique(io::schema& fields) {
   }
 }
 
-bool is_binary(file_format format) {
-  return format == file_format::npy || format == file_format::raw;
-}
-
 /// A bin's edge without the digits that computing it has left, as in -0.9199999999999999.
 column rounded_edges(column_view edges, double bin_width) {
   column rounded(edges);
@@ -74,17 +70,20 @@ result_output::result_output(const arguments& given, stream::peers& team,
       team_(team),
       temp_directory_(std::move(temp_directory)),
       to_relay_(temp_directory_) {
-  if (!team.is_first()) return;
-  file_.emplace(given.output);
-  if (given.output_is_forwarded) file_->look_through_launcher();
-  format_ = output_format(given, *file_);
-  const bool binary = is_binary(format_);
-  if (binary && file_->is_terminal())
+  if (team.is_first()) open();
+  format_ = static_cast<file_format>(team.all_gather(static_cast<std::uint64_t>(format_)).front());
+}
+
+void result_output::open() {
+  file_.emplace(given_.output);
+  if (given_.output_is_forwarded) file_->look_through_launcher();
+  format_ = output_format(given_, *file_);
+  if (is_binary() && file_->is_terminal())
     throw usage_error("binary output would garble the terminal; give -o FILE or use a pipe");
-  if (given.spreadsheet &&
-      (binary || format_ == file_format::json || format_ == file_format::jsonl))
+  if (given_.spreadsheet &&
+      (is_binary() || format_ == file_format::json || format_ == file_format::jsonl))
     throw usage_error("--spreadsheet is for CSV and TSV output");
-  if (!given.plot.empty()) plot_file_.emplace(given.plot);
+  if (!given_.plot.empty()) plot_file_.emplace(given_.plot);
 }
 
 void result_output::begin(const key_columns& keys, result_columns others) {
@@ -95,8 +94,6 @@ void result_output::begin(const key_columns& keys, result_columns others) {
   fields_.insert(fields_.begin(), keys.fields().begin(), keys.fields().end());
   make_names_unique(fields_);
   if (!team_.is_alone()) {
-    format_ =
-        static_cast<file_format>(team_.all_gather(static_cast<std::uint64_t>(format_)).front());
     in_parts_ =
         team_.sum(file_ && file_->is_seekable() && !plot_file_ && rows_stand_alone(format_, fields_)
                       ? 1
@@ -106,7 +103,7 @@ void result_output::begin(const key_columns& keys, result_columns others) {
   if (!file_) return;
   io::schema written = fields_;
   for (io::field& each : written) {
-    if (!each.time_type.empty() && !is_binary(format_)) each.type = dtype::str;
+    if (!each.time_type.empty() && !is_binary()) each.type = dtype::str;
   }
   writer_ = io::make_writer(
       *file_, written,
@@ -136,7 +133,7 @@ void result_output::write(const io::batch_view& columns) {
   // Unpacking a key takes several times its size, and a smaller piece would leave threads idle.
   const std::size_t piece_rows =
       std::max(std::size_t{1} << 18, std::min(size / 8, detail::most_threads() << 16));
-  const std::size_t step = writer_ && !keys_.is_compound() ? size : piece_rows;
+  const std::size_t step = writer_ && !keys_.is_encoded() ? size : piece_rows;
   for (std::size_t first = 0; first < size; first += step) {
     const io::batch_view piece = detail::slice(columns, first, std::min(step, size - first));
     writer_ ? render(piece) : to_relay_.push(piece);
@@ -145,15 +142,15 @@ void result_output::write(const io::batch_view& columns) {
 
 void result_output::render(io::batch_view columns) {
   io::batch parts;
-  if (keys_.is_compound()) {
-    parts = keys_.unpack(columns.front());
+  if (keys_.is_encoded()) {
+    parts = keys_.decode(columns.front());
     columns.insert(columns.erase(columns.begin()), parts.begin(), parts.end());
   }
-  if (is_binary(format_)) writer_->write(columns);
+  if (is_binary()) writer_->write(columns);
   io::batch shown(columns.size());
   io::batch_view plotted = columns;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (!fields_[i].time_type.empty() && (plot_ || !is_binary(format_)))
+    if (!fields_[i].time_type.empty() && (plot_ || !is_binary()))
       columns[i] = shown[i] = io::time_texts(columns[i], fields_[i].time_type);
   }
   if (plot_) {
@@ -163,7 +160,7 @@ void result_output::render(io::batch_view columns) {
   }
   if (format_ == file_format::table && given_.range)
     columns.front() = shown.front() = rounded_edges(columns.front(), bin_width_.value());
-  if (!is_binary(format_)) writer_->write(columns);
+  if (!is_binary()) writer_->write(columns);
 }
 
 void result_output::complete() {

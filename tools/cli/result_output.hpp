@@ -31,13 +31,16 @@ class result_output {
 
   [[nodiscard]] bool is_terminal() const { return file_ && file_->is_terminal(); }
   [[nodiscard]] bool is_file() const { return file_ && file_->is_regular_file(); }
+  [[nodiscard]] bool is_binary() const {
+    return format_ == io::file_format::npy || format_ == io::file_format::raw;
+  }
   [[nodiscard]] bool has_begun() const { return !fields_.empty(); }
   /// This rank's.
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
 
   /// Call once, before `write`.
   void begin(const key_columns& keys, result_columns others);
-  /// The first column is the key, packed if it is compound.
+  /// The first column is the key, as `keys` encodes it.
   void write(const io::batch_view& columns);
   /// Brings all ranks' rows into the files.
   void complete();
@@ -45,6 +48,7 @@ class result_output {
   void commit();
 
  private:
+  void open();
   void render(io::batch_view columns);
   void start_plot();
   void join_parts();

@@ -48,7 +48,7 @@ void fold_text(session& run, input& from, stream::block_folder& folder) {
 
 row_reader::row_reader(session& run, std::span<input> inputs, detail::operand which)
     : run_(run), inputs_(inputs), unread_(inputs), pieces_([this] { return read_piece(); }) {
-  if (run.given().sorted) order_.emplace(run.team(), which);
+  if (run.order() == input_order::sorted) order_.emplace(run.team(), which);
 }
 
 std::optional<row_reader::piece> row_reader::read_piece() {
@@ -110,25 +110,25 @@ std::optional<io::batch_view> row_reader::whole(std::size_t work_bytes) {
 }
 
 void row_reader::add_to(stream::grouped_table& table) {
-  while (const auto rows = next()) table.add(io::view_of(*rows), position_, run_.given().order());
+  while (const auto rows = next()) table.add(io::view_of(*rows), position_, run_.order());
 }
 
 bool can_fold_while_parsing(const session& run, std::span<input> inputs) {
-  return !run.given().sorted &&
+  return run.order() == input_order::any &&
          std::ranges::any_of(inputs, [](const input& each) { return each.source().can_scan(); });
 }
 
 void fold_inputs(session& run, std::span<input> inputs, stream::aggregator& totals) {
   const auto add_batches = [&](std::span<input> some) {
     row_reader reader(run, some);
-    while (const auto rows = reader.next()) totals.add(io::view_of(*rows), run.given().order());
+    while (const auto rows = reader.next()) totals.add(io::view_of(*rows), run.order());
   };
-  if (run.given().sorted) return add_batches(inputs);
+  if (run.order() == input_order::sorted) return add_batches(inputs);
   // A GPU that was asked for gets every row.
   stream::block_folder folder(totals, run.given().where != backend::cuda);
   for (input& each : inputs) {
     io::source& file = each.source();
-    const bool as_stored = file.fields().size() == 1 &&
+    const bool as_stored = file.fields().size() == 1 && !run.keys().is_encoded() &&
                            file.fields().front().type == run.keys().type() &&
                            !detail::is_half(run.keys().type());
     if (file.can_scan()) {

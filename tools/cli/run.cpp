@@ -66,10 +66,12 @@ void run(std::span<const char* const> words, arguments& given, stream::peers& te
   try {
     current.attempt(command);
   } catch (const detail::key_overflow& problem) {
-    if (current.keys().is_compound())
-      detail::fail_result_overflow(current.keys().describe(column(std::vector{*problem.key})),
-                                   problem.result);
-    throw;
+    const key_columns& keys = current.keys();
+    if (!keys.is_encoded()) throw;
+    const column key = keys.type() == dtype::str
+                           ? column(std::array{*problem.key})
+                           : column(column_view(std::array{std::stol(*problem.key)}));
+    detail::fail_result_overflow(keys.describe(key), problem.result);
   }
   current.finish();
 }

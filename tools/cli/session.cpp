@@ -66,6 +66,9 @@ void session::attempt(void (*command)(session&)) {
 }
 
 bool session::try_other_order() {
+  // Tables of the second release have NaT first, and are sorted again.
+  if (team_.sum(std::ranges::count_if(inputs_, &input::has_early_nat)) != 0)
+    return std::exchange(order_, input_order::any) == input_order::sorted;
   // The subsets of the integer parts in turn, which come round to the empty one.
   parts_as_text_ = (parts_as_text_ - integer_parts_) & integer_parts_;
   return parts_as_text_ != 0;
@@ -102,7 +105,7 @@ io::input_options session::options_of(std::size_t index, const io::column_reques
   options.columns = {
       .keys = given_.query_keys.empty() && table_keys.size() > 1 ? table_keys : given_.query_keys,
       .usual_key = table_keys.empty() ? "" : table_keys.front(),
-      .earlier = columns.earlier};
+      .earlier = given_.query_keys.empty() ? columns.earlier : std::vector<io::chosen_names>()};
   return options;
 }
 
@@ -137,10 +140,11 @@ std::span<input> session::open_inputs(const io::column_request& columns, writing
       }
     }
     keys_ = key_columns(unify_keys(inputs_), !given_.results.empty());
+    for (input& each : inputs_) each.encode_as(keys_);
     // A GPU that was asked for must be there, even if no row comes to need it.
     if (given_.where == backend::cuda) (void)detail::choose_engine(how(), {});
   }
-  if (integer_parts_ == 0 &&
+  if (integer_parts_ == 0 && !(given_.sorted && keys_.has_times()) &&
       std::ranges::none_of(inputs_, [](const input& each) { return each.source().is_guessed(); }))
     opener_.stop_keeping();
   return inputs_;
@@ -153,13 +157,32 @@ std::uint64_t session::first_position(const input& of) const {
 
 void session::require_numeric_keys(dtype type) {
   if (keys_.is_compound()) throw usage_error("bins need a key of one column");
-  if (keys_.type() != dtype::str) return;
-  for (input& each : inputs_) {
-    if (const io::field& key = each.source().fields().front(); !key.inferred && !key.vacant)
-      throw format_error(each.source().name() + ": its keys are strings, and bins need numbers");
-    each.convert_to(0, type);
+  io::field numbers = keys_.fields().front();
+  if (numbers.type == dtype::str) {
+    for (input& each : inputs_) {
+      if (const io::field& key = each.source().fields().front(); !key.inferred && !key.vacant)
+        throw format_error(each.source().name() + ": its keys are strings, and bins need numbers");
+      each.convert_to(0, type);
+    }
+    numbers.type = type;
   }
-  keys_ = key_columns({{"key", type}});
+  keys_ = key_columns::plain(numbers);
+  for (input& each : inputs_) each.encode_as(keys_);
+}
+
+std::optional<std::size_t> session::spell(std::span<input> inputs, std::size_t value) const {
+  const auto has = [&](io::spelling which) {
+    return std::ranges::any_of(inputs, [&](const input& each) {
+      return each.source().fields()[each.key_parts() + value].as_typed == which;
+    });
+  };
+  if (output_.is_binary() || given_.digits ||
+      inputs.front().types()[inputs.front().key_parts() + value] == dtype::str ||
+      has(io::spelling::none) || !has(io::spelling::changed))
+    return std::nullopt;
+  std::size_t place = 0;
+  for (input& each : inputs) place = each.add_spelling(each.key_parts() + value);
+  return place;
 }
 
 void session::advance(std::uint64_t rows, std::uint64_t file_bytes) {
@@ -170,6 +193,7 @@ void session::advance(std::uint64_t rows, std::uint64_t file_bytes) {
 }
 
 void session::begin_output(const key_columns& keys, result_columns others) {
+  require_one_encoding(inputs_, team_);
   total_rows_out_ = others.rows;
   output_.begin(keys, std::move(others));
 }
@@ -184,8 +208,9 @@ void session::write_untimed(const io::batch_view& columns) {
 
 void session::finish() {
   progress_.clear();
+  require_one_encoding(inputs_, team_);
   timed("write", [&] { output_.complete(); });
-  run_summary summary(team_, inputs_, given_.reading.text, rows_in_, output_.rows());
+  run_summary summary(team_, inputs_, rows_in_, output_.rows());
   if (parts_as_text_ != 0)
     summary.add_note(
         "the keys are in order as text and not as numbers, so they were read as text; give "

@@ -21,6 +21,9 @@ class session {
   /// they seemed to have. Nothing has been written by then.
   void attempt(void (*command)(session&));
 
+  /// Whether the inputs are taken to be in key order, which is then checked.
+  [[nodiscard]] input_order order() const { return order_; }
+
   /// For calls whose inputs fit the budget.
   execution how() { return {stream::affordable(given_.where, room_), &report_}; }
   /// What one such call may take.
@@ -45,6 +48,9 @@ class session {
   /// Reads keys found in text as numbers of `type`.
   void require_numeric_keys(dtype type);
   [[nodiscard]] const key_columns& keys() const { return keys_; }
+  /// If the output would change the numbers of a value column that is only passed on, this has the
+  /// inputs give them as typed too, and returns the place of that column among the values.
+  std::optional<std::size_t> spell(std::span<input> inputs, std::size_t value) const;
   /// Counts rows that have been read, and the bytes of the files that they took.
   void advance(std::uint64_t rows, std::uint64_t file_bytes);
 
@@ -71,7 +77,7 @@ class session {
  private:
   [[nodiscard]] io::input_options options_of(std::size_t index, const io::column_request& columns,
                                              writing when) const;
-  /// Moves on to the next choice of key parts to read as text, or returns false.
+  /// Moves on to the next way in which the keys might be in order, or returns false.
   bool try_other_order();
 
   const arguments& given_;
@@ -82,6 +88,7 @@ class session {
   progress_bar progress_;
   io::input_opener opener_{room_.temp_directory};
   bool may_guess_ = true;
+  input_order order_ = given_.sorted ? input_order::sorted : input_order::any;
   /// Bits for the key's parts: those that are integers found in text, and those of them that are
   /// read as text all the same, because they are in order only so.
   unsigned integer_parts_ = 0;

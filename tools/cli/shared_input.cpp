@@ -3,23 +3,39 @@
 #include <kvtool/error.hpp>
 
 #include <algorithm>
-#include <array>
+
+#include "columns/elements.hpp"
 
 namespace kvtool::cli {
 namespace {
 
-constexpr std::size_t facts_per_field = 5;
+/// All of a field but its strings.
+struct field_facts {
+  dtype type;
+  bool inferred;
+  bool binary;
+  bool vacant;
+  bool is_key;
+  io::spelling as_typed;
+  io::cell_survey cells;
+};
+static_assert(std::is_trivially_copyable_v<field_facts>);
 
 class empty_source final : public io::source {
  public:
   /// `description` is from `described`.
   empty_source(std::string name, const io::batch& description) : source(std::move(name), {}) {
-    const auto* facts = description[2].as<std::uint8_t>();
-    for (std::size_t i = 0; i < description[0].size(); ++i, facts += facts_per_field) {
-      fields_.push_back({std::string(description[0].string_at(i)), static_cast<dtype>(facts[0]),
-                         facts[1] != 0, facts[2] != 0, facts[3] != 0,
-                         std::string(description[1].string_at(i))});
-      key_count_ += facts[4];
+    for (std::size_t i = 0; i < description[0].size(); ++i) {
+      const auto facts = detail::load<field_facts>(description[2].view().bytes(), i);
+      fields_.push_back({.name = std::string(description[0].string_at(i)),
+                         .type = facts.type,
+                         .inferred = facts.inferred,
+                         .binary = facts.binary,
+                         .vacant = facts.vacant,
+                         .time_type = std::string(description[1].string_at(i)),
+                         .as_typed = facts.as_typed,
+                         .cells = facts.cells});
+      key_count_ += facts.is_key ? 1 : 0;
     }
   }
 
@@ -32,9 +48,14 @@ io::batch described(const io::source& file) {
   io::batch description =
       detail::batch_of(column(dtype::str, 0), column(dtype::str, 0), column(dtype::u8, 0));
   for (const io::field& each : file.fields()) {
-    description[2].append(std::array<std::uint8_t, facts_per_field>{
-        static_cast<std::uint8_t>(each.type), each.inferred, each.binary, each.vacant,
-        description[0].size() < file.key_count()});
+    const field_facts facts{each.type,
+                            each.inferred,
+                            each.binary,
+                            each.vacant,
+                            description[0].size() < file.key_count(),
+                            each.as_typed,
+                            each.cells};
+    description[2].append({dtype::u8, reinterpret_cast<const std::byte*>(&facts), sizeof(facts)});
     description[0].push_back(each.name);
     description[1].push_back(each.time_type);
   }

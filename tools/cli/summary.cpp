@@ -4,11 +4,27 @@
 #include <sys/resource.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/doubts.hpp"
 #include "io/file/encoding.hpp"
 
 namespace kvtool::cli {
 namespace {
+
+void add_notes(const io::source& file, stream::peers& team, std::vector<std::string>& notes) {
+  const io::findings& found = file.found();
+  const std::string name = detail::printable(file.name());
+  for (const std::string& text : found.notes) notes.push_back(name + ": " + text);
+  std::uint64_t skipped = 0;
+  std::string first_skipped;
+  for (const io::batch& rank :
+       team.all_gather({{&found.skipped_rows, 1}, column(std::array{found.first_skipped})})) {
+    if (skipped == 0) first_skipped = rank[1].string_at(0);
+    skipped += *rank[0].as<std::uint64_t>();
+  }
+  if (skipped != 0) {
+    notes.push_back(fmt::format("{}: skipped {} row{} without a number; {}", name, skipped,
+                                skipped == 1 ? "" : "s", first_skipped));
+  }
+}
 
 nlohmann::ordered_json decisions_about(const io::source& file) {
   const io::findings& found = file.found();
@@ -20,6 +36,7 @@ nlohmann::ordered_json decisions_about(const io::source& file) {
   if (found.separator || found.header_line != 0) facts["header_line"] = found.header_line;
   for (std::size_t i = 0; i < file.fields().size(); ++i) {
     const io::field& each = file.fields()[i];
+    if (each.is_numeral) continue;
     nlohmann::ordered_json about{
         {"name", io::repaired(each.name)},
         {"role", i < file.key_count() ? "key" : "value"},
@@ -35,14 +52,14 @@ nlohmann::ordered_json decisions_about(const io::source& file) {
 
 }  // namespace
 
-run_summary::run_summary(stream::peers& team, std::span<const input> inputs,
-                         const io::text_options& options, std::uint64_t rows_in,
+run_summary::run_summary(stream::peers& team, std::span<const input> inputs, std::uint64_t rows_in,
                          std::uint64_t rows_out)
     : inputs_(inputs),
       rows_in_(team.sum(rows_in)),
       rows_out_(team.sum(rows_out)),
-      bytes_sent_(team.all_gather(team.bytes_sent())),
-      notes_(doubts_about(inputs, options, team)) {}
+      bytes_sent_(team.all_gather(team.bytes_sent())) {
+  for (const input& each : inputs) add_notes(each.source(), team, notes_);
+}
 
 std::string run_summary::notes() const {
   std::string lines;

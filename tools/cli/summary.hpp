@@ -8,12 +8,12 @@ namespace kvtool::cli {
 class run_summary {
  public:
   /// Every rank calls it, with its own figures.
-  run_summary(stream::peers& team, std::span<const input> inputs, const io::text_options& options,
-              std::uint64_t rows_in, std::uint64_t rows_out);
+  run_summary(stream::peers& team, std::span<const input> inputs, std::uint64_t rows_in,
+              std::uint64_t rows_out);
 
   void add_note(std::string note) { notes_.push_back(std::move(note)); }
 
-  /// A line for each thing that was passed over, or that is in doubt.
+  /// A line for each thing that was passed over.
   [[nodiscard]] std::string notes() const;
   [[nodiscard]] std::string json(const run_report& report, double total_seconds) const;
 

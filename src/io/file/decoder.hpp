@@ -21,8 +21,9 @@ class decoder {
   /// Takes bytes off the front of `in`, and fills the front of `out`, which then starts after them.
   /// It does neither only if it needs more input.
   virtual void step(std::string_view& in, std::span<char>& out) = 0;
-  /// Throws decoding_problem unless the input may end here, with `unused` left over.
-  virtual void end(std::string_view unused) const = 0;
+  /// Throws decoding_problem unless the input may end here, with `unused` left over. Then
+  /// fills the front of `out` with anything that was held back.
+  virtual void end(std::string_view unused, std::span<char>& out) = 0;
 };
 
 using decoder_maker = std::function<std::unique_ptr<decoder>()>;

@@ -77,8 +77,13 @@ class converter final : public decoder {
     out = out.last(out_left);
   }
 
-  void end(std::string_view unused) const override {
+  void end(std::string_view unused, std::span<char>& out) override {
     if (!unused.empty()) fail(0);
+    // Some encodings hold a letter back, since an accent may follow it.
+    char* to = out.data();
+    std::size_t out_left = out.size();
+    iconv(state_.get(), nullptr, nullptr, &to, &out_left);
+    out = out.last(out_left);
   }
 
  private:
@@ -127,7 +132,9 @@ std::unique_ptr<decoder> make_converter(const std::string& encoding,
 std::string to_utf8(std::string_view text, const std::string& encoding) {
   std::string result(4 * text.size(), '\0');
   std::span<char> out = result;
-  converter(encoding, std::nullopt).step(text, out);
+  converter whole(encoding, std::nullopt);
+  whole.step(text, out);
+  whole.end({}, out);
   result.resize(result.size() - out.size());
   return result;
 }

@@ -48,7 +48,7 @@ bool input_file::refill(std::size_t index) try {
     const std::size_t used = own.in.size() - in.size();
     if (std::exchange(own.in_used, used) != used || out.size() != decoded_step_bytes) continue;
     if (own.has_all_input) {
-      own.active->end(in);
+      own.active->end(in, out);
       break;
     }
     own.in.erase(0, std::exchange(own.in_used, 0));

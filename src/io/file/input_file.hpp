@@ -41,6 +41,8 @@ class input_file {
 
   /// Goes back to the start. A pipe must still be kept.
   void rewind();
+  /// Whether all that has been read can be read again.
+  [[nodiscard]] bool is_kept() const { return stored_->is_kept(); }
   /// Lets go of the descriptor until the next read.
   void rest() { stored_->rest(); }
 

@@ -1,10 +1,14 @@
 #include "io/file/packing.hpp"
 
 #define ZLIB_CONST
+#define ZSTD_STATIC_LINKING_ONLY  // For ZSTD_getFrameHeader
 #include <fmt/format.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
+#include <algorithm>
+#include <bit>
 #include <new>
 
 #include "io/schema.hpp"
@@ -66,7 +70,7 @@ class gzip_unpacker final : public decoder {
       fail_damaged(packing::gzip, stream_.msg != nullptr ? stream_.msg : "it is damaged");
   }
 
-  void end(std::string_view /*unused*/) const override {
+  void end(std::string_view /*unused*/, std::span<char>& /*out*/) override {
     if (!is_whole_) fail_cut_short(packing::gzip);
   }
 
@@ -77,8 +81,12 @@ class gzip_unpacker final : public decoder {
 
 class zstd_unpacker final : public decoder {
  public:
-  zstd_unpacker() {
+  explicit zstd_unpacker(std::size_t memory_bytes) : memory_bytes_(memory_bytes) {
     if (!context_) throw std::bad_alloc();
+    // What zstd unpacks without being asked is allowed under any limit.
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax,
+                           std::clamp<int>(std::bit_width(memory_bytes) - 1,
+                                           ZSTD_WINDOWLOG_LIMIT_DEFAULT, ZSTD_WINDOWLOG_MAX));
   }
 
   void step(std::string_view& in, std::span<char>& out) override {
@@ -86,18 +94,27 @@ class zstd_unpacker final : public decoder {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const std::size_t status = ZSTD_decompressStream(context_.get(), &to, &from);
+    if (ZSTD_frameHeader frame{};
+        ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge &&
+        ZSTD_getFrameHeader(&frame, in.data(), in.size()) == 0) {
+      throw decoding_problem(
+          fmt::format("the zstd stream needs a window of {} MiB, and the memory limit is {} MiB; "
+                      "give a higher --memory-limit",
+                      frame.windowSize >> 20, memory_bytes_ >> 20));
+    }
     if (ZSTD_isError(status) != 0) fail_damaged(packing::zstd, ZSTD_getErrorName(status));
     is_whole_ = status == 0;
     in.remove_prefix(from.pos);
     out = out.subspan(to.pos);
   }
 
-  void end(std::string_view /*unused*/) const override {
+  void end(std::string_view /*unused*/, std::span<char>& /*out*/) override {
     if (!is_whole_) fail_cut_short(packing::zstd);
   }
 
  private:
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::size_t memory_bytes_;
   bool is_whole_ = false;
 };
 
@@ -152,8 +169,9 @@ std::string_view packing_name(packing method) { return method == packing::gzip ?
 
 std::optional<packing> packing_of_start(std::string_view start) {
   if (start.starts_with("\x1F\x8B\x08")) return packing::gzip;
-  // pzstd starts with a frame that readers skip.
-  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18"))
+  // A stream may start with any of the 16 kinds of frame that readers skip, as pzstd's does.
+  if (start.starts_with("\x28\xB5\x2F\xFD") ||
+      (start.size() >= 4 && (start[0] & 0xF0) == 0x50 && start.substr(1, 3) == "\x2A\x4D\x18"))
     return packing::zstd;
   return std::nullopt;
 }
@@ -165,9 +183,9 @@ std::optional<packing> packing_of_path(const std::string& path) {
   return std::nullopt;
 }
 
-std::unique_ptr<decoder> make_unpacker(packing method) {
+std::unique_ptr<decoder> make_unpacker(packing method, std::size_t memory_bytes) {
   if (method == packing::gzip) return std::make_unique<gzip_unpacker>();
-  return std::make_unique<zstd_unpacker>();
+  return std::make_unique<zstd_unpacker>(memory_bytes);
 }
 
 std::unique_ptr<packer> make_packer(packing method) {

@@ -16,8 +16,9 @@ std::optional<packing> packing_of_start(std::string_view start);
 /// By the last extension, in any letter case.
 std::optional<packing> packing_of_path(const std::string& path);
 
-/// It reads streams that follow one another as one, as `gunzip` does.
-std::unique_ptr<decoder> make_unpacker(packing method);
+/// It reads streams that follow one another as one, as `gunzip` does. `memory_bytes` bounds the
+/// window that a stream may ask for.
+std::unique_ptr<decoder> make_unpacker(packing method, std::size_t memory_bytes);
 
 class packer {
  public:

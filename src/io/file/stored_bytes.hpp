@@ -26,6 +26,7 @@ class stored_bytes {
   /// Passes over bytes of a file that is not a pipe.
   void skip(std::uint64_t bytes) { next_ += std::min(bytes, bytes_left().value()); }
   void rewind() { next_ = first_; }
+  [[nodiscard]] bool is_kept() const { return size_ || next_ <= kept_.size(); }
   /// After this, a pipe can be read to its end once more.
   void stop_keeping() { keeping_ = false; }
 

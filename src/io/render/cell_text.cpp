@@ -76,6 +76,11 @@ std::string spreadsheet_text(std::string_view text) {
   return (active ? "'" : "") + std::string(text);
 }
 
+bool is_json_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789+-.eE") == std::string_view::npos &&
+         nlohmann::json::accept(text);
+}
+
 std::string json_string(std::string_view text) { return nlohmann::json(repaired(text)).dump(); }
 
 }  // namespace kvtool::io

@@ -16,6 +16,9 @@ std::string csv_cell(std::string_view text);
 /// truth value or error.
 std::string spreadsheet_text(std::string_view text);
 
+/// Whether JSON allows this spelling of a number.
+bool is_json_number(std::string_view text);
+
 /// With its quotes. A string that is not UTF-8 is taken as Latin-1.
 std::string json_string(std::string_view text);
 

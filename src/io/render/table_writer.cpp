@@ -64,7 +64,7 @@ class table_writer final : public writer {
     line header;
     for (const field& each : fields) {
       header.cells.push_back(printable(each.name));
-      is_text_.push_back(detail::is_text(each.type));
+      is_text_.push_back(detail::is_text(each.type) && !each.is_numeral);
     }
     waiting_.push_back(std::move(header));
   }

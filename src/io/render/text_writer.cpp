@@ -9,6 +9,9 @@ namespace {
 
 using detail::is_text;
 
+/// What a spreadsheet keeps of a number.
+constexpr std::size_t spreadsheet_digits = 15;
+
 class text_writer final : public writer {
  public:
   text_writer(const output_file& file, const schema& fields, const output_options& options)
@@ -21,6 +24,7 @@ class text_writer final : public writer {
     // Without a byte order mark, Excel does not read UTF-8.
     if (options.spreadsheet && !is_json_) opening_ = utf8_mark;
     for (const field& each : fields) {
+      is_numeral_.push_back(each.is_numeral && !is_plain_csv());
       const std::string lead = leads_.empty() ? "" : separator;
       if (is_json_) {
         leads_.push_back((!leads_.empty() ? lead
@@ -94,16 +98,18 @@ class text_writer final : public writer {
       for (const char c : leads_[i]) *out++ = c;
       if (is_text(columns[i].type())) {
         const std::string_view text = columns[i].string_at(row);
-        out =
-            is_plain_csv() ? print_csv_cell(out, text) : std::ranges::copy(cell_of(text), out).out;
+        const bool is_number = is_numeral_[i] != 0 && is_json_number(text) &&
+                               (!options_.spreadsheet || text.size() <= spreadsheet_digits);
+        out = is_plain_csv() ? print_csv_cell(out, text)
+              : is_number    ? std::ranges::copy(text, out).out
+                             : std::ranges::copy(cell_of(text), out).out;
         continue;
       }
       // JSON has no NaN or infinity, so they go as strings.
       const bool quoted = is_json_ && !std::isfinite(element_value(columns[i], row));
       if (quoted) *out++ = '"';
-      // A spreadsheet keeps 15 digits of a number.
       if (options_.spreadsheet && detail::is_integer(columns[i].type()) &&
-          std::abs(element_value(columns[i], row)) >= 1e15)
+          std::abs(element_value(columns[i], row)) >= std::pow(10.0, spreadsheet_digits))
         *out++ = '\'';
       out = print_element(out, columns[i], row, options_.digits);
       if (quoted) *out++ = '"';
@@ -123,6 +129,7 @@ class text_writer final : public writer {
   std::string opening_;
   /// What comes before each cell.
   std::vector<std::string> leads_;
+  std::vector<std::uint8_t> is_numeral_;
 };
 
 }  // namespace

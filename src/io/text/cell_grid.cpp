@@ -73,12 +73,28 @@ std::string_view without_blanks(const char* first, const char* last) {
   return {first, last};
 }
 
+/// Whether a record has several lines, each of which would be a row if quotes were plain text.
+bool takes_in_rows(std::string_view record, const record_shape& shape) {
+  text_syntax unquoted = shape.syntax;
+  unquoted.has_quotes = false;
+  std::size_t lines = 0;
+  for (record_reader reader(record, unquoted); reader.next(); ++lines) {
+    if (reader.cells().size() != shape.slot_of.size()) return false;
+  }
+  return lines > 1;
+}
+
 /// Takes the next record whatever it is like, and returns its end.
 [[gnu::noinline]] const char* take_any_row(record_reader& reader, const record_shape& shape,
                                            cell_grid& grid) {
   if (!reader.next()) return reader.record_end();
   const std::vector<cell>& cells = reader.cells();
   const std::size_t width = shape.slot_of.size();
+  if (shape.doubts_quotes && takes_in_rows({reader.record_start(), reader.record_end()}, shape)) {
+    throw text_problem(reader.record_start(),
+                       "a quote makes one cell of what look like several rows; give --no-quotes if "
+                       "quotes are plain text here, and otherwise --input-format csv");
+  }
   if (cells.size() > width &&
       !std::all_of(cells.begin() + width, cells.end(), std::mem_fn(&cell::is_blank))) {
     throw text_problem(reader.record_start(),
@@ -90,9 +106,6 @@ std::string_view without_blanks(const char* first, const char* last) {
   std::string scratch;
   for (std::size_t i = 0; i < width; ++i) {
     cell found = i < cells.size() ? cells[i] : cell_grid::absent();
-    if (found.is_quoted() && shape.syntax.separator == '\t' && grid.swallowing_quote == nullptr &&
-        found.raw.find('\t', found.raw.find(shape.syntax.newline)) != npos)
-      grid.swallowing_quote = found.raw.data();
     if (shape.slot_of[i] == record_shape::unwanted) continue;
     if (const std::string_view text = found.text(scratch); text.size() != found.raw.size())
       found.raw = grid.keep(text);

@@ -19,6 +19,8 @@ struct record_shape {
   /// One for each of a record's cells.
   std::vector<std::uint32_t> slot_of = {};
   std::size_t slots = 0;
+  /// Whether a quoted cell is an error if it takes in lines that are each as wide as a row.
+  bool doubts_quotes = false;
   /// For JSON.
   std::map<std::string, std::uint32_t> slot_named = {};
   /// For lines: the field between blanks that is the cell, and what is done to it.
@@ -72,20 +74,20 @@ class cell_grid {
 
   /// Leaves out the rows that are marked.
   void drop(const std::vector<bool>& marked) {
+    std::erase_if(short_rows, [&](const short_row& each) { return marked[each.row]; });
+    auto next_short = short_rows.begin();
     std::size_t left = 0;
     for (std::size_t row = 0; row < rows_; ++row) {
       if (marked[row]) continue;
+      if (next_short != short_rows.end() && next_short->row == row) next_short++->row = left;
       for (std::size_t first = 0; first < cells_.size(); first += capacity_)
         cells_[first + left] = cells_[first + row];
       starts_[left++] = starts_[row];
     }
     rows_ = left;
-    short_rows.clear();
   }
 
   std::vector<short_row> short_rows;
-  /// The first quoted cell of a TSV that takes in the tabs of later lines. `clear` leaves it.
-  const char* swallowing_quote = nullptr;
 
  private:
   static constexpr std::size_t store_bytes = std::size_t{1} << 14;

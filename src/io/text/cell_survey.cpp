@@ -1,6 +1,7 @@
 #include "io/text/cell_survey.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 
 namespace kvtool::io {
@@ -14,14 +15,28 @@ std::string_view without_minus(std::string_view text) {
   return text.substr(text.starts_with('-') ? 1 : 0);
 }
 
+bool is_plain_integer(std::string_view text) {
+  const std::string_view digits = without_minus(text);
+  return all_digits(digits) && (digits.front() != '0' || text.size() == 1);
+}
+
+/// Such as 7.0 and 7,00, but not 7.000, which may be thousands.
+bool is_plain_whole_float(std::string_view text) {
+  constexpr std::size_t most_characters = 18;
+  const std::size_t mark = text.find_last_not_of('0');
+  return mark <= most_characters && mark + 1 != text.size() && mark + 4 != text.size() &&
+         (text[mark] == '.' || text[mark] == ',') && is_plain_integer(text.substr(0, mark));
+}
+
 /// Of a real number: whether it has no plus sign, leading zero, grouping or capital.
 bool is_plainly_spelled(std::string_view text) {
   const std::string_view digits = without_minus(text);
   if (digits == "nan" || digits == "inf") return true;
   const std::string_view whole = digits.substr(0, digits.find_first_of(".e"));
   const std::size_t exponent = digits.find('e');
-  return all_digits(whole) && (whole.size() == 1 || whole.front() != '0') &&
-         digits.find('E') == npos && (exponent == npos || !all_digits(digits.substr(exponent + 1)));
+  return all_digits(whole) && is_plain_integer(whole) &&
+         digits.find_first_not_of("0123456789.e+-") == npos &&
+         (exponent == npos || !all_digits(digits.substr(exponent + 1)));
 }
 
 template <class Integer>
@@ -37,17 +52,20 @@ void cell_survey::add(const cell& found) {
   // Blanks inside quotes are part of a key, and a JSON string is one whatever it holds.
   if (found.kind == cell_kind::string || (found.is_quoted() && text != found.raw)) {
     set(sign::not_integer);
+    set(sign::not_whole);
     set(sign::not_printed);
+    set(sign::label, found.kind == cell_kind::string);
   }
-  if (const std::string_view digits = without_minus(text);
-      all_digits(digits) && (digits.front() != '0' || text.size() == 1)) {
+  if (is_plain_integer(text)) {
     set(sign::integer);
     set(sign::number);
-    set(sign::negative, digits != text);
-    if (digits.size() > 15) add_integer({std::string(text)});
+    set(sign::negative, text.front() == '-');
+    shortest_integer_ = std::min(shortest_integer_, text.size());
+    if (text.size() > 15) add_integer({std::string(text)});
     return;
   }
   set(sign::not_integer);
+  set(sign::not_whole, !is_plain_whole_float(text));
   const auto with_point = respelled(text, '.');
   const auto with_comma = respelled(text, ',');
   if (!with_point && !with_comma) {
@@ -57,6 +75,8 @@ void cell_survey::add(const cell& found) {
   }
   set(sign::number);
   const plain_number& number = with_point ? *with_point : *with_comma;
+  if (const currency money = currency_in(text); money != 0) currencies_ |= 1U << money;
+  set(sign::negative, number.text.starts_with('-'));
   set(sign::not_printed, !with_point || number.is_integer() || !is_plainly_spelled(text));
   set(sign::real_with_point, with_point && !with_point->is_integer());
   set(sign::real_with_comma, with_comma && !with_comma->is_integer());
@@ -66,18 +86,29 @@ void cell_survey::add(const cell& found) {
     set(with_point ? sign::grouped_with_point : sign::grouped_with_comma, number.was_grouped);
   } else if (with_point->text != with_comma->text) {
     set(with_point->was_grouped ? sign::doubtful_comma : sign::doubtful_point);
-    set(sign::doubtful_point_and_zero, with_comma->was_grouped && text.ends_with('0'));
+    set(sign::doubtful_point_and_zero, with_comma->was_grouped && number.text.ends_with('0'));
   }
   if (!number.is_integer()) return;
-  set(sign::padded, !number.was_grouped && (text.front() == '0' || text.front() == '+'));
+  if (!number.was_grouped && all_digits(text.substr(1)) && (text[0] == '0' || text[0] == '+')) {
+    set(sign::padded);
+    set(sign::label);
+    longest_padded_ = std::max(longest_padded_, text.size());
+  }
   add_integer(number);
 }
 
+void cell_survey::add(const cell_survey& other) {
+  signs_ |= other.signs_;
+  currencies_ |= other.currencies_;
+  shortest_integer_ = std::min(shortest_integer_, other.shortest_integer_);
+  longest_padded_ = std::max(longest_padded_, other.longest_padded_);
+}
+
 void cell_survey::add_integer(const plain_number& number) {
-  set(sign::negative, number.text.starts_with('-'));
   set(sign::beyond_f64, number.is_beyond_f64());
   if (fits_in<std::int64_t>(number.text)) return;
   set(fits_in<std::uint64_t>(number.text) ? sign::above_i64 : sign::beyond_64_bits);
+  set(sign::label, has(sign::beyond_64_bits));
 }
 
 void cell_survey::add_json_kind(const cell& found) {
@@ -94,8 +125,17 @@ void cell_survey::add_json_kind(const cell& found) {
 }
 
 dtype cell_survey::key_type() const {
-  if (has(sign::not_integer) || has(sign::beyond_64_bits)) return dtype::str;
+  if (has(sign::not_whole) || has(sign::beyond_64_bits) || has_only_whole_floats())
+    return dtype::str;
   return !has(sign::above_i64) ? dtype::i64 : has(sign::negative) ? dtype::str : dtype::u64;
+}
+
+bool cell_survey::may_respell(std::size_t characters) const {
+  return (has(sign::whole_float) && !has(sign::words)) || longest_padded_ > characters;
+}
+
+currency cell_survey::first_currency() const {
+  return currencies_ == 0 ? 0 : std::countr_zero(currencies_);
 }
 
 dtype cell_survey::value_type(number_style style) const {
@@ -107,31 +147,30 @@ dtype cell_survey::value_type(number_style style) const {
 dtype cell_survey::printed_type(number_style style) const {
   if (has(sign::not_printed) || has(sign::beyond_64_bits)) return dtype::str;
   if (!has(sign::not_integer)) return key_type();
-  return has(sign::beyond_f64) || (style.decimal_mark == ',' && has(sign::sure_point))
+  return has(sign::beyond_f64) || awaits_grouping(style) ||
+                 (style.decimal_mark == ',' && has(sign::sure_point))
              ? dtype::str
              : value_type(style);
 }
 
-number_style cell_survey::style(std::optional<char> given_mark, char separator) const {
+number_style cell_survey::style(std::optional<char> given_mark, char separator,
+                                bool may_be_printed) const {
   if (given_mark) return {*given_mark, true};
-  // The comma in 1,234 may group thousands, so alone it decides only between semicolons.
-  if (!has(sign::sure_point) &&
-      (has(sign::sure_comma) || (has(sign::doubtful_comma) && separator == ';')))
-    return {',', has(sign::grouped_with_comma)};
-  return {'.', has(sign::grouped_with_point)};
+  if (has(sign::sure_point)) return {'.', has(sign::grouped_with_point)};
+  if (has(sign::sure_comma)) return {',', has(sign::grouped_with_comma)};
+  // 1,200 is always in doubt. 1.200 is so between semicolons, and beside integers unless commas
+  // part the cells.
+  const bool doubts_point =
+      separator == ';'
+          ? has(sign::doubtful_point)
+          : separator != ',' && has(sign::integer) &&
+                has(may_be_printed ? sign::doubtful_point_and_zero : sign::doubtful_point);
+  return {doubts_point ? ',' : '.'};
 }
 
 bool cell_survey::awaits_grouping(number_style style) const {
   return !style.groups &&
          has(style.decimal_mark == '.' ? sign::doubtful_comma : sign::doubtful_point);
-}
-
-bool cell_survey::doubts_decimal_mark(char separator) const {
-  if (knows_decimal_mark()) return false;
-  if (separator == ';') return has(sign::doubtful_point) || has(sign::doubtful_comma);
-  // No program that prints 1.200 as a fraction prints 950 beside it.
-  return has(sign::integer) &&
-         has(separator == '\t' ? sign::doubtful_point : sign::doubtful_point_and_zero);
 }
 
 std::optional<std::string_view> cell_survey::merged_json_kinds() const {

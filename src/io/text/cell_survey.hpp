@@ -16,6 +16,8 @@ class cell_survey {
     /// An integer as kvtool prints it.
     integer,
     not_integer,
+    /// Neither such an integer, nor one with zeros after a decimal mark.
+    not_whole,
     /// Anything but a number as kvtool prints it.
     not_printed,
     number,
@@ -28,6 +30,8 @@ class cell_survey {
     beyond_f64,
     /// Such as 007 and +7.
     padded,
+    /// What would be no number to whoever wrote it: one that is padded, too long or a JSON string.
+    label,
     /// Such as 7.0.
     whole_float,
     real_with_point,
@@ -54,11 +58,23 @@ class cell_survey {
   void add(const cell& found);
   /// Only what tells JSON's kinds of value apart.
   void add_json_kind(const cell& found);
-  void add(const cell_survey& other) { signs_ |= other.signs_; }
+  void add(const cell_survey& other);
   [[nodiscard]] bool has(sign which) const { return signs_[static_cast<std::size_t>(which)]; }
 
-  /// An integer type if every cell is an integer as kvtool prints it, and otherwise str.
+  /// An integer type if every cell is whole and some are integers as kvtool prints them, and
+  /// otherwise str.
   [[nodiscard]] dtype key_type() const;
+  /// Whether every cell is like 7.0, so that the keys are integers if they meet any.
+  [[nodiscard]] bool has_only_whole_floats() const {
+    return has(sign::whole_float) && !has(sign::not_whole) && !has(sign::integer);
+  }
+  /// Whether one of these keys, which are text, may be an integer of so many characters in
+  /// another spelling.
+  [[nodiscard]] bool may_respell(std::size_t characters) const;
+  [[nodiscard]] std::size_t shortest_integer() const { return shortest_integer_; }
+  /// The first of the cells' currencies in a fixed order, and whether they have another.
+  [[nodiscard]] currency first_currency() const;
+  [[nodiscard]] bool mixes_currencies() const { return (currencies_ & (currencies_ - 1)) != 0; }
   /// The type that holds the cells that are numbers.
   [[nodiscard]] dtype value_type(number_style style) const;
   /// The same if every cell is a number as kvtool prints it, and otherwise str.
@@ -67,11 +83,12 @@ class cell_survey {
   [[nodiscard]] bool knows_decimal_mark() const {
     return has(sign::sure_point) || has(sign::sure_comma);
   }
-  [[nodiscard]] number_style style(std::optional<char> given_mark, char separator) const;
+  /// A cell whose mark is in doubt cannot be read in this style. `may_be_printed` says that a
+  /// program may have written the numbers, which puts 1.125 beside 950.
+  [[nodiscard]] number_style style(std::optional<char> given_mark, char separator,
+                                   bool may_be_printed) const;
   /// Whether some cell cannot be read in `style`, though a later one may show that it can.
   [[nodiscard]] bool awaits_grouping(number_style style) const;
-  /// Whether the mark that was taken for the decimal one may well group thousands.
-  [[nodiscard]] bool doubts_decimal_mark(char separator) const;
   /// The kinds of JSON value that became one key, if any did.
   [[nodiscard]] std::optional<std::string_view> merged_json_kinds() const;
 
@@ -82,6 +99,11 @@ class cell_survey {
   void add_integer(const plain_number& number);
 
   std::bitset<static_cast<std::size_t>(sign::count)> signs_;
+  /// A bit for each.
+  std::uint32_t currencies_ = 0;
+  /// In characters.
+  std::size_t shortest_integer_ = npos;
+  std::size_t longest_padded_ = 0;
 };
 
 }  // namespace kvtool::io

@@ -12,8 +12,30 @@ namespace {
 
 constexpr std::string_view json_space = " \t\r\n";
 
-[[noreturn]] void fail_shape(const char* where) {
-  throw text_problem(where, "JSON must be an array of flat objects, or have one on each line");
+[[noreturn]] void fail_shape(const char* where, std::string_view shape) {
+  throw text_problem(
+      where,
+      fmt::format("JSON must be an array of flat objects, or have one on each line, and this "
+                  "is {}; reshape it, with jq for example",
+                  shape));
+}
+
+/// Python writes NaN and Infinity bare. They become the strings that stand for those numbers.
+std::string with_quoted_specials(std::string_view record) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> specials{
+      {{"NaN", "\"nan\""}, {"Infinity", "\"inf\""}, {"-Infinity", "\"-inf\""}}};
+  std::string text;
+  for (bool is_in_string = false; !record.empty();) {
+    const auto* special = std::ranges::find_if(specials, [&](const auto& each) {
+      return !is_in_string && record.starts_with(each.first);
+    });
+    const std::string_view next =
+        special != specials.end() ? special->first : record.substr(0, record[0] == '\\' ? 2 : 1);
+    is_in_string = is_in_string != (next == "\"");
+    text += special != specials.end() ? special->second : next;
+    record.remove_prefix(next.size());
+  }
+  return text;
 }
 
 std::string_view without_space(std::string_view text) {
@@ -64,6 +86,9 @@ class member_listener : public nlohmann::json::json_sax_t {
   void parse(std::string_view record) {
     start_ = record.data();
     if (record.empty()) fail("the JSON is damaged by a comma with nothing after it; remove that");
+    std::string standard;
+    if (record.find("NaN") != npos || record.find("Infinity") != npos)
+      record = standard = with_quoted_specials(record);
     nlohmann::json::sax_parse(record.begin(), record.end(), this);
   }
 
@@ -72,7 +97,7 @@ class member_listener : public nlohmann::json::json_sax_t {
   bool number_integer(std::int64_t value) final { return scalar(std::to_string(value)); }
   bool number_unsigned(std::uint64_t value) final { return scalar(std::to_string(value)); }
   bool number_float(double /*value*/, const std::string& digits) final { return scalar(digits); }
-  bool binary(nlohmann::json::binary_t& /*bytes*/) final { fail_shape(start_); }
+  bool binary(nlohmann::json::binary_t& /*bytes*/) final { fail_shape(start_, "binary"); }
   bool string(std::string& text) final {
     // JSON has no other way to write these numbers.
     const bool is_number = text == "nan" || text == "inf" || text == "-inf";
@@ -84,7 +109,7 @@ class member_listener : public nlohmann::json::json_sax_t {
     return true;
   }
   bool start_array(std::size_t size) final {
-    if (depth_ == 0) fail_shape(start_);
+    if (depth_ == 0) fail_shape(start_, "an array in place of an object");
     return start_object(size);
   }
   bool end_object() final { return --depth_, true; }
@@ -98,9 +123,6 @@ class member_listener : public nlohmann::json::json_sax_t {
                    const nlohmann::json::exception& error) final {
     constexpr int number_overflow = 406;
     if (error.id == number_overflow) fail(quote(token) + " is too large for any type; correct it");
-    // The token ends with the first byte that JSON does not allow.
-    if (token.ends_with('N') || token.ends_with('I'))
-      fail("JSON has no bare NaN or Infinity; write null, or the string \"nan\" or \"inf\"");
     fail("the JSON is damaged at " + quote(token) + "; save it again");
   }
 
@@ -113,7 +135,7 @@ class member_listener : public nlohmann::json::json_sax_t {
 
  private:
   bool scalar(std::string_view text, cell_kind form = cell_kind::bare) {
-    if (depth_ == 0) fail_shape(start_);
+    if (depth_ == 0) fail_shape(start_, "a single value in place of an object");
     if (depth_ == 1) hear_value(text, form);
     return true;
   }
@@ -179,7 +201,9 @@ class cell_collector final : public member_listener {
 
 std::size_t json_array_start(std::string_view sample, bool is_whole) {
   const std::size_t bracket = sample.find_first_not_of(json_space);
-  if (bracket == npos || sample[bracket] != '[') fail_shape(sample.data());
+  if (bracket == npos) fail_shape(sample.data(), "empty");
+  if (sample[bracket] != '[')
+    fail_shape(sample.data(), sample[bracket] == '{' ? "one object" : "a single value");
   return is_whole && without_space(sample.substr(bracket + 1)) == "]" ? sample.size() : bracket + 1;
 }
 

@@ -21,6 +21,13 @@ constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::array<std::string_view, 7> group_marks{" ",      "'",      "\u00A0", "\u202F",
                                                       "\u2009", "\u2019", "\xA0"};
 
+/// Longer signs come before those that they end in. The last four are those of Windows-1252 for the
+/// first four.
+constexpr std::array<std::string_view, 21> currency_signs{
+    "",    "£",   "€",   "¥",   "¢",   "₹", "₩",    "₽",    "₺",    "₪",   "R$",
+    "US$", "USD", "EUR", "GBP", "CHF", "$", "\xA3", "\x80", "\xA5", "\xA2"};
+constexpr currency first_narrow_sign = currency_signs.size() - 4;
+
 template <class T>
 std::errc parse_whole(std::string_view text, T& value) {
   const char* end = text.data() + text.size();
@@ -32,6 +39,49 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
+}
+
+bool take_suffix(std::string_view& text, std::string_view suffix) {
+  if (!text.ends_with(suffix)) return false;
+  text.remove_suffix(suffix.size());
+  return true;
+}
+
+/// Takes a currency's sign off either end, with the space that may set it apart.
+currency take_currency(std::string_view& text) {
+  for (currency money = 1; money < currency_signs.size(); ++money) {
+    for (const auto take : {take_prefix, take_suffix}) {
+      if (!take(text, currency_signs[money])) continue;
+      for (const std::string_view space : {"\u00A0", "\u202F", "\xA0"}) take(text, space);
+      text = trimmed(text);
+      return money < first_narrow_sign ? money : money - first_narrow_sign + 1;
+    }
+  }
+  return 0;
+}
+
+struct ornaments {
+  bool is_negative = false;
+  currency money = 0;
+};
+
+/// A number has one sign at most, which may stand on either side of its currency.
+ornaments take_ornaments(std::string_view& text) {
+  ornaments found;
+  const auto take_sign = [&] {
+    if (text.starts_with('(') && take_suffix(text, ")")) {
+      text = trimmed(text.substr(1));
+      return found.is_negative = true;
+    }
+    found.is_negative = take_prefix(text, "-") || take_prefix(text, "\u2212");
+    return found.is_negative || take_prefix(text, "+");
+  };
+  const bool has_sign = take_sign();
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  if (text.empty() || (is_digit(text.front()) && is_digit(text.back()))) return found;
+  found.money = take_currency(text);
+  if (!has_sign) take_sign();
+  return found;
 }
 
 std::string_view take_leading_digits(std::string_view& text) {
@@ -70,6 +120,10 @@ bool needs_grouping_known(const plain_number& number, std::string_view text, cha
 
 }  // namespace
 
+std::string_view sign_of(currency money) { return currency_signs.at(money); }
+
+currency currency_in(std::string_view text) { return take_ornaments(text).money; }
+
 plain_number plain_number::without_zeros() const {
   const std::size_t last = text.find_last_not_of('0');
   return {last != npos && last != 0 && text[last] == '.' ? text.substr(0, last) : text,
@@ -85,11 +139,8 @@ bool plain_number::is_beyond_f64() const {
 
 std::optional<plain_number> respelled(std::string_view text, char decimal_mark) {
   plain_number number;
-  if (take_prefix(text, "-") || take_prefix(text, "\u2212")) {
-    number.text = "-";
-  } else if (take_prefix(text, "+") && text.starts_with('-')) {
-    return std::nullopt;
-  }
+  if (take_ornaments(text).is_negative) number.text = "-";
+  if (text.starts_with('-')) return std::nullopt;
   const std::string_view other_mark = decimal_mark == '.' ? "," : ".";
   const std::string_view leading = take_leading_digits(text);
   number.text += leading;
@@ -118,18 +169,14 @@ std::optional<std::string> ornament_of(std::string_view text) {
   const std::size_t end = text.find_last_of(decimal_digits) + 1;
   if (first == npos || !is_number(text.substr(first, end - first))) return std::nullopt;
   std::string around = std::string(text.substr(0, first)) + std::string(text.substr(end));
-  if (around == "()") return "brackets for a minus sign";
   if (around == "-" && first == 0) return "its minus sign at the end";
   for (const std::string_view plain : {" ", "-", "+", "(", ")", "\u00A0", "\u202F", "\u2212"}) {
     for (std::size_t at = 0; (at = around.find(plain)) != npos;) around.erase(at, plain.size());
   }
   if (around == "%") return "a percent sign";
-  // The last four are the signs of Windows-1252.
-  constexpr std::array<std::string_view, 20> currencies{
-      "$",  "£",   "€",   "¥",   "¢",   "₹",   "₩",    "₽",    "₺",    "₪",
-      "R$", "US$", "USD", "EUR", "GBP", "CHF", "\xA3", "\x80", "\xA5", "\xA2"};
-  if (std::ranges::find(currencies, around) == currencies.end()) return std::nullopt;
-  return "the currency sign " + quote(around);
+  if (around.empty() || std::ranges::find(currency_signs, around) == currency_signs.end())
+    return std::nullopt;
+  return "a sign out of place";
 }
 
 bool parse_number(std::string_view text, dtype type, number_style style, std::byte* out) {
@@ -161,8 +208,8 @@ std::string why_unreadable(std::string_view text, dtype type, number_style style
   const auto number = respelled(text, style.decimal_mark);
   if (!number || (!style.groups && needs_grouping_known(*number, text, style.decimal_mark))) {
     return quote(text) +
-           " may have a decimal comma or a thousands separator; remove separators, or give "
-           "--decimal";
+           " may have a decimal mark or a thousands separator; say which with --decimal point or "
+           "--decimal comma";
   }
   if (detail::is_float(type) && !style.converts && number->is_beyond_f64()) {
     return fmt::format(

@@ -1,7 +1,7 @@
 #include "io/text/own_output.hpp"
 
 #include <algorithm>
-#include <string>
+#include <array>
 
 #include "io/render/cell_text.hpp"
 #include "io/text/number_cells.hpp"
@@ -34,6 +34,15 @@ bool has_own_header(std::string_view start) {
   std::ranges::replace(commas, '\t', ',');
   return line != start && (commas == "\"key\"" || commas == "key,count" || commas == "key,value" ||
                            commas == "key,value,found" || commas == "key,count,percent");
+}
+
+bool are_own_names(const std::vector<std::string>& names) {
+  // Too many other tables have a column such as `order_count`.
+  constexpr std::array endings{"_sum",  "_min",    "_max",    "_mean",    "_first",
+                               "_last", "_stddev", "_median", "_distinct"};
+  return names.front() == "key" || std::ranges::any_of(endings, [&](const char* ending) {
+           return names.back().ends_with(ending);
+         });
 }
 
 bool has_marked_header(std::string_view start) try {

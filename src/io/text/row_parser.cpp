@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <charconv>
 
 #include "columns/elements.hpp"
@@ -46,6 +47,19 @@ std::string why_missing(std::string_view text, const text_column& chosen) {
   return quote(text) + " is not a number; correct it, or give --skip-missing";
 }
 
+/// Whether a cell, even if it reads as a number, is not what the column was taken to hold.
+bool disproves_guess(const cell& found, const text_column& chosen) {
+  using sign = cell_survey::sign;
+  if (!chosen.is_strict && chosen.kind == value_kind::number) return false;
+  cell_survey alone;
+  alone.add(found);
+  if (chosen.is_strict) return alone.has(sign::not_whole) || alone.has(sign::beyond_64_bits);
+  const currency money = alone.first_currency();
+  return alone.has(sign::label) || (money != 0 && money != chosen.seen.first_currency()) ||
+         (alone.has(sign::number) && alone.has(sign::not_printed) &&
+          chosen.as_typed() == spelling::kept);
+}
+
 }  // namespace
 
 row_parser::row_parser(const text_columns& table)
@@ -73,7 +87,7 @@ piece_findings row_parser::parse(std::string_view text,
     }
   };
   while (!text.empty()) {
-    split_records(text, table_.shape, grid_);
+    table_.split(text, grid_);
     check_short_rows();
     drop_skipped();
     // Rows that are left out must go before their keys are judged.
@@ -85,12 +99,8 @@ piece_findings row_parser::parse(std::string_view text,
       for (std::size_t row = 0; row < grid_.rows(); ++row)
         found_.json_kinds[i].add_json_kind(grid_.slot(chosen[i].slot)[row]);
     }
-    look_for_header();
-    if (grid_.rows() == 0) continue;
-    look_for_totals();
-    consume(columns_);
+    if (grid_.rows() != 0) consume(columns_);
   }
-  found_.swallowing_quote = std::exchange(grid_.swallowing_quote, nullptr);
   return std::move(found_);
 }
 
@@ -150,16 +160,9 @@ void row_parser::read_numbers(std::size_t index) {
                                                    std::byte* out) {
   const cell& found = grid_.slot(chosen.slot)[row];
   const std::string_view text = trimmed(found.raw);
-  if (chosen.is_guessed && (chosen.is_strict || chosen.kind == value_kind::as_typed)) {
-    cell_survey alone;
-    alone.add(found);
-    if (chosen.is_strict
-            ? is_text(alone.key_type())
-            : alone.has(cell_survey::sign::padded) || alone.has(cell_survey::sign::beyond_64_bits))
-      throw wrong_guess();
-  }
-  if (parse_number(text, chosen.type, chosen.style, out)) return;
-  const bool missing = is_missing(text);
+  if (chosen.is_guessed && disproves_guess(found, chosen)) throw wrong_guess();
+  if (parse_number(text, chosen.type, chosen.style, out)) return require_one_currency(chosen, row);
+  const bool missing = has_no_number(text);
   if (missing && table_.skip_missing && !chosen.is_strict) {
     return skip(row, [&] {
       return fmt::format("has {} in {}", text.empty() ? "nothing" : quote(text),
@@ -172,6 +175,18 @@ void row_parser::read_numbers(std::size_t index) {
     throw wrong_guess();
   fail(chosen, row,
        missing ? why_missing(text, chosen) : why_unreadable(text, chosen.type, chosen.style));
+}
+
+void row_parser::require_one_currency(const text_column& chosen, std::size_t row) const {
+  const std::string_view text = trimmed(grid_.slot(chosen.slot)[row].raw);
+  const currency money = currency_in(text);
+  currency known = 0;
+  if (money == 0 || std::atomic_ref(chosen.money).compare_exchange_strong(known, money) ||
+      known == money)
+    return;
+  fail(chosen, row,
+       fmt::format("{} has another currency than {}, which the column has too; convert them to one",
+                   quote(text), quote(sign_of(known))));
 }
 
 void row_parser::read_strings(std::size_t index) {
@@ -209,32 +224,6 @@ void row_parser::skip(std::size_t row, const std::function<std::string()>& why) 
 
 void row_parser::drop_skipped() {
   if (!skipped_.empty()) grid_.drop(std::exchange(skipped_, {}));
-}
-
-void row_parser::look_for_header() {
-  const std::vector<text_column>& chosen = table_.chosen;
-  const auto is_string = [](const text_column& each) { return is_text(each.type); };
-  if (!table_.has_header_row || found_.repeated_header != nullptr ||
-      !std::ranges::all_of(chosen, is_string))
-    return;
-  for (std::size_t row = 0; row < grid_.rows(); ++row) {
-    if (std::ranges::all_of(chosen, [&](const text_column& each) {
-          const std::string_view text = grid_.slot(each.slot)[row].raw;
-          return !text.empty() && text == each.name;
-        })) {
-      found_.repeated_header = grid_.start_of(row);
-      return;
-    }
-  }
-}
-
-void row_parser::look_for_totals() {
-  constexpr std::array<std::string_view, 6> words{
-      "total", "totals", "total:", "grand total", "sum", "summe"};
-  const std::size_t last = grid_.rows() - 1;
-  const std::string_view key = grid_.slot(table_.chosen.front().slot)[last].raw.substr(0, 16);
-  const bool sums_up = std::ranges::find(words, lower_case(std::string(key))) != words.end();
-  found_.row_of_totals = sums_up ? grid_.start_of(last) : nullptr;
 }
 
 void row_parser::fail(const text_column& chosen, std::size_t row, const std::string& cause) const {

@@ -7,15 +7,11 @@
 
 namespace kvtool::io {
 
-/// What a piece of text has shown beside its rows. The places are null, or the first in the piece.
+/// What a piece of text has shown beside its rows.
 struct piece_findings {
   std::uint64_t skipped_rows = 0;
   const char* first_skipped = nullptr;
   std::string why_skipped;
-  const char* repeated_header = nullptr;
-  const char* swallowing_quote = nullptr;
-  /// The piece's last row, if its key says that it sums up the others.
-  const char* row_of_totals = nullptr;
   /// For each key of a JSON text.
   std::vector<cell_survey> json_kinds;
 };
@@ -40,11 +36,10 @@ class row_parser {
   void read_numbers(std::size_t index);
   /// For a cell that the quick readers refuse.
   void read_any_number(const text_column& chosen, std::size_t row, std::byte* out);
+  void require_one_currency(const text_column& chosen, std::size_t row) const;
   void read_strings(std::size_t index);
   void skip(std::size_t row, const std::function<std::string()>& why);
   void drop_skipped();
-  void look_for_header();
-  void look_for_totals();
   [[noreturn]] void fail(const text_column& chosen, std::size_t row,
                          const std::string& cause) const;
 

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
 #include "io/file/encoding.hpp"
+#include "io/text/own_output.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -21,7 +23,7 @@ enum class figure : std::uint8_t { none, amount, date_or_time };
 
 figure figure_in(const cell& found) {
   const std::string_view text = trimmed(found.raw);
-  if (!is_missing(text)) return figure::amount;
+  if (!has_no_number(text)) return figure::amount;
   return text.find_first_of("0123456789") == 0 &&
                  text.find_first_not_of("0123456789-/.:+ TZ") == npos
              ? figure::date_or_time
@@ -31,8 +33,8 @@ figure figure_in(const cell& found) {
 bool is_figure(const cell& found) { return figure_in(found) != figure::none; }
 
 bool stands_for_no_figure(const cell& found) {
-  constexpr std::array<std::string_view, 8> words{"",     "na",   "n/a", "#n/a",
-                                                  "null", "none", "-",   "?"};
+  constexpr std::array<std::string_view, 9> words{"",     "na",  "n/a", "#n/a", "null",
+                                                  "none", "\\n", "-",   "?"};
   return found.raw.size() <= 4 &&
          std::ranges::find(words, lower_case(std::string(found.raw))) != words.end();
 }
@@ -51,7 +53,22 @@ bool holds_figures(std::span<const sampled_row> rows, std::size_t column,
   return figures > others;
 }
 
-bool is_comment(const sampled_row& row) { return *row.start == '#'; }
+/// The kinds of character in a cell, in order: 0 for digits, a for letters, and its punctuation.
+/// Addresses of mail or the web vary in all but what marks them.
+std::string pattern_of(std::string_view text) {
+  for (const std::string_view mark : {"://", "@"}) {
+    if (text.find(mark) != npos) return std::string(mark);
+  }
+  std::string kinds;
+  for (const char c : text) {
+    const char kind = c >= '0' && c <= '9'                      ? '0'
+                      : c != '_' && std::ispunct(c & 0xFF) != 0 ? c
+                                                                : 'a';
+    if (kinds.find(kind) == npos) kinds += kind;
+  }
+  std::ranges::sort(kinds);
+  return kinds;
+}
 
 /// The number of one of the row's columns names nothing.
 bool has_names(const std::vector<cell>& cells, const std::vector<std::string>& wanted) {
@@ -259,6 +276,21 @@ bool table_start::looks_like_data(bool wants_values) const {
   return false;
 }
 
+bool table_start::shares_a_pattern() const {
+  for (std::size_t column = 0; column < rows[0].cells.size(); ++column) {
+    const std::string_view top = rows[0].cells[column].raw;
+    const std::string pattern = pattern_of(top);
+    if (top.empty() || pattern == "a") continue;
+    const auto is_alike = [&](const sampled_row& row) {
+      const std::string_view text = column < row.cells.size() ? row.cells[column].raw : "";
+      // `sha256` is no hash.
+      return pattern_of(text) == pattern && (pattern != "0a" || text.size() <= 2 * top.size());
+    };
+    if (2 * std::count_if(rows.begin() + 1, rows.end(), is_alike) >= std::ssize(rows)) return true;
+  }
+  return false;
+}
+
 separator_merit table_start::merit() const {
   const std::size_t width = rows.empty() ? 0 : rows[0].cells.size();
   const std::size_t agreeing = std::ranges::count_if(rows, [&](const sampled_row& each) {
@@ -272,23 +304,31 @@ separator_merit table_start::merit() const {
 void table_start::require_header(const input_options& options) const {
   if (rows.empty() && problem_) throw text_problem(*problem_);
   if (rows.empty() || by_name_ || options.text.header_line || !options.text.has_header) return;
-  if (!doubts_title_ &&
-      !looks_like_data(options.columns.wanted == column_request::kind::keys_and_value))
+  const column_request& request = options.columns;
+  const auto refuse = [&](bool is_doubted, const char* cause) {
+    if (is_doubted) throw text_problem(rows[0].start, cause);
+  };
+  const char* like_data =
+      has_title ? "this row has more cells than those above it, but does not look like a header "
+                  "below a title; give --header-line, or --no-header"
+                : "the first row looks like data and not like a header; give --no-header, or "
+                  "--header-line 1";
+  refuse(doubts_title_ || looks_like_data(request.wanted == column_request::kind::keys_and_value),
+         like_data);
+  // What follows is weaker evidence than numbers below words, or names that are known.
+  const auto has_keys_of = [&](const chosen_names& file) {
+    return has_names(rows[0].cells, file.keys);
+  };
+  if (std::ranges::any_of(request.earlier, has_keys_of) || are_own_names(rows[0].names()) ||
+      has_marked_header(text_.substr(0, glance_bytes)))
     return;
-  throw text_problem(rows[0].start,
-                     has_title
-                         ? "this row has more cells than those above it, but does not look like a "
-                           "header below a title; give --header-line, or --no-header"
-                         : "the first row looks like data and not like a header; give "
-                           "--no-header, or --header-line 1");
-}
-
-const char* table_start::rival_header() const {
-  return is_evident_header(1) && rows.size() > 2 ? rows[1].start : nullptr;
-}
-
-bool table_start::has_doubtful_comment() const {
-  return !by_name_ && is_comment(rows[0]) && rows[0].start[1] == ' ' && !is_evident_header(0);
+  refuse(request.wanted == column_request::kind::keys && rows.size() > 2 && is_evident_header(1) &&
+             rows[1].names() != rows[0].names(),
+         "this row and the next both look like a header; give --header-line");
+  if (is_evident_header(0)) return;
+  refuse(std::string_view(rows[0].start, rows[0].end).starts_with("# "),
+         "this row may be a comment or the header; give --header-line");
+  refuse(shares_a_pattern(), like_data);
 }
 
 bool starts_with_evident_header(std::string_view text) {

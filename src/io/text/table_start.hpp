@@ -6,6 +6,9 @@
 
 namespace kvtool::io {
 
+/// What is looked at to tell whether a text starts with a header.
+inline constexpr std::size_t glance_bytes = 4096;
+
 struct sampled_row {
   /// The cells up to the last that is not blank.
   [[nodiscard]] std::size_t extent() const;
@@ -37,10 +40,6 @@ class table_start {
   void require_header(const input_options& options) const;
   /// Whether the row has words, and only words, above some column of numbers or dates.
   [[nodiscard]] bool is_evident_header(std::size_t index) const;
-  /// The row below the header, if that looks more like one.
-  [[nodiscard]] const char* rival_header() const;
-  /// Whether the header is written as a comment, and nothing shows that it is more.
-  [[nodiscard]] bool has_doubtful_comment() const;
 
   text_syntax syntax;
   /// The header, or without one the first row, and then some rows below it.
@@ -62,6 +61,8 @@ class table_start {
   /// Takes the first row of at least `width` cells as the header.
   void try_width(const std::vector<outline>& outlines, std::size_t width);
   [[nodiscard]] bool looks_like_data(bool wants_values) const;
+  /// Whether a cell of the header that is not plain words is written as most below it are.
+  [[nodiscard]] bool shares_a_pattern() const;
 
   std::string_view text_;
   std::optional<text_problem> problem_;

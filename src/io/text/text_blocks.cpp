@@ -49,7 +49,17 @@ void text_blocks::rewind() {
   has_started_ = ended_ = false;
   line_ = first_line_;
   std::string().swap(carried_);
+  for (std::string& piece : last_pieces_) std::string().swap(piece);
   offset_ = 0;
+}
+
+text_block text_blocks::tail() const {
+  const std::string text = last_pieces_[0] + last_pieces_[1] + std::string(text_padding, '\0');
+  const std::size_t size = text.size() - text_padding;
+  return {column({dtype::u8, reinterpret_cast<const std::byte*>(text.data()), text.size()}),
+          {size},
+          std::nullopt,
+          offset_ - size};
 }
 
 void text_blocks::take_share(share part, bool count_lines) {
@@ -75,7 +85,10 @@ bool text_blocks::next(std::size_t most_bytes, text_block& block) {
       read_block(std::min<std::uint64_t>(most_bytes, stop_ - offset_), block);
   cut_at_stop(block);
   carried_ = detail::chars_of(block.bytes).substr(block.size(), scanned.bytes - block.size());
-  offset_ += block.size();
+  block.offset = std::exchange(offset_, offset_ + block.size());
+  const std::size_t pieces = syntax_.tokens ? 0 : block.ends.size();
+  for (std::size_t piece = pieces - std::min<std::size_t>(pieces, 2); piece < pieces; ++piece)
+    last_pieces_[0] = std::exchange(last_pieces_[1], block.piece(piece));
   if (line_) {
     *line_ += syntax_.json == json_shape::array ? lines_in(block.text())
                                                 : scanned.newlines - lines_in(carried_);

@@ -1,6 +1,8 @@
 // A text file in blocks of whole records, each cut into pieces for threads.
 #pragma once
 
+#include <array>
+
 #include "columns/string_layout.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/records.hpp"
@@ -20,6 +22,8 @@ struct text_block {
   std::vector<std::size_t> ends;
   /// In a JSON array it counts rows. Unset where earlier text was passed over unread.
   std::optional<std::uint64_t> first_line;
+  /// Where it starts, in bytes since the first record.
+  std::uint64_t offset = 0;
 };
 
 class text_blocks {
@@ -36,6 +40,10 @@ class text_blocks {
   bool next(std::size_t most_bytes, text_block& block);
   /// Goes back to the first record.
   void rewind();
+  /// Whether all the blocks so far can be given again.
+  [[nodiscard]] bool is_kept() const { return file_.is_kept(); }
+  /// The last two pieces that were given, unless they are words or lines, and then padding.
+  [[nodiscard]] text_block tail() const;
   void rest() { file_.rest(); }
   /// Keeps only the records that start in this part of the bytes. `bytes_left` must be set.
   /// Without `count_lines`, words and lines before it are not read at all.
@@ -71,6 +79,7 @@ class text_blocks {
   bool ended_ = false;
   /// Text that has been read and belongs to the next block.
   std::string carried_;
+  std::array<std::string, 2> last_pieces_;
   std::optional<std::uint64_t> line_;
   /// Bytes since the first record, and where records that start there are no longer wanted.
   std::uint64_t offset_ = 0;

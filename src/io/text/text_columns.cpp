@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "columns/dtypes.hpp"
+#include "io/file/encoding.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -12,9 +13,7 @@ using sign = cell_survey::sign;
 bool holds_text(const text_column& each, bool skip_missing) {
   const cell_survey& seen = each.seen;
   if (each.kind == value_kind::number) return false;
-  if (each.kind == value_kind::as_typed &&
-      (seen.has(sign::padded) || seen.has(sign::beyond_64_bits)))
-    return true;
+  if (seen.has(sign::label) || seen.mixes_currencies()) return true;
   return (seen.has(sign::words) || seen.has(sign::blank)) &&
          (!skip_missing || !seen.has(sign::number));
 }
@@ -27,7 +26,54 @@ bool needs_number(const text_column& each, const cell_survey& lately) {
           lately.has(sign::number));
 }
 
+/// `text` starts with the row. Files that were joined may each have a byte order mark.
+bool is_header(std::string_view text, const text_columns& table) {
+  if (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
+  record_reader reader(text, table.shape.syntax);
+  if (!reader.next() || reader.cells().size() < table.header.size() ||
+      (table.header_has_quotes && !reader.cells().front().is_quoted()))
+    return false;
+  std::string scratch;
+  for (std::size_t i = 0; i < table.header.size(); ++i) {
+    if (reader.cells()[i].text(scratch) != table.header[i]) return false;
+  }
+  if (table.header.size() > 1) return true;
+  throw text_problem(text.data(),
+                     "the row is the same as the header, and may be a key; give --header-line if "
+                     "it is one, or --no-header, or name joined files one by one");
+}
+
 }  // namespace
+
+spelling text_column::as_typed() const {
+  if (given || detail::is_text(type)) return spelling::none;
+  return detail::is_float(type) || seen.has(sign::not_printed) ? spelling::changed : spelling::kept;
+}
+
+void text_columns::split(std::string_view& text, cell_grid& grid) const {
+  split_records(text, shape, grid);
+  std::vector<bool> passed_over;
+  const auto pass_over = [&](std::size_t row) {
+    passed_over.resize(grid.rows());
+    passed_over[row] = true;
+  };
+  if (!header.empty()) {
+    const std::string_view name = header[chosen.front().index];
+    const cell* cells = grid.slot(chosen.front().slot);
+    for (std::size_t row = 0, rows = grid.rows(); row < rows; ++row) {
+      const std::string_view raw = cells[row].raw;
+      if ((raw == name || raw.starts_with(utf8_mark)) &&
+          is_header({grid.start_of(row), text.data()}, *this))
+        pass_over(row);
+    }
+  }
+  for (const char* start : totals) {
+    for (std::size_t row = 0; row < grid.rows(); ++row) {
+      if (grid.start_of(row) == start) pass_over(row);
+    }
+  }
+  if (!passed_over.empty()) grid.drop(passed_over);
+}
 
 std::vector<cell_survey> text_columns::survey(std::string_view text) const {
   std::vector<cell_survey> surveys(chosen.size());
@@ -42,7 +88,7 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
     }
   };
   for (cell_grid grid(shape.slots); !text.empty();) {
-    split_records(text, shape, grid);
+    split(text, grid);
     skipped.assign(grid.rows(), false);
     for (const cell_grid::short_row& found : grid.short_rows)
       skipped[found.row] = skips(grid, found);
@@ -52,7 +98,7 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
     skipped.assign(grid.rows(), false);
     for (std::size_t i = 0; skip_missing && i < chosen.size(); ++i) {
       for (std::size_t row = 0; needs_number(chosen[i], surveys[i]) && row < grid.rows(); ++row)
-        skipped[row] = skipped[row] || is_missing(trimmed(grid.slot(chosen[i].slot)[row].raw));
+        skipped[row] = skipped[row] || has_no_number(trimmed(grid.slot(chosen[i].slot)[row].raw));
     }
     if (skip_missing) grid.drop(skipped);
     add_cells(grid, true);
@@ -62,27 +108,42 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
 
 void text_columns::decide(bool has_seen_all) {
   for (text_column& each : chosen) {
-    each.style = each.seen.style(decimal_mark, shape.syntax.separator);
-    each.style.converts = each.given.has_value();
+    each.style = each.seen.style(decimal_mark, shape.syntax.separator,
+                                 is_own || each.role == column_role::printed);
+    each.style.converts = each.given || each.role == column_role::key;
+    each.money = each.seen.first_currency();
+    // Cells still to come may make numbers of these two.
+    const bool awaits_integers =
+        each.role == column_role::key && !shows_keys && each.seen.has_only_whole_floats();
+    const bool awaits_mark = each.kind == value_kind::picked && !holds_text(each, skip_missing) &&
+                             each.seen.awaits_grouping(each.style);
     switch (each.role) {
-      case column_role::key: each.type = each.seen.key_type(); break;
+      case column_role::key:
+        each.type =
+            shows_keys && each.seen.has(sign::whole_float) ? dtype::str : each.seen.key_type();
+        break;
       case column_role::printed: each.type = each.seen.printed_type(each.style); break;
       case column_role::value:
-        each.type = holds_text(each, skip_missing) ? dtype::str : each.seen.value_type(each.style);
+        each.type = holds_text(each, skip_missing) || awaits_mark
+                        ? dtype::str
+                        : each.seen.value_type(each.style);
+        break;
+      case column_role::spelling: break;
     }
     each.type = each.given.value_or(each.type);
     each.is_strict = !each.given && each.role == column_role::key && !detail::is_text(each.type);
     const bool knows_style =
         (decimal_mark || each.seen.knows_decimal_mark()) && !each.seen.awaits_grouping(each.style);
     // Blanks make a column text only until a number shows that they are to be skipped.
-    const bool may_yet_be_numbers = skip_missing && !each.given &&
-                                    each.role == column_role::value &&
-                                    !each.seen.has(sign::words) && !each.seen.has(sign::number);
+    const bool awaits_number = skip_missing && each.role == column_role::value &&
+                               !each.seen.has(sign::words) && !each.seen.has(sign::number);
+    const bool may_yet_be_numbers =
+        !each.given && (awaits_integers || awaits_mark || awaits_number);
     const bool is_settled =
         (detail::is_text(each.type) && !may_yet_be_numbers) ||
         (each.given
              ? !each.seen.awaits_grouping(each.style) &&
-                   (knows_style || !detail::is_float(each.type) || shape.syntax.separator != ';')
+                   (knows_style || !detail::is_float(each.type) || shape.syntax.separator == ',')
              : each.role == column_role::value && each.kind == value_kind::number &&
                    each.type == dtype::f64 && knows_style);
     each.is_guessed = !has_seen_all && !is_settled;
@@ -99,7 +160,7 @@ bool text_columns::are_guesses_safe() const {
       return false;
     // 1.200 reads well enough as a fraction, so only a survey would notice that it is in doubt.
     return decimal_mark || !detail::is_float(each.type) || each.seen.knows_decimal_mark() ||
-           (separator == ',' && !each.seen.doubts_decimal_mark(separator));
+           separator == ',';
   });
 }
 
@@ -108,7 +169,7 @@ bool text_columns::skips(const cell_grid& grid, const cell_grid::short_row& foun
          (found.cells == 1 || std::ranges::any_of(chosen, [&](const text_column& each) {
             return each.index >= found.cells ||
                    (each.role == column_role::value && each.kind == value_kind::number &&
-                    is_missing(trimmed(grid.slot(each.slot)[found.row].raw)));
+                    has_no_number(trimmed(grid.slot(each.slot)[found.row].raw)));
           }));
 }
 

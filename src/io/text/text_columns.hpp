@@ -7,10 +7,13 @@
 
 namespace kvtool::io {
 
-/// How a column's type is found. `printed` is for one that is only being shown.
-enum class column_role : std::uint8_t { key, value, printed };
+/// How a column's type is found. `printed` is for one that is only being shown, and `spelling`
+/// for the text of another's numbers.
+enum class column_role : std::uint8_t { key, value, printed, spelling };
 
 struct text_column {
+  [[nodiscard]] spelling as_typed() const;
+
   /// Its place among a record's cells, and in the grid.
   std::size_t index;
   std::size_t slot;
@@ -22,13 +25,17 @@ struct text_column {
 
   dtype type = dtype::str;
   number_style style = {};
-  /// Whether only integers as kvtool prints them keep it from being text.
+  /// Whether only whole numbers keep it from being text.
   bool is_strict = false;
   /// Whether a cell that cannot be read may only show that `type` or `style` is wrong.
   bool is_guessed = false;
+  /// The one that its numbers may have. Any thread may be the first to meet one, and sets it.
+  mutable currency money = 0;
 };
 
 struct text_columns {
+  /// As `split_records`, without the rows that are no data: the header again, and `totals`.
+  void split(std::string_view& text, cell_grid& grid) const;
   /// What the cells of each chosen column are like. `text` is whole records. Throws text_problem.
   [[nodiscard]] std::vector<cell_survey> survey(std::string_view text) const;
   /// Sets each column's type and style from what has been seen of it, and whether that is a guess.
@@ -42,8 +49,16 @@ struct text_columns {
   std::vector<text_column> chosen = {};
   std::optional<char> decimal_mark = std::nullopt;
   bool skip_missing = false;
-  /// Whether the names are a row of the text, which should not come again.
-  bool has_header_row = false;
+  /// Whether the names are those of a result of kvtool's.
+  bool is_own = false;
+  /// Whether the keys are only shown, and so 7.0 is not 7.
+  bool shows_keys = false;
+  /// The cells of a row that is the header again. None if no row is.
+  std::vector<std::string> header = {};
+  /// Whether such a row has quotes, which set it apart from keys that kvtool wrote.
+  bool header_has_quotes = false;
+  /// Where the rows of totals start that the text being read has, and that are to be left out.
+  std::vector<const char*> totals = {};
 };
 
 }  // namespace kvtool::io

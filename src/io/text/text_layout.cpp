@@ -12,8 +12,6 @@
 namespace kvtool::io {
 namespace {
 
-constexpr std::size_t glance_bytes = 4096;
-
 class layout_finder {
  public:
   layout_finder(std::string_view sample, const input_options& options, findings& found)
@@ -56,9 +54,9 @@ class layout_finder {
       text_.remove_prefix(bytes);
       layout_.header_line = 1;
     } else if (starts_with_evident_header(text_.substr(0, glance_bytes))) {
-      found_.notes.emplace_back(
-          "took each line as a key, though the first looks like a header; give --key to read a "
-          "column, or --input-format lines");
+      throw text_problem(text_.data(),
+                         "each line was to be a key, but the first looks like a header; give --key "
+                         "to read a column, or --input-format lines");
     }
   }
 
@@ -147,27 +145,17 @@ class layout_finder {
       names.pop_back();
     }
     layout_.header_line = line_of(header.start);
+    std::string scratch;
+    for (const cell& each : std::span(header.cells).first(names.size()))
+      layout_.header.emplace_back(each.text(scratch));
     if (options_.text.header_line) return;
-    const auto note = [&](const std::string& doubt) {
-      found_.notes.push_back(
-          fmt::format("took line {} as the header, {}; give --header-line if it is not",
-                      layout_.header_line, doubt));
-    };
-    if (start.has_title) note("and what is above it as a title");
-    if (start.has_doubtful_comment()) note("though it may be a comment");
-    if (const char* rival = start.rival_header();
-        rival != nullptr && options_.columns.wanted != column_request::kind::keys_and_value)
-      note(fmt::format("and line {}, which looks like one too, as data", line_of(rival)));
-
+    if (start.has_title) {
+      found_.notes.push_back(fmt::format(
+          "took line {} as the header, and passed over the title above it", layout_.header_line));
+    }
     const bool is_sniffed = !options_.format && !format_of_path(options_.path);
     layout_.is_all_keys = has_marked_header(text_.substr(0, glance_bytes));
     layout_.has_string_keys = is_sniffed && text_.starts_with("\"key\"\n");
-    if (is_sniffed && layout_.is_all_keys && !layout_.has_string_keys &&
-        options_.columns.names().empty() && options_.columns.wanted == column_request::kind::keys) {
-      found_.notes.emplace_back(
-          "took line 1 as a header, since it is quoted as kvtool's own are; give --input-format "
-          "lines or csv to say whether it is one");
-    }
   }
 
   std::string_view sample_;

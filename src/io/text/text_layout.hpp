@@ -11,6 +11,8 @@ struct text_layout {
   text_syntax syntax;
   /// The columns' names, or their numbers if there is no header. None for JSON, or a blank text.
   std::vector<std::string> names = {};
+  /// The header's cells as they stand in the text, if it has one.
+  std::vector<std::string> header = {};
   /// The bytes before the first record of data, and the line that it is on.
   std::size_t header_bytes = 0;
   std::uint64_t first_line = 1;
@@ -21,7 +23,7 @@ struct text_layout {
   bool has_string_keys = false;
 };
 
-/// Adds what it decides and doubts to `found`. Throws format_error where there is no safe answer.
+/// Adds what it decides to `found`. Throws format_error where there is no safe answer.
 text_layout find_layout(input_file& file, const input_options& options, findings& found);
 
 }  // namespace kvtool::io

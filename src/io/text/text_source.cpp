@@ -12,9 +12,11 @@
 #include "columns/dtypes.hpp"
 #include "columns/select_rows.hpp"
 #include "io/text/json_records.hpp"
+#include "io/text/own_output.hpp"
 #include "io/text/row_parser.hpp"
 #include "io/text/text_blocks.hpp"
 #include "io/text/text_layout.hpp"
+#include "io/text/total_suspect.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -53,14 +55,18 @@ class text_source final : public source {
                          .tokens = options.text.tokens},
                .decimal_mark = layout.syntax.json ? '.' : options.text.decimal_mark,
                .skip_missing = options.text.skip_missing,
-               .has_header_row = layout.syntax.is_csv() && layout.header_line != 0},
+               .shows_keys = options.columns.wanted == kind::everything},
         survey_bytes_(
-            std::clamp(options.memory_bytes / 8, first_survey_bytes, std::size_t{16} << 20)),
-        warns_of_totals_(layout.syntax.is_csv() && options.columns.wanted != kind::everything &&
-                         (layout.names.empty() || layout.names.front() != "key")) {
+            std::clamp(options.memory_bytes / 8, first_survey_bytes, std::size_t{16} << 20)) {
     if (layout.syntax.json) layout.names = json_names(options.columns);
     if (layout.names.empty()) layout.names = names_for(options.columns);
+    table_.is_own = are_own_names(layout.names);
+    table_.shape.doubts_quotes = layout.syntax.separator == '\t' && !table_.is_own &&
+                                 !layout.is_all_keys && options.format != file_format::csv;
+    if (layout.header.size() > 1 || !options.text.header_line) table_.header = layout.header;
+    table_.header_has_quotes = layout.is_all_keys;
     choose_cells(layout, options);
+    if (layout.names.size() > 1) look_for_totals(options.text.totals);
     find_types(options.may_guess, std::min(first_survey_bytes, options.memory_bytes));
   }
 
@@ -82,6 +88,12 @@ class text_source final : public source {
     if (detail::is_text(chosen.type)) chosen.style.converts = true;
     if (detail::is_text(type)) chosen.is_strict = chosen.is_guessed = false;
     fields_[index].type = chosen.type = type;
+  }
+
+  void add_spelling(std::size_t index) override {
+    const text_column numbers = table_.chosen.at(index);
+    table_.chosen.push_back({numbers.index, numbers.slot, numbers.name, column_role::spelling});
+    source::add_spelling(index);
   }
 
   bool take_share(share part) override {
@@ -107,10 +119,11 @@ class text_source final : public source {
   [[nodiscard]] bool can_scan() const override { return !tokens(); }
 
   bool scan(std::size_t file_bytes, const row_consumer& consume) override {
-    if (!blocks_.next(file_bytes, block_)) return false;
+    if (!next_to_parse(file_bytes)) return false;
     parse_block([&](std::size_t worker, std::size_t /*piece*/, const batch_view& rows) {
       consume(worker, rows);
     });
+    end_if_read();
     return true;
   }
 
@@ -126,6 +139,11 @@ class text_source final : public source {
   /// `work(worker, piece)` for each piece of the block, on several threads.
   template <class Work>
   void each_piece(Work work) {
+    table_.totals.clear();
+    for (const std::uint64_t offset : skipped_totals_) {
+      if (offset - block_.offset < block_.size())
+        table_.totals.push_back(&block_.text()[offset - block_.offset]);
+    }
     const std::size_t pieces = block_.ends.size();
     std::vector<std::exception_ptr> failures(pieces);
     std::atomic<std::size_t> next = 0;
@@ -212,6 +230,60 @@ class text_source final : public source {
     }
   }
 
+  /// The last row is tested when it has been parsed, unless it must be known before.
+  void look_for_totals(totals_row totals) {
+    if (totals == totals_row::keep || (totals == totals_row::refuse && table_.shows_keys)) return;
+    skips_totals_ = totals == totals_row::skip;
+    awaits_last_row_ = !skips_totals_;
+    if (blocks_.next(first_survey_bytes, block_)) test_total(block_, total_suspect::place::first);
+    if (skips_totals_) {
+      while (blocks_.next(survey_bytes_, block_)) {
+      }
+      test_total(blocks_.tail(), total_suspect::place::last);
+    }
+    blocks_.rewind();
+  }
+
+  /// If `block` has a suspect, this reads the whole text again.
+  void test_total(const text_block& block, total_suspect::place where) {
+    std::optional<total_suspect> suspect;
+    try {
+      suspect = total_suspect::find(block.text(), table_, where);
+    } catch (const text_problem& problem) {
+      blocks_.fail(block, problem);
+    }
+    if (!suspect) return;
+    const std::uint64_t offset = block.offset + (suspect->start() - block.text().data());
+    const bool is_kept = blocks_.is_kept();
+    blocks_.rewind();
+    while (blocks_.next(is_kept ? survey_bytes_ : first_survey_bytes, block_)) {
+      std::vector<total_suspect::sums> parts(block_.ends.size());
+      each_piece([&](std::size_t /*worker*/, std::size_t piece) {
+        parts[piece] = suspect->sums_of(block_.piece(piece));
+      });
+      for (const total_suspect::sums& part : parts) suspect->add(part);
+      if (!is_kept) break;
+    }
+    if (is_kept ? !suspect->is_total() : !suspect->may_be_total()) return;
+    if (skips_totals_) return skipped_totals_.push_back(offset);
+    throw format_error(fmt::format(
+        "{}: the {} row {} the total of the others; give --totals skip to leave it out, or "
+        "--totals keep",
+        name_, where == total_suspect::place::first ? "first" : "last", is_kept ? "is" : "may be"));
+  }
+
+  /// Call when all that has been read has been parsed.
+  void end_if_read() {
+    if (!blocks_.has_ended() || std::exchange(is_parsed_, true) || !awaits_last_row_) return;
+    test_total(blocks_.tail(), total_suspect::place::last);
+  }
+
+  bool next_to_parse(std::size_t most_bytes) {
+    if (!is_parsed_ && blocks_.next(most_bytes, block_)) return true;
+    end_if_read();
+    return false;
+  }
+
   void find_types(bool may_guess, std::size_t first_bytes) {
     bool has_rows = false;
     for (std::size_t bytes = first_bytes;; bytes = std::min(4 * bytes, survey_bytes_)) {
@@ -228,9 +300,12 @@ class text_source final : public source {
     }
     blocks_.rewind();
     for (const text_column& each : table_.chosen) {
-      fields_.push_back(
-          {.name = each.name, .type = each.type, .inferred = !each.given, .vacant = !has_rows});
-      found_.cells.push_back(each.seen);
+      fields_.push_back({.name = each.name,
+                         .type = each.type,
+                         .inferred = !each.given,
+                         .vacant = !has_rows,
+                         .as_typed = each.as_typed(),
+                         .cells = each.seen});
       found_.styles.push_back(each.style);
     }
   }
@@ -246,33 +321,21 @@ class text_source final : public source {
           block_.piece(piece), [&](const batch_view& rows) { consume(worker, piece, rows); });
     });
     for (const piece_findings& part : parts) record(part);
-    if (const char* last = parts.back().row_of_totals;
-        last != nullptr && warns_of_totals_ && blocks_.has_ended()) {
-      found_.notes.push_back(fmt::format(
-          "{} looks like a total of the rows above, and was taken as one more; remove it if it is",
-          blocks_.place_of(block_, last)));
-    }
   }
 
   void record(const piece_findings& part) {
-    const auto place = [&](const char* where) { return blocks_.place_of(block_, where); };
     if (found_.skipped_rows == 0 && part.skipped_rows != 0)
-      found_.first_skipped = place(part.first_skipped) + " " + part.why_skipped;
+      found_.first_skipped = blocks_.place_of(block_, part.first_skipped) + " " + part.why_skipped;
     found_.skipped_rows += part.skipped_rows;
-    if (part.repeated_header != nullptr && std::exchange(table_.has_header_row, false)) {
-      found_.notes.push_back(fmt::format(
-          "{} is the same as the header, and was taken as data; give --no-header if there is none, "
-          "or name joined files one by one",
-          place(part.repeated_header)));
+    for (std::size_t i = 0; i < part.json_kinds.size() && !table_.shows_keys; ++i) {
+      text_column& key = table_.chosen[i];
+      key.seen.add(part.json_kinds[i]);
+      if (const auto merged = key.seen.merged_json_kinds(); merged && !key.given) {
+        throw format_error(
+            fmt::format("{}: in {}, {}, and both occur; give --key-type if they are meant as one",
+                        name_, quote(key.name), *merged));
+      }
     }
-    if (part.swallowing_quote != nullptr && !std::exchange(has_noted_quotes_, true)) {
-      found_.notes.push_back(fmt::format(
-          "a quote on {} makes one cell of what look like several rows; give --no-quotes if quotes "
-          "are plain text here",
-          place(part.swallowing_quote)));
-    }
-    for (std::size_t i = 0; i < part.json_kinds.size(); ++i)
-      found_.cells[i].add(part.json_kinds[i]);
   }
 
   // These return false at the end of the text.
@@ -286,7 +349,7 @@ class text_source final : public source {
 
   bool read_records(std::size_t most_bytes, batch& rows) {
     // A cell of two bytes becomes 8 or more, first in its piece and then among all the rows.
-    if (!blocks_.next(most_bytes / 8 + 1, block_)) return false;
+    if (!next_to_parse(most_bytes / 8 + 1)) return false;
     std::vector<batch> pieces(block_.ends.size());
     parse_block([&](std::size_t /*worker*/, std::size_t piece, const batch_view& more) {
       if (pieces[piece].empty()) pieces[piece] = no_rows();
@@ -298,6 +361,7 @@ class text_source final : public source {
       for (const batch& piece : pieces) parts.push_back(piece[i]);
       rows[i] = detail::concatenate(parts);
     }
+    end_if_read();
     return true;
   }
 
@@ -306,8 +370,11 @@ class text_source final : public source {
   std::size_t survey_bytes_;
   text_block block_;
   std::vector<std::unique_ptr<row_parser>> parsers_;
-  bool warns_of_totals_;
-  bool has_noted_quotes_ = false;
+  bool skips_totals_ = false;
+  /// Where those rows start, in bytes since the first record.
+  std::vector<std::uint64_t> skipped_totals_;
+  bool awaits_last_row_ = false;
+  bool is_parsed_ = false;
 };
 
 }  // namespace
