@@ -4,10 +4,10 @@ Arrays come from NumPy, PyTorch, CuPy, JAX or Arrow, and results have their libr
 `kvtool.numpy` has drop-ins for NumPy's functions, and `kvtool.torch` PyTorch's operators.
 """
 
+from . import _calls
 from . import numpy as numpy
 from ._accumulator import Accumulator
 from ._arrow_arrays import ArrowArray
-from ._calls import binned_histogram, dense_histogram, diff, expand, histogram, lookup, reduce, top, unique
 from ._core import built_with_cuda
 from ._core import version as _version
 from ._errors import (
@@ -25,8 +25,19 @@ from ._errors import (
 from ._group_by import GroupBy, group_by
 from ._results import Histogram, Lookup, Padded, Table, Unique
 from ._sorted_map import SortedMap
+from ._tracing import traceable as _traceable
 
 __version__ = _version
+
+binned_histogram = _traceable(_calls.binned_histogram)
+dense_histogram = _traceable(_calls.dense_histogram)
+diff = _traceable(_calls.diff)
+expand = _traceable(_calls.expand)
+histogram = _traceable(_calls.histogram)
+lookup = _traceable(_calls.lookup)
+reduce = _traceable(_calls.reduce)
+top = _traceable(_calls.top)
+unique = _traceable(_calls.unique)
 
 __all__ = [
     "Accumulator",

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._aggregates import Operation, aggregate
 from ._arguments import Keys, Operand, library_of, named, read, read_keys, whole_number
 from ._arrow_arrays import ArrowArrays
 from ._errors import Error, InvalidArgument, UnsupportedType
-from ._library import ON_HOST, Array, Form
+from ._library import ON_HOST, Array, Form, numpy_of
 from ._numpy_arrays import NUMPY
 from ._results import Table
+from ._tracing import require_constant, untraceable
+
+_FORMAT = 1
+"""Of a pickle. It changes with the layout of the saved keys or totals, and every earlier one must load."""
 
 
 @dataclass(frozen=True)
@@ -44,26 +50,29 @@ class Accumulator:
 
     def __init__(
         self,
-        op: Literal["count", "sum", "min", "max", "mean"] = "count",
+        op: Operation = "count",
         *,
         memory_limit: int | str | None = None,
         temp_directory: str | os.PathLike[str] | None = None,
     ) -> None:
-        if op not in ("count", "sum", "min", "max", "mean"):
-            raise InvalidArgument(f"op: it must be one of count, sum, min, max, mean, not {op!r}")
+        code = aggregate(op, "accumulates").code
         limit = _core.parse_quantity(memory_limit) if isinstance(memory_limit, str) else memory_limit
         if limit is None and memory_limit is not None:
             raise InvalidArgument(f"memory_limit: {memory_limit!r} is not a size such as 512M or 1G")
         self._op = op
         self._limit = None if limit is None else whole_number(limit, "memory_limit")
         self._directory = os.fspath(temp_directory or "")
-        self._rows = _core.Accumulator(_core.Op[op], self._limit, self._directory)
+        self._rows = _core.Accumulator(code, self._limit, self._directory)
+        self._guard = threading.Lock()
         self._layout: _Layout | None = None
         self._keys: Operand | None = None
         self._values: Form = NUMPY.plain
 
-    def _require_layout(self, layout: _Layout, name: str) -> None:
-        if self._layout not in (None, layout):
+    def _adopt(self, layout: _Layout, keys: Operand | None, values: Form, name: str) -> None:
+        with self._guard:
+            if self._layout is None:
+                self._layout, self._keys, self._values = layout, keys, values
+        if self._layout != layout:
             raise UnsupportedType(f"{name}: it has {layout}, but earlier batches had {self._layout}")
 
     def _add(self, keys: Operand, values: Operand | None) -> None:
@@ -77,19 +86,21 @@ class Accumulator:
             raise InvalidArgument(f"values: a {self._op} needs a value for each key")
         amounts = None if values is None else values.flat().along(keys)
         column = None if amounts is None or self._op == "count" else amounts.of_numbers().columns[0]
+        if keys.is_untyped:
+            return
         layout = _Layout(
             tuple(part.type for part in keys.columns),
             tuple(form.meaning for form in keys.forms),
             "" if column is None else column.type,
         )
-        self._require_layout(layout, "this batch")
-        if self._layout is None:
-            self._layout, self._keys = layout, keys.holding([])
-            self._values = (amounts or keys).library.plain
+        self._adopt(layout, keys.holding([]), (amounts or keys).library.plain, "this batch")
         self._rows.add(keys.columns[0] if len(keys.columns) == 1 else _core.pack_keys(keys.columns), column)
 
+    @untraceable
     def add(self, keys: Keys, values: Array = None) -> None:
         """Adds a batch. A count needs no values. All batches must have the same types."""
+        if self._op != "count":
+            require_constant(values, "values", "an Accumulator")
         self._add(read_keys(keys), None if values is None else read(values, "values"))
 
     def add_stream(
@@ -128,10 +139,8 @@ class Accumulator:
         if not isinstance(other, Accumulator) or other._op != self._op:
             raise InvalidArgument(f"other: it must be an Accumulator of a {self._op} too")
         if other._layout is not None:
-            self._require_layout(other._layout, "other")
+            self._adopt(other._layout, other._keys, other._values, "other")
         self._rows.merge(other._rows)
-        if self._layout is None:
-            self._layout, self._keys, self._values = other._layout, other._keys, other._values
 
     def _table(self, keys: _core.Column, values: _core.Column) -> Table:
         assert self._layout is not None and self._keys is not None
@@ -139,6 +148,7 @@ class Accumulator:
         parts = [keys] if len(types) == 1 else _core.unpack_keys(keys, types)
         return Table(self._keys.restore(parts), self._values.restore(values))
 
+    @untraceable
     def finish(self) -> Table:
         """All keys in ascending order with their results. This leaves the accumulator empty."""
         if self._layout is None:
@@ -150,23 +160,23 @@ class Accumulator:
         self._rows.finish_into(lambda keys, values: consume(self._table(keys, values)))
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_rows"}
+        state = {name: value for name, value in vars(self).items() if name not in ("_rows", "_guard")}
         if self._layout is not None:
             keys, words = self._rows.save()
-            stored = keys.to_strings(False) if keys.type == "str" else keys.to_numpy()
-            state["saved"] = (_core.version, keys.type, stored, words.to_numpy())
+            stored = keys.to_strings(False) if keys.type == "str" else numpy_of(keys)
+            state["saved"] = (_FORMAT, keys.type, stored, numpy_of(words))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update((name, value) for name, value in state.items() if name != "saved")
         self._rows = _core.Accumulator(_core.Op[self._op], self._limit, self._directory)
+        self._guard = threading.Lock()
         if self._layout is None:
             return
-        version, key_type, stored, words = state["saved"]
-        if version != _core.version:
-            raise InvalidArgument(
-                f"this accumulator was pickled by kvtool {version}; load it with that version"
-            )
+        format, key_type, stored, words = state["saved"]
+        # The first release wrote its version for the first format.
+        if format not in ("0.1.0", _FORMAT):
+            raise InvalidArgument(f"this accumulator was pickled in format {format}, by a later kvtool")
         keys = (
             _core.Column.from_strings(stored, False)
             if key_type == "str"

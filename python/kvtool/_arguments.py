@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import enum
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from . import _core
+from ._aggregates import Aggregate
 from ._arrow_arrays import ArrowArrays, is_arrow
 from ._errors import Error, InvalidArgument, UnsupportedType
 from ._frameworks import CupyArrays, JaxArrays, TorchArrays
-from ._library import ON_HOST, Array, Form, Library
-from ._numpy_arrays import NUMPY, in_key_order
+from ._library import ON_HOST, Array, Fit, Form, Library
+from ._numpy_arrays import NUMPY, UNTYPED, in_key_order
+from ._pandas_arrays import PandasArrays
 
 Keys: TypeAlias = Any
-"""A 1-D array, an array whose rows are the keys, a tuple of columns, an Arrow table, or strings."""
+"""A 1-D array, an array whose rows are the keys, a tuple of columns, a table, or strings."""
 
-Operation: TypeAlias = Literal[
-    "sum", "min", "max", "mean", "count", "first", "last", "stddev", "median", "distinct"
-]
 Join: TypeAlias = Literal["outer", "inner", "left"]
-
-_Choice = TypeVar("_Choice", bound=enum.Enum)
 
 _torch_on = functools.cache(TorchArrays)
 _cupy_on = functools.cache(CupyArrays)
 _jax_on = functools.cache(JaxArrays)
+_pandas = functools.cache(PandasArrays)
 _arrow_from = functools.cache(ArrowArrays)
 
 
@@ -51,8 +48,9 @@ def _finder(array_type: type) -> Callable[[Array], Library]:
         return lambda array: _cupy_on(array.device.id)
     if "jax" in packages or "jaxlib" in packages:
         return _jax_of
-    # pandas would export each NaN as a null.
-    if is_arrow(array_type) and "pandas" not in packages:
+    if "pandas" in packages and hasattr(array_type, "ndim"):
+        return lambda array: _pandas()
+    if is_arrow(array_type):
         return lambda array: _arrow_from(packages[0])
     return lambda array: NUMPY
 
@@ -68,16 +66,27 @@ def library_of(array: Array, name: str) -> Library:
         raise named(name, problem) from None
 
 
+def require_same_labels(ours: Any, theirs: Any, our_name: str, their_name: str) -> None:
+    if ours is not None and theirs is not None and not ours.equals(theirs):
+        raise InvalidArgument(
+            f"{our_name} and {their_name} have different indexes; "
+            "reindex one of them, or pass its .array to pair their rows by position"
+        )
+
+
 class Operand:
-    """One argument: its columns, and the way back to arrays like it."""
+    """One argument: its columns, and the way back to arrays like it. Pickled accumulators hold one."""
 
-    __slots__ = ("columns", "forms", "is_tuple", "name")
+    __slots__ = ("columns", "forms", "is_tuple", "labels", "name")
 
-    def __init__(self, name: str, columns: list[_core.Column], forms: list[Form], is_tuple: bool) -> None:
+    def __init__(
+        self, name: str, columns: list[_core.Column], forms: list[Form], is_tuple: bool, labels: Any = None
+    ) -> None:
         self.name = name
         self.columns = columns
         self.forms = forms
         self.is_tuple = is_tuple
+        self.labels = labels
 
     @property
     def library(self) -> Library:
@@ -91,17 +100,28 @@ class Operand:
     def is_one_column(self) -> bool:
         return len(self.columns) == 1 and self.columns[0].width == 1
 
-    def restore(self, columns: Sequence[_core.Column]) -> Any:
+    @property
+    def is_untyped(self) -> bool:
+        return all(form is UNTYPED for form in self.forms)
+
+    def restore(self, columns: Sequence[_core.Column], fit: Fit | None = None) -> Any:
         if self.is_tuple:
-            return tuple(form.restore(column) for form, column in zip(self.forms, columns, strict=True))
-        return self.forms[0].restore(columns[0])
+            return tuple(form.restore(column, fit) for form, column in zip(self.forms, columns, strict=True))
+        return self.forms[0].restore(columns[0], fit)
 
     def holding(self, columns: list[_core.Column]) -> Operand:
         return Operand(self.name, columns, self.forms, self.is_tuple)
 
+    def typed_like(self, other: Operand) -> Operand:
+        """An empty list has no type of its own, and takes the other's."""
+        if self.rows or not self.is_untyped:
+            return self
+        self.beside(other)
+        return Operand(self.name, [part.slice(0, 0) for part in other.columns], other.forms, other.is_tuple)
+
     def beside(self, other: Operand) -> Operand:
         """Requires that one call can take both."""
-        ours, theirs = self.library, other.library
+        ours, theirs = self.forms[0].library, other.forms[0].library
         if ours is not theirs and not ours.device == theirs.device == ON_HOST:
             raise InvalidArgument(
                 f"{self.name} is from {ours.place()} but {other.name} from {theirs.place()}; move one of them"
@@ -110,14 +130,18 @@ class Operand:
 
     def along(self, other: Operand) -> Operand:
         """Requires that, and a row for each of the other's."""
-        if self.rows != other.rows:
+        if self.columns[0].rows != other.columns[0].rows:
             raise InvalidArgument(f"{self.name} has {self.rows} rows but {other.name} has {other.rows}")
-        return self.beside(other)
+        return (self if self.labels is None else self.labelled_like(other)).beside(other)
+
+    def labelled_like(self, other: Operand) -> Operand:
+        require_same_labels(self.labels, other.labels, self.name, other.name)
+        return self
 
     def comparable_to(self, other: Operand, *, same_types: bool = False) -> Operand:
         """Only the CPU compares numbers of two types."""
         self.beside(other)
-        if [form.row_shape for form in self.forms] != [form.row_shape for form in other.forms]:
+        if len(self.forms) != len(other.forms) or self.forms[0].row_shape != other.forms[0].row_shape:
             raise InvalidArgument(f"{self.name} and {other.name} must have rows of one shape")
         same_types = same_types or self.library.device != ON_HOST
         for i, (ours, theirs) in enumerate(zip(self.columns, other.columns, strict=True)):
@@ -139,13 +163,29 @@ class Operand:
             raise InvalidArgument(f"{self.name}: it must have one dimension")
         return self
 
+    def reduced_by(self, op: Aggregate) -> Callable[[_core.Column], Array]:
+        """Checks that `op` takes these values, and gives the way from its result to an array."""
+        form = self.forms[0]
+        if form.meaning in ("text", "bytes") or not (op.picks_by_place or op.gives == "integer"):
+            self.of_numbers()
+        return form.restore if op.picks_by_place else form.derive
+
+
+def alike(a: Operand, b: Operand, *, same_types: bool = False) -> tuple[Operand, Operand]:
+    """Two sets of keys that one call compares."""
+    if not (a.rows and b.rows):
+        a = a.typed_like(b)
+        b = b.typed_like(a)
+    return a, b.comparable_to(a, same_types=same_types)
+
 
 def read(array: Array, name: str) -> Operand:
     try:
-        column, form = _finder(type(array))(array).read(array)  # type: ignore[arg-type]
+        library = _finder(type(array))(array)  # type: ignore[arg-type]
+        column, form = library.read(array)
     except Error as problem:
         raise named(name, problem) from problem.__cause__
-    return Operand(name, [column], [form], False)
+    return Operand(name, [column], [form], False, library.labels(array) if library.has_tables else None)
 
 
 def read_columns(keys: Keys, name: str) -> Operand:
@@ -154,18 +194,24 @@ def read_columns(keys: Keys, name: str) -> Operand:
         parts = [read(part, f"{name}[{i}]").flat() for i, part in enumerate(keys)]
         if any(np.isscalar(part) for part in keys):
             raise UnsupportedType(f"{name}: a tuple holds the columns of a key; give one column as a list")
+        labelled = [part for part in parts if part.labels is not None]
+        labels = labelled[0].labels if labelled else None
+        for part in labelled[1:]:
+            part.labelled_like(labelled[0])
         fields = [(part.along(parts[0]).columns[0], part.forms[0]) for part in parts]
-    elif isinstance(library := library_of(keys, name), ArrowArrays):
-        try:
-            fields = library.read_columns(keys)
-        except Error as problem:
-            raise named(name, problem) from None
     else:
-        return read(keys, name)
+        try:
+            library = _finder(type(keys))(keys)  # type: ignore[arg-type]
+            if not library.has_tables:
+                column, form = library.read(keys)
+                return Operand(name, [column], [form], False)
+            fields, labels = library.read_columns(keys), library.labels(keys)
+        except Error as problem:
+            raise named(name, problem) from problem.__cause__
     if not fields:
         raise InvalidArgument(f"{name}: it must have at least one column")
     is_tuple = isinstance(keys, tuple) or len(fields) > 1
-    return Operand(name, [column for column, _ in fields], [form for _, form in fields], is_tuple)
+    return Operand(name, [column for column, _ in fields], [form for _, form in fields], is_tuple, labels)
 
 
 def read_keys(keys: Keys, name: str = "keys") -> Operand:
@@ -187,25 +233,10 @@ def whole_number(value: object, name: str, least: int = 0, limit: int = 2**63) -
     return number
 
 
-def optional_size(size: object, name: str = "size") -> int | None:
-    return None if size is None else whole_number(size, name)
-
-
-def choice(choices: type[_Choice], word: str, name: str) -> _Choice:
+def join_kind(word: str, name: str) -> _core.Join:
     try:
-        return choices[word]
+        return _core.Join[word]
     except (KeyError, TypeError):
         raise InvalidArgument(
-            f"{name}: it must be one of {', '.join(choices.__members__)}, not {word!r}"
+            f"{name}: it must be one of {', '.join(_core.Join.__members__)}, not {word!r}"
         ) from None
-
-
-def reduced(values: Operand, op: _core.Op) -> Callable[[_core.Column], Array]:
-    """Checks that `op` takes these values, and gives the way from its result to an array."""
-    form = values.forms[0]
-    is_time = form.meaning not in ("", "text", "bytes")
-    if op in (_core.Op.first, _core.Op.last):
-        return (values if is_time else values.of_numbers()).forms[0].restore
-    if not (is_time and op in (_core.Op.count, _core.Op.distinct)):
-        values.of_numbers()
-    return form.derive

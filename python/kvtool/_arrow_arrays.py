@@ -8,12 +8,10 @@ from typing import Any
 
 from . import _core
 from ._errors import UnsupportedType
-from ._library import CPU, Array, Form, Library, numpy_of, shaped
+from ._library import CPU, Array, Field, Form, Library, numpy_of, shaped
 
 _FORMATS = dict(zip("bool i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64".split(), "bcCsSiIlLefg", strict=True))
 _STRINGS = {"u": "text", "U": "text", "vu": "text", "z": "bytes", "Z": "bytes", "vz": "bytes"}
-
-Field = tuple[_core.Column, Form]
 
 
 class ArrowArray:
@@ -36,6 +34,7 @@ def is_arrow(array: object) -> bool:
 
 class ArrowArrays(Library):
     name = "Arrow"
+    has_tables = True
 
     def __init__(self, package: str) -> None:
         super().__init__()

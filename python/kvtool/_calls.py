@@ -1,28 +1,17 @@
-"""The one-shot calls."""
+"""The one-shot calls, on arrays as they lie in memory."""
 
 from __future__ import annotations
 
 from typing import overload
 
+import numpy as np
+
 from . import _core
-from ._arguments import (
-    Join,
-    Keys,
-    Operand,
-    Operation,
-    choice,
-    optional_size,
-    read,
-    read_columns,
-    read_keys,
-    reduced,
-    whole_number,
-)
+from ._aggregates import Operation, aggregate
+from ._arguments import Join, Keys, Operand, alike, join_kind, read, read_columns, read_keys, whole_number
 from ._errors import InvalidArgument, UnsupportedType
 from ._library import Array
-from ._results import Histogram, Lookup, Padded, Table, Unique, with_status
-from ._sizing import Room
-from ._tracing import is_traced
+from ._results import Histogram, Lookup, Padded, Room, Table, Unique
 
 
 def unique(
@@ -41,41 +30,33 @@ def unique(
     With `size`, here and in the other calls, results are cut or padded with zeros to that many rows,
     and a GPU call does not wait. The result's `size` and `check()` then tell what happened.
     """
-    if is_traced(keys):
-        from . import torch
-
-        return torch.unique(keys, counts=counts, inverse=inverse, first_rows=first_rows, size=size)
     source = read_keys(keys)
-    library = source.library
-    room = Room(library, optional_size(size))
+    room = Room(source.library, size)
     found = room.site.unique(source.columns, bool(counts), bool(inverse), bool(first_rows), room.for_site)
     numbers = found.inverse
     result = Unique(
-        source.restore(room.fit_all(found.keys)),
-        library.wrap(room.fit(found.values)) if counts else None,
-        library.wrap(numbers) if numbers is not None else None,
-        library.wrap(room.fit(found.first_rows)) if first_rows else None,
+        source.restore(found.keys, room.fit),
+        room.wrap(found.values) if counts else None,
+        source.library.wrap(numbers) if numbers is not None else None,
+        room.wrap(found.first_rows) if first_rows else None,
     )
     return room.finish(result, found)
 
 
 def histogram(keys: Keys, *, size: int | None = None) -> Histogram:
     """The distinct keys in ascending order, and how many rows have each."""
-    found = unique(keys, counts=True, size=size)
-    result = Histogram(found.keys, found.counts)
-    return result if size is None else with_status(result, found._status, size)
+    source = read_keys(keys)
+    room = Room(source.library, size)
+    found = room.site.unique(source.columns, True, False, False, room.for_site)
+    return room.finish(Histogram(source.restore(found.keys, room.fit), room.wrap(found.values)), found)
 
 
 def top(keys: Keys, n: int) -> Histogram:
     """The `n` most frequent keys, by falling count and then by key."""
-    if is_traced(keys):
-        from . import torch
-
-        return torch.top(keys, n)
     source = read_keys(keys)
-    room = Room(source.library, None)
+    room = Room(source.library)
     found = room.site.top(source.columns, whole_number(n, "n"))
-    return Histogram(source.restore(found.keys), source.library.wrap(room.fit(found.values)))
+    return Histogram(source.restore(found.keys), room.wrap(found.values))
 
 
 def reduce(keys: Keys, values: Array, op: Operation = "sum", *, size: int | None = None) -> Table:
@@ -84,19 +65,13 @@ def reduce(keys: Keys, values: Array, op: Operation = "sum", *, size: int | None
     Integer sums are exact, or an error. Float sums are float64, with the same bits on every run and
     device. To reduce several arrays by the same keys, use `group_by`.
     """
-    if is_traced(keys, values):
-        from . import torch
-
-        return torch.reduce(keys, values, op, size=size)
     source = read_keys(keys)
     amounts = read(values, "values").along(source)
-    operation = choice(_core.Op, op, "op")
-    to_array = reduced(amounts, operation)
-    room = Room(source.library, optional_size(size))
-    found = room.site.reduce(source.columns, amounts.columns[0], operation, room.for_site)
-    return room.finish(
-        Table(source.restore(room.fit_all(found.keys)), to_array(room.fit(found.values))), found
-    )
+    how = aggregate(op)
+    to_array = amounts.reduced_by(how)
+    room = Room(source.library, size)
+    found = room.site.reduce(source.columns, amounts.columns[0], how.code, room.for_site)
+    return room.finish(Table(source.restore(found.keys, room.fit), to_array(room.fit(found.values))), found)
 
 
 def diff(
@@ -112,27 +87,18 @@ def diff(
 
     `join` keeps the keys of either side ("outer"), of both ("inner") or of a ("left").
     """
-    if is_traced(a_keys, a_values, b_values):
-        from . import torch
-
-        return torch.diff(a_keys, a_values, b_keys, b_values, join=join, size=size)
-    a = read_keys(a_keys, "a_keys")
-    b = read_keys(b_keys, "b_keys").comparable_to(a)
+    a, b = read_keys(a_keys, "a_keys"), read_keys(b_keys, "b_keys")
     left = read(a_values, "a_values").along(a).of_numbers()
     right = read(b_values, "b_values").along(b).of_numbers()
+    (a, b), left, right = alike(a, b), left.typed_like(right), right.typed_like(left)
     if left.forms[0].row_shape != right.forms[0].row_shape:
         raise InvalidArgument("b_values and a_values must have rows of one shape")
-    room = Room(a.library, optional_size(size))
+    room = Room(a.library, size)
     found = room.site.diff(
-        a.columns,
-        left.columns[0],
-        b.columns,
-        right.columns[0],
-        choice(_core.Join, join, "join"),
-        room.for_site,
+        a.columns, left.columns[0], b.columns, right.columns[0], join_kind(join, "join"), room.for_site
     )
     return room.finish(
-        Table(a.restore(room.fit_all(found.keys)), left.forms[0].derive(room.fit(found.values))), found
+        Table(a.restore(found.keys, room.fit), left.forms[0].derive(room.fit(found.values))), found
     )
 
 
@@ -142,22 +108,19 @@ def expand(values: Keys, counts: Array, *, size: None = None) -> Array: ...
 def expand(values: Keys, counts: Array, *, size: int) -> Padded: ...
 def expand(values: Keys, counts: Array, *, size: int | None = None) -> Array:
     """Each row of `values`, as many times as its count says. This undoes `histogram`."""
-    if is_traced(counts, *(values if isinstance(values, tuple) else (values,))):
-        from . import torch
-
-        return torch.expand(values, counts, size=size)
     source = read_columns(values, "values")
-    repeats = read(counts, "counts").flat().along(source).of_numbers().columns[0]
+    given = read(counts, "counts").flat().along(source).of_numbers()
+    repeats = (read(np.empty(0, np.int64), "counts") if given.is_untyped else given).columns[0]
     if repeats.type[0] not in "iu" and repeats.type != "bool":
         raise UnsupportedType(f"counts: it must hold integers, not {repeats.type}")
-    room = Room(source.library, optional_size(size))
+    room = Room(source.library, size)
     parts = [room.site.expand(column, repeats, room.for_site) for column in source.columns]
     rows = source.restore([room.fit(part.values) for part in parts])
     return rows if size is None else room.finish(Padded(rows), parts[0])
 
 
 def look_up(table: Operand, values: Operand, queries: Operand, room: Room) -> _core.Outcome:
-    queries.comparable_to(table, same_types=not table.is_one_column)
+    table, queries = alike(table, queries, same_types=not table.is_one_column)
     if table.is_one_column:
         known, wanted = table.columns[0], queries.columns[0]
     elif room.for_site is not None:
@@ -177,14 +140,10 @@ def lookup(keys: Keys, values: Array, queries: Keys, *, size: int | None = None)
 
     The table need not be sorted. For many look-ups in one table, use `SortedMap`.
     """
-    if is_traced(keys, values):
-        from . import torch
-
-        return torch.lookup(keys, values, queries, size=size)
     table = read_keys(keys)
     entries = read(values, "values").flat().along(table)
     wanted = read_keys(queries, "queries")
-    room = Room(table.library, optional_size(size))
+    room = Room(table.library, size)
     found = look_up(table, entries, wanted, room)
     return room.finish(
         Lookup(entries.restore([room.fit(found.values)]), wanted.library.wrap(room.fit(found.found))), found
@@ -223,25 +182,21 @@ def dense_histogram(
     There are `bins` or `size` bins, or else as many as the largest key needs. A key with no bin is an
     error unless `drop_outside` is set.
     """
-    if is_traced(keys, weights):
-        from . import torch
-
-        return torch.dense_histogram(keys, weights, min=min, bins=bins, drop_outside=drop_outside, size=size)
     if bins is not None and size is not None:
         raise InvalidArgument("size is the number of bins, so leave out bins")
     source = read(keys, "keys").flat().of_numbers()
     least = whole_number(min, "min", -(2**63), 2**64)
-    room = Room(source.library, optional_size(size))
+    room = Room(source.library, size)
     found = room.site.dense_histogram(
         source.columns[0],
         _weights(weights, source),
         least % 2**64,
         least < 0,
-        optional_size(bins, "bins") if size is None else room.size,
+        room.size if bins is None else whole_number(bins, "bins"),
         bool(drop_outside),
         room.for_site,
     )
-    totals = source.library.wrap(room.fit(found.values))
+    totals = room.wrap(found.values)
     return totals if size is None else room.finish(Padded(totals), found)
 
 
@@ -253,10 +208,6 @@ def binned_histogram(
     A bin holds its left edge, and the last one its right edge too. A value outside, or NaN, is an error
     unless `drop_outside` is set.
     """
-    if is_traced(values, weights):
-        from . import torch
-
-        return torch.binned_histogram(values, bins, range, weights, drop_outside=drop_outside)
     source = read(values, "values").flat().of_numbers()
     try:
         low, high = map(float, range)

@@ -2,8 +2,6 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
 version: str
 status_words: int
 
@@ -44,7 +42,7 @@ class Column:
     def slice(self, first: int, size: int, /) -> Column: ...
     def to_strings(self, is_text: bool, /) -> list[Any]: ...
     def to_dlpack(self) -> object: ...
-    def to_numpy(self) -> NDArray[Any]: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
 
 class Outcome:
     keys: list[Column]

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._errors import OutOfMemory, Overflow, UnsupportedType
-from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Form, Library, numpy_of, shaped
+from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, numpy_of, shaped
 from ._numpy_arrays import NUMPY
 
 # As DLPack numbers them.
@@ -20,24 +20,34 @@ _DO_NOT_SYNCHRONISE = -1
 class _LendingLibrary(Library):
     """A library that lends its current stream and its allocator."""
 
+    lends_stream = True
+
     def __init__(self, device: int) -> None:
         super().__init__()
         self.device = device
-        self._latest: tuple[int, _core.Site] | None = None
+        self._latest: tuple[int, Any, _core.Site] | None = None
 
-    def stream(self) -> int:
+    def _current_stream(self) -> Any:
+        raise NotImplementedError
+
+    def _stream_handle(self) -> int:
         raise NotImplementedError
 
     def allocate(self, size: int, type: str) -> tuple[Array, int]:
         raise NotImplementedError
 
+    def _current(self) -> tuple[int, Any, _core.Site]:
+        handle, latest = self._stream_handle(), self._latest
+        if latest is None or latest[0] != handle:
+            site = _core.gpu_site(self.device, handle, self.allocate)
+            latest = self._latest = (handle, self._current_stream(), site)
+        return latest
+
     def site(self) -> _core.Site:
-        if self.device == ON_HOST:
-            return CPU
-        stream, latest = self.stream(), self._latest
-        if latest is None or latest[0] != stream:
-            latest = self._latest = (stream, _core.gpu_site(self.device, stream, self.allocate))
-        return latest[1]
+        return CPU if self.device == ON_HOST else self._current()[2]
+
+    def stream(self) -> Any:
+        return None if self.device == ON_HOST else self._current()[1]
 
     def write(self, column: _core.Column, form: Form) -> Array:
         made = column.allocated
@@ -46,6 +56,15 @@ class _LendingLibrary(Library):
         elif made.shape[0] != (size := column.rows * column.width):
             made = made[:size]
         return shaped(made, column, form)
+
+
+def with_memory(tensor: Array) -> Array:
+    """A subclass of PyTorch's tensor that handles operators itself need have no memory to read."""
+    if type(tensor).__name__ == "AsyncCollectiveTensor":
+        return tensor.wait()
+    if type(tensor).__torch_dispatch__ is not importlib.import_module("torch").Tensor.__torch_dispatch__:
+        raise UnsupportedType(f"it must be a plain tensor, not a {type(tensor).__name__}")
+    return tensor
 
 
 class TorchArrays(_LendingLibrary):
@@ -64,7 +83,18 @@ class TorchArrays(_LendingLibrary):
     def __reduce__(self) -> tuple[Any, ...]:
         return TorchArrays, (self._place,)
 
-    def stream(self) -> int:
+    def _current_stream(self) -> Any:
+        return self.module.cuda.current_stream(self.device)
+
+    def order(self, first: Any, then: Any) -> None:
+        # A graph cannot wait for work outside it, and is replayed only while its inputs live.
+        if first is not then and first != then and not self.module.cuda.is_current_stream_capturing():
+            then.wait_stream(first)
+
+    def wait_for_all_streams(self) -> None:
+        self.module.cuda.synchronize(self.device)
+
+    def _stream_handle(self) -> int:
         # What PyTorch's compiled kernels call. The public form builds a Stream, for 5 µs.
         return int(self.module._C._cuda_getCurrentRawStream(self.device))
 
@@ -75,18 +105,22 @@ class TorchArrays(_LendingLibrary):
             raise OutOfMemory(str(problem)) from problem
         return made, made.data_ptr()
 
-    def read(self, array: Array) -> tuple[_core.Column, Form]:
+    def read(self, array: Array) -> Field:
+        if type(array) is not self.module.Tensor:
+            array = with_memory(array)
         try:
             capsule = self._export((array.resolve_neg() if array.is_neg() else array).contiguous())
         except (RuntimeError, BufferError) as problem:
             raise UnsupportedType(f"it must be a dense tensor: {problem}") from problem
-        return _core.Column.from_dlpack(capsule), self.form_of(array.shape)
+        return _core.Column.from_dlpack(capsule), self.plain if array.ndim < 2 else self.form_of(array.shape)
 
     def write(self, column: _core.Column, form: Form) -> Array:
         if self.device != ON_HOST:
             return super().write(column, form)
         flat = self.module.from_numpy(numpy_of(column))
-        return shaped(flat.view(self.module.bfloat16) if column.type == "bf16" else flat, column, form)
+        if column.type == "bf16":
+            flat = flat.view(self.module.bfloat16)
+        return shaped(flat, column, form) if form.row_shape else flat
 
     def from_numpy(self, array: Array) -> Array:
         return self.module.tensor(array, device=self._place)
@@ -94,11 +128,13 @@ class TorchArrays(_LendingLibrary):
     def to_numpy(self, array: Array) -> Array:
         return (array.float() if array.dtype == self.module.bfloat16 else array).numpy(force=True)
 
-    def take(self, rows: Array, numbers: Array) -> Array:
+    @staticmethod
+    def take(rows: Array, numbers: Array) -> Array:
         if rows.dtype.is_signed or rows.dtype.itemsize == 1:
-            return rows[numbers]
+            return rows.index_select(0, numbers)
         # A GPU indexes no wider unsigned type.
-        return rows.view(self._types[f"i{8 * rows.dtype.itemsize}"])[numbers].view(rows.dtype)
+        signed = getattr(importlib.import_module("torch"), f"int{8 * rows.dtype.itemsize}")
+        return rows.view(signed).index_select(0, numbers).view(rows.dtype)
 
     def arange(self, size: int) -> Array:
         return self.module.arange(size, device=self._place)
@@ -120,8 +156,19 @@ class CupyArrays(_LendingLibrary):
     def _here(self) -> Any:
         return self.module.cuda.Device(self.device)
 
-    def stream(self) -> int:
-        return int(self.module.cuda.get_current_stream(self.device).ptr)
+    def _current_stream(self) -> Any:
+        return self.module.cuda.get_current_stream(self.device)
+
+    def _stream_handle(self) -> int:
+        return int(self._current_stream().ptr)
+
+    def order(self, first: Any, then: Any) -> None:
+        if first.ptr != then.ptr and not self._current_stream().is_capturing():
+            with self._here():
+                then.wait_event(first.record())
+
+    def wait_for_all_streams(self) -> None:
+        self._here().synchronize()
 
     def allocate(self, size: int, type: str) -> tuple[Array, int]:
         try:
@@ -131,7 +178,7 @@ class CupyArrays(_LendingLibrary):
             raise OutOfMemory(str(problem)) from problem
         return made, made.data.ptr
 
-    def read(self, array: Array) -> tuple[_core.Column, Form]:
+    def read(self, array: Array) -> Field:
         if not array.flags.c_contiguous:
             with self._here():
                 array = array.copy()
@@ -170,6 +217,8 @@ class JaxArrays(Library):
         self.module = importlib.import_module("jax.numpy")
         self._jax = importlib.import_module("jax")
         self._place = device
+        if not hasattr(self._jax, "enable_x64"):
+            raise UnsupportedType(f"kvtool needs JAX 0.8 or later, not {self._jax.__version__}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _jax_on_the_cpu, ()
@@ -177,9 +226,12 @@ class JaxArrays(Library):
     def site(self) -> _core.Site:
         return CPU if self.device == ON_HOST else _core.gpu_site(self.device, _LEGACY_DEFAULT_STREAM, None)
 
-    def read(self, array: Array) -> tuple[_core.Column, Form]:
+    def read(self, array: Array) -> Field:
         if self.device == ON_HOST:
             return NUMPY.read(np.asarray(array))[0], self.form_of(array.shape)
+        if array.ndim > 1 and array.format.layout.major_to_minor != tuple(range(array.ndim)):
+            # The result of an operation has its rows one after another.
+            array = array.reshape(-1).reshape(array.shape)
         capsule = array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
         return _core.Column.from_dlpack(capsule), self.form_of(array.shape)
 
@@ -199,6 +251,9 @@ class JaxArrays(Library):
         return shaped(flat, column, form)
 
     def from_numpy(self, array: Array) -> Array:
+        wanted = self._jax.dtypes.canonicalize_dtype(array.dtype)
+        if wanted.kind in "iu" and (array.astype(wanted) != array).any():
+            raise Overflow(f"an integer does not fit {wanted}; turn on jax_enable_x64")
         return self._jax.device_put(array, self._place)
 
     def arange(self, size: int) -> Array:

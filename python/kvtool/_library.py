@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -26,7 +27,10 @@ NUMPY_NAMES = {
 
 @dataclass(frozen=True, slots=True)
 class Form:
-    """What a column does not say about the array it came from, and a result of its type gets back."""
+    """What a column does not say about the array it came from, and a result of its type gets back.
+
+    Pickled accumulators hold these, so new fields come last and have a default.
+    """
 
     library: Library
     row_shape: tuple[int, ...] = ()
@@ -37,12 +41,23 @@ class Form:
     is_shifted: bool = False
     """The column holds NumPy's times less one tick."""
 
-    def restore(self, column: _core.Column) -> Array:
-        return self.library.write(column, self)
+    def __setstate__(self, fields: list[Any]) -> None:
+        Form.__init__(self, *fields)
+
+    def restore(self, column: _core.Column, fit: Fit | None = None) -> Array:
+        """`fit` cuts or pads the column once it holds the array's own elements."""
+        if self.is_shifted:
+            column = shifted(column, 1)
+        return self.library.write(column if fit is None else fit(column), self)
 
     def derive(self, column: _core.Column) -> Array:
         """For a result with another type but the same shape of row."""
-        return self.library.write(column, Form(self.library, self.row_shape))
+        library = self.library
+        return library.write(column, Form(library, self.row_shape) if self.row_shape else library.plain)
+
+
+Field: TypeAlias = tuple[_core.Column, Form]
+Fit: TypeAlias = Callable[[_core.Column], _core.Column]
 
 
 class Library:
@@ -51,6 +66,8 @@ class Library:
     name = "NumPy"
     device = ON_HOST
     module: Any = np
+    has_tables = False
+    lends_stream = False
 
     def __init__(self) -> None:
         self.plain = Form(self)
@@ -65,8 +82,26 @@ class Library:
         """Where a call runs now, which on a GPU is the library's current stream."""
         return CPU
 
-    def read(self, array: Array) -> tuple[_core.Column, Form]:
+    def stream(self) -> Any:
+        """The current stream, if the library lends it."""
+        return None
+
+    def order(self, first: Any, then: Any) -> None:
+        """Makes the stream `then` wait for the work that `first` has now."""
+
+    def wait_for_all_streams(self) -> None:
+        pass
+
+    def read(self, array: Array) -> Field:
         raise NotImplementedError
+
+    def read_columns(self, source: Array) -> list[Field]:
+        """Takes a table too, if the library has them."""
+        return [self.read(source)]
+
+    def labels(self, array: Array) -> Any:
+        """The index of its rows, if it has one."""
+        return None
 
     def write(self, column: _core.Column, form: Form) -> Array:
         raise NotImplementedError
@@ -83,7 +118,8 @@ class Library:
     def to_numpy(self, array: Array) -> Array:
         return np.asarray(array)
 
-    def take(self, rows: Array, numbers: Array) -> Array:
+    @staticmethod
+    def take(rows: Array, numbers: Array) -> Array:
         return rows[numbers]
 
     def arange(self, size: int) -> Array:
@@ -97,13 +133,39 @@ class Library:
         return array.astype(dtype, copy=False)
 
 
+class Home:
+    """The stream on which memory was allocated and written, and in whose order it will be reused.
+
+    Within `with home`, the current stream may read that memory, whichever stream it is.
+    """
+
+    __slots__ = ("library", "stream")
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.stream = library.stream()
+
+    def __enter__(self) -> _core.Site:
+        if self.stream is not None:
+            self.library.order(self.stream, self.library.stream())
+        return self.library.site()
+
+    def __exit__(self, *problem: object) -> None:
+        if self.stream is not None:
+            self.library.order(self.library.stream(), self.stream)
+
+
 _VIEWS = {ours: np.dtype("int16" if ours == "bf16" else theirs) for ours, theirs in NUMPY_NAMES.items()}
 
 
 def numpy_of(column: _core.Column) -> Array:
-    """Flat, with int16 for bfloat16. The view turns a buffer's longlong into NumPy's own int64."""
-    return column.to_numpy().view(_VIEWS[column.type])
+    """Flat, with int16 for bfloat16."""
+    return np.frombuffer(column, _VIEWS[column.type])  # type: ignore[call-overload, unused-ignore]
 
 
 def shaped(flat: Array, column: _core.Column, form: Form) -> Array:
     return flat.reshape((column.rows, *form.row_shape)) if form.row_shape else flat
+
+
+def shifted(ticks: _core.Column, step: int) -> _core.Column:
+    return _core.Column.from_dlpack(numpy_of(ticks).reshape(-1, ticks.width) + step)

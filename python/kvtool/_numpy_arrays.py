@@ -9,30 +9,38 @@ import numpy as np
 
 from . import _core
 from ._errors import UnsupportedType
-from ._library import Array, Form, Library, numpy_of, shaped
+from ._library import Array, Field, Form, Library, numpy_of, shaped, shifted
 
 
-def _read_strings(
-    library: Library, strings: list[Any], kind: Any, is_text: bool
-) -> tuple[_core.Column, Form]:
+_PLAIN_CODES = "?bBhHiIlLqQefd"
+_NOT_ALL_INTEGERS = 2.0**53
+"""From here on, float64 lacks some."""
+
+
+def _read_strings(library: Library, strings: list[Any], kind: Any, is_text: bool) -> Field:
     return _core.Column.from_strings(strings, is_text), Form(
         library, (), kind, "text" if is_text else "bytes"
     )
 
 
 class NumpyArrays(Library):
-    def read(self, array: Array) -> tuple[_core.Column, Form]:
+    def read(self, array: Array) -> Field:
         if type(array) is not np.ndarray:
             if isinstance(array, list) and array and isinstance(array[0], str | bytes):
                 return _read_strings(self, array, list, isinstance(array[0], str))
-            was_list, array = isinstance(array, list), _plain(array)
-            if was_list and array.dtype.kind in "SU":
-                raise UnsupportedType("a list must hold only numbers or only strings")
+            if isinstance(array, list) and not array:
+                return _core.Column.from_dlpack(np.empty(0)), UNTYPED
+            array = exact_array(array)
         dtype = array.dtype
-        if dtype.kind in "biuf" and dtype.isnative:
-            if not (array.flags.c_contiguous and array.flags.aligned):
-                array = array.copy()
-            return _core.Column.from_dlpack(array), self.form_of(array.shape)
+        if dtype.char in _PLAIN_CODES and dtype.isnative:
+            # NumPy calls an empty array aligned wherever it starts.
+            if not (array.flags.carray and array.size):
+                array = np.require(array, None, ["C", "A"]) if array.size else array.copy()
+            return _core.Column.from_dlpack(array), self.plain if array.ndim < 2 else self.form_of(
+                array.shape
+            )
+        if dtype.char == "g":
+            raise UnsupportedType(f"its floats must have at most 64 bits, but are longdouble ({dtype})")
         if dtype.kind in "SUTO":
             if array.ndim > 1:
                 raise UnsupportedType("strings must be one column; give several as a tuple")
@@ -42,7 +50,7 @@ class NumpyArrays(Library):
         is_brain_float = dtype.name == "bfloat16"
         if dtype.kind not in "iufmM" and not is_brain_float:
             raise UnsupportedType(f"its elements must be numbers, times or strings, not {dtype}")
-        native = np.require(array, dtype.newbyteorder("="), ["C", "A"])
+        native = np.require(array if array.size else array.copy(), dtype.newbyteorder("="), ["C", "A"])
         row_shape = array.shape[1:]
         if is_brain_float:
             return _core.Column.from_dlpack(native.view(np.int16), "bf16"), Form(self, row_shape, dtype)
@@ -53,8 +61,10 @@ class NumpyArrays(Library):
         )
 
     def write(self, column: _core.Column, form: Form) -> Array:
-        kind = form.kind
-        if column.type == "str":
+        kind, type = form.kind, column.type
+        if form is self.plain and type != "bf16":
+            return numpy_of(column)
+        if type == "str":
             strings = column.to_strings(form.meaning == "text")
             if kind is list:
                 return strings
@@ -62,32 +72,61 @@ class NumpyArrays(Library):
             fits = longest * (4 if kind.kind == "U" else 1) <= kind.itemsize
             return np.array(strings, kind if fits else kind.kind)
         flat = numpy_of(column)
-        if column.type == "bf16":
+        if type == "bf16":
             flat = flat.view("bfloat16")
         elif form.meaning:
-            flat = (
-                (flat + 1 if form.is_shifted else flat).view(kind.newbyteorder("=")).astype(kind, copy=False)
-            )
+            flat = flat.view(kind.newbyteorder("=")).astype(kind, copy=False)
         elif kind is not None and flat.dtype == kind.newbyteorder("="):
             flat = flat.astype(kind)
         return shaped(flat, column, form)
 
+    def to_numpy(self, array: Array) -> Array:
+        return exact_array(array)
 
-def in_key_order(column: _core.Column, form: Form) -> tuple[_core.Column, Form]:
+
+def in_key_order(column: _core.Column, form: Form) -> Field:
     """NaT is stored as the least integer but sorts last. One tick less, it wraps round to the greatest."""
     if not (isinstance(form.kind, np.dtype) and form.kind.kind in "mM"):
         return column, form
-    ticks = shaped(numpy_of(column), column, form) - 1
-    return _core.Column.from_dlpack(ticks), dataclasses.replace(form, is_shifted=True)
+    return shifted(column, -1), dataclasses.replace(form, is_shifted=True)
 
 
-def _plain(array: object) -> Array:
-    if isinstance(array, np.ndarray) and hasattr(array, "mask"):
+def _exact_numbers(elements: Array, rounded: Array) -> Array:
+    given = [int(each) if isinstance(each, np.integer) else each for each in elements.ravel().tolist()]
+    if all(isinstance(each, int) for each in given):
+        if min(given) < 0 and max(given) >= 2**63:
+            raise UnsupportedType(f"no 64-bit type holds both {min(given)} and {max(given)}")
+        return np.array(given, np.int64 if max(given) < 2**63 else np.uint64).reshape(rounded.shape)
+    for each in given:
+        if isinstance(each, int) and each != float(each):
+            raise UnsupportedType(f"it has floats, and float64 cannot hold its integer {each} exactly")
+    return rounded
+
+
+def exact_array(source: Any) -> Array:
+    """What `numpy.asarray` makes of it, but with no element changed to suit the others."""
+    if isinstance(source, np.ndarray) and hasattr(source, "mask"):
         raise UnsupportedType("masked arrays are not supported; pass its compressed() or filled()")
+    is_array = hasattr(source, "__array__") or hasattr(source, "__array_interface__")
     try:
-        return np.asarray(array)
-    except (ValueError, TypeError) as problem:
-        raise UnsupportedType(f"it is not an array: {problem}") from problem
+        if not is_array and hasattr(source, "__dlpack__"):
+            return np.from_dlpack(source)
+        array = np.asarray(source)
+    except (ValueError, TypeError, BufferError, RuntimeError) as problem:
+        raise UnsupportedType(f"it is not an array in host memory: {problem}") from problem
+    if is_array or array.ndim == 0:
+        return array
+    if array.dtype == np.float64 and (abs(array) >= _NOT_ALL_INTEGERS).any():
+        return _exact_numbers(np.asarray(source, object), array)
+    if array.dtype.kind in "SU":
+        elements = np.asarray(source, object)
+        if not all(isinstance(each, str if array.dtype.kind == "U" else bytes) for each in elements.flat):
+            raise UnsupportedType("a list must hold only numbers, only str or only bytes")
+        # NumPy's strings of fixed width lose the NULs at their end.
+        return array if (array.astype(object) == elements).all() else elements
+    return array
 
 
 NUMPY = NumpyArrays()
+UNTYPED = Form(NUMPY)
+"""That of an empty list, which is float64 unless it stands beside a column with a type."""

@@ -1,12 +1,15 @@
-"""The named tuples that calls return."""
+"""The named tuples that calls return, and the room that `size=` gives them."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple, TypeVar
 
-from ._arguments import Keys, library_of, read
+import numpy as np
+
+from . import _core
+from ._arguments import Keys, library_of, read, whole_number
 from ._errors import InvalidArgument
-from ._library import ON_HOST, Array
+from ._library import ON_HOST, Array, Home, Library
 
 
 class Checked:
@@ -15,6 +18,11 @@ class Checked:
     _status: Array = None
     """Integers of which the first is the number of rows. On a GPU they are the library's status."""
     _room: int = 0
+    _home: Home | None = None
+    """The call's stream. Compiled code does not tell it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_home"}
 
     @property
     def size(self) -> Any:
@@ -30,7 +38,10 @@ class Checked:
             return
         library = library_of(self._status, "status")
         if library.device != ON_HOST and len(self._status) > 1:
-            library.site().check(read(self._status, "status").columns[0])
+            if self._home is None:
+                library.wait_for_all_streams()
+            with self._home or Home(library) as site:
+                site.check(read(self._status, "status").columns[0])
         elif (rows := int(self._status[0])) > self._room:
             raise InvalidArgument(f"the result has {rows} rows, but size= leaves room for {self._room}")
 
@@ -42,6 +53,37 @@ def with_status(result: _Result, status: Array, room: int) -> _Result:
     result._status = status
     result._room = room
     return result
+
+
+class Room:
+    """The `size=` of one call. A GPU writes results of that size itself, and the CPU's are cut or padded."""
+
+    __slots__ = ("_library", "_rows", "for_site", "site", "size")
+
+    def __init__(self, library: Library, size: object = None) -> None:
+        self._library = library
+        self._rows = 0
+        self.site = library.site()
+        self.size = None if size is None else whole_number(size, "size")
+        self.for_site = self.size if library.lends_stream and library.device != ON_HOST else None
+
+    def fit(self, column: _core.Column | None) -> _core.Column:
+        assert column is not None
+        if self.size == self.for_site:
+            return column
+        self._rows = column.rows
+        return self.site.concatenate([column], self.size)
+
+    def wrap(self, column: _core.Column | None) -> Array:
+        return self._library.wrap(self.fit(column))
+
+    def finish(self, result: _Result, outcome: _core.Outcome) -> _Result:
+        if self.size is None:
+            return result
+        if (status := outcome.status) is None:
+            return with_status(result, self._library.from_numpy(np.array([self._rows])), self.size)
+        result._home = Home(self._library)
+        return with_status(result, self._library.wrap(status), self.size)
 
 
 class _Unique(NamedTuple):

@@ -1,39 +1,81 @@
-"""The operators under `torch.ops.kvtool`.
+"""How a call becomes an operator under `torch.ops.kvtool`, with its derivatives.
 
-Each returns a list: its columns of keys, its other results, and with `size` a status.
+Unless its schema says otherwise, an operator returns a list: its columns of keys, its other results, and
+with `size` a status.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
 
-from . import _calls, _core
-from ._arguments import Join, Keys, Operation
+from . import _core
 from ._errors import UnsupportedType
+from ._tracing import needs_derivative
 
 _LIBRARY = torch.library.Library("kvtool", "DEF")
-_ops = torch.ops.kvtool
+
+Arguments: TypeAlias = SimpleNamespace
+"""Those of one call, by their names in the schema."""
 
 
-def _operator(schema: str, fake: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
-    def register(real: Callable[..., Any]) -> None:
-        def detached(*arguments: Any) -> Any:
-            with torch.no_grad():
-                return real(*arguments)
+class Linear(NamedTuple):
+    """How a result changes with one argument. Both ways take a tensor, the type to give, and `indexes`.
 
-        name = _LIBRARY.define(schema)
-        _LIBRARY.impl(name, detached, "CompositeExplicitAutograd")
-        torch.library.register_fake(f"kvtool::{name}", fake, lib=_LIBRARY)
+    They are made of differentiable operators, and so have derivatives of their own.
+    """
 
-    return register
+    push: Callable[..., Tensor]
+    pull: Callable[..., Tensor]
+    indexes: tuple[Tensor, ...]
 
 
-def _unlisted(parts: Sequence[Tensor]) -> Keys:
-    return tuple(parts) if len(parts) > 1 else parts[0]
+Derivative: TypeAlias = Callable[[Arguments, list[Tensor]], Linear]
+_Run: TypeAlias = Callable[[dict[str, Any]], list[Tensor]]
+
+
+class _Attach(_SingleLevelFunction):  # type: ignore[misc]
+    """Gives a finished result its derivatives.
+
+    `torch.library.register_autograd` knows neither forward mode nor `torch.func`. This base acts at one
+    level of the dispatcher, as the derivatives of PyTorch's own operators do.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, result: list[Tensor], maps: list[Linear], *sources: Tensor) -> Tensor:
+        indexes = [index for each in maps for index in each.indexes]
+        ctx.save_for_backward(*indexes)
+        ctx.save_for_forward(*indexes)
+        ctx.maps = [(each.push, each.pull, len(each.indexes)) for each in maps]
+        ctx.result_type, ctx.source_types = result[0].dtype, [source.dtype for source in sources]
+        return result[0]
+
+    @staticmethod
+    def maps(ctx: Any) -> list[Linear]:
+        saved = iter(ctx.saved_tensors)
+        return [
+            Linear(push, pull, tuple(next(saved) for _ in range(count))) for push, pull, count in ctx.maps
+        ]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        pairs = zip(_Attach.maps(ctx), ctx.source_types, strict=True)
+        return None, None, *(each.pull(gradient, dtype, *each.indexes) for each, dtype in pairs)
+
+    @staticmethod
+    def jvp(ctx: Any, _result: None, _maps: None, *tangents: Tensor) -> Tensor:
+        # PyTorch turns forward mode off here, which would hide the tangents from an outer transform.
+        with forward_ad._set_fwd_grad_enabled(True):
+            pairs = zip(_Attach.maps(ctx), tangents, strict=True)
+            first, *others = (each.push(tangent, ctx.result_type, *each.indexes) for each, tangent in pairs)
+            return sum(others, first)
 
 
 def _flattened(result: Any) -> list[Tensor]:
@@ -44,207 +86,111 @@ def _flattened(result: Any) -> list[Tensor]:
     return parts if status is None else [*parts, status]
 
 
-def _rows(size: int | None) -> Any:
-    return torch.library.get_ctx().new_dynamic_size() if size is None else size
+def _unlisted(argument: Any) -> Any:
+    if not isinstance(argument, list):
+        return argument
+    return argument[0] if len(argument) == 1 else tuple(argument)
 
 
-def _like(source: Tensor, rows: Any, dtype: torch.dtype | None = None) -> Tensor:
-    return source.new_empty((rows, *source.shape[1:]), dtype=dtype)
+class _Operator(NamedTuple):
+    call: Callable[..., Any]
+    shapes: Callable[[Arguments], list[Tensor]]
+    derivatives: Mapping[str, Derivative]
+    place: int
+    is_native: bool
+
+    def define(self, schema: str, *tags: torch.Tag) -> None:
+        is_single = schema.endswith("-> Tensor")
+        name = _LIBRARY.define(schema if is_single else f"{schema} -> Tensor[]", tags=tags)
+        overload = getattr(torch.ops.kvtool, name).default
+        defaults = {each.name: each.default_value for each in overload._schema.arguments}
+
+        def named(given: tuple[Any, ...]) -> dict[str, Any]:
+            return defaults | dict(zip(defaults, given, strict=False))
+
+        def returned(outputs: list[Any]) -> Any:
+            return outputs[0] if is_single else outputs
+
+        def op(given: dict[str, Any]) -> list[Tensor]:
+            return _flattened(overload(*given.values()))
+
+        def kernel(*given: Any) -> Any:
+            # Below this key a result is no view of the flat array that was allocated for it.
+            with torch._C._AutoDispatchBelowADInplaceOrView():
+                return returned(self.run(named(given)))
+
+        def autograd(*given: Any) -> Any:
+            return returned(self.derive(self.run if self.is_native else op, named(given)))
+
+        def batched(info: Any, axes: Any, *given: Any) -> Any:
+            return tuple(map(returned, self.batch(op, named(given), axes, info.batch_size)))
+
+        _LIBRARY.impl(name, torch.compiler.disable(kernel), "CompositeExplicitAutograd")
+        _LIBRARY.impl(name, torch.compiler.disable(autograd), "Autograd")
+        torch.library.register_fake(overload, lambda *given: returned(self.fake(named(given))), lib=_LIBRARY)
+        torch.library.register_vmap(overload, batched, lib=_LIBRARY)
+
+    def run(self, given: dict[str, Any]) -> list[Tensor]:
+        return _flattened(self.call(**{name: _unlisted(each) for name, each in given.items()}))
+
+    def fake(self, given: dict[str, Any]) -> list[Tensor]:
+        outputs = self.shapes(Arguments(**given))
+        if given.get("size") is None:
+            return outputs
+        words = _core.status_words if outputs[0].is_cuda else 1
+        return [*outputs, outputs[0].new_empty(words, dtype=torch.int64)]
+
+    def result_place(self, given: dict[str, Any]) -> int:
+        return self.place - (given.get("size") is not None)
+
+    def derive(self, op: _Run, given: dict[str, Any]) -> list[Tensor]:
+        sources = {
+            name: given[name]
+            for name in self.derivatives
+            if given[name] is not None and needs_derivative(torch, given[name])
+        }
+        place = self.result_place(given)
+        with torch._C._AutoDispatchBelowAutograd():
+            outputs = op(given)
+        if not (sources and outputs[place].is_floating_point()):
+            return outputs
+        maps = [self.derivatives[name](Arguments(**given), outputs) for name in sources]
+        with enable_single_level_autograd_function():
+            outputs[place] = _Attach.apply([outputs[place]], maps, *sources.values())
+        return outputs
+
+    def batch(self, op: _Run, given: dict[str, Any], axes: Any, size: int) -> tuple[list[Tensor], list[Any]]:
+        """A batch of values is one more axis of their rows."""
+        for name, axis in zip(list(given), axes, strict=False):
+            if name in self.derivatives and (rows := given[name]) is not None:
+                given[name] = (
+                    rows[..., None].expand(*rows.shape, size) if axis is None else rows.movedim(axis, -1)
+                )
+            elif any(each is not None for each in (axis if isinstance(axis, list) else [axis])):
+                raise UnsupportedType(f"{name}: vmap can batch only values")
+        outputs = op(given)
+        result = outputs[self.result_place(given)]
+        return outputs, [result.ndim - 1 if each is result else None for each in outputs]
 
 
-def _numbers(beside: Tensor, rows: Any) -> Tensor:
-    return beside.new_empty((rows,), dtype=torch.int64)
+def operator(
+    schema: str,
+    call: Callable[..., Any],
+    shapes: Callable[[Arguments], list[Tensor]],
+    *,
+    place: int = -1,
+    is_native: bool = False,
+    **derivatives: Derivative,
+) -> None:
+    """Defines an operator that passes its arguments to `call` by name.
 
+    `shapes` gives empty results like the real ones, without the status. `derivatives` are those of the
+    result at `place` among them, by argument. If `call` is native it uses only PyTorch's operators,
+    which the compiler then sees and can fuse.
 
-def _status(beside: Tensor, size: int | None) -> list[Tensor]:
-    return [] if size is None else [_numbers(beside, _core.status_words if beside.is_cuda else 1)]
-
-
-def _reduced_type(values: Tensor | None, op: str) -> torch.dtype:
-    if values is None or op in ("count", "distinct"):
-        return torch.int64
-    if op in ("min", "max", "first", "last"):
-        return values.dtype
-    if op != "sum" or values.is_floating_point():
-        return torch.float64
-    return torch.int64 if values.dtype.is_signed else torch.uint64
-
-
-def _fake_unique(
-    keys: list[Tensor], counts: bool, inverse: bool, first_rows: bool, size: int | None
-) -> list[Tensor]:
-    rows = _rows(size)
-    wanted = [(counts, rows), (inverse, keys[0].shape[0]), (first_rows, rows)]
-    numbers = [_numbers(keys[0], length) for asked, length in wanted if asked]
-    return [*(_like(part, rows) for part in keys), *numbers, *_status(keys[0], size)]
-
-
-@_operator(
-    "unique(Tensor[] keys, bool counts, bool inverse, bool first_rows, SymInt? size) -> Tensor[]",
-    _fake_unique,
-)
-def _unique(
-    keys: list[Tensor], counts: bool, inverse: bool, first_rows: bool, size: int | None
-) -> list[Tensor]:
-    return _flattened(
-        _calls.unique(_unlisted(keys), counts=counts, inverse=inverse, first_rows=first_rows, size=size)
-    )
-
-
-@_operator(
-    "top(Tensor[] keys, SymInt n) -> Tensor[]", lambda keys, n: _fake_unique(keys, True, False, False, None)
-)
-def _top(keys: list[Tensor], n: int) -> list[Tensor]:
-    return _flattened(_calls.top(_unlisted(keys), n))
-
-
-def _fake_table(keys: list[Tensor], values: Tensor, dtype: torch.dtype, size: int | None) -> list[Tensor]:
-    rows = _rows(size)
-    return [*(_like(part, rows) for part in keys), _like(values, rows, dtype), *_status(values, size)]
-
-
-@_operator(
-    "reduce(Tensor[] keys, Tensor values, str op, SymInt? size) -> Tensor[]",
-    lambda keys, values, op, size: _fake_table(keys, values, _reduced_type(values, op), size),
-)
-def _reduce(keys: list[Tensor], values: Tensor, op: Operation, size: int | None) -> list[Tensor]:
-    return _flattened(_calls.reduce(_unlisted(keys), values, op, size=size))
-
-
-@_operator(
-    "fold(Tensor values, Tensor inverse, Tensor counts, str op) -> Tensor",
-    lambda values, inverse, counts, op: _like(values, counts.shape[0], _reduced_type(values, op)),
-)
-def _fold(values: Tensor, inverse: Tensor, counts: Tensor, op: Operation) -> Tensor:
-    result = _calls.reduce(inverse, values, op, size=len(counts))
-    if op == "sum" and not values.is_floating_point():
-        result.check()
-    return result.values
-
-
-def _fold_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    values, inverse, counts, ctx.op = inputs
-    ctx.dtype = values.dtype
-    ctx.save_for_backward(inverse, counts)
-
-
-def _fold_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    inverse, counts = ctx.saved_tensors
-    if ctx.op == "mean":
-        gradient = gradient / counts.clamp(min=1).reshape(-1, *[1] * (gradient.ndim - 1))
-    # Rows whose key had no room get the zeros in this last row.
-    padded = torch.cat(
-        [gradient.to(ctx.dtype), gradient.new_zeros((1, *gradient.shape[1:]), dtype=ctx.dtype)]
-    )
-    return padded[inverse.clamp(max=counts.shape[0])], None, None, None
-
-
-torch.library.register_autograd("kvtool::fold", _fold_backward, setup_context=_fold_context, lib=_LIBRARY)
-
-
-def _fake_diff(
-    a_keys: list[Tensor],
-    a_values: Tensor,
-    b_keys: list[Tensor],
-    b_values: Tensor,
-    join: str,
-    size: int | None,
-) -> list[Tensor]:
-    if [part.dtype for part in a_keys] != [part.dtype for part in b_keys]:
-        raise UnsupportedType("b_keys: a traced call needs the types of a_keys")
-    floats = a_values.is_floating_point() + b_values.is_floating_point()
-    dtype = (
-        torch.int64,
-        torch.float64,
-        torch.promote_types(a_values.dtype, b_values.dtype) if floats == 2 else torch.float64,
-    )[floats]
-    return _fake_table(a_keys, a_values, dtype, size)
-
-
-@_operator(
-    "diff(Tensor[] a_keys, Tensor a_values, Tensor[] b_keys, Tensor b_values, str join, SymInt? size) -> Tensor[]",
-    _fake_diff,
-)
-def _diff(
-    a_keys: list[Tensor],
-    a_values: Tensor,
-    b_keys: list[Tensor],
-    b_values: Tensor,
-    join: Join,
-    size: int | None,
-) -> list[Tensor]:
-    return _flattened(
-        _calls.diff(_unlisted(a_keys), a_values, _unlisted(b_keys), b_values, join=join, size=size)
-    )
-
-
-@_operator(
-    "expand(Tensor values, Tensor counts, SymInt? size) -> Tensor[]",
-    lambda values, counts, size: [_like(values, _rows(size)), *_status(values, size)],
-)
-def _expand(values: Tensor, counts: Tensor, size: int | None) -> list[Tensor]:
-    return _flattened(_calls.expand(values, counts, size=size))
-
-
-@_operator(
-    "sum_runs(Tensor rows, Tensor counts) -> Tensor", lambda rows, counts: _like(rows, counts.shape[0])
-)
-def _sum_runs(rows: Tensor, counts: Tensor) -> Tensor:
-    """The adjoint of an expansion, with the same bits on every run."""
-    runs = len(counts)
-    # Padding comes out of this as run 0, which is dropped.
-    numbers = _calls.expand(torch.arange(1, runs + 1, device=counts.device), counts, size=len(rows)).values
-    present, sums = _calls.reduce(numbers, rows, "sum", size=runs + 1)
-    totals = rows.new_zeros((runs + 1, *rows.shape[1:]))
-    totals[present] = sums.to(rows.dtype)
-    return totals[1:].clone()
-
-
-def _expand_context(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
-    ctx.save_for_backward(inputs[1])
-
-
-def _expand_backward(ctx: Any, gradients: list[Tensor]) -> tuple[Tensor | None, ...]:
-    return _ops.sum_runs(gradients[0], *ctx.saved_tensors), None, None
-
-
-torch.library.register_autograd(
-    "kvtool::expand", _expand_backward, setup_context=_expand_context, lib=_LIBRARY
-)
-
-
-def _fake_lookup(keys: list[Tensor], values: Tensor, queries: list[Tensor], size: int | None) -> list[Tensor]:
-    rows = queries[0].shape[0] if size is None else size
-    return [_like(values, rows), _like(values, rows, torch.bool), *_status(values, size)]
-
-
-@_operator("lookup(Tensor[] keys, Tensor values, Tensor[] queries, SymInt? size) -> Tensor[]", _fake_lookup)
-def _lookup(keys: list[Tensor], values: Tensor, queries: list[Tensor], size: int | None) -> list[Tensor]:
-    return _flattened(_calls.lookup(_unlisted(keys), values, _unlisted(queries), size=size))
-
-
-@_operator(
-    "dense_histogram(Tensor keys, Tensor? weights, int min, SymInt? bins, bool drop_outside, SymInt? size) -> Tensor[]",
-    lambda keys, weights, min, bins, drop_outside, size: [
-        _like(keys, _rows(bins if size is None else size), _reduced_type(weights, "sum")),
-        *_status(keys, size),
-    ],
-)
-def _dense_histogram(
-    keys: Tensor, weights: Tensor | None, min: int, bins: int | None, drop_outside: bool, size: Any
-) -> list[Tensor]:
-    return _flattened(
-        _calls.dense_histogram(keys, weights, min=min, bins=bins, drop_outside=drop_outside, size=size)
-    )
-
-
-@_operator(
-    "binned_histogram(Tensor values, SymInt bins, float low, float high, Tensor? weights, bool drop_outside) -> Tensor[]",
-    lambda values, bins, low, high, weights, drop_outside: [
-        _like(values, bins, _reduced_type(weights, "sum"))
-    ],
-)
-def _binned_histogram(
-    values: Tensor, bins: int, low: float, high: float, weights: Tensor | None, drop_outside: bool
-) -> list[Tensor]:
-    return [_calls.binned_histogram(values, bins, (low, high), weights, drop_outside=drop_outside)]
+    A call may wait for the GPU, which a CUDA graph cannot capture. So there is a twin, with `_async`
+    after its name, for the arguments with which it does not.
+    """
+    made = _Operator(call, shapes, derivatives, place, is_native)
+    made.define(schema, torch.Tag.cudagraph_unsafe)
+    made.define(schema.replace("(", "_async(", 1))

@@ -1,25 +1,107 @@
-"""When a call has to go through PyTorch's operators."""
+"""The way from a call to PyTorch's operators, for tensors that are traced or need a derivative."""
 
 from __future__ import annotations
 
+import functools
 import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
-from ._library import Array
+from ._errors import UnsupportedType
+
+_Call = TypeVar("_Call", bound=Callable[..., Any])
 
 
-def is_traced(keys: Array, *values: Array) -> bool:
-    """True while torch.compile traces the call, or if the values need a gradient."""
+def is_watched(torch: Any) -> bool:
+    """Whether a tracer, a transform or forward differentiation may have to see each operator."""
+    state = torch._C
+    return bool(
+        state._len_torch_dispatch_stack()
+        or state._are_functorch_transforms_active()
+        or state._is_tracing()
+        or torch.autograd.forward_ad._current_level >= 0
+        or (
+            state._is_torch_function_mode_enabled()
+            and state._dispatch_tls_is_dispatch_key_included(state.DispatchKey.PreDispatch)
+        )
+    )
+
+
+def needs_derivative(torch: Any, tensor: Any) -> bool:
+    return (tensor.requires_grad and torch.is_grad_enabled()) or (
+        torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+    )
+
+
+def require_constant(array: object, name: str, taker: str) -> None:
     torch = sys.modules.get("torch")
-    if torch is None:
-        return False
-    if torch.compiler.is_compiling():
-        return isinstance(keys[0] if isinstance(keys, tuple) else keys, torch.Tensor)
-    for array in values:
-        if (
-            array is not None
-            and isinstance(array, torch.Tensor)
-            and array.requires_grad
-            and torch.is_grad_enabled()
-        ):
-            return True
-    return False
+    if torch is not None and isinstance(array, torch.Tensor) and needs_derivative(torch, array):
+        raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
+
+
+def _needs_operators(torch: Any, arguments: Iterable[object]) -> bool | None:
+    """None if there is no tensor among them."""
+    found = None
+    for each in arguments:
+        if isinstance(each, tuple):
+            inner = _needs_operators(torch, each)
+            found = found if inner is None else found or inner
+        elif isinstance(each, torch.Tensor):
+            found = found or each.requires_grad and torch.is_grad_enabled()
+    return found
+
+
+def _named_like(door: Any, call: _Call) -> _Call:
+    functools.update_wrapper(door, call)
+    # torch.compile keeps a limited number of graphs for each code object.
+    door.__code__ = door.__code__.replace(co_name=call.__name__)
+    return cast(_Call, door)
+
+
+def traceable(call: _Call) -> _Call:
+    """`call`, or where PyTorch has to see it, the function of that name in `kvtool.torch`."""
+    name, leading = call.__name__, call.__code__.co_varnames[0]
+
+    def door(*arguments: Any, **options: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is None:
+            return call(*arguments, **options)
+        if torch.compiler.is_dynamo_compiling():
+            first = arguments[0] if arguments else options.get(leading)
+            while isinstance(first, tuple) and len(first) > 0:
+                first = first[0]
+            if not isinstance(first, torch.Tensor):
+                return torch.compiler.disable(door)(*arguments, **options)
+        else:
+            needed = _needs_operators(torch, (*arguments, *options.values()) if options else arguments)
+            if needed is None or not (needed or is_watched(torch)):
+                return call(*arguments, **options)
+        from . import torch as operators
+
+        return getattr(operators, name)(*arguments, **options)
+
+    public = _named_like(door, call)
+    public.__module__ = "kvtool"
+    return public
+
+
+def untraceable(call: _Call) -> _Call:
+    """A call that has no operator. torch.compile runs it between two graphs.
+
+    Other tracers would keep its result as a constant, so it refuses them.
+    """
+
+    def door(*arguments: Any, **options: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is None:
+            return call(*arguments, **options)
+        if torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(door)(*arguments, **options)
+        if is_watched(torch) and _needs_operators(torch, (*arguments, *options.values())) is not None:
+            from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+            if torch.jit.is_tracing() or torch._C._are_functorch_transforms_active() or get_proxy_mode():
+                raise UnsupportedType(f"{call.__qualname__} is no operator, so PyTorch cannot trace it")
+        return call(*arguments, **options)
+
+    return _named_like(door, call)

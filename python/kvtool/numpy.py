@@ -16,11 +16,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _calls
-from ._arguments import library_of, read, whole_number
+from ._arguments import library_of, named, read, require_same_labels, whole_number
 from ._arrow_arrays import ArrowArrays
-from ._errors import InvalidArgument, UnsupportedType
+from ._errors import Error, InvalidArgument, OutOfMemory, Overflow, UnsupportedType
 from ._library import ON_HOST, Array, Library, numpy_of
-from ._numpy_arrays import NUMPY
+from ._numpy_arrays import NUMPY, NumpyArrays
+from ._tracing import require_constant, traceable, untraceable
 
 __all__ = [
     "bincount",
@@ -34,6 +35,11 @@ __all__ = [
 ]
 
 
+_dense_histogram = traceable(_calls.dense_histogram)
+_binned_histogram = traceable(_calls.binned_histogram)
+_expand = traceable(_calls.expand)
+
+
 def _unchanged(result: Array) -> Array:
     return result
 
@@ -43,6 +49,7 @@ class _Source:
 
     def __init__(self, array: Any, name: str) -> None:
         library = library_of(array, name)
+        self.name, self.labels = name, library.labels(array)
         self.library: Library = library
         self.same: Callable[[Array], Array] = _unchanged
         self.other: Callable[[Array], Array] = _unchanged
@@ -54,22 +61,25 @@ class _Source:
             self.library = NUMPY
             self.same = lambda result: operand.restore(read(result, name).columns)
             self.other = lambda result: library.wrap(read(result, name).columns[0])
-        elif library is NUMPY and type(array) is not np.ndarray:
-            if isinstance(array, np.ndarray) and hasattr(array, "mask"):
-                raise UnsupportedType(f"{name}: masked arrays are not supported")
+        elif isinstance(library, NumpyArrays) and type(array) is not np.ndarray:
             if isinstance(array, np.ndarray) and not isinstance(array, np.matrix):
                 subclass = type(array)
                 self.same = lambda result: result.view(subclass)
-            array = np.asarray(array)
+            try:
+                self.library, array = NUMPY, library.to_numpy(array)
+            except Error as problem:
+                raise named(name, problem) from None
         self.array: Array = array
 
     def adopt(self, array: Any, name: str) -> Array:
         """Another argument. Lists and NumPy's arrays move to this one's library and device."""
         theirs = _Source(array, name)
+        require_same_labels(theirs.labels, self.labels, name, self.name)
         if theirs.library is self.library or (
             theirs.library is not NUMPY and theirs.library.device != self.library.device
         ):
             return theirs.array
+        require_constant(array, name, f"a result for {self.library.name}")
         return self.library.from_numpy(theirs.library.to_numpy(theirs.array))
 
 
@@ -114,6 +124,7 @@ def _group_rows(library: Library, rows: Array, nans_apart: bool, **wanted: bool)
     return found._replace(keys=library.take(rows, found.first_rows))
 
 
+@untraceable
 def unique(
     ar: Array,
     return_index: bool = False,
@@ -195,6 +206,7 @@ def unique_all(x: Array) -> UniqueAllResult:
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
+@untraceable
 def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
     """As `numpy.bincount`. Sums of weights have the same bits on every run."""
     source = _Source(x, "x")
@@ -210,9 +222,11 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
         weights = source.adopt(weights, "weights")
         if _kind(weights) in "biu":
             weights = library.astype(weights, "float64")
-    totals = _calls.dense_histogram(keys, weights)
+    totals = _dense_histogram(keys, weights)
     if least and len(totals) < least:
-        totals = library.wrap(library.site().concatenate(read(totals, "x").columns, least))
+        totals = library.module.concatenate(
+            [totals, library.astype(library.full(least - len(totals), 0), totals.dtype)]
+        )
     return source.other(totals)
 
 
@@ -242,6 +256,7 @@ def _has_equal_bins(values: Array, edges: Array) -> bool:
     return np.array_equal((np.arange(bins) * ((high - low) / bins) + low).astype(precision), edges[:-1])
 
 
+@untraceable
 def histogram(
     a: Array, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Array = None
 ) -> tuple[Array, Array]:
@@ -263,7 +278,7 @@ def histogram(
     count = max(len(edges) - 1, 0)
     placed = library.from_numpy(edges)
     if _has_equal_bins(values, edges):
-        totals = _calls.binned_histogram(values, count, (edges[0], edges[-1]), weights, drop_outside=True)
+        totals = _binned_histogram(values, count, (edges[0], edges[-1]), weights, drop_outside=True)
     else:
         if library is not NUMPY:
             common = np.result_type(edges.dtype, library.to_numpy(values[:0]).dtype).name
@@ -273,7 +288,7 @@ def histogram(
         numbers = library.module.searchsorted(compared, values, side="right")
         # The last bin holds its right edge too.
         numbers = library.module.where(values == compared[-1], count, numbers)
-        totals = _calls.dense_histogram(numbers, weights, min=1, bins=count, drop_outside=True)
+        totals = _dense_histogram(numbers, weights, min=1, bins=count, drop_outside=True)
     if weights is not None:
         totals = library.astype(totals, weights.dtype)
     if density:
@@ -281,6 +296,7 @@ def histogram(
     return source.other(totals), source.other(placed)
 
 
+@untraceable
 def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
     """As `numpy.repeat`."""
     source = _Source(a, "a")
@@ -302,8 +318,14 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
             counts = library.full(size, whole_number(counts.item(), "repeats"))
         elif not size:
             counts = library.full(0, 0)
-    if _kind(rows) in "biuf" and rows.dtype.itemsize <= 8 and 0 not in rows.shape[1:]:
-        result = _calls.expand(rows, counts)
-    else:
-        result = library.take(rows, _calls.expand(library.arange(size), counts))
+    try:
+        if _kind(rows) in "biuf" and rows.dtype.itemsize <= 8 and 0 not in rows.shape[1:]:
+            result = _expand(rows, counts)
+        else:
+            result = library.take(rows, _expand(library.arange(size), counts))
+    except (OutOfMemory, Overflow) as problem:
+        total = library.to_numpy(counts).sum(dtype=float)
+        if total * math.prod(rows.shape[1:]) * rows.dtype.itemsize < 2**63:
+            raise
+        raise InvalidArgument(f"repeats: no array can hold {total:.3g} rows") from problem
     return source.same(library.module.moveaxis(result, 0, axis) if axis else result)

@@ -1,54 +1,112 @@
 """kvtool's calls as PyTorch operators, under `torch.ops.kvtool`.
 
-kvtool's own functions come here by themselves while torch.compile traces them, and when their values
-need a gradient. Sums, means and `expand` have one.
+kvtool's own functions come here by themselves while they are traced, and when their values need a
+derivative. Each has a function that does so, and after it the operator.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from . import _torch_operators  # noqa: F401
-from ._arguments import Join, Keys, Operation
-from ._errors import UnsupportedType
-from ._group_by import GroupBy
+from . import _calls, _grouping
+from ._aggregates import Operation, aggregate
+from ._arguments import Join, Keys, library_of, named
+from ._errors import Error, InvalidArgument, UnsupportedType
+from ._frameworks import TorchArrays, with_memory
+from ._grouping import Grouping
+from ._library import ON_HOST
 from ._results import Checked, Histogram, Lookup, Padded, Table, Unique, with_status
+from ._torch_derivatives import after_zeros, counted, divided, reducing, refuse, summing, taking
+from ._torch_operators import Arguments, Linear, operator
 
 _ops = torch.ops.kvtool
 _Result = TypeVar("_Result", bound=Checked)
 
 
-def _tensor(array: object, name: str) -> Tensor:
-    if not isinstance(array, Tensor):
+@torch.compiler.disable  # type: ignore[misc]
+def _converted(array: Any, name: str) -> Tensor:
+    library = library_of(array, name)
+    numbers = library.to_numpy(array) if library.device == ON_HOST else None
+    if numbers is None or numbers.dtype.kind not in "biuf":
         raise UnsupportedType(f"{name}: it must be a tensor, since this call is traced or needs a gradient")
-    return array
+    return torch.tensor(numbers)
+
+
+def _tensor(array: object, name: str) -> Tensor:
+    tensor = array if isinstance(array, Tensor) else _converted(array, name)
+    if type(tensor).__name__ not in ("Tensor", "Parameter", "FakeTensor", "FunctionalTensor"):
+        try:
+            tensor = with_memory(tensor)
+        except Error as problem:
+            raise named(name, problem) from None
+    return tensor if tensor.ndim else tensor.reshape(1)
+
+
+def _optional(array: object, name: str) -> Tensor | None:
+    return None if array is None else _tensor(array, name)
 
 
 def _listed(keys: Keys, name: str = "keys") -> list[Tensor]:
     return [_tensor(part, name).detach() for part in (keys if isinstance(keys, tuple) else (keys,))]
 
 
-def _split(outputs: list[Tensor], keys: Keys) -> tuple[Keys, list[Tensor]]:
-    if isinstance(keys, tuple):
-        return tuple(outputs[: len(keys)]), outputs[len(keys) :]
-    return outputs[0], outputs[1:]
+def _keys(outputs: list[Tensor], keys: Keys) -> Keys:
+    return tuple(outputs[: len(keys)]) if isinstance(keys, tuple) else outputs[0]
+
+
+def _op(name: str, size: int | None) -> Any:
+    return getattr(_ops, name if size is None else f"{name}_async")
 
 
 def _sized(result: _Result, outputs: list[Tensor], size: int | None) -> _Result:
     return result if size is None else with_status(result, outputs[-1], size)
 
 
-def _needs_gradient(values: Tensor | None) -> bool:
-    return values is not None and values.requires_grad and torch.is_grad_enabled()
+def _padded(outputs: list[Tensor], size: int | None) -> Any:
+    return outputs[0] if size is None else with_status(Padded(outputs[0]), outputs[-1], size)
 
 
-def _constant(values: Any, name: str, call: str) -> Any:
-    if values is not None and _needs_gradient(_tensor(values, name)):
-        raise UnsupportedType(f"{name}: {call} has no gradient; pass {name}.detach()")
-    return values
+def _table(outputs: list[Tensor], keys: Keys, size: int | None) -> Table:
+    return _sized(Table(_keys(outputs, keys), outputs[-1 if size is None else -2]), outputs, size)
+
+
+def _rows(size: int | None) -> Any:
+    return torch.library.get_ctx().new_dynamic_size() if size is None else size
+
+
+def _like(source: Tensor, rows: Any, dtype: torch.dtype | None = None) -> Tensor:
+    return source.new_empty((rows, *source.shape[1:]), dtype=dtype)
+
+
+def _numbers(beside: Tensor, rows: Any) -> Tensor:
+    return beside.new_empty((rows,), dtype=torch.int64)
+
+
+def _reduced(values: Tensor, rows: Any, op: str) -> Tensor:
+    exact = torch.int64 if values.dtype.is_signed else torch.uint64
+    types = {
+        "total": torch.float64 if values.is_floating_point() else exact,
+        "value": values.dtype,
+        "integer": torch.int64,
+    }
+    return _like(values, rows, types.get(aggregate(op).gives, torch.float64))
+
+
+def _with_keys(keys: list[Tensor], result: Tensor) -> list[Tensor]:
+    return [*(_like(part, result.shape[0]) for part in keys), result]
+
+
+def _places(keys: list[Tensor], outputs: list[Tensor], size: int | None) -> Tensor:
+    """For each of `keys`, its row among those that `outputs` start with, or -1."""
+    numbers = counted(outputs[0])
+    if size is not None:
+        numbers = numbers * (numbers <= outputs[-1][0])
+    rows = None if size is None else keys[0].shape[0]
+    return _op("lookup", size)(outputs[: len(keys)], numbers, keys, rows)[0] - 1
 
 
 def unique(
@@ -60,39 +118,54 @@ def unique(
     size: int | None = None,
 ) -> Unique:
     """See `kvtool.unique`."""
-    found, rest = _split(_ops.unique(_listed(keys), counts, inverse, first_rows, size), keys)
-    result = Unique(
-        found,
-        rest[0] if counts else None,
-        rest[int(counts)] if inverse else None,
-        rest[int(counts) + int(inverse)] if first_rows else None,
-    )
-    return _sized(result, rest, size)
+    columns, wanted = _listed(keys), [bool(counts), bool(inverse), bool(first_rows)]
+    outputs = _op("unique", size)(columns, *wanted, size)
+    facts = [outputs[len(columns) + wanted[:i].count(True)] if wanted[i] else None for i in range(3)]
+    return _sized(Unique(_keys(outputs, keys), *facts), outputs, size)
+
+
+def _unique_shapes(a: Arguments) -> list[Tensor]:
+    rows = _rows(a.size)
+    wanted = [(a.counts, rows), (a.inverse, a.keys[0].shape[0]), (a.first_rows, rows)]
+    numbers = [_numbers(a.keys[0], length) for asked, length in wanted if asked]
+    return [*(_like(part, rows) for part in a.keys), *numbers]
+
+
+operator(
+    "unique(Tensor[] keys, bool counts, bool inverse, bool first_rows, SymInt? size)",
+    _calls.unique,
+    _unique_shapes,
+)
+
+
+def histogram(keys: Keys, *, size: int | None = None) -> Histogram:
+    """See `kvtool.histogram`."""
+    found = unique(keys, counts=True, size=size)
+    return _sized(Histogram(found.keys, found.counts), [found._status], size)
 
 
 def top(keys: Keys, n: int) -> Histogram:
     """See `kvtool.top`."""
-    found, rest = _split(_ops.top(_listed(keys), n), keys)
-    return Histogram(found, rest[0])
+    outputs = _ops.top(_listed(keys), n)
+    return Histogram(_keys(outputs, keys), outputs[-1])
 
 
-def fold(values: Tensor, inverse: Tensor, counts: Tensor, op: Operation) -> Tensor:
-    """`op` of each group's values, for the `inverse` and `counts` that `unique` gave."""
-    if op in ("count", "distinct"):
-        values = values.detach()
-    elif op not in ("sum", "mean"):
-        _constant(values, "values", op)
-    folded: Tensor = _ops.fold(values, _tensor(inverse, "keys"), counts, op)
-    return folded
+operator(
+    "top(Tensor[] keys, SymInt n)", _calls.top, lambda a: _with_keys(a.keys, _numbers(a.keys[0], _rows(None)))
+)
 
 
 def reduce(keys: Keys, values: Tensor, op: Operation = "sum", *, size: int | None = None) -> Table:
     """See `kvtool.reduce`."""
-    if _needs_gradient(_tensor(values, "values")):
-        found, rest = _split(_ops.unique(_listed(keys), True, True, False, size), keys)
-        return _sized(Table(found, fold(values, rest[1], rest[0], op)), rest, size)
-    found, rest = _split(_ops.reduce(_listed(keys), values, op, size), keys)
-    return _sized(Table(found, rest[0]), rest, size)
+    return _table(_op("reduce", size)(_listed(keys), _tensor(values, "values"), op, size), keys, size)
+
+
+operator(
+    "reduce(Tensor[] keys, Tensor values, str op, SymInt? size)",
+    _calls.reduce,
+    lambda a: _with_keys(a.keys, _reduced(a.values, _rows(a.size), a.op)),
+    values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], _places(a.keys, outputs, a.size)),
+)
 
 
 def diff(
@@ -105,26 +178,72 @@ def diff(
     size: int | None = None,
 ) -> Table:
     """See `kvtool.diff`."""
-    left, right = _constant(a_values, "a_values", "diff"), _constant(b_values, "b_values", "diff")
-    outputs = _ops.diff(_listed(a_keys, "a_keys"), left, _listed(b_keys, "b_keys"), right, join, size)
-    found, rest = _split(outputs, a_keys)
-    return _sized(Table(found, rest[0]), rest, size)
+    a = _listed(a_keys, "a_keys"), _tensor(a_values, "a_values")
+    b = _listed(b_keys, "b_keys"), _tensor(b_values, "b_values")
+    return _table(_op("diff", size)(*a, *b, join, size), a_keys, size)
+
+
+def _diff_shapes(a: Arguments) -> list[Tensor]:
+    if [part.dtype for part in a.a_keys] != [part.dtype for part in a.b_keys]:
+        raise UnsupportedType("b_keys: a traced call needs the types of a_keys")
+    floats = a.a_values.is_floating_point() + a.b_values.is_floating_point()
+    dtype = torch.float64 if floats else torch.int64
+    if floats == 2:
+        dtype = torch.promote_types(a.a_values.dtype, a.b_values.dtype)
+    return _with_keys(a.a_keys, _like(a.a_values, _rows(a.size), dtype))
+
+
+def _side(keys: list[Tensor], outputs: list[Tensor], size: int | None) -> Linear:
+    return summing(outputs[0].shape[0], _places(keys, outputs, size))
+
+
+operator(
+    "diff(Tensor[] a_keys, Tensor a_values, Tensor[] b_keys, Tensor b_values, str join, SymInt? size)",
+    _calls.diff,
+    _diff_shapes,
+    a_values=lambda a, outputs: _side(a.a_keys, outputs, a.size),
+    b_values=lambda a, outputs: divided(_side(a.b_keys, outputs, a.size), a.b_values.new_full((1,), -1)),
+)
 
 
 def expand(values: Keys, counts: Tensor, *, size: int | None = None) -> Any:
     """See `kvtool.expand`."""
     columns = values if isinstance(values, tuple) else (values,)
-    parts = [_ops.expand(_tensor(column, "values"), _tensor(counts, "counts"), size) for column in columns]
-    rows, _ = _split([part[0] for part in parts], values)
-    return rows if size is None else _sized(Padded(rows), parts[0], size)
+    repeats = _tensor(counts, "counts")
+    parts = [_op("expand", size)(_tensor(column, "values"), repeats, size) for column in columns]
+    return _padded([_keys([part[0] for part in parts], values), parts[0][-1]], size)
+
+
+operator(
+    "expand(Tensor values, Tensor counts, SymInt? size)",
+    _calls.expand,
+    lambda a: [_like(a.values, _rows(a.size))],
+    values=lambda a, outputs: taking(
+        a.values.shape[0], _ops.expand_async(counted(a.values), a.counts, outputs[0].shape[0])[0] - 1
+    ),
+)
 
 
 def lookup(keys: Keys, values: Tensor, queries: Keys, *, size: int | None = None) -> Lookup:
     """See `kvtool.lookup`."""
-    outputs = _ops.lookup(
-        _listed(keys), _constant(values, "values", "lookup"), _listed(queries, "queries"), size
-    )
+    outputs = _op("lookup", size)(_listed(keys), _tensor(values, "values"), _listed(queries, "queries"), size)
     return _sized(Lookup(outputs[0], outputs[1]), outputs, size)
+
+
+def _lookup_shapes(a: Arguments) -> list[Tensor]:
+    rows = a.queries[0].shape[0] if a.size is None else a.size
+    return [_like(a.values, rows), a.values.new_empty((rows,), dtype=torch.bool)]
+
+
+operator(
+    "lookup(Tensor[] keys, Tensor values, Tensor[] queries, SymInt? size)",
+    _calls.lookup,
+    _lookup_shapes,
+    place=-2,
+    values=lambda a, outputs: taking(
+        a.values.shape[0], _op("lookup", a.size)(a.keys, counted(a.values), a.queries, a.size)[0] - 1
+    ),
+)
 
 
 def dense_histogram(
@@ -137,9 +256,25 @@ def dense_histogram(
     size: int | None = None,
 ) -> Any:
     """See `kvtool.dense_histogram`."""
-    weights = _constant(weights, "weights", "dense_histogram")
-    outputs = _ops.dense_histogram(_listed(keys)[0], weights, min, bins, drop_outside, size)
-    return outputs[0] if size is None else _sized(Padded(outputs[0]), outputs, size)
+    call = _op("dense_histogram", size)
+    return _padded(call(_listed(keys)[0], _optional(weights, "weights"), min, bins, drop_outside, size), size)
+
+
+def _totals(keys: Tensor, weights: Tensor | None, bins: Any) -> list[Tensor]:
+    return [_numbers(keys, bins) if weights is None else _reduced(weights, bins, "sum")]
+
+
+def _bins_of(keys: Tensor, least: int) -> Tensor:
+    places = keys.long() - least
+    return torch.where(keys == keys.floor(), places, -1) if keys.is_floating_point() else places
+
+
+operator(
+    "dense_histogram(Tensor keys, Tensor? weights, int min, SymInt? bins, bool drop_outside, SymInt? size)",
+    _calls.dense_histogram,
+    lambda a: _totals(a.keys, a.weights, _rows(a.bins if a.size is None else a.size)),
+    weights=lambda a, outputs: summing(outputs[0].shape[0], _bins_of(a.keys, a.min)),
+)
 
 
 def binned_histogram(
@@ -151,32 +286,138 @@ def binned_histogram(
     drop_outside: bool = False,
 ) -> Tensor:
     """See `kvtool.binned_histogram`."""
-    weights = _constant(weights, "weights", "binned_histogram")
-    totals: Tensor = _ops.binned_histogram(
-        _listed(values, "values")[0], bins, float(range[0]), float(range[1]), weights, drop_outside
-    )[0]
-    return totals
+    low, high = float(range[0]), float(range[1])
+    amounts = _optional(weights, "weights")
+    return _ops.binned_histogram(_listed(values, "values")[0], bins, low, high, amounts, drop_outside)[0]
 
 
-class TracedGroupBy(GroupBy):
-    """What `kvtool.group_by` gives under torch.compile. Its reductions group by the inverse."""
+operator(
+    "binned_histogram(Tensor values, SymInt bins, float low, float high, Tensor? weights, bool drop_outside)",
+    lambda low, high, **others: _calls.binned_histogram(range=(low, high), **others),
+    lambda a: _totals(a.values, a.weights, a.bins),
+    weights=lambda a, outputs: refuse("weights", "binned_histogram"),
+)
 
-    def __init__(self, keys: Keys) -> None:
-        self._found = unique(keys, counts=True, inverse=True, first_rows=True)
 
-    @property
-    def size(self) -> int:
-        return self._found.counts.shape[0]  # type: ignore[no-any-return]
+def fold(values: Tensor, inverse: Tensor, counts: Tensor, op: Operation) -> Tensor:
+    """`op` of each group's values, for the `inverse` and `counts` that `unique` gave."""
+    return _ops.fold(values, inverse, counts, op)
 
-    keys = property(lambda self: self._found.keys)
-    counts = property(lambda self: self._found.counts)
-    inverse = property(lambda self: self._found.inverse)
-    first_rows = property(lambda self: self._found.first_rows)
-    offsets = property(lambda self: torch.cat([self.counts.new_zeros(1), self.counts.cumsum(0)]))
-    order = property(lambda self: self.inverse.argsort(stable=True))
 
-    def reduce(self, values: Tensor, op: Operation) -> Tensor:
-        return fold(values, self.inverse, self.counts, op)
+def _fold(values: Tensor, inverse: Tensor, counts: Tensor, op: Operation) -> Tensor:
+    result = _calls.reduce(inverse, values, op, size=len(counts))
+    if not values.is_floating_point():
+        result.check()
+    return result.values
 
-    def expand(self, values: Tensor) -> Tensor:
-        return values[self.inverse]
+
+operator(
+    "fold(Tensor values, Tensor inverse, Tensor counts, str op) -> Tensor",
+    _fold,
+    lambda a: [_reduced(a.values, a.counts.shape[0], a.op)],
+    values=lambda a, outputs: reducing(a.values, a.op, a.counts.shape[0], a.inverse),
+)
+
+
+def _sum_rows(values: Tensor, places: Tensor, bins: int) -> Tensor:
+    numbers = torch.where((places >= 0) & (places < bins), places + 1, 0)
+    present, sums = _calls.reduce(numbers, values, "sum", size=bins + 1)
+    totals = sums.new_zeros(sums.shape)
+    totals[present] = sums
+    return totals[1:].clone()
+
+
+operator(
+    "sum_rows(Tensor values, Tensor places, SymInt bins)",
+    _sum_rows,
+    lambda a: [_reduced(a.values, a.bins, "sum")],
+    values=lambda a, outputs: summing(a.bins, a.places),
+)
+
+
+def _take(values: Tensor, places: Tensor, bins: int, groups: Sequence[Tensor]) -> Tensor:
+    """The rows at `places`, or zeros where there is none. `groups` is their grouping, if known."""
+    if not groups:
+        inside = (places >= 0) & (places < bins)
+        values, places = after_zeros(values), torch.where(inside, places + 1, 0)
+    return TorchArrays.take(values, places)
+
+
+operator(
+    "take(Tensor values, Tensor places, SymInt bins, Tensor[] groups)",
+    _take,
+    lambda a: [_like(a.values, a.places.shape[0])],
+    is_native=True,
+    values=lambda a, outputs: taking(a.bins, a.places, a.groups),
+)
+
+
+def group_rows(keys: Keys) -> Grouping:
+    return Grouping(tuple(_ops.group_rows(_listed(keys))))
+
+
+def _grouping_shapes(a: Arguments) -> list[Tensor]:
+    first, groups = a.keys[0], _rows(None)
+    return [
+        _numbers(first, groups + 1),
+        _numbers(first, first.shape[0]),
+        *(_like(part, groups) for part in a.keys),
+    ]
+
+
+operator("group_rows(Tensor[] keys)", lambda keys: _grouping.group_rows(keys).tensors, _grouping_shapes)
+
+
+def _tensors(groups: Grouping) -> list[Tensor]:
+    """Keys that were no tensors are on the CPU, and the groups' numbers stand in for them."""
+    if groups.held is None or len(groups.tensors) > 0:
+        return list(groups.tensors)
+    if groups.held.keys.library.device != ON_HOST:
+        raise InvalidArgument(f"values is a tensor but keys is from {groups.held.keys.library.place()}")
+    parts = [TorchArrays(torch.device("cpu")).wrap(part) for part in groups.held.parts]
+    return [*parts, torch.arange(groups.held.keys.rows)]
+
+
+def _on_groups(call: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda groups, **others: call(Grouping(groups), **others)
+
+
+def describe_groups(groups: Grouping, fact: str) -> Tensor:
+    return _ops.describe_groups_async(_tensors(groups), fact)[0]
+
+
+def _fact_shapes(a: Arguments) -> list[Tensor]:
+    part = {"offsets": 0, "inverse": 1, "order": 1}.get(a.fact, 2)
+    return [_numbers(a.groups[0], a.groups[part].shape[0])]
+
+
+operator("describe_groups(Tensor[] groups, str fact)", _on_groups(_grouping.describe_groups), _fact_shapes)
+
+
+def _inverse(groups: list[Tensor]) -> Tensor:
+    return _ops.describe_groups_async(groups, "inverse")[0]
+
+
+def reduce_groups(groups: Grouping, values: Tensor, op: Operation) -> Tensor:
+    amounts = _tensor(values, "values")
+    # Only integers can overflow, which a call must wait to learn.
+    call = _ops.reduce_groups_async if amounts.is_floating_point() else _ops.reduce_groups
+    return call(_tensors(groups), amounts, op)[0]
+
+
+operator(
+    "reduce_groups(Tensor[] groups, Tensor values, str op)",
+    _on_groups(_grouping.reduce_groups),
+    lambda a: [_reduced(a.values, a.groups[2].shape[0], a.op)],
+    values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], _inverse(a.groups), a.groups),
+)
+
+
+def expand_groups(groups: Grouping, values: Tensor) -> Tensor:
+    tensors, entries = _tensors(groups), _tensor(values, "values")
+    rows, wanted = entries.shape[0], tensors[2].shape[0]
+    if torch.compiler.is_compiling():
+        torch._check(rows == wanted)
+    elif isinstance(wanted, int) and rows != wanted:
+        raise InvalidArgument(f"values has {rows} rows but there are {wanted} groups")
+    return _ops.take_async(entries, _inverse(tensors), wanted, tensors)[0]

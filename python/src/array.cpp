@@ -99,26 +99,35 @@ nb::list to_strings(const array& source, bool is_text) {
   return strings;
 }
 
-/// Flat, and without a copy.
-template <class Framework>
-nb::ndarray<Framework> exported(const array& source, dtype type) {
-  if (type == dtype::str) detail::fail_no_arithmetic(type);
+/// The elements' bytes, by the buffer protocol. It is NumPy's quickest way to take them.
+int lend_bytes(PyObject* self, Py_buffer* buffer, int flags) {
   alignas(64) static std::array<std::byte, 1> nothing;
+  const array& source = *nb::inst_ptr<array>(self);
+  if (source.device != array::on_host || source.type() == dtype::str) {
+    PyErr_SetString(PyExc_BufferError, "only numbers in host memory are a buffer");
+    buffer->obj = nullptr;
+    return -1;
+  }
+  const std::byte* bytes = source.elements.empty() ? nothing.data() : source.elements.bytes();
+  return PyBuffer_FillInfo(buffer, self, const_cast<std::byte*>(bytes),
+                           static_cast<Py_ssize_t>(source.elements.size_bytes()), 0, flags);
+}
+
+/// Flat, and without a copy.
+nb::ndarray<nb::array_api> to_dlpack(const array& source) {
+  if (source.device == array::on_host) throw invalid_argument("this column is not on a GPU");
   auto share = std::make_unique<std::shared_ptr<const void>>(source.owner);
   const nb::capsule owner(share.get(), [](void* held) noexcept {
     delete static_cast<std::shared_ptr<const void>*>(held);
   });
   (void)share.release();  // NOLINT(bugprone-unused-return-value): the capsule owns it now.
-  const bool on_host = source.device == array::on_host;
-  const std::byte* bytes =
-      on_host && source.elements.empty() ? nothing.data() : source.elements.bytes();
-  return {const_cast<std::byte*>(bytes),
+  return {const_cast<std::byte*>(source.elements.bytes()),
           {source.elements.size()},
           owner,
           {},
-          dlpack_type(type),
-          on_host ? nb::device::cpu::value : nb::device::cuda::value,
-          std::max(source.device, 0)};
+          dlpack_type(source.type()),
+          nb::device::cuda::value,
+          source.device};
 }
 
 }  // namespace
@@ -145,7 +154,9 @@ dtype dtype_named(std::string_view name) {
 }
 
 void bind_array(nb::module_& module) {
-  nb::class_<array>(module, "Column")
+  static const std::array<PyType_Slot, 2> slots{
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_bytes)}, {}}};
+  nb::class_<array>(module, "Column", nb::type_slots(slots.data()))
       .def_static("from_dlpack", from_dlpack, nb::arg("source"), nb::arg("as_type") = nb::none())
       .def_static("from_strings", from_strings)
       .def_prop_ro("type", [](const array& self) { return name_of(self.type()); })
@@ -158,13 +169,7 @@ void bind_array(nb::module_& module) {
                    })
       .def("slice", &array::slice)
       .def("to_strings", to_strings)
-      .def("to_dlpack",
-           [](const array& self) { return exported<nb::array_api>(self, self.type()); })
-      .def("to_numpy", [](const array& self) {
-        if (self.device != array::on_host) throw invalid_argument("this column is on a GPU");
-        // NumPy has no bfloat16 of its own.
-        return exported<nb::numpy>(self, self.type() == dtype::bf16 ? dtype::i16 : self.type());
-      });
+      .def("to_dlpack", to_dlpack);
 }
 
 }  // namespace kvtool::python

@@ -51,3 +51,12 @@ def test_a_batch_that_does_not_fit_loses_nothing():
     with pytest.raises(kvtool.InvalidArgument, match="memory_limit: "):
         kvtool.Accumulator(memory_limit="lots")
     assert totals.finish().values.tolist() == [2]
+
+
+def test_a_later_format_is_refused():
+    counts = kvtool.Accumulator()
+    counts.add([1])
+    state = counts.__getstate__()
+    state["saved"] = (state["saved"][0] + 1, *state["saved"][1:])
+    with pytest.raises(kvtool.InvalidArgument, match="a later kvtool"):
+        kvtool.Accumulator().__setstate__(state)

@@ -1,5 +1,10 @@
 """Streams, allocators and graphs."""
 
+import ctypes
+import gc
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -125,3 +130,118 @@ def test_mixed_devices_and_libraries_are_named(torch_cuda, cupy_cuda):
         kvtool.Accumulator().add(keys)
     with pytest.raises(kvtool.UnsupportedType, match="queries holds i32"):
         kvtool.lookup(keys, keys, keys.int())
+
+
+@pytest.fixture(params=["torch", "cupy"])
+def streams(request):
+    """A library, a new stream as a context, and a way to keep the current stream busy."""
+    module = request.getfixturevalue(f"{request.param}_cuda")
+    if request.param == "torch":
+        return (
+            lambda array: module.tensor(array, device="cuda"),
+            lambda: module.cuda.stream(module.cuda.Stream()),
+            lambda: module.cuda._sleep(SLEEP_CYCLES),
+            module.cuda.synchronize,
+        )
+    spin = module.ElementwiseKernel(
+        "int64 cycles", "int64 out", "for (long long t = clock64(); clock64() - t < cycles;); out = 0"
+    )
+    out = module.zeros(1, np.int64)
+    return (
+        module.asarray,
+        lambda: module.cuda.Stream(non_blocking=True),
+        lambda: spin(SLEEP_CYCLES, out),
+        module.cuda.Device().synchronize,
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "read"),
+    [
+        (kvtool.group_by, lambda g, keys: g.keys),
+        (kvtool.group_by, lambda g, keys: g.order),
+        (kvtool.group_by, lambda g, keys: g.max(keys)),
+        (lambda keys: kvtool.SortedMap(keys, keys), lambda table, keys: table.keys),
+        (lambda keys: kvtool.SortedMap(keys, keys), lambda table, keys: table.values),
+        (lambda keys: kvtool.SortedMap(keys, keys), lambda table, keys: table.find(keys).values),
+    ],
+)
+def test_an_object_may_be_freed_while_a_side_stream_reads_it(streams, make, read):
+    put, side_stream, keep_busy, wait = streams
+    keys = put(np.arange(100_000))
+    with side_stream():
+        read(make(keys), keys)
+        wait()
+    made = make(keys)
+    with side_stream():
+        keep_busy()
+        result = read(made, keys)
+    del made
+    filler = [keys[: 100_000 // (1 + i % 2)] * 0 - 1 for i in range(20)]
+    wait()
+    assert len(filler) == 20 and result.tolist() == keys.tolist()
+
+
+def test_check_waits_for_the_call_s_own_stream(streams):
+    put, side_stream, keep_busy, wait = streams
+    counts = put(np.array([1, -1]))
+    kvtool.expand(counts, counts * 0, size=4).check()
+    wait()
+    with side_stream():
+        keep_busy()
+        rows = kvtool.expand(counts, counts, size=4)
+    with pytest.raises(kvtool.NegativeCount):
+        rows.check()
+    assert len(pickle.loads(pickle.dumps(rows)).values) == 4
+
+
+def test_check_waits_for_an_operator_s_stream(torch_cuda):
+    torch = torch_cuda
+    counts, values = torch.tensor([1, -1], device="cuda"), torch.ones(2, device="cuda", requires_grad=True)
+    kvtool.expand(values, counts * 0, size=4).check()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(SLEEP_CYCLES)
+        rows = kvtool.expand(values, counts, size=4)
+    with pytest.raises(kvtool.NegativeCount):
+        rows.check()
+
+
+@pytest.fixture
+def jax_gpu(cupy_cuda):
+    jax = pytest.importorskip("jax")
+    if jax.default_backend() == "cpu":
+        pytest.skip("JAX has no GPU")
+    return jax
+
+
+def test_a_column_major_jax_array(jax_gpu):
+    from jax.experimental.layout import Format, Layout
+
+    rows = np.int32([[2, 1, 0], [1, 5, 7], [2, 1, 0], [0, 0, 9]])
+    array = jax_gpu.numpy.asarray(rows)
+    columns = jax_gpu.device_put(array, Format(Layout(major_to_minor=(1, 0)), array.sharding))
+    assert kvtool.unique(columns).keys.tolist() == np.unique(rows, axis=0).tolist()
+
+
+def test_dropping_a_jax_result_does_not_wait_for_the_gpu(jax_gpu, torch_cuda):
+    keys = kvtool.unique(jax_gpu.numpy.arange(1000, dtype=np.int32)).keys.block_until_ready()
+    torch_cuda.cuda._sleep(5 * SLEEP_CYCLES)
+    del keys
+    gc.collect()
+    assert not torch_cuda.cuda.current_stream().query()
+
+
+def test_a_thread_without_a_context_is_left_without_one(torch_cuda):
+    driver, keys = ctypes.CDLL("libcuda.so.1"), torch_cuda.arange(3, device="cuda")
+    column = kvtool._arguments.read(keys, "keys").columns[0]
+    site = kvtool._core.gpu_site(0, 1, None)
+
+    def context_after_a_call():
+        assert site.unique([column], False, False, False, None).keys[0].rows == 3
+        context = ctypes.c_void_p()
+        assert driver.cuCtxGetCurrent(ctypes.byref(context)) == 0
+        return context.value
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(context_after_a_call).result() is None
+    assert context_after_a_call() is not None

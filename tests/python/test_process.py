@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -59,3 +60,25 @@ def test_threads_share_a_grouping_and_an_accumulator():
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(work, range(8)))) == 1
     assert totals.finish().values.sum() == 8 * len(KEYS)
+
+
+def test_every_thread_s_change_to_a_map_counts():
+    table = kvtool.SortedMap([-1], [0])
+
+    def work(thread):
+        for step in range(50):
+            table.insert_or_reduce([-1], [1])
+            own = np.arange(200) * 200 + step * 4 + thread
+            table.insert_or_assign(own, own)
+            assert table.find(own).values.tolist() == own.tolist()
+            assert table.erase(own[:100]) == 100
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert table.keys.tolist() == [-1, *range(20000, 40000)]
+    assert table.values.tolist() == [200, *range(20000, 40000)]
+
+
+def test_a_call_pickles_for_a_pool_of_processes():
+    assert pickle.loads(pickle.dumps(kvtool.histogram)) is kvtool.histogram
+    assert pickle.loads(pickle.dumps(kvtool.numpy.unique)) is kvtool.numpy.unique

@@ -1,4 +1,4 @@
-"""Tracing and gradients."""
+"""Tracing and derivatives."""
 
 from pathlib import Path
 
@@ -7,17 +7,24 @@ import pytest
 import kvtool
 
 torch = pytest.importorskip("torch")
+forward_ad = torch.autograd.forward_ad
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 
 @pytest.fixture
 def rows(device):
     keys = torch.tensor([7, 3, 7, 9, 3, 7], device=device)
-    return keys, torch.linspace(0.1, 1.2, 12, dtype=torch.float64, device=device).reshape(6, 2)
+    return keys, torch.linspace(0.1, 9.2, 12, dtype=torch.float64, device=device).sin().reshape(6, 2)
+
+
+def centred(keys, values):
+    groups = kvtool.group_by(keys)
+    return values - groups.expand(groups.mean(values))
 
 
 def grouped(keys, values):
-    groups = kvtool.group_by(keys)
-    return values - groups.expand(groups.mean(values)), groups.counts, groups.offsets, groups.order
+    g = kvtool.group_by((keys, keys % 2))
+    return g.sum(keys), g.median(values), *g.keys, g.counts, g.inverse, g.first_rows, g.offsets, g.order
 
 
 def sized(keys, values):
@@ -25,69 +32,292 @@ def sized(keys, values):
     return found.keys, found.counts, found.inverse, found.size
 
 
+def changes(keys, values, **options):
+    return kvtool.diff(keys[:4] - 3, values[:4], keys[2:] % 7, values[2:] * 2, **options).values
+
+
 DIFFERENTIABLE = {
     "sum": lambda keys, values: kvtool.reduce(keys, values, "sum").values,
     "mean": lambda keys, values: kvtool.reduce((keys, keys % 2), values, "mean").values,
-    "padded mean": lambda keys, values: kvtool.reduce(keys, values, "mean", size=5).values,
+    "padded mean": lambda keys, values: kvtool.reduce(keys - 7, values, "mean", size=5).values,
     "cut sum": lambda keys, values: kvtool.reduce(keys, values, "sum", size=2).values,
     "expand": lambda keys, values: kvtool.expand(values, keys % 7),
     "padded expand": lambda keys, values: kvtool.expand(values, keys % 7, size=11).values,
     "cut expand": lambda keys, values: kvtool.expand(values, keys % 7, size=4).values,
-    "group_by": lambda keys, values: grouped(keys, values)[0],
+    "group_by": centred,
+    "diff": changes,
+    "padded inner diff": lambda keys, values: changes(
+        keys - (keys == 7).long(), values, join="inner", size=4
+    ),
+    "lookup": lambda keys, values: kvtool.lookup(keys, values[:, 0], keys - keys % 2 * 4).values,
+    "padded lookup": lambda keys, values: kvtool.lookup(keys, values[:, 0], keys + 2, size=8).values,
+    "weights": lambda keys, values: kvtool.dense_histogram(keys, values[:, 0], min=4, drop_outside=True),
 }
 CALLS = {
     **DIFFERENTIABLE,
-    "group_by": grouped,
+    "facts": grouped,
     "size": sized,
     "unique": lambda keys, values: tuple(kvtool.unique(values, counts=True, inverse=True, first_rows=True)),
     "histogram": lambda keys, values: tuple(kvtool.histogram(keys, size=4)),
-    "top": lambda keys, values: tuple(kvtool.top(keys, 2)),
+    "0-d": lambda keys, values: tuple(kvtool.reduce(keys[0], values[0, 0])),
+    "top": lambda keys, values: tuple(kvtool.top(keys=keys, n=2)),
     "median": lambda keys, values: tuple(kvtool.reduce(keys, values.float(), "median")),
-    "diff": lambda keys, values: tuple(kvtool.diff(keys, values.half(), keys[:2], values[:2].float())),
-    "lookup": lambda keys, values: tuple(kvtool.lookup(keys, values[:, 0], keys + 2)),
-    "dense": lambda keys, values: kvtool.dense_histogram(keys, values[:, 0]),
+    "halves": lambda keys, values: tuple(kvtool.diff(keys, values.half(), keys[:2], values[:2].float())),
     "binned": lambda keys, values: kvtool.binned_histogram(keys, 3, (0, 9)),
 }
 
 
-def compiled(call, backend="aot_eager"):
+def compiled(call, **options):
     torch.compiler.reset()
-    return torch.compile(call, fullgraph=True, backend=backend)
+    return torch.compile(call, **{"fullgraph": True, "backend": "aot_eager", **options})
 
 
+def equal(actual, expected):
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("fullgraph", [True, False])
 @pytest.mark.parametrize("name", CALLS)
-def test_a_full_graph_gives_the_eager_result(rows, name):
-    torch.testing.assert_close(compiled(CALLS[name])(*rows), CALLS[name](*rows), rtol=0, atol=0)
+def test_compiled_code_gives_the_eager_result(rows, name, fullgraph):
+    equal(compiled(CALLS[name], fullgraph=fullgraph)(*rows), CALLS[name](*rows))
 
 
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
-def test_gradients(rows, name):
+def test_derivatives(rows, name):
     keys, values = rows
-    call = DIFFERENTIABLE[name]
-    assert torch.autograd.gradcheck(lambda v: call(keys, v), values.requires_grad_())
-    eager, traced = (
-        torch.autograd.grad(each(keys, values).square().sum(), values) for each in (call, compiled(call))
-    )
-    torch.testing.assert_close(traced, eager)
+    plain = DIFFERENTIABLE[name](keys, values)
+
+    def call(values):
+        return DIFFERENTIABLE[name](keys, values)
+
+    equal(call(values.requires_grad_()), plain)
+    assert torch.autograd.gradcheck(call, values, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(lambda v: call(v).square(), values, check_fwd_over_rev=True)
+    expected = torch.autograd.grad(call(values).square().sum(), values)
+    for fullgraph in (True, False):
+        loss = compiled(call, fullgraph=fullgraph)(values).square().sum()
+        torch.testing.assert_close(torch.autograd.grad(loss, values), expected)
 
 
-def test_inductor_takes_the_operators(torch_cuda):
-    keys, values = torch.tensor([7, 3, 7], device="cuda"), torch.ones(3, device="cuda")
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
+def test_torch_func(rows, name):
+    keys, values = rows
+
+    def loss(values):
+        return DIFFERENTIABLE[name](keys, values.exp()).pow(3).sum()
+
+    func = torch.func
+    torch.testing.assert_close(func.grad(loss)(values), torch.autograd.functional.jacobian(loss, values))
+    hessian = torch.autograd.functional.hessian(loss, values)
+    assert hessian.any()
+    for outer in (func.jacfwd, func.jacrev):
+        for inner in (func.jacfwd, func.jacrev):
+            torch.testing.assert_close(outer(inner(loss))(values), hessian)
+
+
+def test_a_hessian_and_a_tangent(rows):
+    x = torch.ones(3)
+    hessian = torch.autograd.functional.hessian(lambda x: (kvtool.expand(x, [2, 0, 3]) ** 2).sum(), x)
+    equal(hessian, torch.tensor([4.0, 0, 6]).diag())
+    keys, values = rows
+    with forward_ad.dual_level():
+        result = centred(keys, forward_ad.make_dual(values, torch.ones_like(values)))
+        equal(forward_ad.unpack_dual(result).tangent, torch.zeros_like(values))
+
+
+def test_vmap_batches_values(rows):
+    keys, values = rows
+    equal(torch.vmap(lambda column: centred(keys, column), 1, 1)(values), centred(keys, values))
+    with pytest.raises(kvtool.UnsupportedType, match="keys: vmap"):
+        torch.vmap(kvtool.histogram)(values)
+
+
+def test_a_result_may_be_changed_in_place(rows):
+    keys, values = rows
+    kvtool.reduce(keys, values.requires_grad_()).values.mul_(3).sum().backward()
+    equal(values.grad, torch.full_like(values, 3))
+
+
+def test_the_gradient_of_a_mean_of_many_halves(device):
+    values = torch.ones(2**16 + 2**9, dtype=torch.float16, device=device, requires_grad=True)
+    mean = kvtool.reduce(torch.zeros_like(values), values, "mean").values
+    equal(torch.autograd.grad(mean * len(values), values)[0], torch.ones_like(values))
+
+
+def column(values):
+    return values.detach()[:, 0].clone().requires_grad_()
+
+
+def groups(keys):
+    return torch.ops.kvtool.group_rows([keys])
+
+
+# The arguments of each but `size`. Some keys are floats, since opcheck adds up all results in their type.
+OPERATORS = {
+    "unique": lambda k, v: ([k], True, True, True),
+    "top": lambda k, v: ([k], 2),
+    "reduce": lambda k, v: ([k.double()], v, "mean"),
+    "diff": lambda k, v: ([k.double()], v, [k.double() + 2], v.detach().clone().requires_grad_(), "left"),
+    "expand": lambda k, v: (v, k % 2),
+    "lookup": lambda k, v: ([k], column(v), [k + 2]),
+    "dense_histogram": lambda k, v: (k, column(v), 3, None, True),
+    "binned_histogram": lambda k, v: (k, 3, 0.0, 9.0, None, False),
+    "fold": lambda k, v: (v, k % 3, (k % 3).bincount(), "sum"),
+    "take": lambda k, v: (v, k - 4, 6, []),
+    "group_rows": lambda k, v: ([k],),
+    "describe_groups": lambda k, v: (groups(k), "order"),
+    "reduce_groups": lambda k, v: (groups(k), v, "mean"),
+}
+
+
+@pytest.mark.parametrize("size", [None, 4])
+@pytest.mark.parametrize("name", OPERATORS)
+def test_opcheck(rows, name, size):
+    import kvtool.torch  # noqa: F401
+
+    keys, values = rows
+    op, arguments = getattr(torch.ops.kvtool, name).default, OPERATORS[name](keys, values.requires_grad_())
+    is_sized = any(each.name == "size" for each in op._schema.arguments)
+    checks = ["test_schema", "test_autograd_registration", "test_faketensor"]
+    # A GPU's status has bytes that no call writes, so two of them need not be equal.
+    if not (size and is_sized and keys.is_cuda):
+        checks.append("test_aot_dispatch_dynamic")
+    if size:
+        op = getattr(torch.ops.kvtool, f"{name}_async")
+    torch.library.opcheck(op, arguments, {"size": size} if is_sized else {}, test_utils=checks)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("tracer", ["make_fx", "pre_dispatch", "symbolic", "jit", "export", "draft_export"])
+@pytest.mark.parametrize("name", ["sum", "padded mean", "group_by", "expand"])
+def test_a_trace_runs_on_other_data(rows, name, tracer):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    call = CALLS[name]
+
+    class Module(torch.nn.Module):
+        def forward(self, keys, values):
+            return call(keys, values)
+
+    traced = {
+        "make_fx": lambda: make_fx(call)(*rows),
+        "pre_dispatch": lambda: make_fx(call, pre_dispatch=True)(*rows),
+        "symbolic": lambda: make_fx(call, tracing_mode="symbolic")(*rows),
+        "jit": lambda: torch.jit.trace(Module(), rows),
+        "export": lambda: torch.export.export(Module(), rows).module(),
+        "draft_export": lambda: torch.export.draft_export(Module(), rows).module(),
+    }[tracer]()
+    keys, values = rows[0].flip(0) % 4, rows[1] + 1
+    equal(traced(keys, values), call(keys, values))
+    equal(torch.func.functionalize(call)(keys, values), call(keys, values))
+
+
+@pytest.mark.parametrize("fullgraph", [True, False])
+def test_a_grouping_passes_into_and_out_of_compiled_code(rows, fullgraph):
+    keys, values = rows
+
+    def call(g, values):
+        return g.expand(g.sum(values)), g.keys, g.counts
+
+    traced = compiled(call, fullgraph=fullgraph)
+    for shift in range(12):
+        g = kvtool.group_by(keys % (4 + shift % 3) + shift)
+        equal(traced(g, values), call(g, values))
+    made = compiled(kvtool.group_by, fullgraph=fullgraph)(keys)
+    equal(call(made, values), call(kvtool.group_by(keys), values))
+
+
+def test_calls_that_are_no_operators_run_between_graphs(rows):
+    keys, values = rows
+    table = kvtool.SortedMap(keys, values[:, 0])
+
+    def call(keys):
+        return table.find(keys + 2).values * kvtool.histogram(["a", "a"]).counts[0], kvtool.numpy.unique(keys)
+
+    equal(compiled(call, fullgraph=False)(keys), call(keys))
+    for tracer in (torch.fx.experimental.proxy_tensor.make_fx, torch.func.functionalize):
+        with pytest.raises(kvtool.UnsupportedType, match="SortedMap.find is no operator"):
+            tracer(call)(keys)
+
+
+def test_keys_of_another_library_leave_values_their_gradient():
+    values = torch.ones(3, requires_grad=True)
+    kvtool.group_by(["b", "a", "b"]).mean(values).sum().backward()
+    assert values.grad.tolist() == [0.5, 1, 0.5]
+
+
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+@pytest.mark.parametrize("fullgraph", [True, False])
+def test_inductor(rows, mode, fullgraph):
+    keys, values = rows
+    if not keys.is_cuda and (mode != "default" or not fullgraph):
+        pytest.skip("on the CPU one compilation is enough")
 
     def call(keys, values):
-        return (
-            kvtool.reduce(keys, values * 2, "sum", size=3).values + kvtool.unique(keys, inverse=True).inverse
-        )
+        fixed = kvtool.reduce(keys, values * 2, "sum", size=6).values
+        return fixed * centred(keys, values) + kvtool.unique(keys, inverse=True).inverse[:, None]
 
-    assert compiled(call, "inductor")(keys, values).tolist() == [3, 4, 1]
+    traced = compiled(call, backend="inductor", mode=mode, fullgraph=fullgraph)
+    for step in range(5):
+        given = keys % (3 + step), (values + step).requires_grad_()
+        results = [(y := each(*given), *torch.autograd.grad(y.sum(), given[1])) for each in (traced, call)]
+        torch.testing.assert_close(*results)
 
 
-def test_a_gradient_is_never_dropped_in_silence(rows):
-    keys, values = rows
-    with pytest.raises(kvtool.UnsupportedType, match="values: max has no gradient"):
-        kvtool.reduce(keys, values.requires_grad_(), "max")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda keys, x: kvtool.reduce(keys, x, "median"),
+        lambda keys, x: kvtool.group_by(keys).stddev(x),
+        lambda keys, x: torch.ops.kvtool.reduce([keys], x, "stddev", None),
+        lambda keys, x: kvtool.binned_histogram(keys, 2, (0, 9), x),
+        lambda keys, x: kvtool.SortedMap(keys, x),
+        lambda keys, x: kvtool.SortedMap(keys, x.detach()).insert_or_reduce(keys, x),
+        lambda keys, x: kvtool.Accumulator("sum").add(keys, x),
+        lambda keys, x: kvtool.numpy.bincount(keys.numpy(), x),
+        lambda keys, x: kvtool.numpy.histogram(keys.numpy(), weights=x),
+    ],
+)
+def test_a_derivative_is_never_dropped_in_silence(call):
+    import kvtool.torch
+
+    keys, x = torch.tensor([7, 3, 7]), torch.ones(3, dtype=torch.float64)
+    with forward_ad.dual_level(), pytest.raises(kvtool.UnsupportedType, match="has no gradient"):
+        call(keys, forward_ad.make_dual(x, x))
+    with pytest.raises(kvtool.UnsupportedType, match="has no gradient"):
+        call(keys, x.requires_grad_())
     with torch.no_grad():
-        assert kvtool.reduce(keys, values, "max").size == 3
+        call(keys, x)
+
+
+def test_bincount_s_weights_have_a_gradient(device):
+    x = torch.ones(3, device=device, requires_grad=True)
+    totals = kvtool.numpy.bincount(torch.tensor([2, 0, 2], device=device), x, minlength=5)
+    assert torch.autograd.grad(totals @ torch.arange(5.0, device=device).double(), x)[0].tolist() == [2, 0, 2]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tensors_without_memory(tmp_path):
+    from torch import distributed
+    from torch.distributed import _functional_collectives, tensor
+
+    keys = torch.tensor([2.0, 1, 2])
+    distributed.init_process_group(
+        "gloo", store=distributed.FileStore(str(tmp_path / "store"), 1), rank=0, world_size=1
+    )
+    try:
+        spread = tensor.distribute_tensor(keys, tensor.init_device_mesh("cpu", (1,)))
+        for odd in (spread, torch.masked.masked_tensor(keys, keys > 1)):
+            for call in (kvtool.unique, lambda x: kvtool.reduce(keys, x.requires_grad_()), kvtool.group_by):
+                with pytest.raises(kvtool.UnsupportedType, match="plain tensor"):
+                    call(odd)
+        summed = _functional_collectives.all_reduce(keys, "sum", distributed.group.WORLD)
+        assert kvtool.histogram(summed).counts.tolist() == [1, 2]
+    finally:
+        distributed.destroy_process_group()
+    with pytest.raises(kvtool.UnsupportedType):
+        kvtool.unique(torch._to_functional_tensor(keys))
+    assert kvtool.unique(torch.nn.Parameter(keys)).keys.tolist() == [1, 2]
 
 
 def test_bfloat16_and_odd_tensors(device):

@@ -1,0 +1,77 @@
+"""The few linear maps that are the derivatives of all operators. Each has the same bits on every run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+
+from ._aggregates import aggregate
+from ._errors import UnsupportedType
+from ._torch_operators import Linear
+
+_ops = torch.ops.kvtool
+
+
+def refuse(name: str, taker: str) -> NoReturn:
+    raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
+
+
+def counted(rows: Tensor) -> Tensor:
+    """The rows' numbers from 1, so that padding and absent keys, which give 0, come out as row -1."""
+    return torch.arange(1, rows.shape[0] + 1, device=rows.device)
+
+
+def _by_row(numbers: Tensor, rows: Tensor) -> Tensor:
+    return numbers.reshape(numbers.shape + (1,) * (rows.ndim - numbers.ndim))
+
+
+def after_zeros(rows: Tensor) -> Tensor:
+    return torch.cat([rows.new_zeros((1, *rows.shape[1:])), rows])
+
+
+def _fold(rows: Tensor, op: str, bins: Any, places: Tensor, groups: Sequence[Tensor]) -> Tensor:
+    if groups:
+        return _ops.reduce_groups_async(groups, rows, op)[0]
+    return _ops.sum_rows_async(rows, places, bins)[0]
+
+
+def summing(bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
+    """Adds each row to the bin at its place, if there is one. `groups` is their grouping, if known."""
+    return Linear(
+        lambda rows, dtype, places, *groups: _fold(rows, "sum", bins, places, groups).to(dtype),
+        lambda rows, dtype, places, *groups: _ops.take_async(rows.to(dtype), places, bins, groups)[0],
+        (places, *groups),
+    )
+
+
+def taking(bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
+    """Gives each place the row of its bin, or zeros."""
+    adding = summing(bins, places, groups)
+    return Linear(adding.pull, adding.push, adding.indexes)
+
+
+def divided(inner: Linear, divisors: Tensor) -> Linear:
+    def quotient(rows: Tensor, divisors: Tensor) -> Tensor:
+        # A 16-bit float would round a count.
+        return rows.to(torch.promote_types(rows.dtype, torch.float32)) / _by_row(divisors, rows)
+
+    push, pull = inner.push, inner.pull
+    return Linear(
+        lambda rows, dtype, divisors, *rest: quotient(push(rows, torch.float64, *rest), divisors).to(dtype),
+        lambda rows, dtype, divisors, *rest: pull(quotient(rows, divisors), dtype, *rest),
+        (divisors, *inner.indexes),
+    )
+
+
+def reducing(values: Tensor, op: str, bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
+    """That of an aggregate of the rows in each bin."""
+    how = aggregate(op)
+    if how.gives == "total":
+        return summing(bins, places, groups)
+    if how.gives == "average":
+        counts = groups[0].diff() if groups else _fold(torch.ones_like(places), "sum", bins, places, ())
+        return divided(summing(bins, places, groups), counts.clamp(min=1))
+    refuse("values", op)
