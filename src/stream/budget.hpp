@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "cpu/runs.hpp"
+
 namespace kvtool::detail::stream {
 
 struct budget {
@@ -13,6 +15,13 @@ struct budget {
   static constexpr std::size_t least_bytes = std::size_t{64} << 10;
 
   explicit budget(const resources& limits, std::size_t processes = 1);
+
+  /// For one of several that share this.
+  [[nodiscard]] budget divided(std::size_t ways) const {
+    budget part = *this;
+    part.bytes = std::max(least_bytes / 2, bytes / ways);
+    return part;
+  }
 
   /// One batch as read. A larger one would only delay the first results.
   [[nodiscard]] std::size_t batch_bytes() const {
@@ -49,12 +58,7 @@ table_view slice(table_view rows, std::size_t first, std::size_t size, std::size
 template <class Cost>
 std::size_t rows_within(std::size_t rows, std::size_t bytes, Cost cost) {
   if (rows <= 1 || cost(rows) <= bytes) return rows;
-  std::size_t fit = 1;
-  while (rows - fit > 1) {
-    const std::size_t middle = fit + (rows - fit) / 2;
-    (cost(middle) <= bytes ? fit : rows) = middle;
-  }
-  return fit;
+  return cpu::partition_point(2, rows, [&](std::size_t tried) { return cost(tried) <= bytes; }) - 1;
 }
 
 }  // namespace kvtool::detail::stream

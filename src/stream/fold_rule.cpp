@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <map>
 
 #include "base/key_overflow.hpp"
 #include "columns/convert.hpp"
@@ -26,14 +27,35 @@ T part_at(const std::byte* place) {
   return value;
 }
 
-template <class T>
-void add_to(std::byte* place, T term) {
-  const T total = part_at<T>(place) + term;
-  std::memcpy(place, &total, sizeof(T));
+/// Calls `change` with the state at `place`.
+template <class State, class Change>
+void update(std::byte* place, Change change) {
+  if constexpr (alignof(State) <= word_bytes) {
+    change(*typed<State>(place));
+  } else {
+    auto state = part_at<State>(place);
+    change(state);
+    std::memcpy(place, &state, sizeof(State));
+  }
 }
 
-void raise_rank(std::byte* place, fold_extremes::state rank) {
-  store(place, 0, fold_extremes::combine(load<fold_extremes::state>(place, 0), rank));
+/// The engines count rows as they group them, and so have no fold for it.
+struct row_counter {
+  using state = count_type;
+  static void add(state& rows, std::size_t /*row*/) { ++rows; }
+  static state combine(state a, state b) { return a + b; }
+  [[nodiscard]] bool emit(std::size_t row, state /*all*/, std::size_t rows) const {
+    store(out, row, static_cast<state>(rows));
+    return true;
+  }
+
+  std::byte* out;
+};
+
+/// As `with_fold`, which throws for any operation that it does not define.
+template <class Work>
+void with_state(reduce_op op, column_view values, std::byte* out, Work work) {
+  op == reduce_op::count ? work(row_counter{out}) : with_fold(op, values, out, work);
 }
 
 /// Pairs of a row and a code, in key order. Equal keys have equal codes, and neighbouring ones that
@@ -47,6 +69,25 @@ cpu::buffer<cpu::coded_pair> ordered(const cpu::context& ctx, column_view keys) 
 
 bool engines_take(dtype type) { return !is_text(type) && arithmetic_type(type) == type; }
 
+/// Whether an engine's result of `op` is a state, or gives one without loss.
+bool has_engine_state(reduce_op op) {
+  return op == reduce_op::sum || result_kind_of(op) == result_kind::value;
+}
+
+column_table engine_states(reduce_op op, table_view rows, input_order order, execution how) {
+  if (op == reduce_op::sum) return choose_engine(how, table_work(rows))->exact_sums(rows);
+  column_table folded = host::reduce(rows, op, order, how);
+  const column values = std::move(folded.values);
+  with_fold(op, values, nullptr, [&]<class Fold>(Fold rule) {
+    using state = typename Fold::state;
+    folded.values = column(fold_rule::state_type, values.size() * sizeof(state) / word_bytes);
+    parallel_rows(values.size(), [rule, out = folded.values.bytes()](std::size_t row) {
+      rule.add(typed<state>(out)[row] = {}, row);
+    });
+  });
+  return folded;
+}
+
 }  // namespace
 
 bool is_foldable(reduce_op op) {
@@ -55,38 +96,31 @@ bool is_foldable(reduce_op op) {
 
 fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values)
     : results_(std::move(results)), values_(std::move(values)) {
-  const auto need = [&](aggregate result) {
-    const part needed = part_for(result);
-    if (needed.first_word != width_) return;
-    parts_.push_back(needed);
-    width_ += words_in(needed.kind);
+  std::map<std::pair<reduce_op, std::size_t>, std::size_t> known;
+  const auto part_for = [&](reduce_op op, std::size_t column) {
+    const auto [found, is_new] = known.try_emplace({op, column}, parts_.size());
+    if (!is_new) return found->second;
+    const dtype type = op == reduce_op::count ? dtype::i64 : values_.at(column);
+    with_state(op, {type, nullptr, 0}, nullptr, [&]<class Fold>(Fold) {
+      using state = typename Fold::state;
+      parts_.push_back(
+          {op, column, width_, sizeof(state) / word_bytes,
+           [](std::byte* to, const std::byte* from) {
+             update<state>(to, [&](state& own) { own = Fold::combine(own, part_at<state>(from)); });
+           }});
+    });
+    width_ += parts_.back().words;
+    return found->second;
   };
-  for (const aggregate& result : results_) {
-    if (!is_foldable(result.op))
+  for (const auto [op, column] : results_) {
+    if (!is_foldable(op))
       throw invalid_argument("rows in batches take only count, sum, min, max and mean");
-    need(result);
-    if (result.op == reduce_op::mean) need({reduce_op::count});
+    // A mean has the state of a sum, and then the count.
+    part_of_.push_back(
+        part_for(op == reduce_op::mean ? reduce_op::sum : op, op == reduce_op::count ? 0 : column));
+    if (op == reduce_op::mean || op == reduce_op::count)
+      counting_part_ = part_for(reduce_op::count, 0);
   }
-}
-
-std::size_t fold_rule::words_in(part_kind kind) {
-  return kind == part_kind::real_sum      ? sizeof(float_sum) / word_bytes
-         : kind == part_kind::integer_sum ? sizeof(wide_int) / word_bytes
-                                          : 1;
-}
-
-fold_rule::part fold_rule::part_for(aggregate result) const {
-  const part wanted = result.op == reduce_op::count
-                          ? part{part_kind::count, 0, width_}
-                          : part{result.op == reduce_op::min           ? part_kind::least
-                                 : result.op == reduce_op::max         ? part_kind::greatest
-                                 : is_float(values_.at(result.column)) ? part_kind::real_sum
-                                                                       : part_kind::integer_sum,
-                                 result.column, width_};
-  const auto found = std::ranges::find_if(parts_, [&](const part& each) {
-    return each.kind == wanted.kind && each.column == wanted.column;
-  });
-  return found != parts_.end() ? *found : wanted;
 }
 
 dtype fold_rule::result_type(std::size_t index) const {
@@ -100,78 +134,39 @@ dtype fold_rule::result_type(std::size_t index) const {
   constexpr std::size_t rows_ahead = 24;
   const std::size_t stride = width_ * word_bytes;
   for (const part& one : parts_) {
-    const auto each_row = [=, fetches = one.first_word == 0,
-                           first = states + one.first_word * word_bytes](auto add) {
-      for (std::size_t i = 0; i < places.size(); ++i) {
-        // The first part fetches each state for all the others.
-        if (fetches && i + rows_ahead < places.size()) {
-          __builtin_prefetch(first + places[i + rows_ahead] * stride);
-          __builtin_prefetch(first + places[i + rows_ahead] * stride + stride - 1);
-        }
-        add(first + places[i] * stride, rows != nullptr ? rows[i] : i);
-      }
-    };
-    switch (one.kind) {
-      case part_kind::count:
-        each_row([](std::byte* place, std::size_t /*row*/) { add_to<count_type>(place, 1); });
-        break;
-      case part_kind::integer_sum:
-        each_row([terms = value_reader(values[one.column])](std::byte* place, std::size_t row) {
-          add_to(place, terms.integer(row));
-        });
-        break;
-      case part_kind::real_sum:
-        each_row([terms = value_reader(values[one.column])](std::byte* place, std::size_t row) {
-          typed<float_sum>(place)->add(terms.real(row));
-        });
-        break;
-      case part_kind::least:
-      case part_kind::greatest:
-        each_row(
-            [ranks = fold_extremes{values[one.column], nullptr, one.kind == part_kind::greatest}](
-                std::byte* place, std::size_t row) { raise_rank(place, ranks.rank(row)); });
-    }
+    const column_view terms = one.op == reduce_op::count ? column_view() : values[one.column];
+    with_state(one.op, terms, nullptr,
+               [=, first = states + one.first_word * word_bytes,
+                fetches = one.first_word == 0]<class Fold>(Fold rule) {
+                 for (std::size_t i = 0; i < places.size(); ++i) {
+                   // The first part fetches each state for all the others.
+                   if (fetches && i + rows_ahead < places.size()) {
+                     __builtin_prefetch(first + places[i + rows_ahead] * stride);
+                     __builtin_prefetch(first + places[i + rows_ahead] * stride + stride - 1);
+                   }
+                   update<typename Fold::state>(first + places[i] * stride, [&](auto& state) {
+                     rule.add(state, rows != nullptr ? rows[i] : i);
+                   });
+                 }
+               });
   }
 }
 
 void fold_rule::add_state(std::byte* to, const std::byte* from) const {
-  for (const part& one : parts_) {
-    std::byte* place = to + one.first_word * word_bytes;
-    const std::byte* term = from + one.first_word * word_bytes;
-    switch (one.kind) {
-      case part_kind::count: add_to(place, part_at<count_type>(term)); break;
-      case part_kind::integer_sum: add_to(place, part_at<wide_int>(term)); break;
-      case part_kind::real_sum: add_to(place, part_at<float_sum>(term)); break;
-      case part_kind::least:
-      case part_kind::greatest: raise_rank(place, part_at<fold_extremes::state>(term));
-    }
-  }
-}
-
-column_table fold_rule::collapse_part(const part& one, table_view rows, input_order order,
-                                      execution how) const {
-  if (one.kind == part_kind::count) return host::histogram(rows.keys, order, how);
-  if (words_in(one.kind) > 1) return choose_engine(how, table_work(rows))->exact_sums(rows);
-  const bool largest = one.kind == part_kind::greatest;
-  auto [keys, extremes] = host::reduce(rows, largest ? reduce_op::max : reduce_op::min, order, how);
-  column ranks(state_type, keys.size());
-  parallel_rows(keys.size(),
-                [out = ranks.bytes(), rule = fold_extremes{extremes.view(), nullptr, largest}](
-                    std::size_t row) { store(out, row, rule.rank(row)); });
-  return {std::move(keys), std::move(ranks)};
+  for (const part& one : parts_)
+    one.combine(to + one.first_word * word_bytes, from + one.first_word * word_bytes);
 }
 
 column_table fold_rule::collapse(column_view keys, const batch_view& values, input_order order,
                                  execution how) const {
-  if (parts_.size() == 1 && parts_.front().kind == part_kind::count)
-    return collapse_part(parts_.front(), {keys, {}}, order, how);
-  const column_view first_values = values.at(results_.front().column);
-  if (results_.size() > 1 || !engines_take(keys.type()) || !engines_take(first_values.type()))
+  const part& own = parts_.front();
+  if (parts_.size() == 1 && own.op == reduce_op::count) return host::histogram(keys, order, how);
+  if (results_.size() > 1 || !has_engine_state(own.op) || !engines_take(keys.type()) ||
+      !engines_take(values_[own.column]))
     return collapse_by_inverse(keys, values, how);
-  column_table folded = collapse_part(parts_.front(), {keys, first_values}, order, how);
+  column_table folded = engine_states(own.op, {keys, values[own.column]}, order, how);
   if (parts_.size() == 1) return folded;
-  // A mean has its count after its sum.
-  const column counts = collapse_part(parts_.back(), {keys, {}}, order, how).values;
+  const column counts = host::histogram(keys, order, how).values;
   column states(state_type, counts.size() * width_);
   parallel_rows(counts.size(),
                 [width = width_, sums = folded.values.as<count_type>(),
@@ -242,29 +237,19 @@ column_table fold_rule::combine(table_view parts) const {
 column fold_rule::result(table_view partial, std::size_t index) const {
   const aggregate& wanted = results_.at(index);
   column results(result_type(index), partial.keys.size());
-  const auto place_of = [stride = width_ * word_bytes,
-                         states = partial.values.bytes()](const part& one) {
-    return [=, offset = one.first_word * word_bytes](std::size_t row) {
-      return states + offset + row * stride;
-    };
-  };
-  const auto state_at = place_of(part_for(wanted));
-  const auto count_at = place_of(part_for({reduce_op::count}));
-  if (wanted.op == reduce_op::count) {
-    parallel_rows(results.size(), [=, out = results.bytes()](std::size_t row) {
-      store(out, row, part_at<count_type>(count_at(row)));
+  const std::size_t stride = width_ * word_bytes;
+  const std::byte* states =
+      partial.values.bytes() + parts_[part_of_[index]].first_word * word_bytes;
+  const std::byte* counts = partial.values.bytes() + parts_[counting_part_].first_word * word_bytes;
+  const bool is_counted = parts_[counting_part_].op == reduce_op::count;
+  const dtype type = wanted.op == reduce_op::count ? dtype::i64 : values_[wanted.column];
+  with_state(wanted.op, {type, nullptr, 0}, results.bytes(), [&]<class Fold>(Fold rule) {
+    parallel_rows(results.size(), [=, result = results.type()](std::size_t row) {
+      if (!rule.emit(row, part_at<typename Fold::state>(states + row * stride),
+                     is_counted ? part_at<count_type>(counts + row * stride) : 1))
+        fail_overflow_at(partial.keys, row, result);
     });
-    return results;
-  }
-  with_fold(wanted.op, {values_[wanted.column], nullptr, 0}, results.bytes(),
-            [&]<class Fold>(Fold rule) {
-              parallel_rows(results.size(), [&](std::size_t row) {
-                const std::size_t rows =
-                    wanted.op == reduce_op::mean ? part_at<count_type>(count_at(row)) : 1;
-                if (!rule.emit(row, part_at<typename Fold::state>(state_at(row)), rows))
-                  fail_overflow_at(partial.keys, row, results.type());
-              });
-            });
+  });
   return results;
 }
 
@@ -275,9 +260,9 @@ column_table fold_rule::finish(column_table partial) const {
 }
 
 column fold_rule::totals(table_view partial, std::size_t index) const {
-  const part sum = part_for(results_.at(index));
-  if (sum.kind == part_kind::real_sum) return result(partial, index);
-  column words(state_type, partial.keys.size() * words_in(sum.kind));
+  const part& sum = parts_[part_of_.at(index)];
+  if (is_float(values_[sum.column])) return result(partial, index);
+  column words(state_type, partial.keys.size() * sum.words);
   parallel_rows(partial.keys.size(), [stride = width_ * word_bytes, out = words.bytes(),
                                       offset = sum.first_word * word_bytes,
                                       states = partial.values.bytes()](std::size_t row) {

@@ -2,7 +2,7 @@
 // results combine, and the last is finished.
 //
 // A partial result has ascending, distinct keys, and for each a state of `width` 64-bit words. A
-// state is made of counts, ranks of extremes and unrounded sums, and all zeros is that of no rows.
+// state is made of those of columns/folds.hpp and a count, and all zeros is that of no rows.
 #pragma once
 
 #include <kvtool/host.hpp>
@@ -64,27 +64,24 @@ class fold_rule {
   static constexpr dtype state_type = dtype::i64;
 
  private:
-  enum class part_kind : std::uint8_t { count, integer_sum, real_sum, least, greatest };
-
-  /// A part of a state. Results share those that they can.
+  /// The state of one fold. Results share those that they can.
   struct part {
-    part_kind kind;
+    reduce_op op;
     std::size_t column;
     std::size_t first_word;
+    std::size_t words;
+    void (*combine)(std::byte* to, const std::byte* from);
   };
 
-  static std::size_t words_in(part_kind kind);
-  /// The part that holds a result's count, sum or extreme. One that is new would come last.
-  [[nodiscard]] part part_for(aggregate result) const;
-  /// What an engine gives for one part.
-  [[nodiscard]] column_table collapse_part(const part& one, table_view rows, input_order order,
-                                           execution how) const;
   [[nodiscard]] column_table collapse_by_inverse(column_view keys, const batch_view& values,
                                                  execution how) const;
 
   std::vector<aggregate> results_;
   std::vector<dtype> values_;
   std::vector<part> parts_;
+  /// Among the parts: each result's own, and the count of rows if any result needs that.
+  std::vector<std::size_t> part_of_;
+  std::size_t counting_part_ = 0;
   std::size_t width_ = 0;
 };
 

@@ -4,14 +4,6 @@
 #include "stream/redistribute.hpp"
 
 namespace kvtool::detail::stream {
-namespace {
-
-budget divided(budget room, std::size_t ways) {
-  room.bytes = std::max(budget::least_bytes / 2, room.bytes / ways);
-  return room;
-}
-
-}  // namespace
 
 grouped_table::plan::plan(const std::vector<aggregate>& results, const std::vector<dtype>& values) {
   const auto add_fold = [&](aggregate result) {
@@ -45,7 +37,7 @@ grouped_table::grouped_table(dtype keys, const std::vector<dtype>& values,
                              const std::vector<aggregate>& results, const budget& room,
                              const std::function<placement(const budget&)>& place)
     : plan_(results, values),
-      room_(divided(room, plan_.listed.size() + 1)),
+      room_(room.divided(plan_.listed.size() + 1)),
       folds_({plan_.folds, values}, keys, room_, place(room_)) {
   for (const listed_column& each : plan_.listed)
     lists_.emplace_back(keys, values.at(each.column), each.as_bits, each.ops, room_, place(room_));

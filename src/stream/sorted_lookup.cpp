@@ -4,15 +4,6 @@
 #include "stream/key_search.hpp"
 
 namespace kvtool::detail::stream {
-namespace {
-
-/// Three sorters are at work together.
-budget part_of(budget room) {
-  room.bytes /= 2;
-  return room;
-}
-
-}  // namespace
 
 lookup_result<column, column> look_up(table_view table, column_view keys, execution how) {
   if (!is_text(table.values.type())) return host::lookup(table, keys, how);
@@ -26,11 +17,11 @@ lookup_result<column, column> look_up(table_view table, column_view keys, execut
 sorted_lookup::sorted_lookup(dtype keys, dtype values, const budget& room, execution how)
     : value_type_(values),
       how_(how),
-      table_({keys, dtype::i64, bits_of(values)}, part_of(room), how),
+      table_({keys, dtype::i64, bits_of(values)}, room.divided(2), how),
       queries_(is_float(keys) ? std::vector{keys, dtype::i64, bits_of(keys)}
                               : std::vector{keys, dtype::i64},
-               part_of(room), how),
-      answers_({dtype::i64, bits_of(values), dtype::u8, bits_of(keys)}, part_of(room), how),
+               room.divided(2), how),
+      answers_({dtype::i64, bits_of(values), dtype::u8, bits_of(keys)}, room.divided(2), how),
       key_type_(keys) {}
 
 void sorted_lookup::add_table(table_view rows) {
