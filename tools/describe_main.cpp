@@ -42,7 +42,7 @@ std::string manual_section(const CLI::App& command) {
 std::string manual(const CLI::App& app) {
   std::string page = fmt::format(R"(.TH KVTOOL 1 "" "kvtool {}"
 .SH NAME
-kvtool \- count, expand, subtract, reduce and look up keys
+kvtool \- count, expand, subtract, reduce, look up and join keys
 .SH SYNOPSIS
 .B kvtool
 .I COMMAND
@@ -67,7 +67,7 @@ Which GPU to use.
 .B TMPDIR
 Where to spill, without \-\-temp\-dir.
 .SH EXIT STATUS
-0 on success, 1 for bad data or I/O, and 2 for bad usage.
+0 on success, 1 for bad data or I/O, 2 for bad usage, and 3 if diff \-\-exit\-code finds a difference.
 .SH SEE ALSO
 .BR sort (1),
 .BR uniq (1),

@@ -9,8 +9,7 @@ int main(int argc, char** argv) {
   cli::arguments given;
   try {
     cli::stream::peers alone;
-    cli::run({argv, static_cast<std::size_t>(argc)}, given, alone);
-    return 0;
+    return cli::run({argv, static_cast<std::size_t>(argc)}, given, alone);
   } catch (...) {
     const cli::failure failed = cli::current_failure(given.inputs);
     std::fputs(failed.message.c_str(), stderr);

@@ -11,9 +11,9 @@ int main(int argc, char** argv) {
   cli::arguments given;
   given.output_is_forwarded = true;
   try {
-    cli::run({argv, static_cast<std::size_t>(argc)}, given, team);
+    const int status = cli::run({argv, static_cast<std::size_t>(argc)}, given, team);
     (void)team.sum(0);  // The last chance to hear of a failure.
-    return 0;
+    return status;
   } catch (const kvtool::mpi::peer_failed& elsewhere) {
     return elsewhere.exit_status;
   } catch (...) {

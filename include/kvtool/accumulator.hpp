@@ -24,6 +24,9 @@ namespace host {
 /// The result has the bits that one call on all the rows would give, however they are batched. All
 /// batches must have the same types. An `add` that throws may have added part of its batch. If
 /// rows are lost, because a spill or a `finish` throws midway, every later call throws too.
+///
+/// Missing keys are one group, last. Missing values are passed over, and where a key has no other
+/// its result is missing, or for a count 0.
 class accumulator {
  public:
   explicit accumulator(reduce_op op = reduce_op::count, const resources& limits = {},

@@ -95,7 +95,8 @@ void follow_earlier(const column_chooser& chooser, const column_request& request
     if (chosen.keys.empty() && keys &&
         std::ranges::find_first_of(*keys, chosen.values) == keys->end())
       chosen.keys = *keys;
-    if (!has_values || request.takes_all_values || !chosen.values.empty() || keys != chosen.keys)
+    if (!has_values || request.takes_all_values || !chosen.values.empty() ||
+        (!earlier.keys.empty() && keys != chosen.keys))
       continue;
     if (const auto values = chooser.all_named(earlier.values)) chosen.values = *values;
   }
@@ -124,6 +125,10 @@ void complete_table(const column_chooser& chooser, const std::vector<std::string
       chosen.keys = chooser.only_other_than(chosen.values, "choose the key column with --key");
     return;
   }
+  if (request.takes_lists && (names.size() == 1 || chooser.other_than(chosen.keys).empty())) {
+    if (chosen.keys.empty()) chosen.keys = {0};
+    return;
+  }
   if (names.size() == 1)
     chooser.fail("there are keys but no values; give a table, or name a second file with --values");
   if (chosen.keys.empty()) {
@@ -135,7 +140,8 @@ void complete_table(const column_chooser& chooser, const std::vector<std::string
   chosen.values = chooser.other_than(chosen.keys);
   if (chosen.values.empty() || (chosen.values.size() > 1 && !request.takes_all_values))
     chooser.fail("choose the value column with --value");
-  if (request.takes_all_values && !request.earlier.empty())
+  if (request.takes_all_values && !request.earlier.empty() &&
+      !request.earlier.front().values.empty())
     pair_by_name(chooser, names, request.earlier.front().values, chosen.values);
 }
 
@@ -191,6 +197,7 @@ column_choice choose_columns(const std::string& file, const std::vector<std::str
     case kind::everything:
       if (chosen.keys.empty() && chosen.values.empty()) chosen = {{0}, chooser.other_than({0})};
       break;
+    case kind::whole_rows:
     case kind::keys:
       if (chosen.keys.empty() && names.size() > 1 && !request.usual_key.empty())
         chosen.keys = {chooser.find(request.usual_key)};
@@ -207,6 +214,7 @@ column_choice choose_columns(const std::string& file, const std::vector<std::str
       complete_table(chooser, names, request, chosen);
   }
   require_same_places(chooser, names, request, chosen);
+  if (request.wanted == kind::whole_rows) chosen.values = chooser.other_than({});
   column_choice choice{chosen.keys, chosen.keys.size()};
   choice.indices.insert(choice.indices.end(), chosen.values.begin(), chosen.values.end());
   return choice;

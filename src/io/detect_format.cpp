@@ -75,17 +75,21 @@ bool starts_object(std::string_view text) {
 }
 
 /// Text that is not named as a table is one if a table is wanted, or if kvtool wrote it.
-file_format kind_of_text(std::string_view start, bool is_named, const input_options& options) {
+file_format kind_of_text(std::string_view sample, bool is_named, const input_options& options) {
   const column_request& request = options.columns;
+  std::string_view start = sample.substr(0, sniffed_bytes);
+  const bool is_list = request.takes_lists && !sample.empty() && !declared_separator(start) &&
+                       !start.starts_with("{\"") && sample.find_first_of(",;\t") == npos;
   if (start.starts_with("[\n{\"") || start == "[\n]\n") return file_format::json;
   if (start.starts_with("{\"key\":") && !is_named) return file_format::jsonl;
   const bool has_columns =
       request.wanted == kind::everything &&
       ((!is_named && start.substr(0, start.find('\n')).find_first_of(",\t{[") != npos) ||
        starts_with_evident_header(start));
-  const bool is_table = request.wanted == kind::keys_and_value || !request.names().empty() ||
-                        options.text.separator || options.text.header_line || has_columns ||
-                        has_own_header(start) || (!is_named && has_marked_header(start));
+  const bool is_table = (request.wanted == kind::keys_and_value && !is_list) ||
+                        !request.names().empty() || options.text.separator ||
+                        options.text.header_line || has_columns || has_own_header(start) ||
+                        (!is_named && has_marked_header(start));
   if (!is_table) return file_format::lines;
   if (starts_object(start)) return file_format::jsonl;
   start = after_white_space(start);
@@ -199,11 +203,12 @@ findings detect_format(input_file& file, const input_options& options) {
   if (!told && !is_split && is_raw(file, options, found)) return found;
 
   convert_if_needed(file, options.text, found);
-  const std::string_view start = without_mark(file.peek(sniffed_bytes));
+  const std::string_view sample = without_mark(file.peek(most_header_bytes));
+  const std::string_view start = sample.substr(0, sniffed_bytes);
   found.format = is_split ? file_format::lines
                  : options.format || (told && told != file_format::lines)
                      ? *told
-                     : kind_of_text(start, told.has_value(), options);
+                     : kind_of_text(sample, told.has_value(), options);
   // Many programs give JSON Lines the name of JSON, and some the other way round.
   const std::size_t end = start.find('\n', start.size() - after_white_space(start).size());
   const bool is_open = end != npos && start[start.find_last_not_of(" \t\r", end - 1)] != '}';
@@ -213,8 +218,8 @@ findings detect_format(input_file& file, const input_options& options) {
   if (found.format == file_format::jsonl &&
       (after_white_space(start).starts_with('[') || (is_open && starts_object(start))))
     found.format = file_format::json;
-  if ((found.format == file_format::lines || found.format == file_format::jsonl) && end == npos &&
-      start.find('\r') != npos && file.peek(most_header_bytes).find('\n') == npos)
+  if ((found.format == file_format::lines || found.format == file_format::jsonl) &&
+      sample.find('\n') == npos && start.find('\r') != npos)
     file.decode([] { return std::make_unique<line_end_converter>(); });
   return found;
 }

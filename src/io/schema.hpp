@@ -49,6 +49,8 @@ struct field {
   bool vacant = false;
   /// For an i64 that is NumPy's datetime64 or timedelta64: its type, such as "M8[ns]" or "m8[D]".
   std::string time_type = {};
+  /// For a key: whether its format has a way to leave it out.
+  bool may_be_missing = false;
   spelling as_typed = spelling::none;
   /// Strings that are numbers as they were typed.
   bool is_numeral = false;

@@ -27,6 +27,9 @@ class paired_source final : public source {
     both_ = keys_->found();
     for (const std::string& note : values_->found().notes)
       both_.notes.push_back("its values in " + values_->name() + ": " + note);
+    both_.missing_cells.resize(key_count_);
+    for (const std::uint64_t cells : values_->found().missing_cells)
+      both_.missing_cells.push_back(cells);
     return both_;
   }
   [[nodiscard]] bool is_guessed() const override {
@@ -111,7 +114,7 @@ std::vector<std::size_t> source::choose(const std::vector<std::string>& names,
                                         const column_request& request) {
   column_choice choice = choose_columns(name_, names, request);
   key_count_ = choice.keys;
-  return std::move(choice.indices);
+  return places_ = std::move(choice.indices);
 }
 
 void source::add_spelling(std::size_t index) {
@@ -140,7 +143,8 @@ std::unique_ptr<source> open_source(const input_options& options, input_opener& 
   values.value_type = options.value_type;
   values.columns = {.wanted = column_request::kind::value,
                     .values = options.columns.values,
-                    .unnamed_values = options.columns.unnamed_values};
+                    .unnamed_values = options.columns.unnamed_values,
+                    .needs_every_value = options.columns.needs_every_value};
   auto key_source = open_one(keys, opener);
   return std::make_unique<paired_source>(std::move(key_source), open_one(values, opener));
 }

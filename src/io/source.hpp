@@ -29,6 +29,8 @@ struct findings {
   std::vector<number_style> styles = {};
   /// Each names lines that were passed over.
   std::vector<std::string> notes = {};
+  /// For each field of a text. Only values are counted.
+  std::vector<std::uint64_t> missing_cells = {};
   std::uint64_t skipped_rows = 0;
   /// Where the first of them was, and why it was skipped.
   std::string first_skipped = {};
@@ -52,6 +54,8 @@ class source {
   /// The requested columns: the keys, then the values.
   [[nodiscard]] const schema& fields() const { return fields_; }
   [[nodiscard]] std::size_t key_count() const { return key_count_; }
+  /// Of each field among the file's columns. It is empty for one that is made up of several files.
+  [[nodiscard]] const std::vector<std::size_t>& places() const { return places_; }
   [[nodiscard]] virtual const findings& found() const { return found_; }
   /// Whether reading may throw wrong_guess.
   [[nodiscard]] virtual bool is_guessed() const { return false; }
@@ -96,6 +100,7 @@ class source {
   findings found_;
   schema fields_;
   std::size_t key_count_ = 0;
+  std::vector<std::size_t> places_;
 };
 
 /// What becomes of a first or last row that is the sum of the others.

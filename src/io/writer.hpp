@@ -14,6 +14,7 @@ class writer {
  public:
   virtual ~writer() = default;
 
+  /// Only text formats take rows that are missing.
   virtual void write(const batch_view& columns) = 0;
   /// Writes whatever comes after the last row. It does not commit the file.
   virtual void finish() = 0;
@@ -26,6 +27,9 @@ struct output_options {
   std::optional<std::size_t> bars;
   /// Every column is a key, so that a reader could take the header for one unless it is marked.
   bool has_only_keys = false;
+  /// So many leading columns are keys. In CSV a missing one has quotes, as a total's empty key has
+  /// not.
+  std::size_t keys = 0;
   /// Keep strings as text in a spreadsheet, at the price of changing them.
   bool spreadsheet = false;
   /// Unset for rows that will follow those of another writer. Not for JSON or a table.

@@ -1,18 +1,37 @@
 #include "os/batch_spool.hpp"
 
 #include "columns/dtypes.hpp"
+#include "columns/missing.hpp"
 #include "columns/string_layout.hpp"
 
 namespace kvtool::detail {
 namespace {
 
-/// It comes before each column's bytes. Strings have their offsets first.
+/// It comes before each column's bytes. Strings have their offsets first, and any `missing_flags`
+/// follow.
 struct column_header {
-  std::uint64_t type;
+  std::uint32_t type;
+  std::uint32_t has_flags;
   std::uint64_t rows;
   std::uint64_t bytes;
   std::uint64_t columns_after;
 };
+
+column elements_after(const column_header& header,
+                      const std::function<void(std::span<std::byte>)>& get) {
+  if (const auto type = static_cast<dtype>(header.type); !is_text(type)) {
+    column numbers(type, header.rows);
+    get({numbers.bytes(), header.bytes});
+    return numbers;
+  }
+  string_layout strings(header.rows, header.bytes);
+  const std::span offsets(strings.offsets(), header.rows);
+  get(std::as_writable_bytes(offsets));
+  const std::int64_t first = strings.offsets()[0];
+  for (std::int64_t& offset : offsets) offset -= first;
+  get(std::as_writable_bytes(std::span(strings.chars(), header.bytes)));
+  return std::move(strings).finish();
+}
 
 }  // namespace
 
@@ -20,11 +39,12 @@ void serialize(const batch_view& columns,
                const std::function<void(std::span<const std::byte>)>& put) {
   std::size_t left = columns.size();
   for (const column_view& each : columns) {
-    const column_header header{static_cast<std::uint64_t>(each.type()), each.size(),
-                               each.size_bytes(), --left};
+    const column_header header{static_cast<std::uint32_t>(each.type()), has_missing(each) ? 1U : 0U,
+                               each.size(), each.size_bytes(), --left};
     put(std::as_bytes(std::span(&header, 1)));
     if (is_text(each.type())) put(std::as_bytes(std::span(each.offsets(), each.size())));
     put(std::as_bytes(std::span(chars_of(each))));
+    if (header.has_flags != 0) put(std::as_bytes(std::span(chars_of(missing_flags(each)))));
   }
 }
 
@@ -33,17 +53,11 @@ batch deserialize(const std::function<void(std::span<std::byte>)>& get) {
   column_header header{};
   do {
     get(std::as_writable_bytes(std::span(&header, 1)));
-    if (const auto type = static_cast<dtype>(header.type); !is_text(type)) {
-      get({columns.emplace_back(type, header.rows).bytes(), header.bytes});
-      continue;
-    }
-    string_layout strings(header.rows, header.bytes);
-    const std::span offsets(strings.offsets(), header.rows);
-    get(std::as_writable_bytes(offsets));
-    const std::int64_t first = strings.offsets()[0];
-    for (std::int64_t& offset : offsets) offset -= first;
-    get(std::as_writable_bytes(std::span(strings.chars(), header.bytes)));
-    columns.push_back(std::move(strings).finish());
+    column& read = columns.emplace_back(elements_after(header, get));
+    if (header.has_flags == 0) continue;
+    std::vector<std::byte> flags(header.rows);
+    get(flags);
+    mark_missing(read, [&](std::size_t row) { return flags[row] != std::byte{}; });
   } while (header.columns_after != 0);
   return columns;
 }

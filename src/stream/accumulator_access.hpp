@@ -1,4 +1,5 @@
-// An accumulator's unrounded state, so that it can pass to another process of the same version.
+// An accumulator's unrounded state, so that it can pass to another process. Pickles hold it, so
+// `restore` must take whatever any release has saved.
 #pragma once
 
 #include <kvtool/accumulator.hpp>
@@ -7,6 +8,9 @@ namespace kvtool::detail {
 
 struct accumulator_access {
   /// Ascending keys, each with the words of its state. `rows` keeps them too.
+  ///
+  /// If any key or value was missing, more words follow: each key's `gap_count`, then the state and
+  /// the `gap_count` of the missing key, which is 0 if there is none.
   static column_table save(host::accumulator& rows);
   /// Adds what `save` gave, which had values of `value_type`.
   static void restore(host::accumulator& rows, table_view saved, dtype value_type);

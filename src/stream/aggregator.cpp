@@ -46,22 +46,14 @@ column sample_of(const stored_column& keys) {
 
 }  // namespace
 
-void aggregator::add(const batch_view& rows, input_order order) {
+void aggregator::add(const batch_view& rows, input_order order, std::uint64_t position) {
   const fold_rule& rule = runs.rule();
-  const batch_view values(rows.begin() + 1, rows.end());
-  const table_view leading{rows.front(), values.empty() ? column_view() : values.front()};
-  where_.consider(table_work(leading, order));
-  const std::size_t state_bytes = rule.width() * sizeof(count_type);
-  for (std::size_t first = 0; first < leading.keys.size();) {
-    const std::size_t size =
-        rows_within(leading.keys.size() - first, where_.work_bytes(), [&](std::size_t tried) {
-          return working_bytes(slice(leading, first, tried), state_bytes);
-        });
-    runs.make_room();
-    runs.add(rule.collapse(leading.keys.slice(first, size), detail::slice(values, first, size),
-                           order, where_.how()));
-    first += size;
-  }
+  where_.consider(table_work({rows.front(), rows.size() == 1 ? column_view() : rows[1]}, order));
+  in_pieces(rows, rule.width() * sizeof(count_type), where_.work_bytes(),
+            [&](const batch_view& piece, std::size_t first) {
+              runs.make_room();
+              runs.add(rule.collapse(piece, position + first, order, where_.how()));
+            });
 }
 
 void aggregator::note(std::string_view algorithm) const {
@@ -77,7 +69,7 @@ std::uint64_t aggregator::add_text(std::string_view text, const token_options& o
     column_table counted = host::count_tokens(piece, options, where_.how());
     const std::span counts(counted.values.as<count_type>(), counted.values.size());
     tokens += std::reduce(counts.begin(), counts.end());
-    runs.add(std::move(counted));
+    runs.add(partial_of(std::move(counted)));
     text.remove_prefix(piece.size());
   }
   return tokens;
@@ -96,7 +88,7 @@ void aggregator::add_stored(const stored_column& keys,
   choose_engine(where_.how(), {})
       ->count_stored(keys, std::max<std::size_t>(rows_at_once, 1),
                      [&](column_table counted, std::size_t rows) {
-                       runs.add(std::move(counted));
+                       runs.add(partial_of(std::move(counted)));
                        left -= rows;
                        if (left != 0) runs.make_room();
                        advance(rows);

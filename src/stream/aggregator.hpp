@@ -13,8 +13,9 @@ class aggregator {
       : runs(rule, key_type, room, where.how().report), where_(std::move(where)) {}
 
   /// `rows` are the keys and then the values, of which a count needs none. If they are declared
-  /// sorted, the caller has checked that.
-  void add(const batch_view& rows, input_order order = input_order::any);
+  /// sorted, the caller has checked that. `position` is as for `fold_rule::collapse`.
+  void add(const batch_view& rows, input_order order = input_order::any,
+           std::uint64_t position = 0);
   void expect_last() { where_.expect_last(); }
   void note(std::string_view algorithm) const;
 

@@ -1,6 +1,7 @@
 #include "stream/block_folder.hpp"
 
 #include "base/parallel.hpp"
+#include "columns/elements.hpp"
 #include "columns/select_rows.hpp"
 #include "columns/string_layout.hpp"
 
@@ -26,8 +27,9 @@ block_folder::block_folder(aggregator& totals, bool uses_dictionary)
                      ? std::min(most_dictionary_keys,
                                 totals.runs.room().held_bytes() /
                                     (index_bytes_per_key +
-                                     workers_.size() *
-                                         (totals.runs.rule().width() * sizeof(count_type) + 1)))
+                                     workers_.size() * (1 + sizeof(count_type) *
+                                                                (totals.runs.rule().width() +
+                                                                 totals.runs.rule().gap_width()))))
                      : 0),
       is_learning_(most_keys_ != 0),
       next_block_bytes_(first_block_bytes) {}
@@ -52,7 +54,8 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
     }
     own.places.resize(size);
     dictionary_->find(rows.front(), own.places.data());
-    rule.fold(own.states.bytes(), own.places, {rows.begin() + 1, rows.end()});
+    if (rule.finds_gaps(rows)) count_gaps(own);
+    rule.fold(own.states.bytes(), own.gaps.empty() ? nullptr : own.gaps.data(), own.places, rows);
     std::uint8_t* is_met = own.is_met.data();
     for (const std::uint32_t place : own.places) is_met[place] = 1;
     if (std::exchange(is_met[absent], 0) == 0) return;
@@ -66,6 +69,13 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
   }
 }
 
+void block_folder::count_gaps(worker_state& own) const {
+  if (!own.gaps.empty()) return;
+  for (const std::uint8_t is_met : own.is_met)
+    own.gaps.insert(own.gaps.end(), totals_.runs.rule().gap_width(),
+                    is_met != 0 ? no_gaps : gap_count{});
+}
+
 std::size_t block_folder::settle() {
   next_block_bytes_ = std::min(next_block_bytes_ * 16, workers_.size() * block_bytes_per_thread);
   std::size_t added = 0;
@@ -74,7 +84,7 @@ std::size_t block_folder::settle() {
   for (worker_state& each : workers_) {
     added += std::exchange(each.new_rows, 0);
     misses += each.missed.empty() ? 0 : each.missed.front().size() - each.offered;
-    for (const column& rows : each.missed) missed_bytes += footprint(rows);
+    for (const column& rows : each.missed) missed_bytes += detail::footprint(rows);
   }
   rows_ += added;
   const std::size_t known = dictionary_ ? dictionary_->size() : 0;
@@ -102,8 +112,8 @@ void block_folder::learn(std::size_t misses) {
       each.offered = all.size();
     }
     keys = host::histogram(concatenate(parts).view(), input_order::any, backend::cpu).keys;
-    is_learning_ =
-        keys.size() <= most_keys_ && footprint(keys) <= totals_.runs.room().held_bytes() / 4;
+    is_learning_ = keys.size() <= most_keys_ &&
+                   detail::footprint(keys) <= totals_.runs.room().held_bytes() / 4;
   }
   // One that can grow no further stays for as long as a fair part of the rows hit it.
   if (!is_learning_ && 8 * hits >= rows_) return;
@@ -142,12 +152,21 @@ void block_folder::hand_over_states() {
         rule.add_state(states.bytes() + i * stride, each->states.bytes() + met[i] * stride);
     }
   });
+  const bool has_gaps = std::ranges::any_of(active, [](auto* each) { return !each->gaps.empty(); });
+  const std::size_t width = has_gaps ? rule.gap_width() : 0;
+  column gaps(dtype::i64, met.size() * width);
+  const std::span all_gaps(typed<gap_count>(gaps.bytes()), gaps.size());
+  std::ranges::fill(all_gaps, gap_count{});
   for (worker_state* each : active) {
+    if (has_gaps) count_gaps(*each);
+    for (std::size_t i = 0; i < all_gaps.size(); ++i)
+      all_gaps[i].add(each->gaps[met[i / width] * width + i % width]);
     each->states = {};
+    each->gaps = {};
     each->is_met.clear();
   }
   totals_.runs.make_room();
-  totals_.runs.add({gather(dictionary_->keys(), met), std::move(states)});
+  totals_.runs.add(batch_of(gather(dictionary_->keys(), met), std::move(states), std::move(gaps)));
 }
 
 void block_folder::hand_over_misses() {

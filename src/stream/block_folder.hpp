@@ -29,6 +29,8 @@ class block_folder {
   struct alignas(128) worker_state {
     /// One for each key of the dictionary, and one more that the misses spoil.
     column states;
+    /// Likewise, once a value has been missing.
+    std::vector<gap_count> gaps;
     std::vector<std::uint8_t> is_met;
     batch missed;
     /// The leading missed rows that the dictionary has been offered already.
@@ -38,6 +40,8 @@ class block_folder {
     std::vector<std::int64_t> missed_rows;
   };
 
+  /// Gives a worker the gaps of what it has folded so far, in which there were none.
+  void count_gaps(worker_state& own) const;
   void learn(std::size_t misses);
   void hand_over_states();
   void hand_over_misses();

@@ -17,16 +17,25 @@ budget::budget(const resources& limits, std::size_t processes)
   if (temp_directory.empty()) temp_directory = usual != nullptr && *usual != '\0' ? usual : "/tmp";
 }
 
-std::size_t working_bytes(table_view rows, std::size_t result_bytes) {
-  // A sorted copy and the distinct keys. Values travel in pairs of 16 bytes, and strings in two.
-  const std::size_t per_row =
-      result_bytes + (rows.values.empty() ? 0 : 16) + (is_text(rows.keys.type()) ? 40 : 0);
-  return 2 * footprint(rows.keys) + rows.values.size_bytes() + per_row * rows.keys.size();
+std::size_t footprint(const batch_view& rows) {
+  std::size_t bytes = 0;
+  for (const column_view& each : rows) bytes += detail::footprint(each);
+  return bytes;
 }
 
-table_view slice(table_view rows, std::size_t first, std::size_t size, std::size_t width) {
-  return {rows.keys.slice(first, size),
-          rows.values.empty() ? rows.values : rows.values.slice(first * width, size * width)};
+std::size_t working_bytes(const batch_view& rows, std::size_t result_bytes) {
+  // A sorted copy and the distinct keys. Values travel in pairs of 16 bytes, and strings in two.
+  const column_view keys = rows.front();
+  const std::size_t per_row =
+      result_bytes + (rows.size() == 1 ? 0 : 16) + (is_text(keys.type()) ? 40 : 0);
+  return detail::footprint(keys) + footprint(rows) + per_row * keys.size();
+}
+
+batch_view leading_piece(const batch_view& rows, std::size_t result_bytes, std::size_t bytes) {
+  const auto cost = [&](std::size_t size) {
+    return working_bytes(slice(rows, 0, size), result_bytes);
+  };
+  return slice(rows, 0, rows_within(rows.front().size(), bytes, cost));
 }
 
 }  // namespace kvtool::detail::stream

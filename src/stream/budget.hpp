@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "columns/batch.hpp"
 #include "cpu/runs.hpp"
 
 namespace kvtool::detail::stream {
@@ -47,18 +48,30 @@ struct budget {
   std::string temp_directory;
 };
 
-/// An estimate from above of what an engine takes to work on these rows, beside the rows
-/// themselves. `values` may be empty. `result_bytes` is what each distinct key gets.
-std::size_t working_bytes(table_view rows, std::size_t result_bytes);
+/// The memory that the rows take.
+std::size_t footprint(const batch_view& rows);
 
-/// Rows [first, first + size) of a table that has `width` values for each key, or no values.
-table_view slice(table_view rows, std::size_t first, std::size_t size, std::size_t width = 1);
+/// An estimate from above of what an engine takes to work on keys and then any values, beside the
+/// rows themselves. `result_bytes` is what each distinct key gets.
+std::size_t working_bytes(const batch_view& rows, std::size_t result_bytes);
 
 /// The most leading rows whose `cost(rows)` is within `bytes`, but at least one if there are any.
 template <class Cost>
 std::size_t rows_within(std::size_t rows, std::size_t bytes, Cost cost) {
   if (rows <= 1 || cost(rows) <= bytes) return rows;
   return cpu::partition_point(2, rows, [&](std::size_t tried) { return cost(tried) <= bytes; }) - 1;
+}
+
+/// The first rows whose `working_bytes` are within `bytes`.
+batch_view leading_piece(const batch_view& rows, std::size_t result_bytes, std::size_t bytes);
+
+/// Calls `work(piece, its first row)` for one such piece after another.
+template <class Work>
+void in_pieces(const batch_view& rows, std::size_t result_bytes, std::size_t bytes, Work work) {
+  for (std::size_t first = 0, size = rows.front().size(); first < size;) {
+    const batch_view piece = leading_piece(slice(rows, first, size - first), result_bytes, bytes);
+    work(piece, std::exchange(first, first + piece.front().size()));
+  }
 }
 
 }  // namespace kvtool::detail::stream

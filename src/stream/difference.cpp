@@ -1,9 +1,11 @@
 #include "stream/difference.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "base/key_overflow.hpp"
 #include "columns/build_strings.hpp"
+#include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
 #include "columns/subtraction.hpp"
 #include "stream/key_search.hpp"
@@ -17,6 +19,18 @@ constexpr std::int64_t absent = -1;
 
 /// For each kept key, its row on each side.
 struct matches {
+  /// Leaves only the keys that are flagged.
+  void keep(std::vector<std::uint8_t>& flags) {
+    std::size_t kept = 0;
+    for (std::size_t row = 0; row < flags.size(); kept += flags[row++]) {
+      in_a[kept] = in_a[row];
+      in_b[kept] = in_b[row];
+    }
+    in_a.resize(kept);
+    in_b.resize(kept);
+    flags.assign(kept, 1);
+  }
+
   std::vector<std::int64_t> in_a;
   std::vector<std::int64_t> in_b;
 };
@@ -50,40 +64,74 @@ row_range range_of(std::int64_t row) {
 
 /// One value column of a side, from the row that its matches count from.
 struct side_values {
-  [[nodiscard]] value_reader totals() const {
-    if (stored.type() == dtype::f64) return {stored.slice(first, stored.size() - first)};
-    return value_reader(typed<wide_int>(stored.bytes()) + first);
+  explicit side_values(column_view values)
+      : stored(values),
+        words(values.type() == dtype::i64 ? 2 : 1),
+        totals(words == 2 ? value_reader(typed<wide_int>(values.bytes())) : value_reader(values)) {}
+
+  [[nodiscard]] bool is_missing(std::int64_t row) const {
+    return row != absent && stored.is_missing(row * words);
   }
-  [[nodiscard]] column_view strings() const { return stored.slice(first, stored.size() - first); }
+  [[nodiscard]] wide_int integer(std::int64_t row) const {
+    return row == absent ? 0 : totals.integer(row);
+  }
+  [[nodiscard]] double real(std::int64_t row) const { return sum_of(totals, range_of(row)); }
+  /// Makes the rows of `results` missing for which this side has no value.
+  void mark(column& results, std::span<const std::int64_t> rows) const {
+    if (stored.validity() != nullptr)
+      mark_missing(results, [&](std::size_t row) { return is_missing(rows[row]); });
+  }
 
   column_view stored;
-  std::size_t first;
+  std::size_t words;
+  value_reader totals;
 };
 
 /// Each row's total as `type`, or 0 where the side lacks the key.
 column shown_side(const side_values& side, std::span<const std::int64_t> rows, dtype type,
                   column_view keys) {
-  if (is_text(type)) return gather(side.strings(), rows);
+  if (is_text(type)) return gather(side.stored, rows);
   column shown(type, rows.size());
-  parallel_rows(rows.size(), [=, totals = side.totals(), out = shown.bytes()](std::size_t row) {
-    if (is_float(type)) return store_real(out, type, row, sum_of(totals, range_of(rows[row])));
-    const wide_int total = rows[row] == absent ? 0 : totals.integer(rows[row]);
+  parallel_rows(rows.size(), [=, out = shown.bytes()](std::size_t row) {
+    if (is_float(type)) return store_real(out, type, row, side.real(rows[row]));
+    const wide_int total = side.integer(rows[row]);
     if (type == dtype::u64 ? !fits<std::uint64_t>(total) : !fits<std::int64_t>(total))
       fail_overflow_at(keys, row, type);
     store(out, row, static_cast<std::uint64_t>(total));
   });
+  side.mark(shown, rows);
   return shown;
 }
 
-bool are_equal(const side_values& a, std::int64_t i, const side_values& b, std::int64_t j) {
-  if (is_text(a.stored.type()))
-    return a.stored.string_at(a.first + i) == b.stored.string_at(b.first + j);
-  if (a.stored.type() != dtype::f64)
-    return load<wide_int>(a.stored.bytes(), a.first + i) ==
-           load<wide_int>(b.stored.bytes(), b.first + j);
-  // Results have one NaN and one zero.
-  return load<std::uint64_t>(a.stored.bytes(), a.first + i) ==
-         load<std::uint64_t>(b.stored.bytes(), b.first + j);
+column subtracted(const side_values& a, const side_values& b, const matches& found, dtype type,
+                  column_view keys) {
+  column results(type, keys.size());
+  const subtraction values{a.totals, b.totals, type, results.bytes()};
+  parallel_rows(keys.size(), [&](std::size_t row) {
+    if (!values.put(row, range_of(found.in_a[row]), range_of(found.in_b[row])) &&
+        !a.is_missing(found.in_a[row]) && !b.is_missing(found.in_b[row]))
+      fail_overflow_at(keys, row, type);
+  });
+  a.mark(results, found.in_a);
+  b.mark(results, found.in_b);
+  return results;
+}
+
+/// Strings are compared only where both sides have the key.
+bool differ(const side_values& a, std::int64_t i, const side_values& b, std::int64_t j,
+            double tolerance) {
+  if (a.is_missing(i) || b.is_missing(j)) return a.is_missing(i) != b.is_missing(j);
+  if (is_text(a.stored.type())) return a.stored.string_at(i) != b.stored.string_at(j);
+  if (a.words == 2) {
+    const wide_int apart = a.integer(i) - b.integer(j);
+    return apart != 0 && std::abs(static_cast<double>(apart)) > tolerance;
+  }
+  const double x = a.real(i);
+  const double y = b.real(j);
+  if (x == y || (std::isnan(x) && std::isnan(y))) return false;
+  // 1.1 and 1 are 0.1 apart, though their nearest doubles are a little further.
+  const double rounding = 0x1p-52 * std::max(std::abs(x), std::abs(y));
+  return tolerance == 0 || !std::isfinite(x - y) || std::abs(x - y) > tolerance + rounding;
 }
 
 }  // namespace
@@ -103,6 +151,14 @@ column_view difference::side::peek() {
   return rows.front().view().slice(at, std::min(step_rows, rows.front().size() - at));
 }
 
+column_view difference::side::values(std::size_t index, dtype type) const {
+  if (has_ended)
+    return {is_text(type) ? type : is_float(type) ? dtype::f64 : dtype::i64, nullptr, 0};
+  const column_view all = rows[1 + index];
+  const std::size_t first = at * (all.size() / rows.front().size());
+  return all.slice(first, all.size() - first);
+}
+
 batch difference::next() {
   column_view a = a_.peek();
   column_view b = b_.peek();
@@ -114,50 +170,50 @@ batch difference::next() {
     a = a.slice(0, rows_up_to(a, bound));
     b = b.slice(0, rows_up_to(b, bound));
   }
-  const matches found = match(a, b, join_);
-  const std::size_t size = found.in_a.size();
-  std::vector<std::int64_t> key_rows(size);
+  matches found = match(a, b, plan_.join);
+  std::vector<std::pair<side_values, side_values>> sides;
+  std::vector<std::uint8_t> differs(found.in_a.size());
+  const auto has_both = [&](std::size_t row) {
+    return found.in_a[row] != absent && found.in_b[row] != absent;
+  };
+  for (const auto [a_type, b_type] : plan_.types) {
+    const auto& both =
+        sides.emplace_back(a_.values(sides.size(), a_type), b_.values(sides.size(), b_type));
+    parallel_rows(differs.size(), [&](std::size_t row) {
+      if (differs[row] == 0 &&
+          ((plan_.with_sides && !has_both(row)) ||
+           differ(both.first, found.in_a[row], both.second, found.in_b[row], plan_.tolerance)))
+        differs[row] = 1;
+    });
+  }
+  has_differed_ = has_differed_ || std::ranges::find(differs, 1) != differs.end();
+  if (plan_.only_changed) found.keep(differs);
+
+  std::vector<std::int64_t> key_rows(differs.size());
   std::ranges::transform(found.in_a, found.in_b, key_rows.begin(),
                          [&](std::int64_t i, std::int64_t j) {
                            return i != absent ? i : static_cast<std::int64_t>(a.size()) + j;
                          });
   batch rows = batch_of(gather(concatenate({a, b}), key_rows));
   const column_view keys = rows.front();
-  std::vector<std::uint8_t> differs(with_sides_ ? size : 0);
-  for (std::size_t i = 0; i < types_.size(); ++i) {
-    const dtype stored = is_text(types_[i].a)    ? dtype::str
-                         : is_float(types_[i].a) ? dtype::f64
-                                                 : dtype::i64;
-    const auto values_of = [&](const side& one) {
-      return one.has_ended ? side_values{{stored, nullptr, 0}, 0}
-                           : side_values{one.rows[i + 1], one.at};
-    };
-    const side_values left = values_of(a_);
-    const side_values right = values_of(b_);
-    if (!is_text(stored)) {
-      const dtype type = difference_type(types_[i].a, types_[i].b);
-      const subtraction values{left.totals(), right.totals(), type,
-                               rows.emplace_back(type, size).bytes()};
-      parallel_rows(size, [&](std::size_t row) {
-        if (!values.put(row, range_of(found.in_a[row]), range_of(found.in_b[row])))
-          fail_overflow_at(keys, row, type);
-      });
-    }
-    if (!with_sides_) continue;
-    rows.push_back(shown_side(left, found.in_a, side_type(types_[i].a), keys));
-    rows.push_back(shown_side(right, found.in_b, side_type(types_[i].b), keys));
-    parallel_rows(size, [&](std::size_t row) {
-      if (found.in_a[row] != absent && found.in_b[row] != absent &&
-          !are_equal(left, found.in_a[row], right, found.in_b[row]))
-        differs[row] = 1;
-    });
+  for (std::size_t i = 0; i < sides.size(); ++i) {
+    const auto& [left, right] = sides[i];
+    const auto [a_type, b_type] = plan_.types[i];
+    if (!is_text(a_type))
+      rows.push_back(subtracted(left, right, found, difference_type(a_type, b_type), keys));
+    if (!plan_.with_sides) continue;
+    rows.push_back(shown_side(left, found.in_a, side_type(a_type), keys));
+    rows.push_back(shown_side(right, found.in_b, side_type(b_type), keys));
   }
-  if (with_sides_) {
-    rows.push_back(collect_strings(size, [&](std::size_t row) -> std::string_view {
-      if (found.in_b[row] == absent) return "added";
-      if (found.in_a[row] == absent) return "removed";
-      return differs[row] != 0 ? "changed" : unchanged;
+  if (plan_.with_sides) {
+    rows.push_back(collect_strings(keys.size(), [&](std::size_t row) -> std::string_view {
+      if (has_both(row)) return differs[row] != 0 ? "changed" : "same";
+      return found.in_a[row] != absent ? "added" : "removed";
     }));
+  }
+  for (std::size_t i = sides.size(); i < sides.size() + plan_.carried; ++i) {
+    rows.push_back(gather(a_.values(i, dtype::str), found.in_a));
+    rows.push_back(gather(b_.values(i, dtype::str), found.in_b));
   }
   a_.at += a.size();
   b_.at += b.size();

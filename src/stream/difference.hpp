@@ -1,8 +1,10 @@
 #pragma once
 
+#include <kvtool/options.hpp>
+
 #include <functional>
 
-#include "stream/fold_rule.hpp"
+#include "columns/batch.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -10,7 +12,8 @@ namespace kvtool::detail::stream {
 /// the rows are those of `host::diff`.
 class difference {
  public:
-  /// The keys, and for each value column its `fold_rule::totals` or strings. No columns at the end.
+  /// The keys, for each value column its totals as a fold_rule gives them or its strings, and then
+  /// any columns that are only carried along. No columns at the end.
   using side_source = std::function<batch()>;
 
   /// The types of one value column on each side: both integers, both floats or both strings.
@@ -19,28 +22,38 @@ class difference {
     dtype b;
   };
 
-  /// Strings need `with_sides`.
-  difference(side_source a, side_source b, std::vector<column_types> types, join_kind join,
-             bool with_sides)
-      : a_{std::move(a)},
-        b_{std::move(b)},
-        types_(std::move(types)),
-        join_(join),
-        with_sides_(with_sides) {}
+  struct plan {
+    /// Strings need `with_sides`.
+    std::vector<column_types> types;
+    /// So many columns of strings are carried along.
+    std::size_t carried = 0;
+    join_kind join = join_kind::outer;
+    /// Without it, a side that lacks a key differs only if the other's total is not 0.
+    bool with_sides = false;
+    bool only_changed = false;
+    /// Numbers that are no further apart do not differ.
+    double tolerance = 0;
+  };
+
+  difference(side_source a, side_source b, plan wanted)
+      : a_{std::move(a)}, b_{std::move(b)}, plan_(std::move(wanted)) {}
 
   /// What `with_sides` shows a side's values as.
   static dtype side_type(dtype values);
-  static constexpr std::string_view unchanged = "same";
 
   /// The keys, and then for each value column its difference unless it is text, and `with_sides`
-  /// both sides' values. After those comes the status. There may be no rows even though more
-  /// follow, and there are no columns at the end.
+  /// both sides' values. After those come the status, and both sides of each carried column. There
+  /// may be no rows even though more follow, and there are no columns at the end.
   batch next();
+  /// Whether any key so far has differed.
+  [[nodiscard]] bool has_differed() const { return has_differed_; }
 
  private:
   struct side {
     /// Some keys from `at` on, unless there are no more.
     column_view peek();
+    /// From `at` on. `type` is for a side that has ended.
+    [[nodiscard]] column_view values(std::size_t index, dtype type) const;
 
     side_source source;
     batch rows = {};
@@ -50,9 +63,8 @@ class difference {
 
   side a_;
   side b_;
-  std::vector<column_types> types_;
-  join_kind join_;
-  bool with_sides_;
+  plan plan_;
+  bool has_differed_ = false;
 };
 
 }  // namespace kvtool::detail::stream

@@ -2,10 +2,10 @@
 
 #include <kvtool/detail/fail.hpp>
 
+#include <algorithm>
 #include <span>
 
 #include "columns/elements.hpp"
-#include "stream/budget.hpp"
 
 namespace kvtool::detail::stream {
 namespace {
@@ -60,7 +60,7 @@ void for_each_piece(table_view rows, std::size_t piece_bytes,
         room -= cut ? 0 : left * each;
         done = cut ? done + parts[taken] : 0;
       }
-      expand(slice(rows, first, taken),
+      expand({rows.keys.slice(first, taken), rows.values.slice(first, taken)},
              {typed<count_type>(std::as_bytes(std::span(parts)).data()), taken});
       first += cut ? taken - 1 : taken;
     }

@@ -7,6 +7,7 @@
 #include "base/key_overflow.hpp"
 #include "columns/convert.hpp"
 #include "columns/folds.hpp"
+#include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/runs.hpp"
@@ -90,12 +91,9 @@ column_table engine_states(reduce_op op, table_view rows, input_order order, exe
 
 }  // namespace
 
-bool is_foldable(reduce_op op) {
-  return op == reduce_op::count || kind_of_reduction(op) == reduction_kind::fold;
-}
-
-fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values)
-    : results_(std::move(results)), values_(std::move(values)) {
+fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values,
+                     disagreement disagree)
+    : results_(std::move(results)), values_(std::move(values)), disagree_(std::move(disagree)) {
   std::map<std::pair<reduce_op, std::size_t>, std::size_t> known;
   const auto part_for = [&](reduce_op op, std::size_t column) {
     const auto [found, is_new] = known.try_emplace({op, column}, parts_.size());
@@ -112,29 +110,55 @@ fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values)
     width_ += parts_.back().words;
     return found->second;
   };
-  for (const auto [op, column] : results_) {
-    if (!is_foldable(op))
-      throw invalid_argument("rows in batches take only count, sum, min, max and mean");
+  std::map<std::size_t, std::size_t> gaps;
+  for (const auto& [how, column] : results_) {
+    if (std::holds_alternative<pick_rule>(how)) {
+      origins_.push_back({picks_.size()});
+      picks_.push_back({how, column});
+      continue;
+    }
     // A mean has the state of a sum, and then the count.
-    part_of_.push_back(
-        part_for(op == reduce_op::mean ? reduce_op::sum : op, op == reduce_op::count ? 0 : column));
+    const reduce_op op = std::get<reduce_op>(how);
+    origins_.push_back({part_for(op == reduce_op::mean ? reduce_op::sum : op,
+                                 op == reduce_op::count ? 0 : column.value())});
     if (op == reduce_op::mean || op == reduce_op::count)
       counting_part_ = part_for(reduce_op::count, 0);
+    if (!column) continue;
+    origins_.back().gap = gaps.try_emplace(*column, gaps.size()).first->second;
+    if (gaps.size() > gap_sources_.size()) gap_sources_.push_back(*column);
   }
 }
 
 dtype fold_rule::result_type(std::size_t index) const {
-  const aggregate& result = results_.at(index);
-  return result.op == reduce_op::count ? dtype::i64
-                                       : reduced_type(result.op, values_[result.column]);
+  const auto& [how, column] = results_.at(index);
+  const dtype values = column ? values_[*column] : dtype::i64;
+  return std::holds_alternative<pick_rule>(how) ? values
+                                                : reduced_type(std::get<reduce_op>(how), values);
 }
 
-[[gnu::flatten]] void fold_rule::fold(std::byte* states, std::span<const std::uint32_t> places,
-                                      const batch_view& values, const std::uint32_t* rows) const {
+batch fold_rule::empty(dtype keys) const {
+  batch none = partial_of({column(keys, 0), column(state_type, 0)});
+  for (const aggregate& each : picks_) {
+    none.emplace_back(values_[each.column.value()], 0);
+    none.emplace_back(dtype::i64, 0);
+  }
+  return none;
+}
+
+bool fold_rule::finds_gaps(const batch_view& rows) const {
+  return rows.size() > 1 && std::ranges::any_of(gap_sources_, [&](std::size_t source) {
+           return rows[1 + source].validity() != nullptr;
+         });
+}
+
+[[gnu::flatten]] void fold_rule::fold(std::byte* states, gap_count* gaps,
+                                      std::span<const std::uint32_t> places, const batch_view& rows,
+                                      const std::uint32_t* picked) const {
   constexpr std::size_t rows_ahead = 24;
   const std::size_t stride = width_ * word_bytes;
+  const auto row_at = [picked](std::size_t i) { return picked != nullptr ? picked[i] : i; };
   for (const part& one : parts_) {
-    const column_view terms = one.op == reduce_op::count ? column_view() : values[one.column];
+    const column_view terms = one.op == reduce_op::count ? column_view() : rows[1 + one.column];
     with_state(one.op, terms, nullptr,
                [=, first = states + one.first_word * word_bytes,
                 fetches = one.first_word == 0]<class Fold>(Fold rule) {
@@ -144,11 +168,16 @@ dtype fold_rule::result_type(std::size_t index) const {
                      __builtin_prefetch(first + places[i + rows_ahead] * stride);
                      __builtin_prefetch(first + places[i + rows_ahead] * stride + stride - 1);
                    }
-                   update<typename Fold::state>(first + places[i] * stride, [&](auto& state) {
-                     rule.add(state, rows != nullptr ? rows[i] : i);
-                   });
+                   if (terms.is_missing(row_at(i))) continue;
+                   update<typename Fold::state>(first + places[i] * stride,
+                                                [&](auto& state) { rule.add(state, row_at(i)); });
                  }
                });
+  }
+  for (std::size_t gap = 0, width = gap_width(); gaps != nullptr && gap < width; ++gap) {
+    const column_view terms = rows[1 + gap_sources_[gap]];
+    for (std::size_t i = 0; i < places.size(); ++i)
+      gaps[places[i] * width + gap].add(terms.is_missing(row_at(i)));
   }
 }
 
@@ -157,118 +186,182 @@ void fold_rule::add_state(std::byte* to, const std::byte* from) const {
     one.combine(to + one.first_word * word_bytes, from + one.first_word * word_bytes);
 }
 
-column_table fold_rule::collapse(column_view keys, const batch_view& values, input_order order,
-                                 execution how) const {
+template <class Source>
+void fold_rule::add_picks(batch& partial, std::span<const std::int64_t> group_of,
+                          Source source) const {
+  const column_view keys = partial[key_column];
+  for (std::size_t i = 0; i < picks_.size(); ++i) {
+    const auto [values, positions] = source(i);
+    pick(
+        std::get<pick_rule>(picks_[i].how), values, positions, group_of, keys.size(),
+        [&](std::size_t group) { disagree_(keys.slice(group, 1), picks_[i].column.value()); },
+        partial);
+  }
+}
+
+batch fold_rule::collapse(const batch_view& rows, std::uint64_t position, input_order order,
+                          execution how) const {
+  if (parts_.empty() || picks() || finds_gaps(rows))
+    return collapse_by_inverse(rows, position, how);
+  const column_view keys = rows.front();
+  if (parts_.size() == 1 && counting_part_) return partial_of(host::histogram(keys, order, how));
   const part& own = parts_.front();
-  if (parts_.size() == 1 && own.op == reduce_op::count) return host::histogram(keys, order, how);
   if (results_.size() > 1 || !has_engine_state(own.op) || !engines_take(keys.type()) ||
       !engines_take(values_[own.column]))
-    return collapse_by_inverse(keys, values, how);
-  column_table folded = engine_states(own.op, {keys, values[own.column]}, order, how);
-  if (parts_.size() == 1) return folded;
+    return collapse_by_inverse(rows, position, how);
+  column_table own_states = engine_states(own.op, {keys, rows[1 + own.column]}, order, how);
+  if (parts_.size() == 1) return partial_of(std::move(own_states));
   const column counts = host::histogram(keys, order, how).values;
   column states(state_type, counts.size() * width_);
-  parallel_rows(counts.size(),
-                [width = width_, sums = folded.values.as<count_type>(),
-                 sizes = counts.as<count_type>(), out = states.as<count_type>()](std::size_t row) {
-                  *std::copy_n(sums + row * (width - 1), width - 1, out + row * width) = sizes[row];
-                });
-  return {std::move(folded.keys), std::move(states)};
+  parallel_rows(counts.size(), [width = width_, words = own_states.values.as<count_type>(),
+                                sizes = counts.as<count_type>(),
+                                out = states.as<count_type>()](std::size_t row) {
+    *std::copy_n(words + row * (width - 1), width - 1, out + row * width) = sizes[row];
+  });
+  return partial_of({std::move(own_states.keys), std::move(states)});
 }
 
 /// The backend numbers the rows. Each thread then picks out those of its own range of keys.
-column_table fold_rule::collapse_by_inverse(column_view keys, const batch_view& values,
-                                            execution how) const {
-  constexpr std::size_t picked_rows = 4096;
-  column_table numbered = host::inverse_index(keys, how);
+batch fold_rule::collapse_by_inverse(const batch_view& rows, std::uint64_t position,
+                                     execution how) const {
+  constexpr std::size_t step_rows = 4096;
+  const std::size_t all_rows = keys_in(rows);
+  column_table numbered = host::inverse_index(rows.front(), how);
+  const std::span inverse = as_rows(numbered.values);
   const std::size_t groups = numbered.keys.size();
-  column states(state_type, groups * width_);
+  const std::size_t gaps_per_key = finds_gaps(rows) ? gap_width() : 0;
+  batch partial = batch_of(std::move(numbered.keys), column(state_type, groups * width_),
+                           column(dtype::i64, groups * gaps_per_key));
   const std::size_t ranges = std::max(
-      std::clamp<std::size_t>(keys.size() / picked_rows, 1, most_threads()), (groups >> 32) + 1);
+      std::clamp<std::size_t>(all_rows / step_rows, 1, most_threads()), (groups >> 32) + 1);
   const std::size_t range_size = divide_up(groups, ranges);
-  parallel_for(ranges, [&, inverse = numbered.values.as<std::int64_t>()](std::size_t range) {
+  parallel_for(width_ == 0 ? 0 : ranges, [&](std::size_t range) {
     const std::size_t first = std::min(groups, range * range_size);
     const std::size_t size = std::min(groups - first, range_size);
     if (size == 0) return;
-    std::byte* own = states.bytes() + first * width_ * word_bytes;
-    std::fill_n(own, size * width_ * word_bytes, std::byte{});
-    std::array<std::uint32_t, picked_rows> rows{};
-    std::array<std::uint32_t, picked_rows> places{};
-    for (std::size_t start = 0; start < keys.size(); start += picked_rows) {
-      const std::size_t step = std::min(picked_rows, keys.size() - start);
+    std::byte* states = partial[state_column].bytes() + first * width_ * word_bytes;
+    auto* gaps = typed<gap_count>(partial[gap_column].bytes()) + first * gaps_per_key;
+    std::fill_n(states, size * width_ * word_bytes, std::byte{});
+    std::fill_n(gaps, size * gaps_per_key, gap_count{});
+    std::array<std::uint32_t, step_rows> picked{};
+    std::array<std::uint32_t, step_rows> places{};
+    for (std::size_t start = 0; start < all_rows; start += step_rows) {
+      const std::size_t step = std::min(step_rows, all_rows - start);
       std::size_t found = 0;
       for (std::uint32_t row = 0; row < step; ++row) {
         const std::size_t place = static_cast<std::size_t>(inverse[start + row]) - first;
-        rows[found] = row;
+        picked[found] = row;
         places[found] = static_cast<std::uint32_t>(place);
         found += place < size ? 1 : 0;
       }
-      fold(own, {places.data(), found}, detail::slice(values, start, step), rows.data());
+      fold(states, gaps, {places.data(), found}, slice(rows, start, step), picked.data());
     }
   });
-  return {std::move(numbered.keys), std::move(states)};
-}
-
-column_table fold_rule::combine(table_view parts) const {
-  const cpu::context ctx;
-  const auto sorted = ordered(ctx, parts.keys);
-  const cpu::run_finder runs(ctx, sorted.size(),
-                             [items = sorted.data()](std::size_t i) { return items[i].code; });
-  column states(state_type, runs.size() * width_);
-  const cpu::buffer<std::int64_t> first_rows(runs.size());
-  runs.for_each(
-      [&, width = width_, in = parts.values.as<count_type>(), out = states.as<count_type>()](
-          std::size_t run, std::size_t first, std::size_t last) {
-        const auto state_of = [&](std::size_t i) { return in + sorted[i].payload * width; };
-        count_type* state = out + run * width;
-        if (width == 1) {
-          *state = *state_of(first);
-        } else {
-          std::copy_n(state_of(first), width, state);
-        }
-        for (std::size_t i = first + 1; i < last; ++i)
-          add_state(reinterpret_cast<std::byte*>(state),
-                    reinterpret_cast<const std::byte*>(state_of(i)));
-        first_rows[run] = static_cast<std::int64_t>(sorted[first].payload);
-      });
-  return {gather(parts.keys, {first_rows.data(), runs.size()}), std::move(states)};
-}
-
-column fold_rule::result(table_view partial, std::size_t index) const {
-  const aggregate& wanted = results_.at(index);
-  column results(result_type(index), partial.keys.size());
-  const std::size_t stride = width_ * word_bytes;
-  const std::byte* states =
-      partial.values.bytes() + parts_[part_of_[index]].first_word * word_bytes;
-  const std::byte* counts = partial.values.bytes() + parts_[counting_part_].first_word * word_bytes;
-  const bool is_counted = parts_[counting_part_].op == reduce_op::count;
-  const dtype type = wanted.op == reduce_op::count ? dtype::i64 : values_[wanted.column];
-  with_state(wanted.op, {type, nullptr, 0}, results.bytes(), [&]<class Fold>(Fold rule) {
-    parallel_rows(results.size(), [=, result = results.type()](std::size_t row) {
-      if (!rule.emit(row, part_at<typename Fold::state>(states + row * stride),
-                     is_counted ? part_at<count_type>(counts + row * stride) : 1))
-        fail_overflow_at(partial.keys, row, result);
-    });
+  column positions;
+  add_picks(partial, inverse, [&](std::size_t i) {
+    if (needs_positions(std::get<pick_rule>(picks_[i].how)) && positions.empty())
+      positions = row_numbers(all_rows, position);
+    return std::pair(rows[1 + picks_[i].column.value()], positions.view());
   });
-  return results;
-}
-
-column_table fold_rule::finish(column_table partial) const {
-  if (width_ != 1 || results_.front().op != reduce_op::count)
-    partial.values = result(view_of(partial), 0);
   return partial;
 }
 
-column fold_rule::totals(table_view partial, std::size_t index) const {
-  const part& sum = parts_[part_of_.at(index)];
-  if (is_float(values_[sum.column])) return result(partial, index);
-  column words(state_type, partial.keys.size() * sum.words);
-  parallel_rows(partial.keys.size(), [stride = width_ * word_bytes, out = words.bytes(),
-                                      offset = sum.first_word * word_bytes,
-                                      states = partial.values.bytes()](std::size_t row) {
-    store(out, row, part_at<wide_int>(states + offset + row * stride));
+batch fold_rule::combine(const batch_view& parts) const {
+  const cpu::context ctx;
+  const auto sorted = ordered(ctx, parts[key_column]);
+  const cpu::run_finder runs(ctx, sorted.size(),
+                             [items = sorted.data()](std::size_t i) { return items[i].code; });
+  const std::size_t gaps_per_key = parts[gap_column].empty() ? 0 : gap_width();
+  batch partial = batch_of(column(), column(state_type, runs.size() * width_),
+                           column(dtype::i64, runs.size() * gaps_per_key));
+  const cpu::buffer<std::int64_t> first_rows(runs.size());
+  const cpu::buffer<std::int64_t> inverse(picks() ? sorted.size() : 0);
+  runs.for_each([&, width = width_, in = parts[state_column].as<count_type>(),
+                 out = partial[state_column].as<count_type>(),
+                 gaps_in = typed<gap_count>(parts[gap_column].bytes()),
+                 gaps_out = typed<gap_count>(partial[gap_column].bytes())](
+                    std::size_t run, std::size_t first, std::size_t last) {
+    const auto state_of = [&](std::size_t i) { return in + sorted[i].payload * width; };
+    count_type* state = out + run * width;
+    if (width == 1) {
+      *state = *state_of(first);
+    } else {
+      std::copy_n(state_of(first), width, state);
+    }
+    for (std::size_t i = first + 1; i < last; ++i)
+      add_state(reinterpret_cast<std::byte*>(state),
+                reinterpret_cast<const std::byte*>(state_of(i)));
+    for (std::size_t gap = 0; gap < gaps_per_key; ++gap) {
+      gap_count& all = gaps_out[run * gaps_per_key + gap] = {};
+      for (std::size_t i = first; i < last; ++i)
+        all.add(gaps_in[sorted[i].payload * gaps_per_key + gap]);
+    }
+    for (std::size_t i = first; inverse.size() != 0 && i < last; ++i)
+      inverse[sorted[i].payload] = static_cast<std::int64_t>(run);
+    first_rows[run] = static_cast<std::int64_t>(sorted[first].payload);
   });
-  return words;
+  partial[key_column] = gather(parts[key_column], {first_rows.data(), runs.size()});
+  add_picks(partial, {inverse.data(), inverse.size()}, [&](std::size_t i) {
+    return std::pair(parts[first_pick_column + 2 * i], parts[first_pick_column + 2 * i + 1]);
+  });
+  return partial;
+}
+
+column fold_rule::folded(const batch& partial, std::size_t index, sums form) const {
+  const reduce_op op = std::get<reduce_op>(results_[index].how);
+  const part& own = parts_[origins_[index].index];
+  const column_view keys = partial[key_column];
+  const auto state_at = [stride = width_ * word_bytes,
+                         states = partial[state_column].view().bytes()](std::size_t first_word,
+                                                                        std::size_t row) {
+    return states + first_word * word_bytes + row * stride;
+  };
+  const gap_count* gaps =
+      partial[gap_column].empty() || !origins_[index].gap
+          ? nullptr
+          : typed<gap_count>(partial[gap_column].view().bytes()) + *origins_[index].gap;
+  const auto gap_at = [gaps, width = gap_width()](std::size_t row) {
+    return gaps != nullptr ? gaps[row * width] : no_gaps;
+  };
+  const auto values_at = [=, is_counted = counting_part_.has_value(),
+                          word = parts_[counting_part_.value_or(0)].first_word](std::size_t row) {
+    return is_counted ? part_at<count_type>(state_at(word, row)) - gap_at(row).missing() : 1;
+  };
+  const dtype type = result_type(index);
+  const std::size_t words = form == sums::as_totals && !is_float(type) ? 2 : 1;
+  column results(words == 2 ? state_type : type, keys.size() * words);
+  if (words == 2) {
+    parallel_rows(keys.size(), [=, word = own.first_word, out = results.bytes()](std::size_t row) {
+      store<wide_int>(
+          out, row,
+          op == reduce_op::count ? values_at(row) : part_at<wide_int>(state_at(word, row)));
+    });
+  } else {
+    const dtype terms = op == reduce_op::count ? dtype::i64 : values_[own.column];
+    with_state(op, {terms, nullptr, 0}, results.bytes(), [&]<class Fold>(Fold rule) {
+      parallel_rows(keys.size(), [=, word = own.first_word](std::size_t row) {
+        if (!rule.emit(row, part_at<typename Fold::state>(state_at(word, row)), values_at(row)))
+          fail_overflow_at(keys, row, type);
+      });
+    });
+  }
+  if (gaps != nullptr && op != reduce_op::count)
+    mark_missing(results, [&](std::size_t i) { return !gap_at(i / words).has_value(); });
+  return results;
+}
+
+batch fold_rule::finish(batch partial, sums form) const {
+  batch rows(1);
+  const bool is_plain_count = results_.size() == 1 && width_ == 1 && counting_part_ &&
+                              partial[gap_column].empty() && form == sums::finished;
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    rows.push_back(std::holds_alternative<pick_rule>(results_[i].how)
+                       ? std::move(partial[first_pick_column + 2 * origins_[i].index])
+                   : is_plain_count ? std::move(partial[state_column])
+                                    : folded(partial, i, form));
+  }
+  rows.front() = std::move(partial[key_column]);
+  return rows;
 }
 
 }  // namespace kvtool::detail::stream

@@ -1,15 +1,17 @@
 // Reductions in three steps that lose nothing: a batch collapses to a partial result, partial
 // results combine, and the last is finished.
 //
-// A partial result has ascending, distinct keys, and for each a state of `width` 64-bit words. A
-// state is made of those of columns/folds.hpp and a count, and all zeros is that of no rows.
+// Each key has a state of `width` 64-bit words. It is made of the states of columns/folds.hpp and a
+// count, and all zeros is that of no rows. Values that are picked lie in columns of their own.
 #pragma once
 
 #include <kvtool/host.hpp>
 
 #include <span>
+#include <variant>
 
-#include "columns/batch.hpp"
+#include "stream/partial.hpp"
+#include "stream/pick_rule.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -17,49 +19,52 @@ namespace kvtool::detail::stream {
 struct aggregate {
   bool operator==(const aggregate&) const = default;
 
-  reduce_op op;
-  /// Among the value columns. It does not matter to a count.
-  std::size_t column = 0;
+  std::variant<reduce_op, pick_rule> how;
+  /// Among the value columns. A count without one is of rows.
+  std::optional<std::size_t> column = std::nullopt;
 };
-
-/// Whether a state of a fixed size holds all that `op` needs.
-bool is_foldable(reduce_op op);
 
 class fold_rule {
  public:
-  /// Throws invalid_argument unless every operation is foldable.
-  fold_rule(std::vector<aggregate> results, std::vector<dtype> values);
-  /// The values' type does not matter to a count.
+  /// Hears of a key whose texts in a value column do not agree, and throws.
+  using disagreement = std::function<void(column_view key, std::size_t column)>;
+
+  /// Throws invalid_argument for an operation that is neither a count nor a fold.
+  fold_rule(std::vector<aggregate> results, std::vector<dtype> values, disagreement disagree = {});
+  /// A count is of the values if it is given any, whatever their type.
   fold_rule(reduce_op op, dtype values)
-      : fold_rule({{op}}, {op == reduce_op::count ? dtype::i64 : values}) {}
+      : fold_rule({{op, 0}}, {op == reduce_op::count ? dtype::i64 : values}) {}
 
   bool operator==(const fold_rule& other) const {
     return results_ == other.results_ && values_ == other.values_;
   }
 
   [[nodiscard]] std::size_t width() const { return width_; }
+  /// The `gap_count`s of one key.
+  [[nodiscard]] std::size_t gap_width() const { return gap_sources_.size(); }
+  [[nodiscard]] bool picks() const { return !picks_.empty(); }
   [[nodiscard]] dtype result_type(std::size_t index = 0) const;
-  [[nodiscard]] column_table empty(dtype keys) const {
-    return {column(keys, 0), column(state_type, 0)};
-  }
+  [[nodiscard]] batch empty(dtype keys) const;
 
-  [[nodiscard]] column_table collapse(column_view keys, const batch_view& values, input_order order,
-                                      execution how) const;
+  /// `rows` are the keys and then the values. `position` is the first row's place in all the input,
+  /// or any number that is in that order.
+  [[nodiscard]] batch collapse(const batch_view& rows, std::uint64_t position, input_order order,
+                               execution how) const;
   /// `parts` is partial results, one after another.
-  [[nodiscard]] column_table combine(table_view parts) const;
+  [[nodiscard]] batch combine(const batch_view& parts) const;
 
-  /// Adds row `rows[i]` of the values, or row i if there are no `rows`, to state `places[i]`.
-  void fold(std::byte* states, std::span<const std::uint32_t> places, const batch_view& values,
-            const std::uint32_t* rows = nullptr) const;
+  /// Whether the rows have values missing that would be folded.
+  [[nodiscard]] bool finds_gaps(const batch_view& rows) const;
+  /// Adds row `picked[i]`, or row i if none are picked, to the state and any gaps at `places[i]`.
+  void fold(std::byte* states, gap_count* gaps, std::span<const std::uint32_t> places,
+            const batch_view& rows, const std::uint32_t* picked = nullptr) const;
   /// Adds one state to another.
   void add_state(std::byte* to, const std::byte* from) const;
 
-  /// Throws overflow_error for a sum that does not fit.
-  [[nodiscard]] column result(table_view partial, std::size_t index) const;
-  /// The keys with the first result.
-  [[nodiscard]] column_table finish(column_table partial) const;
-  /// For a sum of integers, each key's wide_int as two words. For one of floats, the f64 result.
-  [[nodiscard]] column totals(table_view partial, std::size_t index) const;
+  /// As totals, a sum of integers or a count is each key's wide_int as two words.
+  enum class sums : std::uint8_t { finished, as_totals };
+  /// The keys, and then the results. Throws overflow_error for a sum that does not fit.
+  [[nodiscard]] batch finish(batch partial, sums form = sums::finished) const;
 
   static constexpr dtype state_type = dtype::i64;
 
@@ -72,17 +77,31 @@ class fold_rule {
     std::size_t words;
     void (*combine)(std::byte* to, const std::byte* from);
   };
+  /// Where a result comes from.
+  struct origin {
+    /// Among the parts, or the picks.
+    std::size_t index;
+    std::optional<std::size_t> gap = std::nullopt;
+  };
 
-  [[nodiscard]] column_table collapse_by_inverse(column_view keys, const batch_view& values,
-                                                 execution how) const;
+  [[nodiscard]] batch collapse_by_inverse(const batch_view& rows, std::uint64_t position,
+                                          execution how) const;
+  /// Adds the picks to `partial`. `source(i)` gives the values and positions for pick i.
+  template <class Source>
+  void add_picks(batch& partial, std::span<const std::int64_t> group_of, Source source) const;
+  [[nodiscard]] column folded(const batch& partial, std::size_t index, sums form) const;
 
   std::vector<aggregate> results_;
   std::vector<dtype> values_;
+  disagreement disagree_;
+  std::vector<origin> origins_;
   std::vector<part> parts_;
-  /// Among the parts: each result's own, and the count of rows if any result needs that.
-  std::vector<std::size_t> part_of_;
-  std::size_t counting_part_ = 0;
+  /// The one that counts rows, if any result needs that.
+  std::optional<std::size_t> counting_part_;
   std::size_t width_ = 0;
+  /// The value column of each gap.
+  std::vector<std::size_t> gap_sources_;
+  std::vector<aggregate> picks_;
 };
 
 }  // namespace kvtool::detail::stream

@@ -5,85 +5,83 @@
 
 namespace kvtool::detail::stream {
 
-grouped_table::plan::plan(const std::vector<aggregate>& results, const std::vector<dtype>& values) {
+namespace {
+
+/// How a fold_rule finds `op`. Unset if only a list of the values can.
+std::optional<std::variant<reduce_op, pick_rule>> rule_for(reduce_op op, dtype values) {
+  if (op == reduce_op::first) return pick_rule::first;
+  if (op == reduce_op::last) return pick_rule::last;
+  if (op == reduce_op::min && is_text(values)) return pick_rule::least;
+  if (op == reduce_op::max && is_text(values)) return pick_rule::greatest;
+  switch (kind_of_reduction(op)) {
+    case reduction_kind::tally:
+    case reduction_kind::fold:
+    case reduction_kind::position: return op;
+    case reduction_kind::spread:
+    case reduction_kind::ranks: break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+grouped_table::plan::plan(const std::vector<statistic>& results, const std::vector<dtype>& values) {
   const auto add_fold = [&](aggregate result) {
     folds.push_back(result);
     return folds.size() - 1;
   };
-  for (const aggregate& result : results) {
-    if (is_foldable(result.op)) {
-      origins.push_back({std::nullopt, add_fold(result)});
+  for (const statistic& result : results) {
+    if (const auto rule =
+            rule_for(result.op, result.column ? values.at(*result.column) : dtype::i64)) {
+      origins.push_back({std::nullopt, add_fold({*rule, result.column})});
       continue;
     }
-    const bool as_bits = is_float(values.at(result.column)) &&
-                         kind_of_reduction(result.op) == reduction_kind::position;
+    const std::size_t column = result.column.value();
     const std::size_t list =
-        std::ranges::find_if(listed,
-                             [&](const listed_column& each) {
-                               return each.column == result.column && each.as_bits == as_bits;
-                             }) -
-        listed.begin();
-    if (list == listed.size()) listed.push_back({result.column, as_bits});
-    origins.push_back({list, listed[list].ops.size()});
-    listed[list].ops.push_back(result.op);
-    if (result.op == reduce_op::stddev)
-      listed[list].mean = add_fold({reduce_op::mean, result.column});
+        std::ranges::find(listed, column, &listed_column::column) - listed.begin();
+    if (list == listed.size()) listed.push_back({column, {}, add_fold({reduce_op::count, column})});
+    origins.push_back({list, listed[list].results.size()});
+    listed[list].results.push_back(result);
+    if (result.op == reduce_op::stddev) listed[list].mean = add_fold({reduce_op::mean, column});
   }
-  // The counts tell a list where each key's values end.
-  if (!listed.empty()) add_fold({reduce_op::count});
 }
 
 grouped_table::grouped_table(dtype keys, const std::vector<dtype>& values,
-                             const std::vector<aggregate>& results, const budget& room,
+                             const std::vector<statistic>& results, const budget& room,
                              const std::function<placement(const budget&)>& place)
     : plan_(results, values),
       room_(room.divided(plan_.listed.size() + 1)),
       folds_({plan_.folds, values}, keys, room_, place(room_)) {
   for (const listed_column& each : plan_.listed)
-    lists_.emplace_back(keys, values.at(each.column), each.as_bits, each.ops, room_, place(room_));
+    lists_.emplace_back(keys, values.at(each.column), each.results, room_, place(room_));
 }
 
-void grouped_table::add(const batch_view& rows, std::uint64_t position, input_order order) {
-  folds_.add(rows, order);
+void grouped_table::add(const batch_view& rows, input_order order, std::uint64_t position) {
+  folds_.add(rows, order, position);
   for (std::size_t i = 0; i < lists_.size(); ++i)
-    lists_[i].add({rows.front(), rows.at(1 + plan_.listed[i].column)}, position);
+    lists_[i].add({rows.front(), rows.at(1 + plan_.listed[i].column)});
 }
 
-void grouped_table::share_out(peers& team, const std::vector<grouped_table*>& tables) {
-  std::vector<const run_set*> folded(tables.size());
-  std::ranges::transform(tables, folded.begin(),
-                         [](const grouped_table* each) { return &each->folds_.runs; });
-  const column splitters = agree_on_splitters(team, folded);
-  for (grouped_table* each : tables) {
-    each->merged_ = own_range(team, each->folds_.runs, splitters);
-    for (value_list& list : each->lists_)
-      list.start(own_range(team, list.pairs(), value_list::bounds_for(splitters)));
-  }
+void grouped_table::share_out(peers& team) {
+  const column splitters = agree_on_splitters(team, {&folds_.runs});
+  merged_ = own_range(team, folds_.runs, splitters);
+  for (value_list& list : lists_)
+    list.start(own_range(team, list.pairs(), value_list::bounds_for(splitters)));
 }
 
-batch grouped_table::next(sums form) {
-  if (merged_->empty()) return {};
-  const fold_rule& rule = merged_->rule();
-  column_table partial = merged_->next();
-  if (lists_.empty() && plan_.folds.size() == 1 && form == sums::finished) {
-    auto [keys, results] = rule.finish(std::move(partial));
-    return batch_of(std::move(keys), std::move(results));
-  }
-  const auto folded = [&](std::size_t index) { return rule.result(view_of(partial), index); };
+batch grouped_table::next() {
+  batch folded = merged_->next_finished();
+  if (folded.empty()) return {};
   std::vector<batch> listed;
   listed.reserve(lists_.size());
   for (std::size_t i = 0; i < lists_.size(); ++i) {
-    const std::optional<std::size_t> mean = plan_.listed[i].mean;
-    listed.push_back(
-        lists_[i].results(folded(plan_.folds.size() - 1), mean ? folded(*mean) : column()));
+    const listed_column& own = plan_.listed[i];
+    listed.push_back(lists_[i].results(folded[1 + own.count],
+                                       own.mean ? folded[1 + *own.mean].view() : column_view()));
   }
-  batch rows(1);
-  for (const origin& each : plan_.origins) {
-    rows.push_back(each.list                 ? std::move(listed[*each.list][each.index])
-                   : form == sums::as_totals ? rule.totals(view_of(partial), each.index)
-                                             : folded(each.index));
-  }
-  rows.front() = std::move(partial.keys);
+  batch rows = batch_of(std::move(folded.front()));
+  for (const origin& each : plan_.origins)
+    rows.push_back(std::move(each.list ? listed[*each.list][each.index] : folded[1 + each.index]));
   return rows;
 }
 

@@ -30,10 +30,14 @@ inline bool is_below(column_view a, column_view b) {
 
 /// How many of the ascending `keys` are at most the one key of `bound`.
 inline std::size_t rows_up_to(column_view keys, column_view bound) {
-  return with_key_order(keys.type(), [&](auto key_at) {
-    return cpu::partition_point(
-        0, keys.size(), [&](std::size_t row) { return key_at(keys, row) <= key_at(bound, 0); });
-  });
+  return cpu::partition_point(
+      0, keys.size(), [&](std::size_t row) { return !is_below(bound, keys.slice(row, 1)); });
+}
+
+/// How many of them are below it.
+inline std::size_t rows_below(column_view keys, column_view bound) {
+  return cpu::partition_point(0, keys.size(),
+                              [&](std::size_t row) { return is_below(keys.slice(row, 1), bound); });
 }
 
 }  // namespace kvtool::detail::stream

@@ -17,11 +17,12 @@ class merger {
   [[nodiscard]] bool empty() const { return runs_.empty(); }
 
   /// The next rows as a partial result. None at the end.
-  column_table next();
-  column_table next_finished() { return rule_.finish(next()); }
+  batch next();
+  /// The next keys and their results. No columns at the end.
+  batch next_finished() { return empty() ? batch() : rule_.finish(next()); }
 
  private:
-  column_table merge_step();
+  batch merge_step();
 
   std::vector<run> runs_;
   fold_rule rule_;

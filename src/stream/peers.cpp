@@ -2,11 +2,13 @@
 
 #include <numeric>
 
+#include "stream/partial.hpp"
+
 namespace kvtool::detail::stream {
 
 std::vector<batch> peers::exchange(const std::vector<batch_view>& outgoing) {
   std::vector<batch> incoming(1);
-  for (const column_view& each : outgoing.front()) incoming.front().emplace_back(each);
+  incoming.front() = copy_of(outgoing.front());
   return incoming;
 }
 

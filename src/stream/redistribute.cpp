@@ -7,14 +7,14 @@
 namespace kvtool::detail::stream {
 namespace {
 
-std::vector<table_view> cut_by_rank(table_view rows, column_view splitters, std::size_t ranks,
-                                    std::size_t width) {
-  std::vector<table_view> parts(ranks);
+std::vector<batch_view> cut_by_rank(const batch_view& rows, column_view splitters,
+                                    std::size_t ranks) {
+  std::vector<batch_view> parts(ranks);
   for (std::size_t rank = 0, first = 0; rank < ranks; ++rank) {
     const std::size_t end = rank < splitters.size()
-                                ? rows_up_to(rows.keys, splitters.slice(rank, 1))
-                                : rows.keys.size();
-    parts[rank] = slice(rows, first, end - first, width);
+                                ? rows_up_to(rows[key_column], splitters.slice(rank, 1))
+                                : keys_in(rows);
+    parts[rank] = some_keys(rows, first, end - first);
     first = end;
   }
   return parts;
@@ -22,29 +22,26 @@ std::vector<table_view> cut_by_rank(table_view rows, column_view splitters, std:
 
 /// In rounds, so that no rank receives more at once than it may hold.
 run_set exchange_ranges(peers& team, run_set& table, column_view splitters) {
-  const std::size_t width = table.rule().width();
   const std::size_t quota = table.room().held_bytes() / team.size();
   run_set received = table.twin();
   merger local = table.finish();
-  column_table rows;
-  std::vector<table_view> unsent;
+  batch rows;
+  std::vector<batch_view> unsent;
   const auto all_sent = [&] {
-    return std::ranges::all_of(unsent, [](const table_view& part) { return part.keys.empty(); });
+    return std::ranges::all_of(unsent, [](const batch_view& part) { return keys_in(part) == 0; });
   };
   while (team.sum(all_sent() && local.empty() ? 0 : 1) != 0) {
     if (all_sent()) {
       rows = local.next();
-      unsent = cut_by_rank(view_of(rows), splitters, team.size(), width);
+      unsent = cut_by_rank(view_of(rows), splitters, team.size());
     }
     std::vector<batch_view> outgoing;
-    for (table_view& part : unsent) {
-      const table_view now = leading_rows(part, quota, width);
-      outgoing.push_back({now.keys, now.values});
-      part = slice(part, now.keys.size(), part.keys.size() - now.keys.size(), width);
+    for (batch_view& part : unsent) {
+      const std::size_t sent = keys_in(outgoing.emplace_back(leading_keys(part, quota)));
+      part = some_keys(part, sent, keys_in(part) - sent);
     }
     received.make_room();
-    for (batch& each : team.exchange(outgoing))
-      received.add({std::move(each[0]), std::move(each[1])});
+    for (batch& each : team.exchange(outgoing)) received.add(std::move(each));
   }
   return received;
 }
@@ -55,8 +52,10 @@ column agree_on_splitters(peers& team, const std::vector<const run_set*>& tables
   column_table sample{column(tables.front()->key_type(), 0), column(dtype::i64, 0)};
   if (team.is_alone()) return std::move(sample.keys);
   for (const run_set* table : tables) {
-    for (const batch& each : team.all_gather({table->sample().keys, table->sample().values}))
-      append(sample, {each[0], each[1]});
+    for (const batch& each : team.all_gather({table->sample().keys, table->sample().values})) {
+      sample.keys.append(each[0]);
+      sample.values.append(each[1]);
+    }
   }
   auto [keys, weights] =
       host::reduce(view_of(sample), reduce_op::sum, input_order::any, backend::cpu);

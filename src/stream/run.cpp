@@ -1,62 +1,51 @@
 #include "stream/run.hpp"
 
-#include "columns/string_layout.hpp"
 #include "stream/budget.hpp"
 
 namespace kvtool::detail::stream {
 
-table_view leading_rows(table_view rows, std::size_t bytes, std::size_t width) {
-  const auto cost = [&](std::size_t size) { return footprint(slice(rows, 0, size, width)); };
-  return slice(rows, 0, rows_within(rows.keys.size(), bytes, cost), width);
-}
-
-void append(column_table& to, table_view rows) {
-  to.keys.append(rows.keys);
-  to.values.append(rows.values);
-}
-
 std::size_t run::held_bytes() const { return footprint(view_of(front_)); }
 
-table_view run::unread() const {
-  return slice(view_of(front_), at_, front_.keys.size() - at_, width_);
-}
+batch_view run::unread() const { return some_keys(view_of(front_), at_, keys_in(front_) - at_); }
 
-void run::append(table_view rows) {
+void run::append(batch_view rows) {
   if (!rest_) return stream::append(front_, rows);
-  while (!rows.keys.empty()) {
-    const table_view block = leading_rows(rows, block_bytes_, width_);
-    rest_->push({block.keys, block.values});
-    rows = slice(rows, block.keys.size(), rows.keys.size() - block.keys.size(), width_);
+  while (keys_in(rows) != 0) {
+    const batch_view block = leading_keys(rows, block_bytes_);
+    rest_->push(block);
+    largest_block_ = std::max(largest_block_, footprint(block));
+    rows = some_keys(rows, keys_in(block), keys_in(rows) - keys_in(block));
   }
 }
 
 void run::spill(std::shared_ptr<byte_spool> file, std::size_t block_bytes) {
   if (rest_) return;
+  // Each column of a block costs a header and an allocation, which its rows must outweigh.
+  constexpr std::size_t least_column_bytes = 256;
   rest_.emplace(std::move(file));
-  block_bytes_ = block_bytes;
+  block_bytes_ = std::max(block_bytes, least_column_bytes * front_.size());
   append(unread());
-  front_ = {column(front_.keys.type(), 0), column(front_.values.type(), 0)};
+  front_ = copy_of(some_keys(view_of(front_), 0, 0));
   at_ = 0;
 }
 
-table_view run::peek(std::size_t bytes) {
-  if (is_spilled() && footprint(unread()) < bytes) {
-    front_ = {column(unread().keys), column(unread().values)};
+batch_view run::peek(std::size_t bytes) {
+  if (std::size_t held = footprint(unread()); is_spilled() && held < bytes) {
+    std::deque<batch> blocks;
+    std::vector<batch_view> parts{unread()};
+    for (; is_spilled() && held < bytes; held += footprint(parts.back()))
+      parts.push_back(view_of(blocks.emplace_back(rest_->pop())));
+    front_ = joined(std::move(parts));
     at_ = 0;
-    while (is_spilled() && held_bytes() < bytes) {
-      const batch block = rest_->pop();
-      stream::append(front_, {block[0], block[1]});
-    }
   }
-  return leading_rows(unread(), bytes, width_);
+  return leading_keys(unread(), bytes);
 }
 
-column_table run::take(std::size_t bytes) {
-  const table_view rows = peek(bytes);
-  if (at_ == 0)
-    return std::exchange(front_, {column(rows.keys.type(), 0), column(rows.values.type(), 0)});
-  consume(rows.keys.size());
-  return {column(rows.keys), column(rows.values)};
+batch run::take(std::size_t bytes) {
+  const batch_view rows = peek(bytes);
+  if (at_ == 0) return std::exchange(front_, copy_of(some_keys(rows, 0, 0)));
+  consume(keys_in(rows));
+  return copy_of(rows);
 }
 
 }  // namespace kvtool::detail::stream

@@ -7,8 +7,8 @@
 namespace kvtool::detail::stream {
 namespace {
 
-/// What a run takes beside its rows, so that tiny batches cannot pile up unseen.
-constexpr std::size_t run_overhead_bytes = 512;
+/// What each column of a run takes beside its rows, so that tiny batches cannot pile up unseen.
+constexpr std::size_t column_overhead_bytes = 160;
 /// With this many runs in memory, a merge pays as soon as it would not be mostly of the first.
 constexpr std::size_t many_runs = 64;
 constexpr std::size_t samples_per_run = 256;
@@ -28,11 +28,11 @@ void append_sample(column_table& sample, column_view keys, std::size_t row, coun
 
 }  // namespace
 
-void run_set::add(column_table partial) {
-  if (partial.keys.empty()) return;
-  add_to_sample(partial.keys);
-  held_bytes_ +=
-      held_.emplace_back(std::move(partial), rule_.width()).held_bytes() + run_overhead_bytes;
+void run_set::add(batch partial) {
+  if (keys_in(partial) == 0) return;
+  add_to_sample(partial[key_column]);
+  const std::size_t overhead = column_overhead_bytes * partial.size();
+  held_bytes_ += held_.emplace_back(std::move(partial)).held_bytes() + overhead;
 }
 
 void run_set::absorb(run_set& other) {
@@ -80,7 +80,7 @@ void run_set::merge_held() {
 run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
   merger parts(std::move(runs), rule_, key_type_, room_.step_bytes());
   const stage_timer timer(report_, "merge");
-  run all(parts.next(), rule_.width());
+  run all(parts.next());
   while (true) {
     if (all.held_bytes() > most_held_bytes) spill(all);
     if (parts.empty()) break;
@@ -97,7 +97,10 @@ void run_set::spill(run& rows) {
 }
 
 void run_set::reduce_spilled() {
-  const std::size_t most_runs = std::max<std::size_t>(2, room_.step_bytes() / room_.block_bytes());
+  // A merge holds a block of each run, and a long row makes a long block.
+  std::size_t block_bytes = room_.block_bytes();
+  for (const run& each : spilled_) block_bytes = std::max(block_bytes, each.largest_block());
+  const std::size_t most_runs = std::max<std::size_t>(2, room_.step_bytes() / block_bytes);
   while (spilled_.size() > most_runs) {
     const auto last = spilled_.begin() + std::min(most_runs, spilled_.size() - most_runs + 1);
     std::vector<run> oldest(std::make_move_iterator(spilled_.begin()),
@@ -122,18 +125,18 @@ merger run_set::finish() {
   });
 }
 
-column_table run_set::snapshot() {
+batch run_set::snapshot() {
   merger rows = finish();
-  column_table all = rule_.empty(key_type_);
+  batch all = rule_.empty(key_type_);
   at_risk([&] {
     while (!rows.empty()) append(all, view_of(rows.next()));
-    add({column(all.keys.view()), column(all.values.view())});
+    add(copy_of(view_of(all)));
   });
   make_room();
   return all;
 }
 
-void run_set::finish(const std::function<void(column_table)>& consume) {
+void run_set::finish(const std::function<void(batch)>& consume) {
   merger rows = finish();
   at_risk([&] {
     while (!rows.empty()) consume(rows.next_finished());
@@ -145,7 +148,7 @@ void run_set::add_to_sample(column_view keys) {
   for (std::size_t row = stride / 2; row < keys.size(); row += stride)
     append_sample(sample_, keys, row, static_cast<count_type>(stride));
   if (sample_.keys.size() < most_samples) return;
-  column_table half = rule_.empty(key_type_);
+  column_table half{column(key_type_, 0), column(dtype::i64, 0)};
   const auto* weights = sample_.values.as<count_type>();
   for (std::size_t row = 1; row < sample_.keys.size(); row += 2)
     append_sample(half, sample_.keys, row, weights[row - 1] + weights[row]);

@@ -18,7 +18,7 @@ class run_set {
   /// A set like this one, without its rows.
   [[nodiscard]] run_set twin() const { return {rule_, key_type_, room_, report_}; }
 
-  void add(column_table partial);
+  void add(batch partial);
   /// Leaves `other` empty.
   void absorb(run_set& other);
   /// Frees the memory that the runs hold, if it is more than their share.
@@ -30,9 +30,9 @@ class run_set {
   /// Leaves this empty.
   merger finish();
   /// The same, handing over the finished rows batch by batch.
-  void finish(const std::function<void(column_table)>& consume);
+  void finish(const std::function<void(batch)>& consume);
   /// All rows as one partial result. They stay here too.
-  column_table snapshot();
+  batch snapshot();
 
  private:
   [[nodiscard]] bool is_due() const;
@@ -58,7 +58,7 @@ class run_set {
   std::shared_ptr<byte_spool> file_;
 
   bool lost_rows_ = false;
-  column_table sample_ = rule_.empty(key_type_);
+  column_table sample_{column(key_type_, 0), column(dtype::i64, 0)};
 };
 
 }  // namespace kvtool::detail::stream

@@ -1,11 +1,9 @@
 #include "stream/value_list.hpp"
 
-#include <kvtool/detail/rules/statistics.hpp>
-
 #include "columns/compound_key.hpp"
 #include "columns/folds.hpp"
+#include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
-#include "stream/row_sorter.hpp"
 
 namespace kvtool::detail::stream {
 namespace {
@@ -16,71 +14,83 @@ column repeated_byte(std::size_t rows, std::uint8_t byte) {
   return bytes;
 }
 
-fold_rule rule_for_pairs(bool with_positions) {
-  if (!with_positions) return {reduce_op::count, dtype::i64};
-  return {{{reduce_op::count}, {reduce_op::min}, {reduce_op::max}}, {dtype::i64}};
-}
+/// One key's values, as they come in ascending order. `Number` is double or wide_int.
+template <class Number>
+class key_summary {
+ public:
+  explicit key_summary(const std::vector<statistic>& results)
+      : results_(results), kept_(results.size()) {}
 
-/// One value, kept while the batch that it came from is replaced.
-struct kept_value {
-  void keep(column_view values, std::size_t row) {
-    if (is_text(values.type())) {
-      bytes = values.string_at(row);
+  void start(count_type values, double mean) {
+    values_ = values;
+    mean_ = mean;
+    seen_ = distinct_ = 0;
+  }
+  [[nodiscard]] bool is_whole() const { return seen_ == values_; }
+
+  void add(Number value, count_type times) {
+    greatest_ = value;
+    ++distinct_;
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      for (count_type time = 0; results_[i].op == reduce_op::stddev && time < times; ++time)
+        kept_[i].spread.add(static_cast<double>(value), mean_);
+      if (results_[i].op != reduce_op::median) continue;
+      if (std::cmp_less_equal(seen_, lower_middle(values_))) kept_[i].low = value;
+      if (std::cmp_less_equal(seen_, upper_middle(values_))) kept_[i].high = value;
+    }
+    seen_ += times;
+  }
+
+  void put(std::size_t index, column& results, std::size_t row) {
+    const reduce_op op = results_[index].op;
+    auto [low, high, spread] = std::exchange(kept_[index], {});
+    if (op == reduce_op::distinct) return store(results.bytes(), row, distinct_);
+    if (op != reduce_op::stddev && op != reduce_op::median)
+      throw invalid_argument("rows in batches do not take this operation");
+    if (values_ == 0) return results.set_missing(row);
+    if (op == reduce_op::stddev) return store(results.bytes(), row, spread.stddev(values_));
+    if constexpr (std::is_same_v<Number, double>) {
+      store(results.bytes(), row, median_of(low, high, greatest_));
     } else {
-      const std::size_t width = size_of(values.type());
-      bytes.assign(reinterpret_cast<const char*>(values.bytes()) + row * width, width);
+      store(results.bytes(), row, mean_of(low + high, 2));
     }
   }
-  void append_to(column& values) const {
-    if (is_text(values.type())) return values.push_back(bytes);
-    values.append({values.type(), reinterpret_cast<const std::byte*>(bytes.data()), 1});
-  }
 
-  std::string bytes;
+ private:
+  /// What one result keeps.
+  struct findings {
+    Number low = 0;
+    Number high = 0;
+    deviation_sums spread = {};
+  };
+
+  const std::vector<statistic>& results_;
+  std::vector<findings> kept_;
+  count_type values_ = 0;
+  double mean_ = 0;
+  count_type seen_ = 0;
+  count_type distinct_ = 0;
+  Number greatest_ = 0;
 };
-
-/// What one key's pairs have shown so far.
-struct key_summary {
-  count_type rows = 0;
-  count_type distinct = 0;
-  std::int64_t first_position = std::numeric_limits<std::int64_t>::max();
-  std::int64_t last_position = -1;
-  deviation_sums spread;
-  /// The middle two and the greatest, in whichever form suits their type.
-  std::array<double, 3> reals{};
-  std::array<wide_int, 2> integers{};
-};
-
-template <class T>
-void append_number(column& results, T number) {
-  results.append({&number, 1});
-}
 
 }  // namespace
 
-value_list::value_list(dtype keys, dtype values, bool as_bits, std::vector<reduce_op> ops,
-                       const budget& room, placement where)
-    : value_type_(values),
-      types_{keys, dtype::u8, as_bits ? bits_of(values) : values},
-      ops_(std::move(ops)),
-      needs_positions_(std::ranges::find(ops_, reduction_kind::position, kind_of_reduction) !=
-                       ops_.end()),
-      pairs_(rule_for_pairs(needs_positions_), dtype::str, room, std::move(where)) {}
+value_list::value_list(dtype keys, dtype values, std::vector<statistic> results, const budget& room,
+                       placement where)
+    : types_{keys, dtype::u8, values},
+      results_(std::move(results)),
+      pairs_({reduce_op::count, dtype::i64}, dtype::str, room, std::move(where)) {}
 
-void value_list::add(table_view rows, std::uint64_t position) {
-  const auto step_from = [&](std::size_t first) {
-    return rows_within(
-        rows.keys.size() - first, pairs_.runs.room().batch_bytes(),
-        [&](std::size_t size) { return working_bytes(slice(rows, first, size), 0) / 2; });
+void value_list::add(table_view rows) {
+  const auto add_pairs = [&](column_view keys, column_view values) {
+    pairs_.add({pack_keys(batch_view{keys, repeated_byte(keys.size(), 0), values})});
   };
-  for (std::size_t first = 0, size = 0; first < rows.keys.size(); first += size) {
-    size = step_from(first);
-    const table_view part = slice(rows, first, size);
-    const column packed = pack_keys(
-        batch_view{part.keys, repeated_byte(size, 0), as_type(types_.back(), part.values)});
-    pairs_.add(needs_positions_ ? batch_view{packed, row_numbers(size, position + first)}
-                                : batch_view{packed});
-  }
+  in_pieces({rows.keys, rows.values}, 0, 2 * pairs_.runs.room().batch_bytes(),
+            [&](const batch_view& piece, std::size_t /*first*/) {
+              if (piece[1].validity() == nullptr) return add_pairs(piece[0], piece[1]);
+              const std::vector<std::int64_t> present = present_rows(piece[1]);
+              add_pairs(gather(piece[0], present), gather(piece[1], present));
+            });
 }
 
 column value_list::bounds_for(column_view keys) {
@@ -88,70 +98,35 @@ column value_list::bounds_for(column_view keys) {
 }
 
 void value_list::advance() {
-  if (!current_.empty() && ++at_ < current_.front().size()) return;
-  const column_table partial = sorted_->next();
-  if (partial.keys.empty()) throw error("a key has fewer values than rows");
-  current_ = batch_of(std::move(unpack_keys(partial.keys, types_).back()));
-  for (std::size_t i = 0; i < (needs_positions_ ? 3U : 1U); ++i)
-    current_.push_back(sorted_->rule().result(view_of(partial), i));
+  if (++at_ < current_.keys.size()) return;
+  batch pairs = sorted_->next_finished();
+  if (pairs.empty()) throw error("a key has fewer values than rows");
+  current_ = {std::move(unpack_keys(pairs[0], types_).back()), std::move(pairs[1])};
   at_ = 0;
 }
 
 batch value_list::results(column_view counts, column_view means) {
-  const dtype type = value_type_;
-  const auto wants = [&](reduce_op op) { return std::ranges::find(ops_, op) != ops_.end(); };
-  const bool wants_median = wants(reduce_op::median);
-  const bool wants_spread = wants(reduce_op::stddev);
+  const dtype type = types_.back();
   batch all;
-  for (const reduce_op op : ops_) all.emplace_back(reduced_type(op, type), 0);
-  kept_value earliest;
-  kept_value latest;
-  for (std::size_t key = 0; key < counts.size(); ++key) {
-    const count_type rows = load<count_type>(counts.bytes(), key);
-    key_summary seen;
-    for (; seen.rows < rows; ++seen.distinct) {
-      advance();
-      const auto number_in = [&](std::size_t i) {
-        return load<std::int64_t>(current_[i].bytes(), at_);
-      };
-      const count_type before = std::exchange(seen.rows, seen.rows + number_in(1));
-      if (needs_positions_ && number_in(2) < seen.first_position) {
-        seen.first_position = number_in(2);
-        earliest.keep(current_[0], at_);
+  for (const statistic& each : results_)
+    all.emplace_back(reduced_type(each.op, type), counts.size());
+  const auto summarise = [&]<class Number>(key_summary<Number> seen, auto value_here) {
+    for (std::size_t key = 0; key < counts.size(); ++key) {
+      seen.start(load<count_type>(counts.bytes(), key),
+                 means.empty() ? 0 : load<double>(means.bytes(), key));
+      while (!seen.is_whole()) {
+        advance();
+        seen.add(value_here(value_reader(current_.keys)),
+                 load<count_type>(current_.values.bytes(), at_));
       }
-      if (needs_positions_ && number_in(3) > seen.last_position) {
-        seen.last_position = number_in(3);
-        latest.keep(current_[0], at_);
-      }
-      if (!wants_median && !wants_spread) continue;
-      const value_reader values(current_[0].view());
-      seen.reals[2] = values.number(at_);
-      for (count_type row = before; wants_spread && row < seen.rows; ++row)
-        seen.spread.add(seen.reals[2], load<double>(means.bytes(), key));
-      for (const std::size_t side : {0, 1}) {
-        if (std::cmp_greater(before, (side == 0 ? lower_middle : upper_middle)(rows))) continue;
-        seen.reals[side] = seen.reals[2];
-        if (!is_float(type)) seen.integers[side] = values.integer(at_);
-      }
+      for (std::size_t i = 0; i < all.size(); ++i) seen.put(i, all[i], key);
     }
-    for (std::size_t i = 0; i < ops_.size(); ++i) {
-      switch (ops_[i]) {
-        case reduce_op::first: earliest.append_to(all[i]); break;
-        case reduce_op::last: latest.append_to(all[i]); break;
-        case reduce_op::distinct: append_number(all[i], seen.distinct); break;
-        case reduce_op::stddev: append_number(all[i], seen.spread.stddev(rows)); break;
-        case reduce_op::median:
-          append_number(all[i], is_float(type)
-                                    ? median_of(seen.reals[0], seen.reals[1], seen.reals[2])
-                                    : mean_of(seen.integers[0] + seen.integers[1], 2));
-          break;
-        case reduce_op::sum:
-        case reduce_op::min:
-        case reduce_op::max:
-        case reduce_op::mean:
-        case reduce_op::count: throw invalid_argument("a list of values is not for folds");
-      }
-    }
+  };
+  if (is_float(type)) {
+    summarise(key_summary<double>(results_), [&](value_reader values) { return values.real(at_); });
+  } else {
+    summarise(key_summary<wide_int>(results_),
+              [&](value_reader values) { return is_text(type) ? 0 : values.integer(at_); });
   }
   return all;
 }

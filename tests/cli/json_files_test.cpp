@@ -27,8 +27,8 @@ TEST_F(JsonFiles, StringsOfDigitsStayStrings) {
 }
 
 TEST_F(JsonFiles, NullIsAMissingNumber) {
-  refuses_json(R"([{"k": "a\n\n", "v": 2}, {"k": "b", "v": null}])",
-               "row 2: column 2 ('v'): the number is missing");
+  save("a.json", R"([{"k": "a\n\n", "v": 2}, {"k": "b", "v": null}, {"k": "b"}])");
+  EXPECT_EQ(output("kvtool reduce a.json"), "key,value\n\"a\n\n\",2\nb,\n");
   EXPECT_EQ(output("kvtool reduce a.json --skip-missing"), "key,value\n\"a\n\n\",2\n");
 }
 
@@ -47,7 +47,6 @@ TEST_F(JsonFiles, OtherShapesAreRefused) {
   refuses_json(R"([{"k": [1], "v": 1}])", "row 1: 'k' holds an object or array");
   refuses_json(R"([{"k": 1, "v": {"a": 1}}])", "row 1: 'v' holds an object or array");
   refuses_json(R"([{"k": 1, "v": 1, "k": 2}])", "row 1: the object has 'k' twice");
-  refuses_json(R"([{"k": 1, "v": 2}, {"k": 1}])", "row 2: column 2 ('v'): the number is missing");
   refuses_json(R"([{"k": 1, "v": 2}, {"k": 1, "w": 2}])", "the columns are 'k', 'v', 'w'");
   refuses_json(R"([{"k": 1, "v": 2})", "the JSON is damaged");
   refuses_json(R"([{"k": 1, "v": 2},])", "the JSON is damaged");

@@ -52,6 +52,16 @@ TEST_P(Ranks, PipesOneKeyAndNoKeys) {
   expect_same(3, "histogram none.txt", ".npy");
 }
 
+TEST_P(Ranks, AllHearOfMissingCellsADifferenceAndATotal) {
+  ok("(echo k,v; seq 3000 | sed 's/.*5$/&,/; s/[^,]$/&,1/') > a.csv; sed '$s/1$/2/' a.csv > b.csv");
+  const outcome differing = run("ranks 3 diff a.csv b.csv --changed --exit-code");
+  EXPECT_EQ(differing.status, 3);
+  EXPECT_EQ(differing.out, "key,value\n3000,-1\n");
+  EXPECT_THAT(differing.err, testing::HasSubstr("b.csv: missing cells: 300 in 'v'"));
+  fails("echo Total,2700 >> a.csv; ranks 3 reduce a.csv", "the last row is the total");
+  expect_same(3, "reduce a.csv --totals skip", ".csv");
+}
+
 TEST_P(Ranks, EachSendsOnlyItsDistinctKeys) {
   ok("kvtool generate --shape scattered --rows 1M --distinct 10000 --key-type u64 -o a.npy");
   const auto stats = nlohmann::json::parse(run("ranks 2 histogram a.npy -o b.npy --stats").err);

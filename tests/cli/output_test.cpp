@@ -72,7 +72,7 @@ TEST_F(Output, BinaryGoesToANamedPipeButNotToATerminal) {
 
 TEST_F(Output, HelpHasExamplesAndInfoNeedsNoGpu) {
   for (const std::string command :
-       {"histogram", "expand", "diff", "reduce", "lookup", "generate", "show", "info"}) {
+       {"histogram", "expand", "diff", "reduce", "lookup", "join", "generate", "show", "info"}) {
     EXPECT_THAT(output("kvtool " + command + " --help"),
                 testing::HasSubstr("\n  kvtool " + command));
   }

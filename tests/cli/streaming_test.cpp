@@ -26,7 +26,7 @@ TEST_P(Streaming, TheLimitChangesNoByte) {
         "expand 1.csv --key year --value n --format npy", "lookup 1.npy 2.npy --query-key key",
         "lookup 1.csv 2.csv --key name --key year --default 9", "show 1.csv --format npy",
         "lookup 1.csv 2.csv --key name --value name --default none", "histogram - < words.txt",
-        "reduce <(cat 1.npy)"}) {
+        "join holes1.jsonl holes2.jsonl --key k --join outer", "reduce <(cat 1.npy)"}) {
     expect_same_at_any_limit(command);
   }
 }
@@ -55,6 +55,14 @@ TEST_P(Streaming, ErrorsNameRowsOfTheWholeInput) {
       "key 7 overflows");
   fails("(seq -w 30000; echo 00005) | kvtool histogram - --sorted --memory-limit 64K",
         "row 30001 is below");
+}
+
+TEST_P(Streaming, LongKeysAreMergedFewRunsAtATime) {
+  ok(R"(awk 'BEGIN { for (p = "x"; length(p) < 30000;) p = p p; print "k,v"
+                     for (i = 0; i < 60; i++) print p (i * 7 % 50) "," i }' > a.csv)");
+  for (const std::string command :
+       {"reduce a.csv --agg sum:v --agg median:v --agg last:v", "lookup a.csv a.csv"})
+    expect_same_at_any_limit(command);
 }
 
 TEST_P(Streaming, ATrillionRowsGoIntoAPipe) {

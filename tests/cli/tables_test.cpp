@@ -93,6 +93,78 @@ TEST_F(Tables, SidesSayWhatBecameOfEachKey) {
         "key 'b' has several texts in 'item'");
 }
 
+TEST_F(Tables, SidesAreAsTypedUnlessTheyAreSums) {
+  save("new.csv", "k,v\na,3.10\nb,1.50\nb,1.50\nc,192168100200.0\n");
+  save("old.csv", "k,v\na,3.1\nb,$2.00\n");
+  gives("kvtool diff new.csv old.csv --sides",
+        "a 0 3.10 3.1 same / b 1 3 $2.00 changed / c 192168100200 192168100200.0 0 added");
+  gives("printf 'k,v\\na,192.168.100.200\\n' > ip.csv; kvtool diff ip.csv ip.csv --sides",
+        "a 0 192.168.100.200 192.168.100.200 same");
+  save("new.json", R"([{"k":"a","v":"3.10"}])");
+  gives("sed s/3.10/3.1/ new.json | kvtool diff new.json - --sides", "a 3.10 3.1 changed");
+}
+
+TEST_F(Tables, ListsAreComparedByTheirCounts) {
+  save("a.txt", "ann\nbob\nann\ncy\n");
+  save("b.txt", "bob\ndi\nann\n");
+  gives("kvtool diff a.txt b.txt", "ann 1 / bob 0 / cy 1 / di -1");
+  gives("sort a.txt | kvtool diff - <(sort b.txt) --sorted --sides --changed",
+        "ann 1 2 1 changed / cy 1 1 0 added / di -1 0 1 removed");
+  gives(
+      "(echo name; cat a.txt) > a.csv; kvtool show b.txt -o b.npy; kvtool diff a.csv b.npy --join "
+      "inner",
+      "ann 1 / bob 0");
+  gives("kvtool diff /dev/null b.txt --top 1", "ann -1");
+  gives("printf '\\1\\2' > 1.bin; printf '\\2' | kvtool diff 1.bin - --key-type u8", "1 1 / 2 0");
+  gives("printf 'x,y\\n1,2\\n' > p.csv; kvtool diff p.csv p.csv --key x --key y", "1 2 0");
+  fails("kvtool histogram b.txt | kvtool diff a.txt -", "give two lists or two tables");
+}
+
+TEST_F(Tables, SmallDifferencesMayBeNoChangeAndAnyMayBeAnExitStatus) {
+  save("new.csv", "k,v,n\na,1.1,7\nb,5,9\nc,nan,1\n");
+  save("old.csv", "id,before,n\na,1,5\nb,5.2,9\nc,nan,1\n");
+  const std::string diff = "kvtool diff new.csv old.csv --key k --b-key id";
+  const std::string floats = diff + " --value v --b-value before --precision 3";
+  gives(floats + " --changed", "a 0.1 / b -0.2");
+  gives(floats + " --changed --tolerance 0.1", "b -0.2");
+  gives(floats + " --sides --tolerance 0.1",
+        "a 0.1 1.1 1 same / b -0.2 5 5.2 changed / c nan nan nan same");
+  gives(diff + " --value n --changed --tolerance 2 --exit-code", "");
+  const outcome differing = run(diff + " --value n --tolerance 1.5 --exit-code -o out.csv");
+  EXPECT_EQ(differing.status, 3);
+  EXPECT_EQ(load("out.csv"), "key,value\na,2\nb,0\nc,0\n");
+  ok("kvtool show new.csv -o new.npy; kvtool diff new.npy new.csv --key k --value v --exit-code");
+  fails(diff + " --tolerance -1", "a number that is not negative", 2);
+}
+
+TEST_F(Tables, TextAndTimesHaveExtremes) {
+  gives("kvtool reduce a.csv --key shop --agg min:item --agg max:item", "a ink ink / b 007 pen");
+  save("b.csv", "k,day,n\na,2024-03-01,9\na,2023-12-31,10\na,2024-01-15,oops\n");
+  gives("kvtool reduce b.csv b.csv --key k --agg min:day --agg max:day", "a 2023-12-31 2024-03-01");
+  gives("kvtool show b.csv -o b.npy; kvtool reduce b.npy --key k --value day --op max",
+        "a 2024-03-01");
+  fails("kvtool reduce b.csv --key k --agg max:n", "'oops' is not a number");
+  fails("sed 2,3d b.csv | kvtool reduce - <(sed 4d b.csv) --key k --agg max:n",
+        "give --value-type str");
+  gives("kvtool reduce b.csv --key k --agg max:n --agg min:n --value-type n=str", "a oops 10");
+  const std::array<i64, 6> ticks{1, 19000, 1, -1, 1, 19000};
+  save_array("t.npy", "[('k', '<i8'), ('day', '<M8[D]')]", 3,
+             {reinterpret_cast<const char*>(ticks.data()), sizeof(ticks)});
+  gives(
+      "kvtool reduce t.npy --agg min:day --agg max:day --agg first:day --agg last:day --agg "
+      "distinct:day",
+      "1 1969-12-31 2022-01-08 2022-01-08 2022-01-08 2");
+}
+
+TEST_F(Tables, WideOnesSpillLikeAnyOthers) {
+  ok(R"(for s in 1 2; do awk -v s=$s 'BEGIN { for (r = 0; r <= 60; r++) { printf r ? r : "k"
+          for (c = 1; c <= 600; c++) printf ",%s", r ? (c % 2 ? "t" : "") (r * c + s * (r == c)) : "c" c
+          print "" } }' > $s.csv; done)");
+  const std::string diff = "kvtool diff 1.csv 2.csv --key k --sides --changed";
+  EXPECT_EQ(output(diff + " --memory-limit 1M | tee small | wc -l; " + diff + " | cmp - small"),
+            "61\n");
+}
+
 TEST_F(Tables, PopulationSnapshots) {
   SKIP_WITHOUT_DATA();
   gives(

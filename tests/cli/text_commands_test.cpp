@@ -55,9 +55,9 @@ TEST_P(TextCommands, InputsAgreeOnAKeyType) {
   fails("kvtool diff a.npy b.csv", "a.npy has keys of type u64 and b.csv of type str");
 }
 
-TEST_P(TextCommands, MissingNumbersAreErrorsUnlessSkipped) {
-  save("a.csv", "city,n\n\"Bonn, DE\",2\n\"Bonn, DE\",NA\n\"Bonn, DE\",3\n");
-  fails("kvtool reduce a.csv", "a.csv: line 3: column 2 ('n'): 'NA' is not a number");
+TEST_P(TextCommands, WordsAmongNumbersAreErrorsUnlessSkipped) {
+  save("a.csv", "city,n\n\"Bonn, DE\",2\n\"Bonn, DE\",?\n\"Bonn, DE\",3\n");
+  fails("kvtool reduce a.csv", "a.csv: line 3: column 2 ('n'): '?' is not a number");
   const outcome skipped = run("kvtool reduce a.csv --skip-missing");
   EXPECT_EQ(skipped.out, "key,value\n\"Bonn, DE\",5\n");
   EXPECT_THAT(skipped.err, HasSubstr("skipped 1 row"));
@@ -153,7 +153,8 @@ TEST_P(TextCommands, Population) {
 TEST_P(TextCommands, YieldCurve) {
   SKIP_WITHOUT_DATA();
   preamble += "\ncurve=$DATA/treasury-yield-curve-2022.csv";
-  fails("kvtool reduce $curve --key Date --value '4 Mo'", "('4 Mo'): the number is missing");
+  EXPECT_THAT(run("kvtool reduce $curve --key Date --value '4 Mo'").err,
+              HasSubstr("199 in '4 Mo'"));
   EXPECT_THAT(run("kvtool reduce $curve --key Date --value '4 Mo' --skip-missing").err,
               HasSubstr("skipped 199 rows"));
   const std::string result = output(

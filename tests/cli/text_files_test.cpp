@@ -68,7 +68,7 @@ TEST_F(TextFiles, DoubtIsAnError) {
   refuses("k,v\n\"a\nb\",1\nc,2,3\nd,4\n", "line 4: the row has 3 cells and the first has 2");
   refuses("k,v\na,1\n\"b,2\nc,3\n", "line 3: the quoted cell in column 1 is never closed");
   refuses("k,v\na,1\n\"b\"c,2\n", "text after its closing quote");
-  refuses("k,v\na,1\nb\n", "line 3: column 2 ('v'): the number is missing");
+  refuses("k,v\na,1\nb\n", "line 3: the row has 1 cells and the first has 2");
   refuses("k,v\na,99999999999999999999\n", "not a number of type i64");
   refuses("k,v,V\na,1,2\n", "the columns are 'k', 'v', 'V'");
   refuses("\xFF\xFEk\0\0\xD8v\0"s, "it starts as UTF-16LE");

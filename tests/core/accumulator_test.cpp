@@ -1,5 +1,9 @@
 #include <kvtool/accumulator.hpp>
 
+#include <map>
+#include <numeric>
+
+#include "stream/accumulator_access.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 
@@ -42,6 +46,54 @@ TEST_P(Accumulator, GivesTheBitsOfOneCallHoweverItIsBatched) {
         EXPECT_TRUE(
             same(small.finish(), host::reduce({keys, values}, op, input_order::any, backend::cpu)));
         EXPECT_TRUE(large.finish().keys.empty());
+      }
+    }
+  }
+}
+
+TEST_P(Accumulator, PassesOverMissingValuesAndPutsMissingKeysLast) {
+  constexpr i64 no_key = 1 << 20;
+  column keys(dtype::i64, 9000);
+  column values(dtype::f64, keys.size());
+  std::map<i64, std::vector<double>> groups;
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    keys.as<i64>()[row] = static_cast<i64>(row * 7 % 5000);
+    values.as<double>()[row] = static_cast<double>(row % 11) - 20;
+    // The first batches have no holes.
+    if (row > 3000 && row % 13 == 0) keys.set_missing(row);
+    if (row > 3000 && row % 3 == 0) values.set_missing(row);
+    std::vector<double>& group = groups[keys.is_missing(row) ? no_key : keys.as<i64>()[row]];
+    if (!values.is_missing(row)) group.push_back(values.as<double>()[row]);
+  }
+  for (const reduce_op op : {reduce_op::count, reduce_op::mean, reduce_op::max}) {
+    std::array<host::accumulator, 2> parts{host::accumulator(op, {tiny_limit}, GetParam()),
+                                           host::accumulator(op, {}, GetParam())};
+    for (std::size_t first = 0; first < keys.size(); first += 1000) {
+      const auto batch = [&](const column& all) {
+        return first < 3000 ? all.view().with_validity(nullptr).slice(first, 1000)
+                            : all.view().slice(first, 1000);
+      };
+      parts.at(first / 1000 % 2).add({batch(keys), batch(values)});
+    }
+    parts[0].merge(parts[1]);
+    detail::accumulator_access::restore(
+        parts[1], view_of(detail::accumulator_access::save(parts[0])), dtype::f64);
+    for (host::accumulator& each : parts) {
+      const column_table result = each.finish();
+      ASSERT_EQ(result.keys.size(), groups.size());
+      std::size_t row = 0;
+      for (const auto& [key, group] : groups) {
+        ASSERT_EQ(result.keys.is_missing(row) ? no_key : result.keys.as<i64>()[row], key);
+        ASSERT_EQ(result.values.is_missing(row), group.empty() && op != reduce_op::count);
+        if (op == reduce_op::count) {
+          ASSERT_EQ(result.values.as<i64>()[row], std::ssize(group));
+        } else if (!group.empty()) {
+          ASSERT_EQ(result.values.as<double>()[row], op == reduce_op::max
+                                                         ? std::ranges::max(group)
+                                                         : std::reduce(group.begin(), group.end()) /
+                                                               static_cast<double>(group.size()));
+        }
+        ++row;
       }
     }
   }

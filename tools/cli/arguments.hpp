@@ -12,6 +12,7 @@
 #include "data/shapes.hpp"
 #include "io/source.hpp"
 #include "io/writer.hpp"
+#include "stream/partner_index.hpp"
 #include "stream/peers.hpp"
 
 namespace kvtool::cli {
@@ -35,6 +36,8 @@ struct arguments {
   /// How many of the inputs, at the end, are keys to look up and not tables.
   std::size_t query_inputs = 0;
   std::vector<std::string> query_keys;
+  /// The second input's columns, where they have other names than the first's.
+  io::chosen_names b_columns;
   /// What all inputs share.
   io::input_options reading;
 
@@ -58,7 +61,10 @@ struct arguments {
   bool percent = false;
   bool with_counts = false;
   join_kind join = join_kind::outer;
+  stream::pairing pairs = stream::pairing::inner;
   bool changed = false;
+  double tolerance = 0;
+  bool exit_code = false;
   bool sides = false;
   reduce_op op = reduce_op::sum;
   std::vector<wanted_result> results;

@@ -7,6 +7,7 @@
 #include "columns/bin_numbers.hpp"
 #include "columns/convert.hpp"
 #include "columns/dense_rows.hpp"
+#include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
 #include "stream/redistribute.hpp"
 
@@ -30,21 +31,24 @@ dtype bin_key_type(dtype preferred, const dense_options& options) {
 }
 
 /// Leaves out the keys that can have no bin, so that their sums need not fit.
-column_table without_dropped(column_table partial, std::size_t width,
-                             const dense_options& options) {
+io::batch without_dropped(io::batch partial, const dense_options& options) {
   if (!options.drop_outside) return partial;
-  const detail::converted keys = detail::computable(partial.keys);
+  const std::size_t size = stream::keys_in(partial);
+  const detail::converted keys = detail::computable(partial.front());
   std::vector<std::int64_t> rows;
   detail::with_type(keys.view().type(), [&]<class Key>(Key) {
-    for (std::size_t row = 0; row < partial.keys.size(); ++row) {
+    for (std::size_t row = 0; row < size; ++row) {
       if (detail::bins_to_reach(detail::load<Key>(keys.view().bytes(), row), options.min.value()) -
               1 <
           options.bins.value_or(~std::size_t{0}))
         rows.push_back(static_cast<std::int64_t>(row));
     }
   });
-  if (rows.size() == partial.keys.size()) return partial;
-  return {detail::gather(partial.keys, rows), detail::gather_rows(partial.values, width, rows)};
+  for (column& each : partial) {
+    if (rows.size() != size && !each.empty())
+      each = detail::gather_rows(each, each.size() / size, rows);
+  }
+  return partial;
 }
 
 /// `fill_keys(first bin, keys)` writes the keys of consecutive bins.
@@ -68,10 +72,10 @@ void write_bins(session& run, stream::run_set partials, const dense_options& opt
   run.team().relay(
       [&] {
         if (totals.empty()) return io::batch();
-        auto [keys, values] = totals.rule().finish(
-            weighted ? without_dropped(totals.next(), totals.rule().width(), options)
-                     : totals.next());
-        return detail::batch_of(std::move(keys), std::move(values));
+        if (!weighted) return totals.next_finished();
+        io::batch sums = totals.rule().finish(without_dropped(totals.next(), options));
+        if (sums[1].view().validity() != nullptr) sums[1] = detail::filled(sums[1]);
+        return sums;
       },
       [&](const io::batch_view& sparse) {
         if (!sparse[0].empty()) bins.add({sparse[0], sparse[1]});

@@ -15,6 +15,7 @@ void expand(session& run);
 void diff(session& run);
 void reduce(session& run);
 void lookup(session& run);
+void join(session& run);
 void generate(session& run);
 void show(session& run);
 

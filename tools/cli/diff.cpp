@@ -3,14 +3,30 @@
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
 #include "cli/row_reader.hpp"
-#include "columns/select_rows.hpp"
+#include "columns/build_strings.hpp"
+#include "columns/missing.hpp"
 #include "stream/difference.hpp"
-#include "stream/sorted_totals.hpp"
+#include "stream/redistribute.hpp"
+#include "stream/sorted_partials.hpp"
 
 namespace kvtool::cli {
 namespace {
 
 using value_types = std::vector<stream::difference::column_types>;
+
+/// Whether the inputs are lists of keys, each of which counts 1.
+bool are_lists(std::span<input> sides) {
+  const auto is_list = [](const input& each) { return each.types().size() == each.key_parts(); };
+  const auto list = std::ranges::find_if(sides, is_list);
+  if (list == sides.end()) return false;
+  for (const input& each : sides) {
+    if (is_list(each) || each.source().fields().front().vacant) continue;
+    throw format_error(
+        fmt::format("{} has keys but no values, and {} has both; give two lists or two tables",
+                    list->source().name(), each.source().name()));
+  }
+  return true;
+}
 
 /// Integers meet floats as f64, where that is exact.
 value_types match_values(std::span<input> sides) {
@@ -34,7 +50,8 @@ value_types match_values(std::span<input> sides) {
 io::schema difference_fields(const input& a, const value_types& types, bool with_sides) {
   io::schema fields;
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const io::field& values = a.source().fields()[a.key_parts() + i];
+    const io::schema& read = a.source().fields();
+    const io::field values = a.key_parts() < read.size() ? read[a.key_parts() + i] : io::field{};
     const std::string name = types.size() == 1 ? "value" : values.name;
     if (types[i].a != dtype::str) {
       fields.push_back(
@@ -54,65 +71,62 @@ io::schema difference_fields(const input& a, const value_types& types, bool with
   return fields;
 }
 
-io::batch only_changed(io::batch rows, bool has_status) {
-  if (rows.empty()) return rows;
-  const auto has_changed = [&](std::size_t row) {
-    if (has_status) return rows.back().string_at(row) != stream::difference::unchanged;
-    return std::any_of(rows.begin() + 1, rows.end(),
-                       [&](const column& values) { return io::element_value(values, row) != 0; });
-  };
-  std::vector<std::int64_t> kept;
-  for (std::size_t row = 0; row < rows.front().size(); ++row) {
-    if (has_changed(row)) kept.push_back(static_cast<std::int64_t>(row));
+/// One row for each key of a side: its count, or the sum of its numbers and the one text that it
+/// may have. The spellings of numbers follow, for keys that have only one.
+stream::fold_rule rule_for(const session& run, const input& side, const value_types& types,
+                           bool is_list) {
+  if (is_list) return {{{reduce_op::count}}, {}};
+  const std::vector<dtype> read = side.value_types();
+  std::vector<stream::aggregate> results(read.size());
+  for (std::size_t i = 0; i < read.size(); ++i) {
+    results[i] = {reduce_op::sum, i};
+    if (read[i] == dtype::str)
+      results[i].how = i < types.size() ? stream::pick_rule::agreed : stream::pick_rule::sole;
   }
-  for (column& each : rows) each = detail::gather(each, kept);
-  return rows;
+  return {results, read, [&](column_view key, std::size_t value) {
+            throw format_error(fmt::format(
+                "{}: key {} has several texts in {}, and they cannot be added up; tell its rows "
+                "apart with another --key",
+                side.source().name(), run.keys().describe(key),
+                detail::quote(side.source().fields()[side.key_parts() + value].name)));
+          }};
 }
 
-/// One table with one row for each key: the sum of its numbers, and the one text that it may have.
-class grouped_side {
- public:
-  grouped_side(session& run, input& from)
-      : run_(run),
-        from_(from),
-        table_(run.keys().type(), from.value_types(), results_for(from.value_types()), run.room(),
-               [&](const stream::budget& room) { return run.placement_in(room); }) {}
+/// Each number as it was typed, or printed where it has no `spellings`.
+column as_typed(column_view numbers, column_view spellings) {
+  using digits = std::array<char, io::number_chars>;
+  const auto text_at = [&](std::size_t row, digits& room) -> std::string_view {
+    if (numbers.is_missing(row)) return {};
+    if (const std::string_view typed = spellings.string_at(row); !typed.empty()) return typed;
+    return {room.data(), io::print_element(room.data(), numbers, row, {})};
+  };
+  column texts = detail::build_strings(
+      numbers.size(),
+      [&](std::size_t row) {
+        digits room;
+        return text_at(row, room).size();
+      },
+      [&](std::size_t row, char* out) {
+        digits room;
+        return std::ranges::copy(text_at(row, room), out).out;
+      });
+  detail::copy_missing(numbers, texts);
+  return texts;
+}
 
-  stream::grouped_table& table() { return table_; }
-
-  io::batch next() {
-    io::batch rows = table_.next(stream::grouped_table::sums::as_totals);
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-      if (rows[i].type() != dtype::str) continue;
-      const std::span texts(rows[i + 1].as<count_type>(), rows[i + 1].size());
-      if (const auto many = std::ranges::find_if(texts, [](count_type n) { return n > 1; });
-          many != texts.end()) {
-        throw format_error(
-            fmt::format("{}: key {} has several texts in {}, and they cannot be added up; tell its "
-                        "rows apart with another --key",
-                        from_.source().name(),
-                        run_.keys().describe(rows.front().view().slice(many - texts.begin(), 1)),
-                        detail::quote(from_.source().fields()[from_.key_parts() + i - 1].name)));
-      }
-      rows.erase(rows.begin() + i + 1);
-    }
-    return rows;
+/// Has the sides give their numbers as typed too, where that matters. Returns the places among
+/// `fields` that will show them.
+std::vector<std::size_t> spell_sides(const session& run, std::span<input> sides,
+                                     const value_types& types, io::schema& fields) {
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0, place = 0; i < types.size(); ++i, place += 2) {
+    place += types[i].a != dtype::str ? 1 : 0;
+    if (!run.spell(sides, i)) continue;
+    for (const std::size_t each : {place, place + 1})
+      fields[places.emplace_back(each)] = io::numerals_named(fields[each].name);
   }
-
- private:
-  static std::vector<stream::aggregate> results_for(const std::vector<dtype>& types) {
-    std::vector<stream::aggregate> results;
-    for (std::size_t i = 0; i < types.size(); ++i) {
-      results.push_back({types[i] == dtype::str ? reduce_op::first : reduce_op::sum, i});
-      if (types[i] == dtype::str) results.push_back({reduce_op::distinct, i});
-    }
-    return results;
-  }
-
-  session& run_;
-  input& from_;
-  stream::grouped_table table_;
-};
+  return places;
+}
 
 }  // namespace
 
@@ -121,51 +135,75 @@ void diff(session& run) {
   io::column_request columns = run.request(
       wanted::keys_and_value, given.sides ? io::value_kind::compared : io::value_kind::number);
   columns.takes_all_values = given.sides;
+  columns.takes_lists = true;
   const std::span<input> sides = run.open_inputs(columns);
-  const value_types types = match_values(sides);
-  const io::schema fields = difference_fields(sides[0], types, given.sides);
-  const auto write = [&](const result_source& next) {
-    const auto checked = [&] {
-      io::batch rows = next();
-      if (run.team().is_alone()) require_one_encoding(sides, run.team());
-      return given.changed ? only_changed(std::move(rows), given.sides) : std::move(rows);
+  const bool is_list = are_lists(sides);
+  const value_types types = is_list ? value_types{{dtype::i64, dtype::i64}} : match_values(sides);
+  io::schema fields = difference_fields(sides[0], types, given.sides);
+  const std::vector<std::size_t> spelled =
+      given.sides && !is_list ? spell_sides(run, sides, types, fields) : std::vector<std::size_t>();
+  const std::array rules{rule_for(run, sides[0], types, is_list),
+                         rule_for(run, sides[1], types, is_list)};
+
+  // `partials(side)` gives that side's next partial result, and no columns at the end.
+  const auto subtract = [&](const std::function<io::batch(std::size_t)>& partials) {
+    const auto totals_of = [&](std::size_t side) {
+      io::batch partial = partials(side);
+      return partial.empty()
+                 ? io::batch()
+                 : rules[side].finish(std::move(partial), stream::fold_rule::sums::as_totals);
     };
-    write_results(run, fields, checked, false, ranking::magnitude);
-  };
-  const auto subtract = [&](stream::difference::side_source a, stream::difference::side_source b) {
-    stream::difference rows(std::move(a), std::move(b), types, given.join, given.sides);
-    write([&] { return rows.next(); });
+    stream::difference both(
+        [&] { return totals_of(0); }, [&] { return totals_of(1); },
+        {types, spelled.size() / 2, given.join, given.sides, given.changed, given.tolerance});
+    const auto next = [&] {
+      io::batch rows = both.next();
+      if (run.team().is_alone()) require_one_encoding(sides, run.team());
+      if (rows.empty()) return rows;
+      for (std::size_t i = 0; i < spelled.size(); ++i)
+        rows[1 + spelled[i]] = as_typed(rows[1 + spelled[i]], rows[1 + fields.size() + i]);
+      rows.resize(1 + fields.size());
+      return rows;
+    };
+    write_results(run, fields, next, false, ranking::magnitude);
+    if (both.has_differed()) run.note_difference();
   };
 
-  std::array<grouped_side, 2> grouped{{{run, sides[0]}, {run, sides[1]}}};
-  const bool has_only_numbers = grouped[0].table().folds_only() != nullptr;
-  if (has_only_numbers && can_fold_while_parsing(run, sides)) {
-    fold_inputs(run, sides.first(1), *grouped[0].table().folds_only());
-    grouped[0].table().make_room();
-    fold_inputs(run, sides.last(1), *grouped[1].table().folds_only());
+  std::array totals{run.make_aggregator(rules[0], run.keys().type()),
+                    run.make_aggregator(rules[1], run.keys().type())};
+  if (run.order() == input_order::any && (is_list || can_fold_while_parsing(run, sides))) {
+    for (const std::size_t side : {0, 1}) {
+      fold_inputs(run, sides.subspan(side, 1), totals.at(side));
+      totals.at(side).runs.make_room();
+    }
   } else {
     row_reader a(run, sides.first(1), detail::operand::first);
     row_reader b(run, sides.last(1), detail::operand::second);
-    const auto all_a = fields.size() == 1 ? a.whole(run.work_bytes() / 2) : std::nullopt;
+    const bool is_plain = fields.size() == 1 && !is_list && !given.changed && !given.exit_code;
+    const auto all_a = is_plain ? a.whole(run.work_bytes() / 2) : std::nullopt;
     if (const auto all_b = all_a ? b.whole(run.work_bytes() / 2) : std::nullopt) {
       auto [keys, values] =
           host::diff({all_a->front(), all_a->back()}, {all_b->front(), all_b->back()},
                      {given.join, run.order()}, run.how());
-      return write(only(detail::batch_of(std::move(keys), std::move(values))));
+      return write_results(run, fields, only(detail::batch_of(std::move(keys), std::move(values))),
+                           false, ranking::magnitude);
     }
-    if (has_only_numbers && run.order() == input_order::sorted && run.team().is_alone()) {
-      stream::sorted_totals left([&] { return a.next(); }, sides[0].value_types(), run.room(),
-                                 run.how());
-      stream::sorted_totals right([&] { return b.next(); }, sides[1].value_types(), run.room(),
-                                  run.how());
-      return subtract([&] { return left.next(); }, [&] { return right.next(); });
+    if (run.order() == input_order::sorted && run.team().is_alone()) {
+      stream::sorted_partials left([&] { return a.next(); }, rules[0], run.room(), run.how());
+      stream::sorted_partials right([&] { return b.next(); }, rules[1], run.room(), run.how());
+      return subtract([&](std::size_t side) { return (side == 0 ? left : right).next(); });
     }
-    a.add_to(grouped[0].table());
-    grouped[0].table().make_room();
-    b.add_to(grouped[1].table());
+    a.add_to(totals[0]);
+    totals[0].runs.make_room();
+    b.add_to(totals[1]);
   }
-  stream::grouped_table::share_out(run.team(), {&grouped[0].table(), &grouped[1].table()});
-  subtract([&] { return grouped[0].next(); }, [&] { return grouped[1].next(); });
+  const column splitters =
+      stream::agree_on_splitters(run.team(), {&totals[0].runs, &totals[1].runs});
+  std::array merged{stream::own_range(run.team(), totals[0].runs, splitters),
+                    stream::own_range(run.team(), totals[1].runs, splitters)};
+  subtract([&](std::size_t side) {
+    return merged.at(side).empty() ? io::batch() : merged.at(side).next();
+  });
 }
 
 }  // namespace kvtool::cli

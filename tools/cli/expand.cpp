@@ -6,7 +6,9 @@
 namespace kvtool::cli {
 
 void expand(session& run) {
-  const std::span<input> inputs = run.open_inputs(run.request(wanted::keys_and_value));
+  io::column_request columns = run.request(wanted::keys_and_value);
+  columns.needs_every_value = true;
+  const std::span<input> inputs = run.open_inputs(columns);
   // Every count is checked before a row is written, so the table waits: its first batch in memory.
   stream::count_total total;
   detail::batch_spool later(

@@ -24,12 +24,7 @@ void histogram(session& run) {
       run.make_aggregator({reduce_op::count, dtype::i64}, run.keys().type());
   fold_inputs(run, inputs, totals);
   stream::merger counts = stream::own_range(run.team(), totals.runs);
-  const auto next = [&] {
-    if (counts.empty()) return io::batch();
-    auto [keys, times] = counts.next_finished();
-    return detail::batch_of(std::move(keys), std::move(times));
-  };
-  write_results(run, {{"count", dtype::i64}}, next, true);
+  write_results(run, {{"count", dtype::i64}}, [&] { return counts.next_finished(); }, true);
 }
 
 }  // namespace kvtool::cli

@@ -157,8 +157,13 @@ void input::prepare(io::batch_view& rows, io::batch& made) const {
                          " has a NaT; leave out those rows");
     if (i < key_parts() && (i != 0 || nat == ticks.begin())) seen_->early_nat = true;
   }
-  if (!keys_.is_encoded()) return;
-  rows.front() = made.front() = keys_.encode({rows.begin(), rows.begin() + key_parts()});
+  if (!keys_.is_encoded()) {
+    if (rows.front().validity() == nullptr) return;
+    throw format_error(source_->name() +
+                       ": a key is missing, and so has no bin; give --skip-missing");
+  }
+  rows.front() = made.front() =
+      keys_.encode({rows.begin(), rows.begin() + key_parts()}, missing_mark_);
   rows.erase(rows.begin() + 1, rows.begin() + key_parts());
   made.erase(made.begin() + 1, made.begin() + key_parts());
 }
@@ -215,7 +220,10 @@ io::schema unify_keys(std::span<input> inputs) {
     require_one_unit(inputs, part);
     match_spellings(inputs, part);
     parts[part].type = common_part_type(inputs, part);
-    for (input& each : inputs) each.convert_to(part, parts[part].type);
+    for (input& each : inputs) {
+      each.convert_to(part, parts[part].type);
+      parts[part].may_be_missing |= each.source().fields()[part].may_be_missing;
+    }
   }
   return parts;
 }
@@ -238,10 +246,11 @@ void unify_kind(std::span<input> inputs, std::size_t index) {
   for (input& each : inputs) {
     const io::field& field = each.source().fields()[index];
     if (!has_text(each) && !field.inferred && !field.vacant) {
-      throw format_error(fmt::format(
-          "{} has numbers in {} where {} has text; choose columns of one kind with --value",
-          each.source().name(), detail::quote(field.name),
-          std::ranges::find_if(inputs, has_text)->source().name()));
+      throw format_error(
+          fmt::format("{} has numbers in {} where {} has text; choose columns of one kind with "
+                      "--value, or give --value-type str",
+                      each.source().name(), detail::quote(field.name),
+                      std::ranges::find_if(inputs, has_text)->source().name()));
     }
     each.convert_to(index, dtype::str);
   }

@@ -30,6 +30,8 @@ class input {
   /// among the values.
   std::size_t add_spelling(std::size_t index);
   void encode_as(const key_columns& keys) { keys_ = keys; }
+  /// Its missing keys will equal no other input's.
+  void keep_missing_keys_apart() { missing_mark_ = 2; }
   /// NumPy's NaT is the least i64, and would be computed with as one.
   void refuse_nat_in(std::size_t index) { refuses_nat_.at(index) = true; }
 
@@ -60,6 +62,7 @@ class input {
   std::vector<dtype> types_;
   std::vector<bool> refuses_nat_;
   key_columns keys_;
+  std::uint8_t missing_mark_ = 1;
   bool watching_ = false;
   std::unique_ptr<sightings> seen_ = std::make_unique<sightings>();
 };

@@ -6,6 +6,7 @@
 
 #include "columns/compound_key.hpp"
 #include "columns/elements.hpp"
+#include "columns/missing.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -29,26 +30,43 @@ key_columns::key_columns(io::schema parts, bool keeps_name)
 }
 
 key_columns key_columns::plain(io::field numbers) {
+  numbers.may_be_missing = false;
   key_columns keys({std::move(numbers)});
   keys.has_times_ = false;
   return keys;
 }
 
-column key_columns::encode(io::batch_view parts) const {
-  io::batch made(parts.size());
+column key_columns::encode(const io::batch_view& parts, std::uint8_t mark) const {
+  io::batch made;
+  io::batch_view packed;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (!parts_[i].time_type.empty()) parts[i] = made[i] = shifted(parts[i], -1);
+    column_view part = parts[i];
+    if (parts_[i].may_be_missing)
+      packed.push_back(made.emplace_back(detail::missing_flags(part, mark)));
+    if (part.validity() != nullptr) part = made.emplace_back(detail::filled(part));
+    if (!parts_[i].time_type.empty()) part = made.emplace_back(shifted(part, -1));
+    packed.push_back(part);
   }
-  return is_compound() ? detail::pack_keys(parts) : std::move(made.front());
+  return is_packed() ? detail::pack_keys(packed) : std::move(made.back());
 }
 
 io::batch key_columns::decode(column_view keys) const {
-  if (!is_compound()) return detail::batch_of(shifted(keys, 1));
-  std::vector<dtype> types(parts_.size());
-  std::ranges::transform(parts_, types.begin(), &io::field::type);
-  io::batch parts = detail::unpack_keys(keys, types);
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (!parts_[i].time_type.empty()) parts[i] = shifted(parts[i], 1);
+  if (!is_packed()) return detail::batch_of(shifted(keys, 1));
+  std::vector<dtype> types;
+  for (const io::field& each : parts_) {
+    if (each.may_be_missing) types.push_back(dtype::u8);
+    types.push_back(each.type);
+  }
+  io::batch unpacked = detail::unpack_keys(keys, types);
+  io::batch parts;
+  auto next = unpacked.begin();
+  for (const io::field& each : parts_) {
+    const std::uint8_t* marks = each.may_be_missing ? next++->as<std::uint8_t>() : nullptr;
+    column& part =
+        parts.emplace_back(each.time_type.empty() ? std::move(*next) : shifted(*next, 1));
+    if (marks != nullptr)
+      detail::mark_missing(part, [&](std::size_t row) { return marks[row] != 0; });
+    ++next;
   }
   return parts;
 }
@@ -57,7 +75,8 @@ std::string key_columns::describe(column_view key) const {
   if (!is_encoded()) return detail::describe(key, 0);
   std::string shown;
   for (const column& part : decode(key))
-    shown += (shown.empty() ? "" : ", ") + detail::describe(part, 0);
+    shown +=
+        (shown.empty() ? "" : ", ") + (part.is_missing(0) ? "null" : detail::describe(part, 0));
   return is_compound() ? "(" + shown + ")" : shown;
 }
 

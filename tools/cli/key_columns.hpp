@@ -15,22 +15,25 @@ class key_columns {
 
   /// As the output names them.
   [[nodiscard]] const io::schema& fields() const { return parts_; }
-  [[nodiscard]] dtype type() const { return is_compound() ? dtype::str : parts_.front().type; }
+  [[nodiscard]] dtype type() const { return is_packed() ? dtype::str : parts_.front().type; }
   [[nodiscard]] bool is_compound() const { return parts_.size() > 1; }
   /// Whether the keys are other than their one column.
-  [[nodiscard]] bool is_encoded() const { return is_compound() || has_times_; }
+  [[nodiscard]] bool is_encoded() const { return !parts_.empty() && (is_packed() || has_times_); }
   [[nodiscard]] bool has_times() const { return has_times_; }
 
   // These two are for keys that are encoded.
 
-  /// One column that sorts as the rows of `parts` do, with NaT after all other times.
-  [[nodiscard]] column encode(io::batch_view parts) const;
+  /// One column that sorts as the rows of `parts` do, with NaT after all other times and a missing
+  /// part after that. Missing parts are equal if they have the same `mark`, which is not 0.
+  [[nodiscard]] column encode(const io::batch_view& parts, std::uint8_t mark) const;
   [[nodiscard]] io::batch decode(column_view keys) const;
 
   /// One key, for a message.
   [[nodiscard]] std::string describe(column_view key) const;
 
  private:
+  [[nodiscard]] bool is_packed() const { return is_compound() || parts_.front().may_be_missing; }
+
   io::schema parts_;
   bool has_times_ = false;
 };

@@ -12,13 +12,12 @@ namespace {
 
 using io::file_format;
 
-template <class Integer>
-std::optional<any_integer> parse_as(const std::string& text) {
-  Integer value = 0;
+template <class Number>
+std::optional<Number> parse_as(std::string_view text) {
+  Number value = 0;
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return status == std::errc() && end == text.data() + text.size()
-             ? std::optional<any_integer>(value)
-             : std::nullopt;
+  return status == std::errc() && end == text.data() + text.size() ? std::optional(value)
+                                                                   : std::nullopt;
 }
 
 std::optional<char> parse_separator(const std::string& text) {
@@ -127,7 +126,13 @@ void add_top_option(CLI::App& command, arguments& given, const std::string& help
 }
 
 std::optional<any_integer> parse_integer(const std::string& text) {
-  return text.starts_with('-') ? parse_as<std::int64_t>(text) : parse_as<std::uint64_t>(text);
+  if (text.starts_with('-')) return parse_as<std::int64_t>(text);
+  return parse_as<std::uint64_t>(text);
+}
+
+std::optional<double> parse_tolerance(const std::string& text) {
+  const auto number = parse_as<double>(text);
+  return number >= 0.0 ? number : std::nullopt;
 }
 
 std::optional<std::pair<double, double>> parse_range(const std::string& text) {

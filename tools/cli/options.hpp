@@ -47,6 +47,7 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& targ
 }
 
 std::optional<any_integer> parse_integer(const std::string& text);
+std::optional<double> parse_tolerance(const std::string& text);
 /// "LO,HI", both finite and LO below HI.
 std::optional<std::pair<double, double>> parse_range(const std::string& text);
 

@@ -43,6 +43,15 @@ void add_tables(CLI::App& command, arguments& given, const std::string& name, in
 
 constexpr int one_or_more = -1;
 
+void add_b_column(CLI::App& command, const std::string& name, std::vector<std::string>& columns,
+                  const std::string& role) {
+  command
+      .add_option(name, columns, "B's " + role + " column, where its name is not A's; it repeats")
+      ->allow_extra_args(false)
+      ->type_name("COL")
+      ->group("Input");
+}
+
 void describe_histogram(CLI::App& command, arguments& given) {
   command.description("Count each key");
   command.footer(
@@ -89,12 +98,13 @@ void describe_expand(CLI::App& command, arguments& given) {
 }
 
 void describe_diff(CLI::App& command, arguments& given) {
-  command.description("Subtract two tables by key: A minus B");
+  command.description("Subtract two tables by key, or compare two lists of keys: A minus B");
   command.footer(
       "Examples:\n"
       "  kvtool diff today.npy yesterday.npy\n"
       "  kvtool diff new.csv old.csv --key \"Country Code\" --key Year --value Value\n"
       "  kvtool diff new.csv old.csv --key id --value price --value name --sides --changed\n"
+      "  kvtool diff new-ids.txt old-ids.txt --changed --exit-code\n"
       "  kvtool diff a.bin b.bin --key-type u32 --value-type f64 --join inner -o delta.csv");
   add_tables(command, given, "TABLES", 2, "A and B");
   add_plot_option(command, given);
@@ -103,6 +113,12 @@ void describe_diff(CLI::App& command, arguments& given) {
       {{"outer", join_kind::outer}, {"inner", join_kind::inner}, {"left", join_kind::left}},
       "Keep the keys of either side (default), of both, or of A");
   command.add_flag("--changed", given.changed, "Leave out the keys whose values are the same");
+  add_parsed(command, "--tolerance", given.tolerance, parse_tolerance,
+             "a number that is not negative", "Differences up to this in magnitude are no change")
+      ->type_name("X");
+  command.add_flag("--exit-code", given.exit_code, "Exit with status 3 if anything differs");
+  add_b_column(command, "--b-key", given.b_columns.keys, "key");
+  add_b_column(command, "--b-value", given.b_columns.values, "value");
   command.get_option("--value")->description(
       "Value column, by name or number from 1; repeat it for several");
   command.add_flag(
@@ -160,6 +176,26 @@ void describe_lookup(CLI::App& command, arguments& given) {
   command.callback([&given] { given.query_inputs = 1; });
 }
 
+void describe_join(CLI::App& command, arguments& given) {
+  command.description(
+      "Pair the rows of two tables that have equal keys, in the order of A and then B");
+  command.footer(
+      "Examples:\n"
+      "  kvtool join orders.csv customers.csv --key customer --b-key id --join left\n"
+      "  kvtool join events.jsonl banned.csv --key user --join anti -o allowed.jsonl");
+  add_inputs(command, given, "TABLES", 2, "A, and B, which is best the smaller");
+  add_b_column(command, "--b-key", given.b_columns.keys, "key");
+  using stream::pairing;
+  add_choice<pairing>(command, "--join", given.pairs,
+                      {{"inner", pairing::inner},
+                       {"left", pairing::left},
+                       {"outer", pairing::outer},
+                       {"semi", pairing::semi},
+                       {"anti", pairing::anti}},
+                      "Only pairs (default); also A's other rows; also B's; only A's rows with a "
+                      "partner; or without");
+}
+
 void describe_generate(CLI::App& command, arguments& given) {
   command.description("Make seeded test data: keys, or a table with --value-type");
   std::vector<std::pair<std::string, data::shape>> shapes;
@@ -213,6 +249,7 @@ constexpr std::array entries{
     command_entry{"diff", describe_diff, diff},
     command_entry{"reduce", describe_reduce, reduce},
     command_entry{"lookup", describe_lookup, lookup},
+    command_entry{"join", describe_join, join},
     command_entry{"generate", describe_generate, generate},
     command_entry{"show", describe_show, show},
 };

@@ -4,6 +4,7 @@
 #include "cli/results.hpp"
 #include "cli/row_reader.hpp"
 #include "columns/folds.hpp"
+#include "stream/grouped_table.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 /// What the values of `op` may be.
 io::value_kind kind_taken_by(reduce_op op) {
   if (op == reduce_op::distinct) return io::value_kind::compared;
+  if (op == reduce_op::min || op == reduce_op::max) return io::value_kind::ordered;
   const detail::reduction_kind kind = detail::kind_of_reduction(op);
   return kind == detail::reduction_kind::position || kind == detail::reduction_kind::tally
              ? io::value_kind::picked
@@ -20,7 +22,7 @@ io::value_kind kind_taken_by(reduce_op op) {
 /// The columns to read, and each result with the place of its own among the values.
 struct reduction_plan {
   io::column_request columns;
-  std::vector<stream::aggregate> results;
+  std::vector<stream::statistic> results;
 };
 
 reduction_plan plan_of(const session& run) {
@@ -31,15 +33,15 @@ reduction_plan plan_of(const session& run) {
                               !named.values.empty() || !given.value_files.empty();
     return {
         run.request(reads_values ? wanted::keys_and_value : wanted::keys, kind_taken_by(given.op)),
-        {{given.op}}};
+        {{given.op, reads_values ? std::optional<std::size_t>(0) : std::nullopt}}};
   }
   reduction_plan plan{run.request(wanted::keys), {}};
   std::vector<io::value_request>& values = plan.columns.values;
   for (const auto& [op, name] : given.results) {
     // A column is read once in each way, so that no result depends on what else is asked for.
     const io::value_request value{name, kind_taken_by(op)};
-    const std::size_t index = name.empty() ? 0 : std::ranges::find(values, value) - values.begin();
-    plan.results.push_back({op, index});
+    const std::size_t index = std::ranges::find(values, value) - values.begin();
+    plan.results.push_back({op, name.empty() ? std::nullopt : std::optional(index)});
     if (name.empty()) continue;
     plan.columns.wanted = wanted::keys_and_value;
     if (index == values.size()) values.push_back(value);
@@ -66,11 +68,11 @@ io::schema result_fields(const arguments& given, const reduction_plan& plan,
                          const io::schema& values) {
   io::schema fields;
   for (std::size_t i = 0; i < plan.results.size(); ++i) {
-    const auto [op, index] = plan.results[i];
+    const auto& [op, index, quantile] = plan.results[i];
     const bool is_plain_count =
         op == reduce_op::count && (given.results.empty() || given.results[i].column.empty());
     fields.push_back(is_plain_count ? io::field{"count", dtype::i64}
-                                    : result_field(op, values.at(index)));
+                                    : result_field(op, values.at(index.value())));
     // Summed counts are still counts, so partial histograms merge into a histogram.
     if (given.results.empty() && !is_plain_count)
       fields.back().name =
@@ -81,15 +83,15 @@ io::schema result_fields(const arguments& given, const reduction_plan& plan,
 
 /// Keeps NaT out of what is computed with, and has what is picked read as it was typed.
 void prepare_values(const session& run, std::span<input> inputs,
-                    std::vector<stream::aggregate>& results, io::schema& fields) {
+                    std::vector<stream::statistic>& results, io::schema& fields) {
   for (std::size_t i = 0; i < results.size(); ++i) {
-    auto& [op, value] = results[i];
-    if (kind_taken_by(op) == io::value_kind::number) {
-      for (input& each : inputs) each.refuse_nat_in(each.key_parts() + value);
+    auto& [op, value, quantile] = results[i];
+    if (kind_taken_by(op) <= io::value_kind::ordered) {
+      for (input& each : inputs) each.refuse_nat_in(each.key_parts() + value.value());
     }
     const bool is_ranked = i == 0 && (run.given().top || !run.given().plot.empty());
     if (detail::kind_of_reduction(op) != detail::reduction_kind::position || is_ranked) continue;
-    if (const auto spelled = run.spell(inputs, value)) {
+    if (const auto spelled = run.spell(inputs, value.value())) {
       value = *spelled;
       fields[i] = io::numerals_named(fields[i].name);
     }
@@ -97,9 +99,9 @@ void prepare_values(const session& run, std::span<input> inputs,
 }
 
 io::batch reduce_in_memory(session& run, const io::batch_view& rows,
-                           const std::vector<stream::aggregate>& results) {
-  const auto values_of = [&](const stream::aggregate& result) {
-    return rows.at(1 + result.column);
+                           const std::vector<stream::statistic>& results) {
+  const auto values_of = [&](const stream::statistic& result) {
+    return rows.at(1 + result.column.value_or(0));
   };
   if (results.size() == 1) {
     auto [keys, values] = host::reduce({rows.front(), values_of(results.front())},
@@ -108,7 +110,7 @@ io::batch reduce_in_memory(session& run, const io::batch_view& rows,
   }
   const host::grouping groups = host::group_by(rows.front(), run.how());
   io::batch all = detail::batch_of(column(groups.keys().view()));
-  for (const stream::aggregate& result : results)
+  for (const stream::statistic& result : results)
     all.push_back(groups.reduce(values_of(result), result.op));
   return all;
 }
@@ -136,7 +138,7 @@ void reduce(session& run) {
                            has_counts);
     reader.add_to(table);
   }
-  stream::grouped_table::share_out(run.team(), {&table});
+  table.share_out(run.team());
   write_results(run, fields, [&] { return table.next(); }, has_counts);
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/parallel.hpp"
+#include "columns/missing.hpp"
 #include "io/foreign_format.hpp"
 #include "io/npy/npy_header.hpp"
 #include "io/npy/time_text.hpp"
@@ -111,6 +112,7 @@ void result_output::begin(const key_columns& keys, result_columns others) {
        .digits = given_.digits,
        .bars = others.bars ? std::optional(*others.bars + keys.fields().size()) : std::nullopt,
        .has_only_keys = has_only_keys,
+       .keys = keys.fields().size(),
        .spreadsheet = given_.spreadsheet,
        .has_header = team_.is_first(),
        .rows = others.rows,
@@ -146,7 +148,7 @@ void result_output::render(io::batch_view columns) {
     parts = keys_.decode(columns.front());
     columns.insert(columns.erase(columns.begin()), parts.begin(), parts.end());
   }
-  if (is_binary()) writer_->write(columns);
+  if (is_binary()) write_binary(columns);
   io::batch shown(columns.size());
   io::batch_view plotted = columns;
   for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -161,6 +163,29 @@ void result_output::render(io::batch_view columns) {
   if (format_ == file_format::table && given_.range)
     columns.front() = shown.front() = rounded_edges(columns.front(), bin_width_.value());
   if (!is_binary()) writer_->write(columns);
+}
+
+void result_output::write_binary(io::batch_view columns) {
+  io::batch made;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!detail::has_missing(columns[i])) continue;
+    const io::field& field = fields_[i];
+    column fill(field.type, 1);
+    if (!field.time_type.empty()) {
+      *fill.as<std::int64_t>() = io::not_a_time;
+    } else if (detail::is_float(field.type)) {
+      detail::store_real(fill.bytes(), field.type, 0, NAN);
+    } else if (field.type != dtype::str) {
+      throw format_error(
+          fmt::format("{}: {} has a missing integer, which {} cannot hold; write CSV or JSON, or "
+                      "read the column "
+                      "with --value-type COL=f64",
+                      file_->file().name(), detail::quote(field.name),
+                      format_ == file_format::npy ? ".npy" : "a raw file"));
+    }
+    columns[i] = made.emplace_back(detail::filled(columns[i], fill));
+  }
+  writer_->write(columns);
 }
 
 void result_output::complete() {

@@ -34,6 +34,11 @@ class result_output {
   [[nodiscard]] bool is_binary() const {
     return format_ == io::file_format::npy || format_ == io::file_format::raw;
   }
+  /// Whether a number is written just as its text would be.
+  [[nodiscard]] bool is_plain_text() const {
+    return (format_ == io::file_format::csv || format_ == io::file_format::tsv) && !given_.digits &&
+           !given_.spreadsheet;
+  }
   [[nodiscard]] bool has_begun() const { return !fields_.empty(); }
   /// This rank's.
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
@@ -50,6 +55,7 @@ class result_output {
  private:
   void open();
   void render(io::batch_view columns);
+  void write_binary(io::batch_view columns);
   void start_plot();
   void join_parts();
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/parallel.hpp"
+#include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
 #include "stream/row_sorter.hpp"
 
@@ -16,7 +17,9 @@ column places_of(column_view values, ranking order) {
   detail::parallel_rows(values.size(), [=, numbers = detail::value_reader(values),
                                         codes = detail::key_reader(values),
                                         out = places.as<std::uint64_t>()](std::size_t row) {
-    if (detail::is_float(numbers.type)) {
+    if (values.is_missing(row)) {
+      out[row] = 0;
+    } else if (detail::is_float(numbers.type)) {
       const double real = numbers.real(row);
       out[row] =
           ~(std::isnan(real) ? 0
@@ -31,12 +34,13 @@ column places_of(column_view values, ranking order) {
   return places;
 }
 
-/// The `wanted` best rows, after a column of their places.
+/// The `wanted` best rows, after two columns that rank them: whether the value is missing, and its
+/// place.
 io::batch best_of(const io::batch& rows, std::size_t wanted, ranking order) {
+  const column lacks = detail::missing_flags(rows[1]);
   const column places = places_of(rows[1], order);
-  const auto rank = [place = places.as<std::uint64_t>()](std::int64_t row) {
-    return std::pair(place[row], row);
-  };
+  const auto rank = [lack = lacks.as<std::uint8_t>(), place = places.as<std::uint64_t>()](
+                        std::int64_t row) { return std::tuple(lack[row], place[row], row); };
   std::vector<std::int64_t> kept(std::min(wanted, places.size()));
   if (kept.size() == places.size()) {
     std::iota(kept.begin(), kept.end(), 0);
@@ -45,9 +49,8 @@ io::batch best_of(const io::batch& rows, std::size_t wanted, ranking order) {
         std::views::iota(std::int64_t{0}, static_cast<std::int64_t>(places.size())), kept, {}, rank,
         rank);
   }
-  io::batch best = detail::batch_of(detail::gather(places, kept), detail::gather(rows[0], kept));
-  for (std::size_t i = 1; i < rows.size(); ++i)
-    best.push_back(detail::gather(stream::as_type(stream::bits_of(rows[i].type()), rows[i]), kept));
+  io::batch best = detail::batch_of(detail::gather(lacks, kept), detail::gather(places, kept));
+  for (const column& each : rows) best.push_back(detail::gather(each, kept));
   return best;
 }
 
@@ -57,9 +60,9 @@ void write_top(session& run, const io::schema& fields, const result_source& next
   if (fields.front().type == dtype::str)
     throw usage_error("--top needs a first result that is a number");
   std::size_t wanted_rows = run.given().top.value();
-  std::vector<dtype> types{dtype::u64, run.keys().type()};
-  for (const io::field& each : fields) types.push_back(stream::bits_of(each.type));
-  stream::row_sorter best(types, run.room(), {backend::cpu});
+  std::vector<dtype> types{dtype::u8, dtype::u64, run.keys().type()};
+  for (const io::field& each : fields) types.push_back(each.type);
+  stream::row_sorter best(types, 3, run.room(), {backend::cpu});
   run.team().relay(
       [&] {
         const io::batch rows = next();
@@ -68,10 +71,8 @@ void write_top(session& run, const io::schema& fields, const result_source& next
       [&](const io::batch_view& rows) { best.add(rows); });
   begin();
   for (io::batch rows; wanted_rows != 0 && !(rows = best.next()).front().empty();) {
-    io::batch_view kept = detail::slice({rows.begin() + 1, rows.end()}, 0,
-                                        std::min(wanted_rows, rows.front().size()));
-    for (std::size_t i = 0; i < fields.size(); ++i)
-      kept[i + 1] = stream::as_type(fields[i].type, kept[i + 1]);
+    const io::batch_view kept = detail::slice({rows.begin() + 2, rows.end()}, 0,
+                                              std::min(wanted_rows, rows.front().size()));
     shares.write(kept);
     wanted_rows -= kept.front().size();
   }

@@ -1,7 +1,5 @@
 #include "cli/row_reader.hpp"
 
-#include <numeric>
-
 #include "columns/string_layout.hpp"
 #include "stream/block_folder.hpp"
 
@@ -46,8 +44,11 @@ void fold_text(session& run, input& from, stream::block_folder& folder) {
 
 }  // namespace
 
-row_reader::row_reader(session& run, std::span<input> inputs, detail::operand which)
-    : run_(run), inputs_(inputs), unread_(inputs), pieces_([this] { return read_piece(); }) {
+row_reader::row_reader(session& run, std::span<input> inputs, detail::operand which,
+                       std::size_t most_bytes)
+    : run_(run), inputs_(inputs), unread_(inputs), most_bytes_(most_bytes), pieces_([this] {
+        return read_piece();
+      }) {
   if (run.order() == input_order::sorted) order_.emplace(run.team(), which);
 }
 
@@ -55,8 +56,9 @@ std::optional<row_reader::piece> row_reader::read_piece() {
   if (unread_.empty()) return std::nullopt;
   input& from = unread_.front();
   piece next{};
-  next.file_bytes =
-      bytes_taken(from.source(), [&] { next.rows = from.read(batch_bytes_for(run_, from)); });
+  next.file_bytes = bytes_taken(from.source(), [&] {
+    next.rows = from.read(std::min(most_bytes_, batch_bytes_for(run_, from)));
+  });
   next.position = run_.first_position(from) + rows_read_;
   rows_read_ += next.rows.front().size();
   if (next.rows.front().empty()) {
@@ -88,15 +90,12 @@ std::optional<io::batch_view> row_reader::whole(std::size_t work_bytes) {
   if (!fetched_) return std::nullopt;
   // Only the end of one input is waited for, since a second batch could not be held as well.
   if (inputs_.size() != 1) return std::nullopt;
-  const auto needs = [](const io::batch& rows) {
-    return stream::working_bytes({rows.front(), rows.back()},
-                                 sizeof(count_type) * (rows.size() - 1));
+  const auto fits = [&](const io::batch_view& rows) {
+    return stream::working_bytes(rows, sizeof(count_type) * (rows.size() - 1)) <= work_bytes &&
+           std::ranges::none_of(rows, &column_view::validity);
   };
-  const auto held = [](const io::batch& rows) {
-    return std::transform_reduce(rows.begin(), rows.end(), std::size_t{0}, std::plus(),
-                                 [](const column& each) { return detail::footprint(each); });
-  };
-  while (needs(*fetched_) <= work_bytes) {
+  const auto held = [](const io::batch& rows) { return stream::footprint(io::view_of(rows)); };
+  while (fits(io::view_of(*fetched_))) {
     if (run_.timed("read", [&] { return pieces_.at_end() || pieces_.peek().rows.front().empty(); }))
       return io::view_of(*fetched_);
     // Text is read in batches that allow for the worst, so several may fit the room of one.
@@ -109,21 +108,14 @@ std::optional<io::batch_view> row_reader::whole(std::size_t work_bytes) {
   return std::nullopt;
 }
 
-void row_reader::add_to(stream::grouped_table& table) {
-  while (const auto rows = next()) table.add(io::view_of(*rows), position_, run_.order());
-}
-
 bool can_fold_while_parsing(const session& run, std::span<input> inputs) {
   return run.order() == input_order::any &&
          std::ranges::any_of(inputs, [](const input& each) { return each.source().can_scan(); });
 }
 
 void fold_inputs(session& run, std::span<input> inputs, stream::aggregator& totals) {
-  const auto add_batches = [&](std::span<input> some) {
-    row_reader reader(run, some);
-    while (const auto rows = reader.next()) totals.add(io::view_of(*rows), run.order());
-  };
-  if (run.order() == input_order::sorted) return add_batches(inputs);
+  const auto add_batches = [&](std::span<input> some) { row_reader(run, some).add_to(totals); };
+  if (run.order() == input_order::sorted || totals.runs.rule().picks()) return add_batches(inputs);
   // A GPU that was asked for gets every row.
   stream::block_folder folder(totals, run.given().where != backend::cuda);
   for (input& each : inputs) {
@@ -133,7 +125,7 @@ void fold_inputs(session& run, std::span<input> inputs, stream::aggregator& tota
                            !detail::is_half(run.keys().type());
     if (file.can_scan()) {
       fold_text(run, each, folder);
-    } else if (const auto tokens = file.tokens()) {
+    } else if (const auto tokens = run.keys().is_encoded() ? std::nullopt : file.tokens()) {
       count_text(run, each, *tokens, totals);
     } else if (const auto keys = as_stored ? file.take_stored() : std::nullopt) {
       totals.add_stored(*keys,

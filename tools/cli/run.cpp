@@ -40,8 +40,8 @@ void require_consistent(const arguments& given, command_function command) {
     throw usage_error("--skip-missing needs keys and values in one file");
   if (given.reading.columns.values.size() > 1 && command != diff)
     throw usage_error("only diff takes several --value; reduce takes several --agg");
-  if (given.reading.value_type == dtype::str && command != lookup && !given.sides &&
-      command != reduce)
+  if (given.reading.value_type == dtype::str && command != lookup && command != join &&
+      !given.sides && command != reduce)
     throw usage_error("values are numbers here, so --value-type cannot be str");
   if (given.reading.columns.values.size() > 1 && !given.value_files.empty())
     throw usage_error("several --value need keys and values in one file");
@@ -51,10 +51,10 @@ void require_consistent(const arguments& given, command_function command) {
 
 }  // namespace
 
-void run(std::span<const char* const> words, arguments& given, stream::peers& team) {
+int run(std::span<const char* const> words, arguments& given, stream::peers& team) {
   prepare_process();
   const command_function command = parse(words, given, team.is_first());
-  if (command == nullptr) return;
+  if (command == nullptr) return 0;
   if (!team.is_alone() && command != histogram && command != diff && command != reduce)
     throw usage_error(
         "only histogram, diff and reduce run on several ranks; use kvtool for this command");
@@ -73,7 +73,7 @@ void run(std::span<const char* const> words, arguments& given, stream::peers& te
                            : column(column_view(std::array{std::stol(*problem.key)}));
     detail::fail_result_overflow(keys.describe(key), problem.result);
   }
-  current.finish();
+  return current.finish();
 }
 
 }  // namespace kvtool::cli

@@ -4,8 +4,8 @@
 
 namespace kvtool::cli {
 
-/// Carries out a command line. `given` is filled in, for `current_failure` to describe what it
-/// throws.
-void run(std::span<const char* const> words, arguments& given, stream::peers& team);
+/// Carries out a command line, and returns its exit status. `given` is filled in, for
+/// `current_failure` to describe what it throws.
+int run(std::span<const char* const> words, arguments& given, stream::peers& team);
 
 }  // namespace kvtool::cli

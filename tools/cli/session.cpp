@@ -78,6 +78,7 @@ io::column_request session::request(wanted columns, io::value_kind values) const
   io::column_request request = given_.reading.columns;
   request.wanted = columns;
   request.unnamed_values = values;
+  request.is_verbatim = output_.is_plain_text();
   for (io::value_request& each : request.values) each.kind = values;
   return request;
 }
@@ -96,6 +97,14 @@ io::input_options session::options_of(std::size_t index, const io::column_reques
   if (!options.key_type &&
       (tokens.kind == token_kind::words || tokens.fold_case || tokens.strip_punctuation))
     options.key_type = dtype::str;
+  if (const auto& [keys, values] = given_.b_columns; index == 1) {
+    io::column_request& own = options.columns;
+    if (!keys.empty()) own.keys = keys;
+    if (!values.empty()) own.values.clear();
+    for (const std::string& name : values) own.values.push_back({name, own.unnamed_values});
+    if (!keys.empty()) own.earlier.front().keys.clear();
+    if (!values.empty()) own.earlier.front().values.clear();
+  }
   if (index + given_.query_inputs < given_.inputs.size()) {
     if (!given_.value_files.empty()) options.values_path = given_.value_files.at(index);
     return options;
@@ -206,7 +215,7 @@ void session::write_untimed(const io::batch_view& columns) {
     progress_.show("writing", output_.rows(), share_of(output_.rows(), total_rows_out_));
 }
 
-void session::finish() {
+int session::finish() {
   progress_.clear();
   require_one_encoding(inputs_, team_);
   timed("write", [&] { output_.complete(); });
@@ -220,6 +229,7 @@ void session::finish() {
   if (team_.is_first())
     std::fputs((given_.stats ? summary.json(report_, seconds.count()) : summary.notes()).c_str(),
                stderr);
+  return given_.exit_code && team_.sum(has_differed_ ? 1 : 0) != 0 ? 3 : 0;
 }
 
 }  // namespace kvtool::cli

@@ -71,8 +71,10 @@ class session {
   }
   /// Another thread may call this one, since it leaves the report alone.
   void write_untimed(const io::batch_view& columns);
-  /// Makes the output appear, and prints the notes or the statistics.
-  void finish();
+  /// This rank has found that its tables differ.
+  void note_difference() { has_differed_ = true; }
+  /// Makes the output appear, and prints the notes or the statistics. Returns the exit status.
+  int finish();
 
  private:
   [[nodiscard]] io::input_options options_of(std::size_t index, const io::column_request& columns,
@@ -88,6 +90,7 @@ class session {
   progress_bar progress_;
   io::input_opener opener_{room_.temp_directory};
   bool may_guess_ = true;
+  bool has_differed_ = false;
   input_order order_ = given_.sorted ? input_order::sorted : input_order::any;
   /// Bits for the key's parts: those that are integers found in text, and those of them that are
   /// read as text all the same, because they are in order only so.

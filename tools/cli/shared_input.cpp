@@ -15,6 +15,7 @@ struct field_facts {
   bool inferred;
   bool binary;
   bool vacant;
+  bool may_be_missing;
   bool is_key;
   io::spelling as_typed;
   io::cell_survey cells;
@@ -33,6 +34,7 @@ class empty_source final : public io::source {
                          .binary = facts.binary,
                          .vacant = facts.vacant,
                          .time_type = std::string(description[1].string_at(i)),
+                         .may_be_missing = facts.may_be_missing,
                          .as_typed = facts.as_typed,
                          .cells = facts.cells});
       key_count_ += facts.is_key ? 1 : 0;
@@ -48,13 +50,10 @@ io::batch described(const io::source& file) {
   io::batch description =
       detail::batch_of(column(dtype::str, 0), column(dtype::str, 0), column(dtype::u8, 0));
   for (const io::field& each : file.fields()) {
-    const field_facts facts{each.type,
-                            each.inferred,
-                            each.binary,
-                            each.vacant,
-                            description[0].size() < file.key_count(),
-                            each.as_typed,
-                            each.cells};
+    const field_facts facts{each.type,           each.inferred,
+                            each.binary,         each.vacant,
+                            each.may_be_missing, description[0].size() < file.key_count(),
+                            each.as_typed,       each.cells};
     description[2].append({dtype::u8, reinterpret_cast<const std::byte*>(&facts), sizeof(facts)});
     description[0].push_back(each.name);
     description[1].push_back(each.time_type);

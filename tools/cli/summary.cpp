@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
+
 #include "io/file/encoding.hpp"
 
 namespace kvtool::cli {
@@ -24,6 +26,20 @@ void add_notes(const io::source& file, stream::peers& team, std::vector<std::str
     notes.push_back(fmt::format("{}: skipped {} row{} without a number; {}", name, skipped,
                                 skipped == 1 ? "" : "s", first_skipped));
   }
+  std::vector<std::uint64_t> missing(file.fields().size());
+  for (const io::batch& rank : team.all_gather({found.missing_cells})) {
+    for (std::size_t i = 0; i < rank[0].size(); ++i) missing[i] += rank[0].as<std::uint64_t>()[i];
+  }
+  // A column that is read in several ways is named once.
+  std::set<std::string> named;
+  std::string cells;
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    const std::string& label = file.fields()[i].name;
+    if (missing[i] != 0 && named.insert(label).second)
+      cells +=
+          fmt::format("{}{} in {}", cells.empty() ? "" : ", ", missing[i], detail::quote(label));
+  }
+  if (!cells.empty()) notes.push_back(name + ": missing cells: " + cells);
 }
 
 nlohmann::ordered_json decisions_about(const io::source& file) {

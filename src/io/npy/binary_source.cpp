@@ -58,7 +58,7 @@ class binary_source final : public source {
                          .time_type = field.time_type});
     }
     for (std::size_t i = key_count_; i < fields_.size(); ++i) {
-      if (request.wanted != column_request::kind::everything && fields_[i].type == dtype::str &&
+      if (!request.passes_rows_on() && fields_[i].type == dtype::str &&
           request.kind_of_value(i - key_count_) == value_kind::number)
         file_.fail("field " + quote(fields_[i].name) +
                    " holds strings, and values must be numbers; choose another with --value");
@@ -203,11 +203,13 @@ std::unique_ptr<source> open_raw(input_file file, findings found, const input_op
   schema fields{{"key", *options.key_type}};
   if (options.value_type) {
     fields.push_back({"value", *options.value_type});
-  } else if (options.columns.wanted == column_request::kind::keys_and_value) {
+  } else if (options.columns.wanted == column_request::kind::keys_and_value &&
+             !options.columns.takes_lists) {
     file.fail("a raw table does not say what its values are; give --value-type");
   }
   column_request request = options.columns;
-  if (request.wanted == column_request::kind::keys && request.keys.empty()) request.keys = {"key"};
+  if (request.wanted != column_request::kind::everything && request.keys.empty())
+    request.keys = {"key"};
   return std::make_unique<binary_source>(std::move(file), std::move(found), packed_layout(fields),
                                          std::nullopt, request);
 }

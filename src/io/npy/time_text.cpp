@@ -10,6 +10,8 @@
 #include <optional>
 #include <span>
 
+#include "columns/missing.hpp"
+
 namespace kvtool::io {
 namespace {
 
@@ -85,6 +87,7 @@ column time_texts(column_view ticks, std::string_view type) {
                         ? date_text(units, step->unit)
                         : fmt::format("{} {}", detail::describe(units), time_units.at(step->unit)));
   }
+  detail::copy_missing(ticks, texts);
   return texts;
 }
 

@@ -44,6 +44,7 @@ void bar_plot::add(const batch_view& columns) {
     return std::pair(magnitude(a.amount), b.row) > std::pair(magnitude(b.amount), a.row);
   };
   for (std::size_t row = 0; row < columns.front().size(); ++row, ++rows_) {
+    if (columns.back().is_missing(row)) continue;
     const double amount = element_value(columns.back(), row);
     if (bars_.size() == most_bars) {
       if (magnitude(amount) <= magnitude(bars_.front().amount)) continue;

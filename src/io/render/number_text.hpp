@@ -61,6 +61,7 @@ inline char* print_element(char* out, const column_view& numbers, std::size_t ro
 }
 
 inline std::string element_text(column_view numbers, std::size_t row, precision digits = {}) {
+  if (numbers.is_missing(row)) return {};
   if (detail::is_text(numbers.type())) return std::string(numbers.string_at(row));
   std::string text(number_chars, '\0');
   text.resize(

@@ -76,7 +76,8 @@ class table_writer final : public writer {
         next.cells.push_back(printable(element_text(cells, row, options_.digits)));
         waiting_bytes_ += next.cells.back().size() + 1;
       }
-      if (options_.bars) next.amount = element_value(columns.at(*options_.bars), row);
+      if (options_.bars && !columns.at(*options_.bars).is_missing(row))
+        next.amount = element_value(columns.at(*options_.bars), row);
       waiting_.push_back(std::move(next));
       if (waiting_.size() == measured_rows || waiting_bytes_ > measured_bytes) finish();
     }

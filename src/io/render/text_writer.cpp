@@ -80,7 +80,7 @@ class text_writer final : public writer {
     const std::size_t growth = is_plain_csv() ? 2 : 6;
     std::size_t chars = 0;
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      chars += columns[i].size() * (leads_[i].size() + 4);
+      chars += columns[i].size() * (leads_[i].size() + 6);
       chars += is_text(columns[i].type()) ? growth * columns[i].size_bytes()
                                           : number_chars * columns[i].size();
     }
@@ -96,6 +96,16 @@ class text_writer final : public writer {
   char* print_row(char* out, const batch_view& columns, std::size_t row) const {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       for (const char c : leads_[i]) *out++ = c;
+      if (columns[i].is_missing(row)) {
+        // An empty line would be no row.
+        const bool is_quoted = i < options_.keys || columns.size() == 1;
+        out = std::ranges::copy(std::string_view(is_json_    ? "null"
+                                                 : is_quoted ? "\"\""
+                                                             : ""),
+                                out)
+                  .out;
+        continue;
+      }
       if (is_text(columns[i].type())) {
         const std::string_view text = columns[i].string_at(row);
         const bool is_number = is_numeral_[i] != 0 && is_json_number(text) &&

@@ -48,6 +48,7 @@ bool fits_in(const std::string& digits) {
 }  // namespace
 
 void cell_survey::add(const cell& found) {
+  if (found.kind == cell_kind::absent) return set(sign::blank);
   const std::string_view text = trimmed(found.raw);
   // Blanks inside quotes are part of a key, and a JSON string is one whatever it holds.
   if (found.kind == cell_kind::string || (found.is_quoted() && text != found.raw)) {
@@ -57,6 +58,7 @@ void cell_survey::add(const cell& found) {
     set(sign::label, found.kind == cell_kind::string);
   }
   if (is_plain_integer(text)) {
+    ++numbers_;
     set(sign::integer);
     set(sign::number);
     set(sign::negative, text.front() == '-');
@@ -66,13 +68,16 @@ void cell_survey::add(const cell& found) {
   }
   set(sign::not_integer);
   set(sign::not_whole, !is_plain_whole_float(text));
+  if (marks_missing(text)) return set(sign::blank);
   const auto with_point = respelled(text, '.');
   const auto with_comma = respelled(text, ',');
   if (!with_point && !with_comma) {
-    set(text.empty() ? sign::blank : sign::words);
+    ++words_;
+    set(sign::words);
     set(sign::not_printed);
     return;
   }
+  ++numbers_;
   set(sign::number);
   const plain_number& number = with_point ? *with_point : *with_comma;
   if (const currency money = currency_in(text); money != 0) currencies_ |= 1U << money;
@@ -99,6 +104,8 @@ void cell_survey::add(const cell& found) {
 
 void cell_survey::add(const cell_survey& other) {
   signs_ |= other.signs_;
+  words_ += other.words_;
+  numbers_ += other.numbers_;
   currencies_ |= other.currencies_;
   shortest_integer_ = std::min(shortest_integer_, other.shortest_integer_);
   longest_padded_ = std::max(longest_padded_, other.longest_padded_);
@@ -113,12 +120,10 @@ void cell_survey::add_integer(const plain_number& number) {
 
 void cell_survey::add_json_kind(const cell& found) {
   set(sign::json_boolean, found.kind == cell_kind::boolean);
-  set(sign::json_null, found.kind == cell_kind::absent);
   set(sign::json_number, found.kind == cell_kind::bare);
   set(sign::json_zero_or_one,
       found.kind != cell_kind::boolean && (found.raw == "0" || found.raw == "1"));
   if (found.kind != cell_kind::string) return;
-  set(sign::json_empty_string, found.raw.empty());
   set(sign::json_string_of_number, !has(sign::json_string_of_number) &&
                                        all_digits(without_minus(found.raw).substr(0, 1)) &&
                                        respelled(found.raw, '.'));
@@ -145,12 +150,14 @@ dtype cell_survey::value_type(number_style style) const {
 }
 
 dtype cell_survey::printed_type(number_style style) const {
-  if (has(sign::not_printed) || has(sign::beyond_64_bits)) return dtype::str;
-  if (!has(sign::not_integer)) return key_type();
-  return has(sign::beyond_f64) || awaits_grouping(style) ||
-                 (style.decimal_mark == ',' && has(sign::sure_point))
-             ? dtype::str
-             : value_type(style);
+  if (has(sign::not_printed) || has(sign::beyond_64_bits) || awaits_grouping(style) ||
+      (has(sign::blank) && !has(sign::number)) ||
+      (style.decimal_mark == ',' && has(sign::sure_point)))
+    return dtype::str;
+  const dtype type = value_type(style);
+  const bool holds_all =
+      type == dtype::f64 ? !has(sign::beyond_f64) : !has(sign::above_i64) || !has(sign::negative);
+  return holds_all ? type : dtype::str;
 }
 
 number_style cell_survey::style(std::optional<char> given_mark, char separator,
@@ -176,8 +183,6 @@ bool cell_survey::awaits_grouping(number_style style) const {
 std::optional<std::string_view> cell_survey::merged_json_kinds() const {
   if (has(sign::json_boolean) && has(sign::json_zero_or_one))
     return "true and false are the keys 1 and 0";
-  if (has(sign::json_null) && has(sign::json_empty_string))
-    return "null, or no value at all, is the key \"\"";
   if (has(sign::json_number) && has(sign::json_string_of_number))
     return "a number and a string of its digits are one key";
   return std::nullopt;

@@ -18,9 +18,10 @@ class cell_survey {
     not_integer,
     /// Neither such an integer, nor one with zeros after a decimal mark.
     not_whole,
-    /// Anything but a number as kvtool prints it.
+    /// Anything but a blank or a number as kvtool prints it.
     not_printed,
     number,
+    /// What `marks_missing`.
     blank,
     /// Neither blank nor a number.
     words,
@@ -47,8 +48,6 @@ class cell_survey {
     doubtful_point_and_zero,
     doubtful_comma,
     json_boolean,
-    json_null,
-    json_empty_string,
     json_zero_or_one,
     json_number,
     json_string_of_number,
@@ -75,6 +74,7 @@ class cell_survey {
   /// The first of the cells' currencies in a fixed order, and whether they have another.
   [[nodiscard]] currency first_currency() const;
   [[nodiscard]] bool mixes_currencies() const { return (currencies_ & (currencies_ - 1)) != 0; }
+  [[nodiscard]] bool is_mostly_words() const { return words_ > numbers_; }
   /// The type that holds the cells that are numbers.
   [[nodiscard]] dtype value_type(number_style style) const;
   /// The same if every cell is a number as kvtool prints it, and otherwise str.
@@ -99,6 +99,8 @@ class cell_survey {
   void add_integer(const plain_number& number);
 
   std::bitset<static_cast<std::size_t>(sign::count)> signs_;
+  std::uint64_t words_ = 0;
+  std::uint64_t numbers_ = 0;
   /// A bit for each.
   std::uint32_t currencies_ = 0;
   /// In characters.

@@ -51,6 +51,12 @@ std::optional<std::string> ornament_of(std::string_view text);
 /// Whether a cell has no number in it at all, so that leaving it out loses none.
 inline bool has_no_number(std::string_view text) { return !is_number(text) && !ornament_of(text); }
 
+/// Whether a cell among numbers stands for a missing one.
+inline bool marks_missing(std::string_view text) {
+  return text.empty() || text == "NA" || text == "N/A" || text == "#N/A" || text == "null" ||
+         text == "NULL" || text == "\\N";
+}
+
 /// Stores `text` at `out` as `type`. Returns false unless all of it is a number that fits.
 bool parse_number(std::string_view text, dtype type, number_style style, std::byte* out);
 

@@ -80,6 +80,7 @@ piece_findings row_parser::parse(std::string_view text,
                                  const std::function<void(const batch_view&)>& consume) {
   const std::vector<text_column>& chosen = table_.chosen;
   found_ = {};
+  found_.missing_cells.resize(chosen.size());
   if (table_.shape.syntax.json) found_.json_kinds.resize(chosen.size());
   const auto read_numbers_of = [&](bool strict) {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
@@ -89,12 +90,16 @@ piece_findings row_parser::parse(std::string_view text,
   while (!text.empty()) {
     table_.split(text, grid_);
     check_short_rows();
+    skip_missing_keys();
     drop_skipped();
     // Rows that are left out must go before their keys are judged.
     for (read_numbers_of(false); !skipped_.empty(); read_numbers_of(false)) drop_skipped();
     read_numbers_of(true);
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       if (is_text(chosen[i].type)) read_strings(i);
+      if (storage_[i].missing != 0)
+        columns_[i] = columns_[i].with_validity(storage_[i].validity.data());
+      found_.missing_cells[i] += storage_[i].missing;
       if (found_.json_kinds.empty() || chosen[i].role != column_role::key) continue;
       for (std::size_t row = 0; row < grid_.rows(); ++row)
         found_.json_kinds[i].add_json_kind(grid_.slot(chosen[i].slot)[row]);
@@ -116,19 +121,30 @@ void row_parser::check_short_rows() {
       });
       continue;
     }
-    // A lacking number is reported as any missing one is.
-    const auto lacks = [&](bool text) {
-      return std::ranges::any_of(table_.chosen, [&](const text_column& each) {
-        return each.index >= found.cells && (is_text(each.type) || each.is_strict) == text;
-      });
-    };
-    if (lacks(false) && !lacks(true)) continue;
+    const bool lacks_chosen = std::ranges::any_of(
+        table_.chosen, [&](const text_column& each) { return each.index >= found.cells; });
     throw text_problem(
         grid_.start_of(found.row),
         fmt::format("the row has {} cells and the first has {}; add the missing ones{}",
                     found.cells, width,
-                    lacks(true) || found.cells == 1 ? ", or give --skip-missing" : ""));
+                    lacks_chosen || found.cells == 1 ? ", or give --skip-missing" : ""));
   }
+}
+
+void row_parser::skip_missing_keys() {
+  for (const text_column& each : table_.chosen) {
+    if (!table_.skip_missing || !table_.shape.syntax.json || !each.is_strict) continue;
+    for (std::size_t row = 0; row < grid_.rows(); ++row) {
+      if (each.is_missing(grid_.slot(each.slot)[row]))
+        skip(row, [&] { return "has nothing in " + column_label(each); });
+    }
+  }
+}
+
+void row_parser::set_missing(std::size_t index, std::size_t row) {
+  storage& stored = storage_[index];
+  if (stored.missing++ == 0) stored.validity.assign(grid_.rows() / 8 + 1, 0xFF);
+  stored.validity[row / 8] &= ~(1U << row % 8);
 }
 
 void row_parser::read_numbers(std::size_t index) {
@@ -137,8 +153,9 @@ void row_parser::read_numbers(std::size_t index) {
   std::byte* bytes = storage_[index].bytes.data();
   const std::size_t rows = grid_.rows();
   columns_[index] = {chosen.type, bytes, rows};
+  storage_[index].missing = 0;
   if (detail::is_half(chosen.type)) {
-    for (std::size_t row = 0; row < rows; ++row) read_any_number(chosen, row, bytes + 2 * row);
+    for (std::size_t row = 0; row < rows; ++row) read_any_number(index, row, bytes + 2 * row);
     return;
   }
   detail::with_type(chosen.type, [&]<class T>(T) {
@@ -150,20 +167,30 @@ void row_parser::read_numbers(std::size_t index) {
           [[likely]] {
         out[row] = value;
       } else {
-        read_any_number(chosen, row, bytes + sizeof(T) * row);
+        read_any_number(index, row, bytes + sizeof(T) * row);
       }
     }
   });
 }
 
-[[gnu::noinline]] void row_parser::read_any_number(const text_column& chosen, std::size_t row,
+[[gnu::noinline]] void row_parser::read_any_number(std::size_t index, std::size_t row,
                                                    std::byte* out) {
+  const text_column& chosen = table_.chosen[index];
   const cell& found = grid_.slot(chosen.slot)[row];
+  const bool skips = table_.skip_missing && !chosen.is_strict &&
+                     (chosen.role != column_role::printed || chosen.given);
+  const bool may_be_label =
+      found.kind == cell_kind::string && chosen.is_guessed && disproves_guess(found, chosen);
+  if (!skips && !may_be_label && chosen.is_missing(found) &&
+      (chosen.role == column_role::key || !table_.needs_every_value)) {
+    std::fill_n(out, size_of(chosen.type), std::byte{});
+    return set_missing(index, row);
+  }
   const std::string_view text = trimmed(found.raw);
   if (chosen.is_guessed && disproves_guess(found, chosen)) throw wrong_guess();
   if (parse_number(text, chosen.type, chosen.style, out)) return require_one_currency(chosen, row);
   const bool missing = has_no_number(text);
-  if (missing && table_.skip_missing && !chosen.is_strict) {
+  if (missing && skips) {
     return skip(row, [&] {
       return fmt::format("has {} in {}", text.empty() ? "nothing" : quote(text),
                          column_label(chosen));
@@ -198,6 +225,17 @@ void row_parser::read_strings(std::size_t index) {
   std::size_t size = 0;
   for (std::size_t row = 0; row < rows; ++row)
     offsets[row + 1] = static_cast<std::int64_t>(size += cells[row].raw.size());
+  const text_column& chosen = table_.chosen[index];
+  storage_[index].missing = 0;
+  if (chosen.role != column_role::key || table_.shape.syntax.json) {
+    const bool is_numeral = chosen.role == column_role::spelling;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::string_view text = cells[row].raw;
+      if ((text.empty() || (is_numeral && (text.back() < '0' || text.back() > '9'))) &&
+          chosen.is_missing(cells[row]))
+        set_missing(index, row);
+    }
+  }
   storage_[index].bytes.reserve(size + short_bytes);
   char* chars = detail::typed<char>(storage_[index].bytes.data());
   for (std::size_t row = 0; row < rows; ++row) {

@@ -12,6 +12,8 @@ struct piece_findings {
   std::uint64_t skipped_rows = 0;
   const char* first_skipped = nullptr;
   std::string why_skipped;
+  /// For each column.
+  std::vector<std::uint64_t> missing_cells;
   /// For each key of a JSON text.
   std::vector<cell_survey> json_kinds;
 };
@@ -29,15 +31,20 @@ class row_parser {
   struct storage {
     detail::host_memory bytes;
     std::vector<std::int64_t> offsets;
+    /// It counts only if any of the present rows are missing.
+    std::vector<std::uint8_t> validity;
+    std::size_t missing = 0;
   };
 
   void check_short_rows();
+  void skip_missing_keys();
   /// Marks the rows that have no number, if those are to be skipped.
   void read_numbers(std::size_t index);
   /// For a cell that the quick readers refuse.
-  void read_any_number(const text_column& chosen, std::size_t row, std::byte* out);
+  void read_any_number(std::size_t index, std::size_t row, std::byte* out);
   void require_one_currency(const text_column& chosen, std::size_t row) const;
   void read_strings(std::size_t index);
+  void set_missing(std::size_t index, std::size_t row);
   void skip(std::size_t row, const std::function<std::string()>& why);
   void drop_skipped();
   [[noreturn]] void fail(const text_column& chosen, std::size_t row,

@@ -13,9 +13,10 @@ using sign = cell_survey::sign;
 bool holds_text(const text_column& each, bool skip_missing) {
   const cell_survey& seen = each.seen;
   if (each.kind == value_kind::number) return false;
+  if (each.kind == value_kind::ordered) return seen.has(sign::words);
   if (seen.has(sign::label) || seen.mixes_currencies()) return true;
-  return (seen.has(sign::words) || seen.has(sign::blank)) &&
-         (!skip_missing || !seen.has(sign::number));
+  return skip_missing ? (seen.has(sign::words) || seen.has(sign::blank)) && !seen.has(sign::number)
+                      : seen.has(sign::words);
 }
 
 /// Whether a row goes if this column's cell in it has no number.
@@ -50,6 +51,15 @@ spelling text_column::as_typed() const {
   return detail::is_float(type) || seen.has(sign::not_printed) ? spelling::changed : spelling::kept;
 }
 
+bool text_column::is_missing(const cell& found) const {
+  if (found.kind == cell_kind::absent) return true;
+  if (role == column_role::key) return false;
+  if (role == column_role::spelling || !detail::is_text(type))
+    return marks_missing(trimmed(found.raw));
+  // What is passed on keeps the quotes that make it an empty string.
+  return found.is_blank() || (found.raw.empty() && found.is_quoted() && role == column_role::value);
+}
+
 void text_columns::split(std::string_view& text, cell_grid& grid) const {
   split_records(text, shape, grid);
   std::vector<bool> passed_over;
@@ -82,7 +92,9 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       if ((chosen[i].role == column_role::key) != of_keys) continue;
       // Nothing more is to be learnt about a column that is known to be text.
-      if (detail::is_text(chosen[i].type) && chosen[i].seen.has(sign::words)) continue;
+      if (chosen[i].role == column_role::verbatim ||
+          (detail::is_text(chosen[i].type) && chosen[i].seen.has(sign::words)))
+        continue;
       for (std::size_t row = 0; row < grid.rows(); ++row)
         surveys[i].add(grid.slot(chosen[i].slot)[row]);
     }
@@ -108,6 +120,9 @@ std::vector<cell_survey> text_columns::survey(std::string_view text) const {
 
 void text_columns::decide(bool has_seen_all) {
   for (text_column& each : chosen) {
+    if (each.kind == value_kind::ordered && !each.given && each.seen.has(sign::number) &&
+        (skip_missing || !each.seen.is_mostly_words()))
+      each.kind = value_kind::number;
     each.style = each.seen.style(decimal_mark, shape.syntax.separator,
                                  is_own || each.role == column_role::printed);
     each.style.converts = each.given || each.role == column_role::key;
@@ -128,6 +143,7 @@ void text_columns::decide(bool has_seen_all) {
                         ? dtype::str
                         : each.seen.value_type(each.style);
         break;
+      case column_role::verbatim:
       case column_role::spelling: break;
     }
     each.type = each.given.value_or(each.type);

@@ -7,12 +7,14 @@
 
 namespace kvtool::io {
 
-/// How a column's type is found. `printed` is for one that is only being shown, and `spelling`
-/// for the text of another's numbers.
-enum class column_role : std::uint8_t { key, value, printed, spelling };
+/// How a column's type is found. `printed` is for one that is only passed on, `verbatim` for
+/// one that stays text on its way, and `spelling` for the text of another's numbers.
+enum class column_role : std::uint8_t { key, value, printed, verbatim, spelling };
 
 struct text_column {
   [[nodiscard]] spelling as_typed() const;
+  /// Whether the cell is a missing value, or in JSON a missing key.
+  [[nodiscard]] bool is_missing(const cell& found) const;
 
   /// Its place among a record's cells, and in the grid.
   std::size_t index;
@@ -49,6 +51,7 @@ struct text_columns {
   std::vector<text_column> chosen = {};
   std::optional<char> decimal_mark = std::nullopt;
   bool skip_missing = false;
+  bool needs_every_value = false;
   /// Whether the names are those of a result of kvtool's.
   bool is_own = false;
   /// Whether the keys are only shown, and so 7.0 is not 7.

@@ -55,6 +55,7 @@ class text_source final : public source {
                          .tokens = options.text.tokens},
                .decimal_mark = layout.syntax.json ? '.' : options.text.decimal_mark,
                .skip_missing = options.text.skip_missing,
+               .needs_every_value = options.columns.needs_every_value,
                .shows_keys = options.columns.wanted == kind::everything},
         survey_bytes_(
             std::clamp(options.memory_bytes / 8, first_survey_bytes, std::size_t{16} << 20)) {
@@ -85,7 +86,7 @@ class text_source final : public source {
 
   void read_as(std::size_t index, dtype type) override {
     text_column& chosen = table_.chosen.at(index);
-    if (detail::is_text(chosen.type)) chosen.style.converts = true;
+    if (!detail::is_integer(chosen.type)) chosen.style.converts = true;
     if (detail::is_text(type)) chosen.is_strict = chosen.is_guessed = false;
     fields_[index].type = chosen.type = type;
   }
@@ -104,7 +105,8 @@ class text_source final : public source {
 
   [[nodiscard]] std::optional<token_options> tokens() const override {
     const record_shape& shape = table_.shape;
-    if (!shape.syntax.tokens || shape.field || !detail::is_text(fields_.front().type))
+    if (!shape.syntax.tokens || shape.field || key_count_ != fields_.size() ||
+        !detail::is_text(fields_.front().type))
       return std::nullopt;
     return shape.tokens;
   }
@@ -173,7 +175,8 @@ class text_source final : public source {
       const std::vector<std::string> wanted = request.names();
       const bool takes_all = request.wanted == kind::everything
                                  ? wanted.empty()
-                                 : request.takes_all_values && request.values.empty();
+                                 : request.wanted == kind::whole_rows ||
+                                       (request.takes_all_values && request.values.empty());
       return !takes_all && names.size() > (request.wanted == kind::keys_and_value ? 1 : 0) &&
              std::ranges::all_of(wanted, [&](const std::string& name) {
                return std::ranges::find(names, name) != names.end() ||
@@ -195,8 +198,8 @@ class text_source final : public source {
 
   void choose_cells(const text_layout& layout, const input_options& options) {
     column_request request = options.columns;
-    if (layout.is_all_keys && request.wanted == kind::keys && request.keys.empty() &&
-        request.usual_key.empty())
+    if (layout.is_all_keys && (request.wanted == kind::keys || request.takes_lists) &&
+        request.values.empty() && request.keys.empty() && request.usual_key.empty())
       request.keys = layout.names;
     record_shape& shape = table_.shape;
     shape.slot_of.assign(layout.names.size(), record_shape::unwanted);
@@ -211,8 +214,8 @@ class text_source final : public source {
           table_.chosen.emplace_back(index, shape.slot_of[index], name, column_role::key);
       if (place < key_count_) {
         added.given = options.key_type;
-      } else if (request.wanted == kind::everything && request.values.empty()) {
-        added.role = column_role::printed;
+      } else if (request.passes_rows_on() && request.values.empty()) {
+        added.role = request.is_verbatim ? column_role::verbatim : column_role::printed;
         if (index + 1 == layout.names.size()) added.given = options.value_type;
       } else {
         added.role = column_role::value;
@@ -223,6 +226,7 @@ class text_source final : public source {
         if (lower_case(each.name) == lower_case(name) || column_number(each.name) == index + 1)
           added.given = each.type;
       }
+      if (added.given && added.role == column_role::verbatim) added.role = column_role::printed;
       if (detail::is_text(added.given.value_or(dtype::i64)) && added.role == column_role::value &&
           added.kind == value_kind::number)
         throw format_error(name_ + ": " + quote(name) + " is a value, so its type cannot be str");
@@ -299,13 +303,17 @@ class text_source final : public source {
       if (!is_guessed() || (may_guess && table_.are_guesses_safe())) break;
     }
     blocks_.rewind();
+    found_.missing_cells.resize(table_.chosen.size());
     for (const text_column& each : table_.chosen) {
-      fields_.push_back({.name = each.name,
-                         .type = each.type,
-                         .inferred = !each.given,
-                         .vacant = !has_rows,
-                         .as_typed = each.as_typed(),
-                         .cells = each.seen});
+      fields_.push_back(
+          {.name = each.name,
+           .type = each.type,
+           .inferred =
+               !each.given && (each.role != column_role::value || each.kind != value_kind::number),
+           .vacant = !has_rows,
+           .may_be_missing = each.role == column_role::key && table_.shape.syntax.json,
+           .as_typed = each.as_typed(),
+           .cells = each.seen});
       found_.styles.push_back(each.style);
     }
   }
@@ -327,6 +335,10 @@ class text_source final : public source {
     if (found_.skipped_rows == 0 && part.skipped_rows != 0)
       found_.first_skipped = blocks_.place_of(block_, part.first_skipped) + " " + part.why_skipped;
     found_.skipped_rows += part.skipped_rows;
+    for (std::size_t i = 0; i < found_.missing_cells.size(); ++i) {
+      if (table_.chosen[i].role == column_role::value)
+        found_.missing_cells[i] += part.missing_cells[i];
+    }
     for (std::size_t i = 0; i < part.json_kinds.size() && !table_.shows_keys; ++i) {
       text_column& key = table_.chosen[i];
       key.seen.add(part.json_kinds[i]);
