@@ -60,6 +60,8 @@ if(KVTOOL_HAS_CUDA)
   gtest_discover_tests(kvtool-large-tests DISCOVERY_MODE PRE_TEST PROPERTIES RUN_SERIAL ON)
   add_test(NAME Mistakes.EachGivesOneError
            COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/mistakes/check.sh ${CMAKE_CUDA_COMPILER})
+  add_test(NAME Build.BesideAnUnknownGpu
+           COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/unknown_gpu.sh ${CMAKE_CUDA_COMPILER})
 endif()
 
 add_subdirectory(release)
