@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kvtool-python NB_SUPPRESS_WARNINGS src/accumulator.cpp src/array.cpp
-                    src/arrow.cpp src/cpu_site.cpp src/module.cpp ../src/io/quantity.cpp)
+                    src/arrow.cpp src/calls.cpp src/cpu_site.cpp src/module.cpp ../src/io/quantity.cpp)
 kvtool_target_defaults(kvtool-python)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(kvtool-python PRIVATE kvtool::kvtool OpenMP::OpenMP_CXX)
@@ -29,7 +29,8 @@ foreach(file IN LISTS package)
 endforeach()
 
 if(KVTOOL_BUILD_TESTS)
-  add_test(NAME pytest COMMAND ${Python_EXECUTABLE} -m pytest -q ${PROJECT_SOURCE_DIR}/tests/python)
+  add_test(NAME pytest COMMAND ${Python_EXECUTABLE} -m pytest -q ${PROJECT_SOURCE_DIR}/tests/python
+                               ${PROJECT_SOURCE_DIR}/tests/release/python)
   set_tests_properties(pytest PROPERTIES
     ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};OMP_WAIT_POLICY=passive")
 endif()

@@ -1,5 +1,5 @@
-file(GLOB host_sources CONFIGURE_DEPENDS base/*.cpp columns/*.cpp cpu/*.cpp cuda/plan/*.cpp ops/*.cpp
-                                         os/*.cpp stream/*.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS base/*.cpp columns/*.cpp cpu/*.cpp cuda/plan/*.cpp doors/*.cpp
+                                         ops/*.cpp os/*.cpp stream/*.cpp)
 add_library(kvtool STATIC ${host_sources})
 add_library(kvtool::kvtool ALIAS kvtool)
 kvtool_target_defaults(kvtool)

@@ -2,8 +2,9 @@
 // read nothing back, so a CUDA graph can capture them and replay them on other data. This header
 // needs neither nvcc nor Thrust. Every column is in the current device's memory.
 //
-// A call throws only for what the host can see, such as a workspace that is too small. What is
-// wrong with the data shows in its status, and never makes it write outside its outputs.
+// A call throws only for what the host can see, such as a workspace that is too small or an output
+// that overlaps an input. What is wrong with the data shows in its status, and never makes it write
+// outside its outputs.
 #pragma once
 
 #include <kvtool/column.hpp>
@@ -44,6 +45,8 @@ struct status {
   struct wording {
     dtype key_type;
     dtype result_type;
+    bool key_goes_on;
+    bool has_bins;
     bool min_is_negative;
     std::uint64_t key;
     std::uint64_t min;
@@ -87,14 +90,25 @@ struct call {
   status* outcome = nullptr;
 };
 
-enum class operation : std::uint8_t { unique, reduce, dense_histogram, expand, diff, lookup };
+enum class operation : std::uint8_t {
+  unique,
+  reduce,
+  dense_histogram,
+  expand,
+  diff,
+  lookup,
+  dense_reduce,
+  isin,
+  join
+};
 
 /// The most that a call will be given.
 struct limits {
-  /// Rows of input: for `diff` of both sides together, and for `lookup` of the table or, if keys
-  /// are narrower than 32 bits and there are more of them, of the keys looked up.
+  /// Rows of input: for `diff` of both sides together, for `join` of the longer side, and for
+  /// `lookup` and `isin` of the table or, if keys are narrower than 32 bits and there are more of
+  /// them, of the keys looked up.
   std::size_t rows = 0;
-  /// Bins, for `dense_histogram`.
+  /// Bins, for `dense_histogram` and `dense_reduce`.
   std::size_t bins = 0;
   dtype keys = dtype::i64;
   dtype values = dtype::f64;
@@ -114,13 +128,19 @@ struct unique_outputs {
   output first_rows = {};
 };
 
-/// The distinct keys in ascending order.
-void unique(const call& on, input keys, const unique_outputs& out);
+/// The distinct keys.
+void unique(const call& on, input keys, const unique_outputs& out,
+            key_order order = key_order::ascending);
 
 /// Each distinct key, and `op` of each of the `width` values in its rows. `results` has the type
 /// that the waiting call gives.
 void reduce(const call& on, input keys, column_view values, reduce_op op, output distinct,
             output results, std::size_t width = 1);
+
+/// `op` of each of the `width` values in the rows of each integer from `options.min` upwards, for
+/// as many as `results` holds. An integer without rows gets zeros, or -1 from argmin and argmax.
+void dense_reduce(const call& on, input keys, column_view values, reduce_op op, output results,
+                  const dense_options& options = {}, std::size_t width = 1);
 
 /// A 64-bit count for each integer from `options.min` upwards, in as many bins as `counts` holds.
 void dense_histogram(const call& on, input keys, output counts, const dense_options& options = {});
@@ -135,9 +155,17 @@ void expand(const call& on, column_view values, input counts, output out, std::s
 void diff(const call& on, table<input, column_view> a, table<input, column_view> b, output keys,
           output differences, join_kind join = join_kind::outer, std::size_t width = 1);
 
-/// For each of `keys`, the value of the first table row with that key, or zero. `found` gets a byte
-/// that is 1 or 0.
+/// For each of `keys`, the value of the first table row with that key, or else `fill`, which is one
+/// element in host memory or none for zero. `found` gets a byte that is 1 or 0. `values` may be the
+/// very memory of `keys`.
 void lookup(const call& on, table<input, column_view> source, input keys, output values,
-            output found = {});
+            output found = {}, column_view fill = {});
+
+/// For each query, a byte that is 1 if it is among `keys` and otherwise 0.
+void isin(const call& on, input queries, input keys, output found);
+
+/// The i64 rows of each pair with equal keys, by left row and then by right row.
+void join(const call& on, input left, input right, output left_rows, output right_rows,
+          join_kind kind = join_kind::inner);
 
 }  // namespace kvtool::async

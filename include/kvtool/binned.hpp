@@ -1,4 +1,4 @@
-// Dense histograms with weights, and with bins of equal width over a range of real numbers.
+// Reductions with a row for each integer in a range, and histograms with bins of equal width.
 #pragma once
 
 #include <kvtool/detail/pipeline/binned.hpp>
@@ -8,25 +8,41 @@
 namespace kvtool {
 inline namespace KVTOOL_SYSTEM {
 
-/// A dense histogram in which each row adds its weight. The sums follow the rules of kvtool::sum.
+/// Overwrites [out_first, out_last) with a result, or a row of results, for each integer from
+/// `options.min` upwards. `operation` is any that kvtool::reduce takes. An integer without rows
+/// gets zeros, or -1 from argmin and argmax.
+template <class Policy, class Keys, class Values, class Out, class Operation>
+void dense_reduce(const detail::policy_base<Policy>& policy, Keys first, Keys last, Values values,
+                  Out out_first, Out out_last, Operation operation, dense_options options = {}) {
+  options.bins = detail::rows_between(out_first, out_last) / detail::width_of(values);
+  detail::run_dense_reduce(detail::policy_of(policy), first, detail::rows_between(first, last),
+                           values, detail::to_iterator(out_first), operation, options);
+}
+
+template <class Keys, class Values, class Operation>
+auto dense_reduce(const Keys& keys, const Values& values, Operation operation,
+                  const dense_options& options = {}) {
+  detail::require_same_size(keys.size(), values.size());
+  detail::vector_like<Keys, detail::reduced_t<Operation, detail::iterator_t<Values>>> results;
+  auto policy = detail::policy_for(keys, values);
+  detail::run_dense_reduce(policy, keys.begin(), keys.size(), values.begin(),
+                           detail::to_vector(results), operation, options);
+  return results;
+}
+
+/// A dense histogram in which each row adds its weight: the sums of `dense_reduce`.
 template <class Policy, class Keys, class Weights, class Totals>
 void weighted_histogram(const detail::policy_base<Policy>& policy, Keys first, Keys last,
                         Weights weights, Totals totals_first, Totals totals_last,
-                        dense_options options = {}) {
-  options.bins = detail::rows_between(totals_first, totals_last);
-  detail::run_weighted(detail::policy_of(policy), first, detail::rows_between(first, last), weights,
-                       detail::to_iterator(totals_first), options);
+                        const dense_options& options = {}) {
+  kvtool::dense_reduce(policy, first, last, weights, totals_first, totals_last, kvtool::sum,
+                       options);
 }
 
 template <class Keys, class Weights>
 auto weighted_histogram(const Keys& keys, const Weights& weights,
                         const dense_options& options = {}) {
-  detail::require_same_size(keys.size(), weights.size());
-  detail::vector_like<Keys, total_t<typename Weights::value_type>> totals;
-  auto policy = detail::policy_for(keys, weights);
-  detail::run_weighted(policy, keys.begin(), keys.size(), weights.begin(),
-                       detail::to_vector(totals), options);
-  return totals;
+  return kvtool::dense_reduce(keys, weights, kvtool::sum, options);
 }
 
 /// Writes `range.bins` counts, and returns their end.

@@ -1,7 +1,7 @@
 // Expansion, the inverse of a histogram: by counts, lazily, or by key.
 #pragma once
 
-#include <kvtool/detail/pipeline/expand.hpp>
+#include <kvtool/detail/pipeline/matching.hpp>
 #include <kvtool/key_order.hpp>
 #include <kvtool/rows.hpp>
 
@@ -91,28 +91,28 @@ template <class Values, class Counts>
 void lazy_expand(const Values&& values, const Counts& counts) = delete;
 
 /// For each key in [rows_first, rows_last), writes the value of the first table row with that key,
-/// or `fill`. Neither the table nor the rows need be sorted.
+/// or `fill`. Neither the table nor the rows need be sorted, and `out` may be `rows_first`.
 template <class Policy, class Keys, class Values, class Rows, class Out,
           class Compare = key_less<detail::value_t<Keys>>>
 Out expand_by_key(const detail::policy_base<Policy>& policy, Keys keys_first, Keys keys_last,
                   Values values, Rows rows_first, Rows rows_last, Out out,
-                  const detail::value_t<Values>& fill = {}, Compare less = {}) {
+                  const detail::cell_t<Values>& fill = {}, Compare less = {}) {
   const std::size_t rows = detail::rows_between(rows_first, rows_last);
-  detail::run_expand_by_key(detail::policy_of(policy), keys_first,
-                            detail::rows_between(keys_first, keys_last), values, rows_first, rows,
-                            detail::to_iterator(out), fill, less);
-  return detail::advanced(out, rows);
+  detail::run_lookup(detail::policy_of(policy), keys_first,
+                     detail::rows_between(keys_first, keys_last), values, rows_first, rows,
+                     detail::to_iterator(out), detail::no_output(), fill, less);
+  return detail::past_rows(out, rows, values);
 }
 
 template <class Keys, class Values, class Rows, class Compare = key_less<typename Keys::value_type>>
 detail::vector_like<Keys, typename Values::value_type> expand_by_key(
     const Keys& keys, const Values& values, const Rows& rows,
-    const typename Values::value_type& fill = {}, Compare less = {}) {
+    const detail::flat_t<typename Values::value_type>& fill = {}, Compare less = {}) {
   detail::require_same_size(keys.size(), values.size());
   detail::vector_like<Keys, typename Values::value_type> result;
   auto policy = detail::policy_for(keys, values, rows);
-  detail::run_expand_by_key(policy, keys.begin(), keys.size(), values.begin(), rows.begin(),
-                            rows.size(), detail::to_vector(result), fill, less);
+  detail::run_lookup(policy, keys.begin(), keys.size(), values.begin(), rows.begin(), rows.size(),
+                     detail::to_vector(result), detail::no_output(), fill, less);
   return result;
 }
 

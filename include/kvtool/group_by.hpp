@@ -106,10 +106,62 @@ class grouping {
     return detail::past_rows(out, size(), values);
   }
 
+  /// For each group, what numpy.quantile gives for `share`, which is from 0 to 1.
+  template <class Values>
+  [[nodiscard]] auto quantile(const Values& values, double share) const {
+    return reduce(values, detail::quantile_of{share});
+  }
+  template <class Values, class Out>
+  Out quantile(Values values, Out out, double share) const {
+    return reduce(values, out, detail::quantile_of{share});
+  }
+
+  /// For each row, the sum of its group's values up to and with its own, as by kvtool::sum.
+  template <class Values>
+  [[nodiscard]] auto cumsum(const Values& values) const {
+    detail::require_reachable<Policy, Values>();
+    detail::require_same_size(rows(), values.size());
+    return filled<total_t<detail::flat_t<typename Values::value_type>>>(
+        [&](auto out) { write_cumsum(values.begin(), out); });
+  }
+  template <class Values, class Out>
+  Out cumsum(Values values, Out out) const {
+    write_cumsum(values, detail::to_iterator(out));
+    return detail::past_rows(out, rows(), values);
+  }
+
+  /// Each row's place in its group from 0, in input order.
+  [[nodiscard]] vector<std::int64_t> rank() const {
+    return filled<std::int64_t>([&](auto out) { write_ranks(detail::input_rank(), false, out); });
+  }
+  template <class Out, class = typename std::iterator_traits<Out>::iterator_category>
+  Out rank(Out out) const {
+    write_ranks(detail::input_rank(), false, detail::to_iterator(out));
+    return detail::advanced(out, rows());
+  }
+
+  /// The same by a value, and then by row.
+  template <class Values, class = detail::iterator_t<Values>>
+  [[nodiscard]] vector<std::int64_t> rank(const Values& by, bool descending = false) const {
+    detail::require_reachable<Policy, Values>();
+    detail::require_same_size(rows(), by.size());
+    return filled<std::int64_t>([&](auto out) { write_ranks(by.begin(), descending, out); });
+  }
+  template <class Values, class Out, class = typename std::iterator_traits<Out>::iterator_category>
+  Out rank(Values by, Out out, bool descending = false) const {
+    write_ranks(by, descending, detail::to_iterator(out));
+    return detail::advanced(out, rows());
+  }
+
   /// Does each `kvtool::aggregate` with one wait for all. On the GPU, the sum or mean, the minimum
-  /// and the maximum of one array take one read of it. No output may overlap an input.
+  /// and the maximum of one array take one read of it.
   template <class Aggregate, class... More>
-  void reduce_all(const Aggregate& first, const More&... more) const {
+  void reduce_all(Aggregate first, More... more) const {
+    const auto avoid = [&](const auto& values) {
+      detail::keep_apart(values, rows(), first.out, more.out...);
+    };
+    avoid(first.values);
+    (avoid(more.values), ...);
     run("grouping::reduce", [&] { state_->groups.reduce(first, more...); });
   }
 
@@ -185,7 +237,21 @@ class grouping {
   }
 
   template <class Values, class Output>
+  void write_cumsum(Values values, Output out) const {
+    static_assert(detail::has_dtype_v<detail::cell_t<Values>>, "a running sum needs numbers");
+    detail::keep_apart(values, rows(), out);
+    run("grouping::cumsum", [&] { state_->groups.cumsum(values, out); });
+  }
+
+  template <class Values, class Output>
+  void write_ranks(Values by, bool descending, Output out) const {
+    if constexpr (!std::is_same_v<Values, detail::input_rank>) detail::keep_apart(by, rows(), out);
+    run("grouping::rank", [&] { state_->groups.rank(by, descending, out); });
+  }
+
+  template <class Values, class Output>
   void write_expanded(Values values, Output out) const {
+    detail::keep_apart(values, size(), out);
     run("grouping::expand", [&] {
       detail::temporary<std::int64_t, Policy> group_of(state_->policy, rows());
       inverse(detail::raw(group_of));

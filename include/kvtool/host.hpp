@@ -17,6 +17,9 @@
 #include <vector>
 
 namespace kvtool {
+namespace detail {
+struct tuning;
+}
 
 /// `automatic` picks the one that should finish first. `cuda` without a GPU throws device_error.
 enum class backend : std::uint8_t { automatic, cuda, cpu };
@@ -34,6 +37,9 @@ struct run_report {
   std::vector<std::string> path;
   std::vector<stage_time> stages;
   std::size_t peak_device_bytes = 0;
+  /// The GPU's samples, which decide speed and never a result, follow from this. The first call to
+  /// need one sets it. Set it beforehand to replay a run.
+  std::optional<std::uint32_t> seed = std::nullopt;
 };
 
 struct execution {
@@ -42,6 +48,8 @@ struct execution {
 
   backend where;
   run_report* report;
+  /// For kvtool's own tests, which drive small inputs down every route.
+  const detail::tuning* thresholds = nullptr;
 };
 
 struct gpu_info {

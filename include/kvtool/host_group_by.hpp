@@ -1,4 +1,4 @@
-// Groupings, compound keys and rows of values in host memory.
+// Groupings, joins, compound keys and rows of values in host memory.
 #pragma once
 
 #include <kvtool/host.hpp>
@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace kvtool {
@@ -38,12 +39,32 @@ class matrix_view {
 
 inline matrix_view rows_of(column_view elements, std::size_t width) { return {elements, width}; }
 
+/// Keys that someone else owns: one column, a list of columns such as `{country, year}`, or the
+/// rows of a matrix. They are ordered column by column, and any column may hold strings.
+class key_view {
+ public:
+  template <class Column,
+            std::enable_if_t<std::is_convertible_v<const Column&, column_view>, int> = 0>
+  key_view(const Column& keys) : key_view(rows_of(keys, 1)) {}
+  key_view(matrix_view keys) : parts_{keys} {}
+  key_view(const std::vector<column_view>& columns) {
+    for (const column_view& each : columns) parts_.push_back(rows_of(each, 1));
+  }
+  key_view(std::initializer_list<column_view> columns) : key_view(std::vector(columns)) {}
+
+  [[nodiscard]] const std::vector<matrix_view>& parts() const { return parts_; }
+  [[nodiscard]] std::size_t rows() const { return parts_.empty() ? 0 : parts_.front().rows(); }
+
+ private:
+  std::vector<matrix_view> parts_;
+};
+
 /// Rows that were grouped by key once. It keeps no reference to the keys it was made from. Columns
 /// of counts and row numbers are i64, and all but the inverse are computed when first asked for.
 /// Threads may share one.
 class grouping {
  public:
-  explicit grouping(std::unique_ptr<detail::host_groups> rows);
+  grouping(const key_view& keys, execution how);
   /// `other` may then only be assigned to or destroyed.
   grouping(grouping&& other) noexcept;
   grouping& operator=(grouping&& other) noexcept;
@@ -78,11 +99,24 @@ class grouping {
   [[nodiscard]] const column& order() const;
 
   /// One result for each group, from one value for each row.
-  [[nodiscard]] column reduce(column_view values, reduce_op op) const;
+  [[nodiscard]] column reduce(column_view values, reduce_op op) const {
+    return reduce(rows_of(values, 1), op);
+  }
   /// The same for each column of a matrix. The result is a matrix too, row by row.
   [[nodiscard]] column reduce(matrix_view values, reduce_op op) const;
+  /// For each group, the f64 that numpy.quantile gives for `share`, which is from 0 to 1.
+  [[nodiscard]] column quantile(column_view values, double share) const {
+    return quantile(rows_of(values, 1), share);
+  }
+  [[nodiscard]] column quantile(matrix_view values, double share) const;
+  /// For each row, the sum of its group's values up to and with its own, in the type of a sum.
+  [[nodiscard]] column cumsum(column_view values) const { return cumsum(rows_of(values, 1)); }
+  [[nodiscard]] column cumsum(matrix_view values) const;
+  /// Each row's place in its group from 0: in input order, or by a value and then by row.
+  [[nodiscard]] column rank(std::optional<column_view> by = std::nullopt,
+                            bool descending = false) const;
   /// For each row, its group's value.
-  [[nodiscard]] column expand(column_view of_groups) const;
+  [[nodiscard]] column expand(column_view of_groups) const { return expand(rows_of(of_groups, 1)); }
   [[nodiscard]] column expand(matrix_view of_groups) const;
 
  private:
@@ -91,14 +125,14 @@ class grouping {
 
 /// The backend orders the keys. All else that a grouping does runs on the CPU, where the values
 /// are.
-grouping group_by(column_view keys, execution how = {});
-/// A compound key, ordered column by column. Any column may hold strings.
-grouping group_by(const std::vector<column_view>& columns, execution how = {});
-inline grouping group_by(std::initializer_list<column_view> columns, execution how = {}) {
-  return group_by(std::vector<column_view>(columns), how);
+inline grouping group_by(column_view keys, execution how = {}) { return {keys, how}; }
+inline grouping group_by(const std::vector<column_view>& columns, execution how = {}) {
+  return {columns, how};
 }
-/// Each row of the matrix is a key.
-grouping group_by(matrix_view keys, execution how = {});
+inline grouping group_by(std::initializer_list<column_view> columns, execution how = {}) {
+  return {columns, how};
+}
+inline grouping group_by(matrix_view keys, execution how = {}) { return {keys, how}; }
 
 /// For a range of strings, such as a std::vector<std::string>.
 template <class Range, detail::if_strings<Range> = 0>
@@ -133,6 +167,31 @@ column_table diff(matrix_table a, matrix_table b, const diff_options& options = 
                   execution how = {});
 /// Each row of values, as many times as its count says.
 column expand(matrix_view values, column_view counts, execution how = {});
+
+/// `op` of the values of each integer from `options.min` upwards. An integer without rows gets
+/// zeros, or -1 from argmin and argmax.
+column dense_reduce(table_view rows, reduce_op op, const dense_options& options = {},
+                    execution how = {});
+column dense_reduce(matrix_table rows, reduce_op op, const dense_options& options = {},
+                    execution how = {});
+
+/// The keys of the result have the parts of the input's. The rest is i64.
+unique_result<std::vector<column>, column> unique(const key_view& keys,
+                                                  key_order order = key_order::ascending,
+                                                  execution how = {});
+
+/// For each query, the values of the first row with that key or else `fill`, which is one element
+/// or none for zero, and a u8 flag.
+lookup_result<column, column> lookup(const key_view& keys, matrix_view values,
+                                     const key_view& queries, column_view fill = {},
+                                     execution how = {});
+/// For each query, a u8 that is 1 if it is among `keys` and otherwise 0.
+column isin(const key_view& queries, const key_view& keys, execution how = {});
+
+/// The i64 rows of each pair with equal keys, by left row and then by right row. An outer join's
+/// unmatched right rows come last.
+join_result<column> join(const key_view& left, const key_view& right,
+                         join_kind kind = join_kind::inner, execution how = {});
 
 }  // namespace host
 }  // namespace kvtool

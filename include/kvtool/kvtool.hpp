@@ -15,6 +15,7 @@
 #include <kvtool/expand.hpp>
 #include <kvtool/group_by.hpp>
 #include <kvtool/histogram.hpp>
+#include <kvtool/join.hpp>
 #include <kvtool/merge.hpp>
 #include <kvtool/reduce.hpp>
 #include <kvtool/rows.hpp>

@@ -13,7 +13,10 @@ namespace kvtool {
 /// `sorted` skips the sort. The claim is checked, and a false one throws unsorted_input.
 enum class input_order : std::uint8_t { any, sorted };
 
-/// Which keys a difference keeps: those of either side, of both, or of the first.
+/// `first_seen` lists keys in the order of their first rows.
+enum class key_order : std::uint8_t { ascending, first_seen };
+
+/// Which keys a difference or a join keeps: those of either side, of both, or of the first.
 enum class join_kind : std::uint8_t { outer, inner, left };
 
 /// Any signed or unsigned 64-bit integer, held exactly.

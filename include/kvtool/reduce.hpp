@@ -10,7 +10,7 @@
 namespace kvtool {
 inline namespace KVTOOL_SYSTEM {
 
-/// `operation` is kvtool::sum, min, max, mean, count, first, last, stddev, median or distinct, or
+/// `operation` is one of <kvtool/reduce_op.hpp>, such as kvtool::sum, or
 /// any associative functor, which meets a key's values in their input order. Returns the ends of
 /// both outputs.
 template <class Policy, class Keys, class Values, class KeysOut, class ValuesOut, class Operation,

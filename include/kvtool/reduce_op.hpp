@@ -3,7 +3,10 @@
 
 #include <kvtool/types.hpp>
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 namespace kvtool {
@@ -22,7 +25,10 @@ enum class reduce_op : std::uint8_t {
   /// The middle value, or the mean of the middle two.
   median,
   /// How many different values a key has.
-  distinct
+  distinct,
+  /// The first row that holds a key's least or greatest value, or its first NaN.
+  argmin,
+  argmax
 };
 
 /// What a sum of `Value`s is stored in: i64, u64 or f64 for numbers, otherwise the type itself.
@@ -38,21 +44,50 @@ namespace detail {
 /// How the type of a result follows from the type of the values.
 enum class result_kind : std::uint8_t { total, value, real, tally };
 
-constexpr result_kind result_kind_of(reduce_op op) {
-  switch (op) {
-    case reduce_op::sum: return result_kind::total;
-    case reduce_op::min:
-    case reduce_op::max:
-    case reduce_op::first:
-    case reduce_op::last: return result_kind::value;
-    case reduce_op::mean:
-    case reduce_op::stddev:
-    case reduce_op::median: return result_kind::real;
-    case reduce_op::count:
-    case reduce_op::distinct: break;
-  }
-  return result_kind::tally;
+/// What a reduction needs to know of a key's rows.
+enum class reduction_kind : std::uint8_t {
+  /// Their number.
+  tally,
+  /// Their values, once and in any order.
+  fold,
+  /// Their places in the input too.
+  position,
+  /// Their values, twice.
+  spread,
+  /// Their values in ascending order.
+  ranks
+};
+
+struct reduction_facts {
+  reduce_op op;
+  std::string_view name;
+  result_kind result;
+  reduction_kind needs;
+  /// Whether it only compares or picks values, and so takes strings too.
+  bool takes_strings;
+};
+
+/// In the order of `reduce_op`.
+inline constexpr std::array<reduction_facts, 12> all_reductions{{
+    {reduce_op::sum, "sum", result_kind::total, reduction_kind::fold, false},
+    {reduce_op::min, "min", result_kind::value, reduction_kind::fold, true},
+    {reduce_op::max, "max", result_kind::value, reduction_kind::fold, true},
+    {reduce_op::mean, "mean", result_kind::real, reduction_kind::fold, false},
+    {reduce_op::count, "count", result_kind::tally, reduction_kind::tally, true},
+    {reduce_op::first, "first", result_kind::value, reduction_kind::position, true},
+    {reduce_op::last, "last", result_kind::value, reduction_kind::position, true},
+    {reduce_op::stddev, "stddev", result_kind::real, reduction_kind::spread, false},
+    {reduce_op::median, "median", result_kind::real, reduction_kind::ranks, false},
+    {reduce_op::distinct, "distinct", result_kind::tally, reduction_kind::ranks, true},
+    {reduce_op::argmin, "argmin", result_kind::tally, reduction_kind::position, true},
+    {reduce_op::argmax, "argmax", result_kind::tally, reduction_kind::position, true},
+}};
+
+constexpr const reduction_facts& facts_of(reduce_op op) {
+  return all_reductions.at(static_cast<std::size_t>(op));
 }
+constexpr result_kind result_kind_of(reduce_op op) { return facts_of(op).result; }
+constexpr reduction_kind kind_of_reduction(reduce_op op) { return facts_of(op).needs; }
 
 template <result_kind Kind, class Value>
 using result_of_kind = std::conditional_t<
@@ -81,6 +116,8 @@ inline constexpr reduction<reduce_op::last> last;
 inline constexpr reduction<reduce_op::stddev> stddev;
 inline constexpr reduction<reduce_op::median> median;
 inline constexpr reduction<reduce_op::distinct> distinct;
+inline constexpr reduction<reduce_op::argmin> argmin;
+inline constexpr reduction<reduce_op::argmax> argmax;
 
 /// nvcc declares ::min and ::max, so under `using namespace kvtool` write these two qualified.
 inline constexpr reduction<reduce_op::min> min;

@@ -3,8 +3,10 @@
 
 #include <kvtool/detail/map/map_batches.hpp>
 #include <kvtool/detail/pipeline/containers.hpp>
+#include <kvtool/detail/pipeline/unique.hpp>
 #include <kvtool/map_view.hpp>
 
+#include <thrust/remove.h>
 #include <thrust/set_operations.h>
 
 #include <memory>
@@ -172,6 +174,38 @@ class sorted_map {
     insert_or_reduce(keys.begin(), keys.end(), values.begin(), operation);
   }
 
+  /// Writes each key's value. New keys are inserted first, with the values `size()`, `size() + 1`
+  /// and so on in key order. A batch with no new key changes nothing.
+  template <class Keys, class Out>
+  Out number(Keys first, Keys last, Out out) {
+    static_assert(std::is_integral_v<Value>, "a map numbers keys only if its values are integers");
+    require_key_type<Keys>();
+    detail::public_call(policy_, "sorted_map::number", [&] {
+      detail::temporary<Key, Policy> absent(policy_, detail::rows_between(first, last));
+      const std::size_t rows = detail::rows_between(
+          detail::raw(absent), thrust::remove_copy_if(policy_, first, last, detail::raw(absent),
+                                                      detail::is_in<view_type, Key>{view()}));
+      change(rows, [&](storage& batch) {
+        const std::size_t added = detail::run_unique(
+            policy_, detail::raw(absent), rows, detail::to_iterator(batch.keys()),
+            detail::to_numbers(detail::no_output(), detail::no_output(), detail::no_output()),
+            key_order::ascending, less_);
+        detail::copy_exactly(policy_, detail::names_of(policy_, batch.keys()),
+                             detail::row_number(size()), added, batch.values());
+        return added;
+      });
+    });
+    return find(first, last, out);
+  }
+
+  template <class Keys>
+  [[nodiscard]] vector<Keys, Value> number(const Keys& wanted) {
+    detail::require_reachable<Policy, Keys>();
+    auto numbers = sized<vector<Keys, Value>>(wanted.size());
+    number(wanted.begin(), wanted.end(), numbers.begin());
+    return numbers;
+  }
+
   /// Returns how many keys went.
   template <class Keys>
   std::size_t erase(Keys first, Keys last) {
@@ -224,8 +258,11 @@ class sorted_map {
   template <class Keys, class Out, class Function>
   Out each_key(Keys first, Keys last, Out out, Function function) const {
     require_key_type<Keys>();
+    const std::size_t rows = detail::rows_between(first, last);
+    auto to = detail::to_iterator(out);
+    if (rows != 0 && !to.takes_place_of(first)) detail::keep_apart(first, rows, to);
     return detail::public_call(policy_, "sorted_map::find", [&] {
-      return thrust::transform(policy_, first, last, out, function);
+      return thrust::transform(policy_, first, last, to.reserve(rows), function);
     });
   }
 

@@ -91,4 +91,20 @@ struct lookup_result {
   Flags found;
 };
 
+/// The row numbers of each pair of a join. A row without a partner has -1.
+template <class Rows>
+struct join_result {
+  Rows left;
+  Rows right;
+};
+
+/// The distinct keys, how many rows have each and the first of those, and each row's key number.
+template <class Keys, class Numbers>
+struct unique_result {
+  Keys keys;
+  Numbers counts;
+  Numbers inverse;
+  Numbers first_rows;
+};
+
 }  // namespace kvtool

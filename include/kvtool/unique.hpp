@@ -37,9 +37,12 @@ template <class Policy, class Keys, class KeysOut, class InverseOut,
           class Compare = key_less<detail::value_t<Keys>>>
 KeysOut inverse_index(const detail::policy_base<Policy>& policy, Keys first, Keys last,
                       KeysOut keys_out, InverseOut inverse_out, Compare less = {}) {
-  const std::size_t rows = detail::run_numbering<detail::group_fact::inverse>(
-      detail::policy_of(policy), first, detail::rows_between(first, last),
-      detail::to_iterator(keys_out), detail::to_iterator(inverse_out), less);
+  const std::size_t rows =
+      detail::run_unique(detail::policy_of(policy), first, detail::rows_between(first, last),
+                         detail::to_iterator(keys_out),
+                         detail::to_numbers(detail::no_output(), detail::to_iterator(inverse_out),
+                                            detail::no_output()),
+                         key_order::ascending, less);
   return detail::past_rows(keys_out, rows, first);
 }
 
@@ -48,9 +51,10 @@ template <class Container, class Key = typename Container::value_type,
 auto inverse_index(const Container& keys, Compare less = {}) {
   detail::table_like<Container, Key, std::int64_t> result;
   auto policy = detail::policy_for(keys);
-  detail::run_numbering<detail::group_fact::inverse>(policy, keys.begin(), keys.size(),
-                                                     detail::to_vector(result.keys),
-                                                     detail::to_vector(result.values), less);
+  detail::run_unique(policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
+                     detail::to_numbers(detail::no_output(), detail::to_vector(result.values),
+                                        detail::no_output()),
+                     key_order::ascending, less);
   return result;
 }
 
@@ -60,9 +64,11 @@ template <class Policy, class Keys, class KeysOut, class RowsOut,
 thrust::pair<KeysOut, RowsOut> first_occurrence(const detail::policy_base<Policy>& policy,
                                                 Keys first, Keys last, KeysOut keys_out,
                                                 RowsOut rows_out, Compare less = {}) {
-  const std::size_t rows = detail::run_numbering<detail::group_fact::first_rows>(
+  const std::size_t rows = detail::run_unique(
       detail::policy_of(policy), first, detail::rows_between(first, last),
-      detail::to_iterator(keys_out), detail::to_iterator(rows_out), less);
+      detail::to_iterator(keys_out),
+      detail::to_numbers(detail::no_output(), detail::no_output(), detail::to_iterator(rows_out)),
+      key_order::ascending, less);
   return {detail::past_rows(keys_out, rows, first), detail::advanced(rows_out, rows)};
 }
 
@@ -71,9 +77,39 @@ template <class Container, class Key = typename Container::value_type,
 auto first_occurrence(const Container& keys, Compare less = {}) {
   detail::table_like<Container, Key, std::int64_t> result;
   auto policy = detail::policy_for(keys);
-  detail::run_numbering<detail::group_fact::first_rows>(policy, keys.begin(), keys.size(),
-                                                        detail::to_vector(result.keys),
-                                                        detail::to_vector(result.values), less);
+  detail::run_unique(policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
+                     detail::to_numbers(detail::no_output(), detail::no_output(),
+                                        detail::to_vector(result.values)),
+                     key_order::ascending, less);
+  return result;
+}
+
+/// All of these at once, with the keys in either order. Returns the end of the keys.
+template <class Policy, class Keys, class KeysOut, class CountsOut, class InverseOut, class RowsOut,
+          class Compare = key_less<detail::value_t<Keys>>>
+KeysOut unique(const detail::policy_base<Policy>& policy, Keys first, Keys last, KeysOut keys_out,
+               CountsOut counts_out, InverseOut inverse_out, RowsOut first_rows_out,
+               key_order order = key_order::ascending, Compare less = {}) {
+  const std::size_t rows = detail::run_unique(
+      detail::policy_of(policy), first, detail::rows_between(first, last),
+      detail::to_iterator(keys_out),
+      detail::to_numbers(detail::to_iterator(counts_out), detail::to_iterator(inverse_out),
+                         detail::to_iterator(first_rows_out)),
+      order, less);
+  return detail::past_rows(keys_out, rows, first);
+}
+
+template <class Container, class Key = typename Container::value_type,
+          class Compare = key_less<Key>, class = detail::iterator_t<Container>>
+auto unique(const Container& keys, key_order order = key_order::ascending, Compare less = {}) {
+  unique_result<detail::vector_like<Container, Key>, detail::vector_like<Container, std::int64_t>>
+      result;
+  auto policy = detail::policy_for(keys);
+  detail::run_unique(
+      policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
+      detail::to_numbers(detail::to_vector(result.counts), detail::to_vector(result.inverse),
+                         detail::to_vector(result.first_rows)),
+      order, less);
   return result;
 }
 

@@ -16,6 +16,8 @@ class Op(enum.Enum):
     stddev = 7
     median = 8
     distinct = 9
+    argmin = 10
+    argmax = 11
 
 class Join(enum.Enum):
     outer = 0
@@ -54,18 +56,32 @@ class Outcome:
 
 class Grouped:
     size: int
+    def parts(self) -> list[Column]: ...
     def keys(self, site: Site, /) -> list[Column]: ...
     def describe(self, site: Site, fact: Fact, /) -> Column: ...
-    def reduce(self, site: Site, values: Column, op: Op, /) -> Column: ...
+    def reduce(self, site: Site, values: Column, op: Op, dtype: str | None = None, /) -> Column: ...
+    def quantile(self, site: Site, values: Column, q: float, /) -> Column: ...
+    def rank(self, site: Site, by: Column | None, descending: bool, /) -> Column: ...
+    def cumsum(self, site: Site, values: Column, dtype: str | None = None, /) -> Column: ...
     def expand(self, of_groups: Column, /) -> Column: ...
 
 class Site:
     def unique(
-        self, keys: Sequence[Column], counts: bool, inverse: bool, first_rows: bool, size: int | None, /
+        self,
+        keys: Sequence[Column],
+        counts: bool,
+        inverse: bool,
+        first_rows: bool,
+        size: int | None,
+        first_seen: bool = False,
+        /,
     ) -> Outcome: ...
     def group_by(self, keys: Sequence[Column], /) -> Grouped: ...
+    def regroup(self, parts: Sequence[Column], /) -> Grouped: ...
     def top(self, keys: Sequence[Column], wanted: int, /) -> Outcome: ...
-    def reduce(self, keys: Sequence[Column], values: Column, op: Op, size: int | None, /) -> Outcome: ...
+    def reduce(
+        self, keys: Sequence[Column], values: Column, op: Op, size: int | None, dtype: str | None = None, /
+    ) -> Outcome: ...
     def diff(
         self,
         a_keys: Sequence[Column],
@@ -78,6 +94,32 @@ class Site:
     ) -> Outcome: ...
     def expand(self, values: Column, counts: Column, size: int | None, /) -> Outcome: ...
     def lookup(self, keys: Column, values: Column, queries: Column, size: int | None, /) -> Outcome: ...
+    def search(
+        self,
+        keys: Sequence[Column],
+        values: Column | None,
+        queries: Sequence[Column],
+        size: int | None,
+        default: Column | None = None,
+        is_sorted: bool = False,
+        /,
+    ) -> Outcome: ...
+    def join(
+        self, left: Sequence[Column], right: Sequence[Column], how: Join, size: int | None, /
+    ) -> Outcome: ...
+    def dense_reduce(
+        self,
+        keys: Column,
+        values: Column | None,
+        op: Op,
+        min_bits: int,
+        min_is_negative: bool,
+        bins: int | None,
+        drop_outside: bool,
+        size: int | None,
+        dtype: str | None = None,
+        /,
+    ) -> Outcome: ...
     def dense_histogram(
         self,
         keys: Column,

@@ -17,12 +17,6 @@ namespace {
 
 constexpr std::size_t slab_bytes = std::size_t{2} << 20;
 constexpr std::size_t block_alignment = 256;
-/// With more rows, a wait costs under a twentieth of the call.
-constexpr std::size_t most_rows_in_advance = std::size_t{1} << 21;
-constexpr std::size_t most_bytes_in_advance = std::size_t{64} << 20;
-/// A result keeps room that it did not fill only if that is less than this, or than seven times
-/// its own size.
-constexpr std::size_t most_idle_bytes = std::size_t{1} << 17;
 
 /// Freeing waits for all that the GPU has to do, since a framework may still read the block. So it
 /// is left to another thread. The process waits for those at exit.
@@ -128,57 +122,6 @@ std::byte* gpu_call::allocate(std::size_t bytes) {
 
 void gpu_call::deallocate(std::byte* block, std::size_t /*bytes*/) noexcept {
   std::erase_if(scratch_, [block](const array& held) { return held.elements.bytes() == block; });
-}
-
-array_sink::array_sink(const gpu_memory& memory, dtype type, std::size_t width, row_bound bound)
-    : memory_(memory), type_(type), width_(width) {
-  const bool is_small = memory.is_lent() && bound.most <= most_rows_in_advance &&
-                        bound.most <= most_bytes_in_advance / (width * size_of(type));
-  if (!bound.is_exact && !is_small) return;
-  made_ = memory.allocate(type, bound.most, width);
-  room_ = detail::room_kind::given;
-}
-
-array array_sink::take(std::size_t rows) const {
-  if (!made_) return memory_.allocate(type_, 0, width_);
-  array result = *made_;
-  result.elements = result.elements.slice(0, rows * width_);
-  const std::size_t bytes = result.elements.size_bytes();
-  if (made_->elements.size_bytes() - bytes <= std::max(most_idle_bytes, 7 * bytes)) return result;
-  array copy = memory_.allocate(type_, rows, width_);
-  if (bytes != 0)
-    check_cuda(cudaMemcpyAsync(writable(copy), writable(result), bytes, cudaMemcpyDeviceToDevice,
-                               memory_.stream()));
-  return copy;
-}
-
-std::byte* array_sink::reserve(std::size_t rows) {
-  if (room_ == detail::room_kind::exact) made_ = memory_.allocate(type_, rows, width_);
-  return writable(*made_);
-}
-
-keys_sink::keys_sink(const gpu_memory& memory, const arrays& source, std::size_t most_rows)
-    : source_(source) {
-  // Several columns are each too narrow to pass the limit in bytes, so all have one kind of room.
-  for (const array& part : source)
-    parts_.emplace_back(memory, part.type(), part.width, at_most(most_rows));
-}
-
-detail::key_places keys_sink::reserve(std::size_t rows) {
-  detail::key_places places{};
-  for (std::size_t i = 0, place = 0; i < parts_.size(); ++i) {
-    std::byte* const bytes = parts_[i].reserve(rows);
-    const std::size_t size = size_of(source_[i].type());
-    for (std::size_t j = 0; j < source_[i].width; ++j)
-      places.at(place++) = {bytes + j * size, source_[i].width * size};
-  }
-  return places;
-}
-
-arrays keys_sink::take(std::size_t rows) const {
-  arrays all;
-  for (const array_sink& part : parts_) all.push_back(part.take(rows));
-  return all;
 }
 
 }  // namespace kvtool::python

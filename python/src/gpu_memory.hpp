@@ -4,9 +4,6 @@
 #include <cuda_runtime_api.h>
 #include <kvtool/detail/bridge/cuda_calls.hpp>
 
-#include <deque>
-#include <optional>
-
 #include "array.hpp"
 
 struct CUctx_st;
@@ -71,47 +68,6 @@ class gpu_call final : detail::scratch_resource {
   /// Small blocks are cut from these, since each call of an allocator takes microseconds.
   arrays slabs_;
   std::size_t slab_used_ = 0;
-};
-
-/// What is known of a result's rows before the call.
-struct row_bound {
-  std::size_t most = SIZE_MAX;
-  bool is_exact = false;
-};
-
-inline row_bound exactly(std::size_t rows) { return {rows, true}; }
-inline row_bound at_most(std::size_t rows) { return {rows, false}; }
-
-/// A result. If its bound is exact or small it is allocated at once, so that the engine need not
-/// wait before it writes. Otherwise it is allocated when its size is known.
-class array_sink final : public detail::column_sink {
- public:
-  array_sink(const gpu_memory& memory, dtype type, std::size_t width = 1, row_bound bound = {});
-
-  std::byte* reserve(std::size_t rows) override;
-  [[nodiscard]] detail::room_kind room() const override { return room_; }
-  [[nodiscard]] array take(std::size_t rows) const;
-
- private:
-  const gpu_memory& memory_;
-  dtype type_;
-  std::size_t width_;
-  detail::room_kind room_ = detail::room_kind::exact;
-  std::optional<array> made_;
-};
-
-/// Distinct keys, laid out like `source`.
-class keys_sink final : public detail::key_sink {
- public:
-  keys_sink(const gpu_memory& memory, const arrays& source, std::size_t most_rows);
-
-  detail::key_places reserve(std::size_t rows) override;
-  [[nodiscard]] detail::room_kind room() const override { return parts_.front().room(); }
-  [[nodiscard]] arrays take(std::size_t rows) const;
-
- private:
-  const arrays& source_;
-  std::deque<array_sink> parts_;
 };
 
 }  // namespace kvtool::python

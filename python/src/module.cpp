@@ -1,39 +1,14 @@
-// kvtool._core. The Python layer has checked that a call's arguments lie on its site, and that
-// their lengths and widths agree.
-#include <nanobind/stl/optional.h>
+// kvtool._core: its errors, its enums and its parts.
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/unique_ptr.h>
-#include <nanobind/stl/vector.h>
-#include <kvtool/detail/fail.hpp>
 #include <kvtool/host.hpp>
 #include <kvtool/version.hpp>
 
 #include <cstring>
 
-#include "base/parallel.hpp"
+#include "forks.hpp"
 #include "site.hpp"
 
 namespace kvtool::python {
-
-array grouped::expand(const array& /*of_groups*/) const {
-  throw invalid_argument("only a grouping on the CPU expands rows itself");
-}
-
-void site::check(const array& /*status*/) const {
-  throw invalid_argument("only a GPU has a status to check");
-}
-
-array site::concatenate(const arrays& parts, fixed_size size) const {
-  std::size_t rows = 0;
-  for (const array& part : parts) {
-    detail::require_type(parts.front().type(), part.type());
-    if (part.width != parts.front().width) throw invalid_argument("the rows must have one width");
-    rows += part.rows();
-  }
-  rows = size.value_or(rows);
-  if (rows > SIZE_MAX / parts.at(0).width) detail::fail_allocation(SIZE_MAX, "memory");
-  return joined(parts, rows);
-}
 
 namespace {
 
@@ -71,80 +46,20 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_enums(nb::module_& module) {
-  nb::enum_<reduce_op>(module, "Op")
-      .value("sum", reduce_op::sum)
-      .value("min", reduce_op::min)
-      .value("max", reduce_op::max)
-      .value("mean", reduce_op::mean)
-      .value("count", reduce_op::count)
-      .value("first", reduce_op::first)
-      .value("last", reduce_op::last)
-      .value("stddev", reduce_op::stddev)
-      .value("median", reduce_op::median)
-      .value("distinct", reduce_op::distinct);
+  using detail::group_fact;
+  nb::enum_<reduce_op> reductions(module, "Op");
+  for (const detail::reduction_facts& each : detail::all_reductions)
+    reductions.value(std::string(each.name).c_str(), each.op);
   nb::enum_<join_kind>(module, "Join")
       .value("outer", join_kind::outer)
       .value("inner", join_kind::inner)
       .value("left", join_kind::left);
-  nb::enum_<fact>(module, "Fact")
-      .value("counts", fact::counts)
-      .value("inverse", fact::inverse)
-      .value("first_rows", fact::first_rows)
-      .value("offsets", fact::offsets)
-      .value("order", fact::order);
-}
-
-void bind_sites(nb::module_& module) {
-  using nb::arg;
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
-  const auto copied = nb::rv_policy::copy;
-  nb::class_<outcome>(module, "Outcome")
-      .def_ro("keys", &outcome::keys, copied)
-      .def_ro("values", &outcome::values, copied)
-      .def_ro("inverse", &outcome::inverse, copied)
-      .def_ro("first_rows", &outcome::first_rows, copied)
-      .def_ro("found", &outcome::found, copied)
-      .def_ro("status", &outcome::status, copied);
-  nb::class_<grouped>(module, "Grouped")
-      .def_prop_ro("size", &grouped::size)
-      .def("keys", &grouped::keys, unlocked)
-      .def("describe", &grouped::describe, unlocked)
-      .def("reduce", &grouped::reduce, unlocked)
-      .def("expand", &grouped::expand, unlocked);
-  nb::class_<site>(module, "Site")
-      .def(
-          "unique",
-          [](const site& where, const key_arrays& keys, bool counts, bool inverse, bool first_rows,
-             fixed_size size) { return where.unique(keys, {counts, inverse, first_rows}, size); },
-          arg(), arg(), arg(), arg(), arg().none(), unlocked)
-      .def("group_by", &site::group_by, unlocked)
-      .def("top", &site::top, unlocked)
-      .def("reduce", &site::reduce, arg(), arg(), arg(), arg().none(), unlocked)
-      .def("diff", &site::diff, arg(), arg(), arg(), arg(), arg(), arg().none(), unlocked)
-      .def("expand", &site::expand, arg(), arg(), arg().none(), unlocked)
-      .def("lookup", &site::lookup, arg(), arg(), arg(), arg().none(), unlocked)
-      .def(
-          "dense_histogram",
-          [](const site& where, const array& keys, const std::optional<array>& weights,
-             std::uint64_t min_bits, bool min_is_negative, fixed_size bins, bool drop_outside,
-             fixed_size size) {
-            const any_integer least = min_is_negative
-                                          ? any_integer(static_cast<std::int64_t>(min_bits))
-                                          : any_integer(min_bits);
-            return where.dense_histogram(keys, weights, {least, bins, drop_outside}, size);
-          },
-          arg(), arg().none(), arg(), arg(), arg().none(), arg(), arg().none(), unlocked)
-      .def(
-          "binned_histogram",
-          [](const site& where, const array& values, const std::optional<array>& weights,
-             double low, double high, std::size_t bins, bool drop_outside) {
-            return where.binned_histogram(values, weights, {low, high, bins, drop_outside});
-          },
-          arg(), arg().none(), arg(), arg(), arg(), arg(), unlocked)
-      .def("concatenate", &site::concatenate, arg(), arg().none(), unlocked)
-      .def("check", &site::check, unlocked);
-  module.def("cpu_site", make_cpu_site);
-  module.def("gpu_site", make_gpu_site, arg(), arg(), arg().none());
+  nb::enum_<group_fact>(module, "Fact")
+      .value("counts", group_fact::counts)
+      .value("inverse", group_fact::inverse)
+      .value("first_rows", group_fact::first_rows)
+      .value("offsets", group_fact::offsets)
+      .value("order", group_fact::stable_order);
 }
 
 }  // namespace
@@ -156,14 +71,13 @@ NB_MODULE(_core, module) {
   // Frameworks keep arrays in caches that outlive the interpreter.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
-  // Another library may share libgomp and use it first, so forks are made safe from the start.
-  (void)kvtool::detail::most_threads();
+  prepare_for_forks();
   module.attr("version") = std::string_view(kvtool::version);
   module.attr("status_words") = status_words;
   module.def("built_with_cuda", kvtool::built_with_cuda);
   bind_enums(module);
   bind_array(module);
   bind_arrow(module);
-  bind_sites(module);
+  bind_calls(module);
   bind_accumulator(module);
 }

@@ -6,8 +6,8 @@
 namespace kvtool::python {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
-std::unique_ptr<site> make_gpu_site(int /*device*/, std::uintptr_t /*stream*/,
-                                    nb::object /*allocate*/) {
+std::unique_ptr<place> make_gpu_place(int /*device*/, std::uintptr_t /*stream*/,
+                                      nb::object /*allocate*/) {
   throw device_error(
       "this kvtool was built without CUDA; install it again where nvcc is on the PATH");
 }

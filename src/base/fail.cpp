@@ -1,12 +1,14 @@
 #include <kvtool/detail/fail.hpp>
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
 #include "base/key_overflow.hpp"
 #include "base/text_escape.hpp"
 #include "columns/elements.hpp"
+#include "os/free_memory.hpp"
 
 namespace kvtool::detail {
 namespace {
@@ -20,6 +22,7 @@ std::string row_name(std::uint64_t row) { return "row " + std::to_string(row + 1
 }  // namespace
 
 std::string describe(column_view keys, std::size_t row) {
+  if (keys.is_missing(row)) return "(missing)";
   if (is_text(keys.type())) return quote(keys.string_at(row));
   if (is_half(keys.type())) {
     const auto wide = static_cast<float>(value_reader(keys).real(row));
@@ -105,10 +108,37 @@ void fail_allocation(std::size_t bytes, std::string_view where) {
                       std::string(where));
 }
 
+void require_share(double share) {
+  if (!(share >= 0 && share <= 1)) throw invalid_argument("a quantile must be from 0 to 1");
+}
+
 void require_same_size(std::size_t keys, std::size_t values) {
   if (keys == values) return;
   throw invalid_argument("there are " + std::to_string(keys) + " keys but " +
                          std::to_string(values) + " values; each key needs one");
+}
+
+void require_apart(byte_range input, byte_range output) {
+  const auto starts_within = [](byte_range a, byte_range b) {
+    return a.size != 0 &&
+           std::bit_cast<std::uintptr_t>(a.first) - std::bit_cast<std::uintptr_t>(b.first) < b.size;
+  };
+  if (starts_within(input, output) || starts_within(output, input))
+    throw invalid_argument("an output overlaps an input; give the result memory of its own");
+}
+
+bool host_may_hold(std::uint64_t bytes) {
+  // Asking takes as long as writing a few MiB.
+  return bytes >> 26 == 0 || bytes <= free_host_bytes();
+}
+
+void require_room_for_pairs(std::uint64_t pairs,
+                            const std::function<bool(std::uint64_t)>& may_hold) {
+  constexpr std::uint64_t pair_bytes = 2 * sizeof(std::int64_t);
+  if (pairs <= max_rows / pair_bytes && may_hold(pairs * pair_bytes)) return;
+  throw out_of_memory("out of memory: the join has " +
+                      (pairs > max_rows ? "over 2^63" : std::to_string(pairs)) + " pairs of " +
+                      std::to_string(pair_bytes) + " bytes; join fewer rows that share a key");
 }
 
 std::size_t checked_bins(const dense_options& options, std::uint64_t needed) {

@@ -2,9 +2,33 @@
 
 #include <pthread.h>
 
+#include <chrono>
+
 #include "base/parallel.hpp"
 
 namespace kvtool::detail {
+namespace {
+
+/// A check may have to wait for a lock, so it is made seldom.
+constexpr std::chrono::milliseconds between_checks(100);
+
+thread_local void (*interruption_check)() = nullptr;
+thread_local std::chrono::steady_clock::time_point next_check;
+
+}  // namespace
+
+interruption_point::interruption_point(void (*check)()) {
+  interruption_check = check;
+  next_check = std::chrono::steady_clock::now() + between_checks;
+}
+
+interruption_point::~interruption_point() { interruption_check = nullptr; }
+
+void interruption_point::pass() {
+  if (interruption_check == nullptr || std::chrono::steady_clock::now() < next_check) return;
+  next_check = std::chrono::steady_clock::now() + between_checks;
+  interruption_check();
+}
 
 std::size_t most_threads() {
   const int threads = omp_get_max_threads();

@@ -86,6 +86,18 @@ struct value_reader {
     }
   }
 
+  // The same two from what `load_bits` gave.
+  [[nodiscard]] KVTOOL_HOST_DEVICE double real_of(std::uint64_t stored) const {
+    if (width == 8) return bit_cast<double>(stored);
+    if (width == 4) return bit_cast<float>(static_cast<std::uint32_t>(stored));
+    return format_of(type).widen(static_cast<std::uint16_t>(stored));
+  }
+  [[nodiscard]] KVTOOL_HOST_DEVICE wide_int integer_of(std::uint64_t stored) const {
+    const std::uint32_t spare = 64 - 8 * width;
+    if (is_signed_integer(type)) return static_cast<std::int64_t>(stored << spare) >> spare;
+    return stored;
+  }
+
   /// Any value as the nearest double.
   [[nodiscard]] KVTOOL_HOST_DEVICE double number(std::size_t row) const {
     if (is_float(type)) return real(row);

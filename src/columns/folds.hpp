@@ -1,8 +1,9 @@
-// The built-in reductions, as both tuned engines compute them.
+// The reductions that read each value once, as both engines, spilling and MPI compute them.
 //
-// A fold has a `state` whose default value is neutral, `add(state, row)`, an exactly associative
-// and commutative `combine`, and `emit(output row, state, rows)`, which returns false if the result
-// does not fit.
+// A fold has a `state` whose default value is neutral, and an exactly associative and commutative
+// `combine`. `read(element)` stands apart from `add(state, operand, result)`, so that a kernel can
+// have several reads in flight. `emit(result, state, rows)` returns false if the result does not
+// fit.
 #pragma once
 
 #include <kvtool/detail/rules/statistics.hpp>
@@ -26,11 +27,21 @@ constexpr dtype reduced_type(reduce_op op, dtype values) {
 
 struct fold_floats {
   using state = float_sum;
-  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(values.real(row)); }
+  [[nodiscard]] KVTOOL_HOST_DEVICE double read(std::size_t element) const {
+    return values.real(element);
+  }
+  KVTOOL_HOST_DEVICE static void add(state& total, double value, std::size_t /*result*/) {
+    total.add(value);
+  }
+  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(read(row)); }
   KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
     store(out, row, mean_of(total, averages ? rows : 1));
     return true;
+  }
+  /// The same from a sum that a double holds exactly.
+  KVTOOL_HOST_DEVICE void emit_exact(std::size_t row, double total, std::size_t rows) const {
+    store(out, row, canonical_float(averages ? total / static_cast<double>(rows) : total));
   }
 
   value_reader values;
@@ -39,24 +50,25 @@ struct fold_floats {
 };
 
 /// Writes the sums unrounded, so that they can be added to others.
-struct fold_float_sums {
-  using state = float_sum;
-  KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(values.real(row)); }
-  KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
+struct fold_float_sums : fold_floats {
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total,
                                              std::size_t /*rows*/) const {
     store(out, row, total);
     return true;
   }
-
-  value_reader values;
-  std::byte* out;
 };
 
 struct fold_integers {
   enum class result : std::uint8_t { signed_sum, unsigned_sum, wide_sum, average };
 
   using state = wide_int;
+  /// Without values, the sum is a count.
+  [[nodiscard]] KVTOOL_HOST_DEVICE state read(std::size_t element) const {
+    return values.bytes != nullptr ? values.integer(element) : 1;
+  }
+  KVTOOL_HOST_DEVICE static void add(state& total, state value, std::size_t /*result*/) {
+    total += value;
+  }
   KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total += values.integer(row); }
   KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
@@ -86,6 +98,16 @@ struct fold_extremes {
     if (is_float(values.type) && code == nan_code()) return top;
     return largest ? code : ~code;
   }
+  [[nodiscard]] KVTOOL_HOST_DEVICE state read(std::size_t element) const { return rank(element); }
+  /// The same where the values are f32, with no branch between two reads.
+  [[nodiscard]] KVTOOL_HOST_DEVICE state read_single(std::size_t element) const {
+    using codec = key_codec<std::uint32_t>;
+    const state code = codec::encode_float(load<std::uint32_t>(values.bytes, element));
+    return code == codec::encode_float(~0U) ? top : code ^ (largest ? 0 : top);
+  }
+  KVTOOL_HOST_DEVICE static void add(state& best, state ranked, std::size_t /*result*/) {
+    best = combine(best, ranked);
+  }
   KVTOOL_HOST_DEVICE void add(state& best, std::size_t row) const {
     best = combine(best, rank(row));
   }
@@ -107,56 +129,18 @@ struct fold_extremes {
   bool largest;
 };
 
-/// What a reduction needs to know of a key's rows.
-enum class reduction_kind : std::uint8_t {
-  /// Their number.
-  tally,
-  /// Their values, once and in any order: `with_fold` has it.
-  fold,
-  /// Which comes first or last.
-  position,
-  /// Their values, twice.
-  spread,
-  /// Their values in ascending order.
-  ranks
-};
-
-constexpr reduction_kind kind_of_reduction(reduce_op op) {
-  switch (op) {
-    case reduce_op::sum:
-    case reduce_op::min:
-    case reduce_op::max:
-    case reduce_op::mean: return reduction_kind::fold;
-    case reduce_op::first:
-    case reduce_op::last: return reduction_kind::position;
-    case reduce_op::stddev: return reduction_kind::spread;
-    case reduce_op::median:
-    case reduce_op::distinct: return reduction_kind::ranks;
-    case reduce_op::count: break;
-  }
-  return reduction_kind::tally;
-}
-
 /// Calls `work` with the fold that writes `op` of `values` to `out`. Throws invalid_argument if
 /// `op` is of another kind.
 template <class Work>
 decltype(auto) with_fold(reduce_op op, column_view values, std::byte* out, Work work) {
-  using result = fold_integers::result;
-  switch (op) {
-    case reduce_op::min:
-    case reduce_op::max: return work(fold_extremes{values, out, op == reduce_op::max});
-    case reduce_op::sum:
-    case reduce_op::mean: break;
-    case reduce_op::count:
-    case reduce_op::first:
-    case reduce_op::last:
-    case reduce_op::stddev:
-    case reduce_op::median:
-    case reduce_op::distinct: throw invalid_argument("this call takes only sum, min, max and mean");
-  }
+  using enum fold_integers::result;
+  if (kind_of_reduction(op) != reduction_kind::fold)
+    throw invalid_argument("this call takes only sum, min, max and mean");
+  if (result_kind_of(op) == result_kind::value)
+    return work(fold_extremes{values, out, op == reduce_op::max});
   if (is_float(values.type())) return work(fold_floats{values, out, op == reduce_op::mean});
-  const result form = is_signed_integer(values.type()) ? result::signed_sum : result::unsigned_sum;
-  return work(fold_integers{values, out, op == reduce_op::mean ? result::average : form});
+  const auto form = is_signed_integer(values.type()) ? signed_sum : unsigned_sum;
+  return work(fold_integers{values, out, op == reduce_op::mean ? average : form});
 }
 
 /// The 64-bit words of one unrounded sum of `values`.
@@ -167,7 +151,7 @@ constexpr std::size_t exact_sum_words(dtype values) {
 /// Calls `work` with the fold that writes unrounded sums of `values` to `out`.
 template <class Work>
 void with_exact_fold(column_view values, std::byte* out, Work work) {
-  if (is_float(values.type())) return work(fold_float_sums{values, out});
+  if (is_float(values.type())) return work(fold_float_sums{{values, out}});
   work(fold_integers{values, out, fold_integers::result::wide_sum});
 }
 

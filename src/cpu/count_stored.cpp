@@ -3,7 +3,7 @@
 namespace kvtool::detail::cpu {
 
 void count_stored(const context& ctx, const stored_column& keys, std::size_t batch_rows,
-                  const tuned_engine::batch_consumer& consume) {
+                  const site::batch_consumer& consume) {
   column rows(keys.type, std::min<std::uint64_t>(batch_rows, keys.rows));
   for (std::uint64_t first = 0; first < keys.rows; first += batch_rows) {
     rows.resize(std::min<std::uint64_t>(batch_rows, keys.rows - first));

@@ -13,6 +13,8 @@ std::uint64_t reach_of(column_view keys, std::size_t row, wide_int min) {
   });
 }
 
+}  // namespace
+
 std::uint64_t bins_needed(const context& ctx, column_view keys, wide_int min) {
   if (keys.empty()) return 0;
   if (is_float(keys.type())) {
@@ -29,11 +31,9 @@ std::uint64_t bins_needed(const context& ctx, column_view keys, wide_int min) {
   });
 }
 
-}  // namespace
-
-column dense_histogram(const context& ctx, column_view keys, const dense_options& options) {
-  const wide_int min = options.min.value();
-  const std::size_t bins = checked_bins(options, options.bins ? 0 : bins_needed(ctx, keys, min));
+column dense_histogram(const context& ctx, column_view keys, const bin_rule& rule) {
+  const wide_int min = rule.min;
+  const std::size_t bins = rule.bins;
   column dense(dtype::i64, bins);
   bool any_outside = false;
   if (is_integer(keys.type()) && bins <= ctx.thresholds.cpu_counters) {
@@ -46,7 +46,7 @@ column dense_histogram(const context& ctx, column_view keys, const dense_options
     clear_totals(dense);
     any_outside = spread_totals(view_of(histogram(ctx, keys, input_order::any)), min, dense);
   }
-  if (any_outside && !options.drop_outside) {
+  if (any_outside && !rule.drop_outside) {
     std::size_t row = 0;
     while (reach_of(keys, row, min) - 1 < bins) ++row;
     fail_outside_bins(describe(keys, row), min, bins);

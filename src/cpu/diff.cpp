@@ -1,6 +1,8 @@
 // The difference: order each side, cut both at the same keys, and merge the pieces in parallel.
+// Rows of values are grouped instead.
 #include "columns/subtraction.hpp"
 #include "cpu/codes.hpp"
+#include "cpu/groups.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/ordered_rows.hpp"
 #include "cpu/runs.hpp"
@@ -48,7 +50,7 @@ class joiner {
 
 template <class Bits>
 column_table subtract(const context& ctx, const ordered_rows& a, const ordered_rows& b,
-                      join_kind join) {
+                      join_kind join, lowest_row& overflow) {
   const joiner<Bits> merged(a.keys(), b.keys(), join);
   const team workers(ctx, merged.rows_to_share());
   auto offsets = workers.collect(merged.rows_to_share(), [&](share part) {
@@ -63,31 +65,69 @@ column_table subtract(const context& ctx, const ordered_rows& a, const ordered_r
                       column(difference_type(a.values().type(), b.values().type()), rows)};
   const key_writer<Bits> keys(result.keys.bytes(), result.keys.type());
   const subtraction values{a.values(), b.values(), result.values.type(), result.values.bytes()};
-  const auto overflows = workers.collect(merged.rows_to_share(), [&](share part) {
+  workers.split(merged.rows_to_share(), [&](share part) {
     std::size_t row = offsets[part.worker];
-    std::size_t overflow = rows;
     merged.walk(part, [&](Bits code, row_range in_a, row_range in_b) {
       keys.put(row, code);
-      if (!values.put(row, in_a, in_b)) overflow = std::min(overflow, row);
+      if (!values.put(row, in_a, in_b)) overflow.report(row);
       ++row;
     });
-    return overflow;
   });
-  if (const std::size_t row = std::ranges::min(overflows); row != rows) {
-    fail_result_overflow(describe(result.keys, row), dtype::i64);
-  }
   return result;
+}
+
+/// Copies one column of some rows, so that they lie side by side.
+value_reader side_by_side(value_rows values, std::span<const std::int64_t> rows,
+                          std::size_t first_row, std::size_t part, host_memory& copy) {
+  value_reader reader(values.elements);
+  copy.reserve(rows.size() * reader.width);
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    store_bits(copy.data(), reader.width, i,
+               load_bits(reader.bytes, reader.width, (rows[i] - first_row) * values.width + part));
+  reader.bytes = copy.data();
+  return reader;
 }
 
 }  // namespace
 
-column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options) {
+column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options,
+                  lowest_row& overflow) {
   const ordered_rows left(ctx, a, options.order, operand::first);
   const ordered_rows right(ctx, b, options.order, operand::second);
   ctx.note("merge");
   return with_bits(a.keys.type(), [&]<class Bits>(Bits) {
-    return subtract<Bits>(ctx, left, right, options.join);
+    return subtract<Bits>(ctx, left, right, options.join, overflow);
   });
+}
+
+column_table subtract_groups(const groups& rows, value_rows a, value_rows b, join_kind join,
+                             lowest_row& overflow) {
+  const auto a_rows = static_cast<std::int64_t>(a.rows());
+  const auto* members = rows.order().as<std::int64_t>();
+  const auto* starts = rows.offsets().as<std::int64_t>();
+  std::vector<std::int64_t> kept;
+  for (std::size_t group = 0; group < rows.size(); ++group) {
+    if (join_keeps(join, members[starts[group]] < a_rows, members[starts[group + 1] - 1] >= a_rows))
+      kept.push_back(static_cast<std::int64_t>(group));
+  }
+  const std::size_t width = a.width;
+  column out(difference_type(a.elements.type(), b.elements.type()), kept.size() * width);
+  team(rows.ctx(), rows.rows() * width).split(kept.size(), [&](share part) {
+    host_memory left;
+    host_memory right;
+    for (std::size_t row = part.first; row < part.last; ++row) {
+      const std::span both(members + starts[kept[row]], members + starts[kept[row] + 1]);
+      const auto in_a =
+          static_cast<std::size_t>(std::ranges::lower_bound(both, a_rows) - both.begin());
+      for (std::size_t i = 0; i < width; ++i) {
+        const subtraction values{side_by_side(a, both.first(in_a), 0, i, left),
+                                 side_by_side(b, both.subspan(in_a), a.rows(), i, right),
+                                 out.type(), out.bytes()};
+        if (!values.put(row * width + i, {0, in_a}, {0, both.size() - in_a})) overflow.report(row);
+      }
+    }
+  });
+  return {column(column_view(kept)), std::move(out)};
 }
 
 }  // namespace kvtool::detail::cpu

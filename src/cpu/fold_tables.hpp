@@ -1,7 +1,6 @@
 // Folding rows where they lie, into a table for each thread.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,16 +16,6 @@ inline team team_for_tables(const context& ctx, std::size_t rows, std::size_t sl
   return {ctx, rows / (1 + 4 * slots / ctx.thresholds.parallel_rows)};
 }
 
-/// The state of a result before its first row.
-template <class Fold>
-typename Fold::state start_of(const Fold& fold, std::size_t result) {
-  if constexpr (requires { fold.start(result); }) {
-    return fold.start(result);
-  } else {
-    return {};
-  }
-}
-
 template <class Fold>
 class fold_tables {
  public:
@@ -35,12 +24,11 @@ class fold_tables {
     std::size_t rows = 0;
   };
 
-  fold_tables(const team& workers, const Fold& fold, std::size_t slots) : tables_(workers.size()) {
+  fold_tables(const team& workers, std::size_t slots) : tables_(workers.size()) {
     workers.for_each(workers.size(), [&](std::size_t worker) {
       // The spare entries keep the tables of two threads out of one cache line.
       tables_[worker] = buffer<entry>(slots + 128 / sizeof(entry) + 1);
-      for (std::size_t slot = 0; slot < slots; ++slot)
-        tables_[worker][slot] = {start_of(fold, slot), 0};
+      std::fill_n(tables_[worker].data(), slots, entry());
     });
   }
 
@@ -52,7 +40,7 @@ class fold_tables {
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (i + rows_ahead < slots.size()) __builtin_prefetch(&table[slots[i + rows_ahead]], 1);
       entry& mine = table[slots[i]];
-      fold.add(mine.state, first + i);
+      fold.add(mine.state, fold.read(first + i), slots[i]);
       ++mine.rows;
     }
   }
@@ -62,7 +50,7 @@ class fold_tables {
                std::size_t width) {
     entry* const entries = tables_[worker].data() + first_slot;
     for (std::size_t i = 0; i < width; ++i) {
-      fold.add(entries[i].state, first + i);
+      fold.add(entries[i].state, fold.read(first + i), first_slot + i);
       ++entries[i].rows;
     }
   }
@@ -72,7 +60,7 @@ class fold_tables {
                                [slot](const auto& table) { return table[slot].rows != 0; });
   }
 
-  /// Returns false if the result does not fit.
+  /// Returns false if the result does not fit. A slot without rows writes nothing.
   [[nodiscard]] bool emit(const Fold& fold, std::size_t slot, std::size_t row) const {
     entry all;
     for (const buffer<entry>& table : tables_) {
@@ -80,24 +68,11 @@ class fold_tables {
       all = {all.rows == 0 ? table[slot].state : Fold::combine(all.state, table[slot].state),
              all.rows + table[slot].rows};
     }
-    return fold.emit(row, all.state, all.rows);
+    return all.rows == 0 || fold.emit(row, all.state, all.rows);
   }
 
  private:
   std::vector<buffer<entry>> tables_;
-};
-
-/// The lowest of the rows that threads report.
-class lowest_row {
- public:
-  void report(std::size_t row) {
-#pragma omp critical(kvtool_lowest_row)
-    row_ = std::min(row_.value_or(row), row);
-  }
-  [[nodiscard]] std::optional<std::size_t> row() const { return row_; }
-
- private:
-  std::optional<std::size_t> row_;
 };
 
 }  // namespace kvtool::detail::cpu

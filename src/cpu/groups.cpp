@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "columns/elements.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/sort.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 
 /// Each group's first row, or its last. Rows are read from that end, so most change nothing.
 template <bool FromBack>
-column outermost_rows(const column& inverse, std::size_t size) {
+column outermost_rows(column_view inverse, std::size_t size) {
   const auto rows = static_cast<std::int64_t>(inverse.size());
   column result(dtype::i64, size);
   std::int64_t* const out = result.as<std::int64_t>();
@@ -32,7 +33,7 @@ column outermost_rows(const column& inverse, std::size_t size) {
 }  // namespace
 
 const column& groups::counts() const {
-  return kept(counts_, [&] { return dense_histogram(ctx_, inverse_, {0, size_}); });
+  return kept(counts_, [&] { return dense_histogram(ctx_, inverse_, {0, size_, true}); });
 }
 
 const column& groups::first_rows() const {
@@ -62,6 +63,26 @@ const column& groups::order() const {
     });
     return members;
   });
+}
+
+column order_by(const groups& rows, column_view by, bool descending) {
+  column sorted(rows.order().view());
+  auto* members = sorted.as<std::int64_t>();
+  const auto* starts = rows.offsets().as<std::int64_t>();
+  rows.split(rows.size(), 1, [&, code_of = key_reader(by)](std::size_t first, std::size_t last) {
+    std::vector<coded_pair> items;
+    for (std::size_t group = first; group < last; ++group) {
+      const std::span own(members + starts[group], members + starts[group + 1]);
+      items.clear();
+      for (const auto row : own)
+        items.push_back(
+            {static_cast<std::uint64_t>(row), descending ? ~code_of[row] : code_of[row]});
+      sort_bucket(items.data(), items.size());
+      for (std::size_t i = 0; i < own.size(); ++i)
+        own[i] = static_cast<std::int64_t>(items[i].payload);
+    }
+  });
+  return sorted;
 }
 
 }  // namespace kvtool::detail::cpu

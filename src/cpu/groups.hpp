@@ -1,33 +1,32 @@
 // What follows from each row's group, with no further look at the keys.
 #pragma once
 
-#include <kvtool/host_group_by.hpp>
-
 #include <mutex>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "cpu/team.hpp"
+#include "site/site.hpp"
 
 namespace kvtool::detail::cpu {
-
-/// Results of one kind, row by row, and the first of them that does not fit its type.
-struct group_results {
-  column values;
-  std::optional<std::size_t> overflow = std::nullopt;
-};
 
 /// All columns are i64. Those that are computed on demand are kept, and threads may ask at once.
 class groups {
  public:
-  /// Every number below `size` occurs in `inverse`.
+  /// Each number of `inverse` is below `size`. A group without rows has a first and a last row that
+  /// are none of them.
+  groups(const tuning& thresholds, column_view inverse, std::size_t size)
+      : ctx_{thresholds}, size_(size), inverse_(inverse) {}
   groups(const tuning& thresholds, column inverse, std::size_t size)
-      : ctx_{thresholds}, size_(size), inverse_(std::move(inverse)) {}
+      : ctx_{thresholds}, size_(size), own_inverse_(std::move(inverse)), inverse_(own_inverse_) {}
 
   [[nodiscard]] const context& ctx() const { return ctx_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t rows() const { return inverse_.size(); }
-  [[nodiscard]] const column& inverse() const { return inverse_; }
+  [[nodiscard]] column_view inverse() const { return inverse_; }
+  /// If it was handed over.
+  [[nodiscard]] const column& own_inverse() const { return own_inverse_; }
   [[nodiscard]] const column& counts() const;
   [[nodiscard]] const column& first_rows() const;
   [[nodiscard]] const column& last_rows() const;
@@ -35,12 +34,17 @@ class groups {
   [[nodiscard]] const column& order() const;
 
   /// Nothing may be asked afterwards that is not kept already.
-  [[nodiscard]] column release_inverse() { return std::move(inverse_); }
+  [[nodiscard]] column release_inverse() { return std::move(own_inverse_); }
+  [[nodiscard]] column release_order() {
+    (void)order();
+    return *std::exchange(order_, std::nullopt);
+  }
 
-  /// Calls `work(first group, end group)` on each thread, for shares with about as many rows.
+  /// Calls `work(first group, end group)` on each thread, for shares of the first `size` groups
+  /// with about as many rows. Groups without rows may be left out.
   template <class Work>
-  void split(std::size_t width, Work work) const {
-    const std::span starts(offsets().as<std::int64_t>(), size_);
+  void split(std::size_t size, std::size_t width, Work work) const {
+    const std::span starts(offsets().as<std::int64_t>(), size);
     const auto group_from = [&](std::size_t row) {
       return static_cast<std::size_t>(
           std::ranges::lower_bound(starts, static_cast<std::int64_t>(row)) - starts.begin());
@@ -60,7 +64,8 @@ class groups {
 
   context ctx_;
   std::size_t size_;
-  column inverse_;
+  column own_inverse_;
+  column_view inverse_;
   mutable std::recursive_mutex guard_;
   mutable std::optional<column> counts_;
   mutable std::optional<column> first_rows_;
@@ -69,12 +74,15 @@ class groups {
   mutable std::optional<column> order_;
 };
 
-/// `values` has a row for each of the groups' rows, of any type but strings.
-group_results reduce_groups(const groups& grouped, host::matrix_view values, reduce_op op);
+/// Each group's members by their element of `by`, and then by row.
+column order_by(const groups& rows, column_view by, bool descending);
 
-/// The groups are of a's rows and then b's. Returns the differences of those that the join keeps,
-/// whose numbers go to `kept`. The values are both integers or both floats.
-group_results subtract_groups(const groups& grouped, host::matrix_view a, host::matrix_view b,
-                              join_kind join, std::vector<std::int64_t>& kept);
+/// Does `task` for the first `size` groups, and reports those whose result does not fit.
+void fold_groups(const groups& rows, std::size_t size, const fold_task& task, lowest_row& overflow);
+
+/// The groups are of a's rows and then b's. Returns the numbers of those that the join keeps, and
+/// their differences. The values are both integers or both floats.
+column_table subtract_groups(const groups& rows, value_rows a, value_rows b, join_kind join,
+                             lowest_row& overflow);
 
 }  // namespace kvtool::detail::cpu

@@ -1,22 +1,33 @@
-// The CPU engine's operations. The contracts are those of columns/engine.hpp.
+// The CPU's algorithms behind the stages of site/site.hpp. Keys are one column of numbers that C++
+// computes with: a boolean comes as u8, and a 16-bit float as f32.
 #pragma once
 
-#include "columns/engine.hpp"
 #include "cpu/team.hpp"
+#include "site/site.hpp"
 
 namespace kvtool::detail::cpu {
 
 column_table histogram(const context& ctx, column_view keys, input_order order);
-column dense_histogram(const context& ctx, column_view keys, const dense_options& options);
-column expand(const context& ctx, column_view values, column_view counts);
-column expand_by_key(const context& ctx, table_view source, column_view rows, column_view fill);
-column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order);
+/// The distinct keys, and for each row the i64 number of its key among them.
 column_table inverse_index(const context& ctx, column_view keys);
-column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options);
+/// How many bins from `min` on reach the largest key.
+std::uint64_t bins_needed(const context& ctx, column_view keys, wide_int min);
+/// A key without a bin is an error unless it is dropped.
+column dense_histogram(const context& ctx, column_view keys, const bin_rule& rule);
+
+// These two report the rows of their result that do not fit.
+
+/// `what` is a fold in its own type.
+column_table reduce(const context& ctx, table_view rows, const fold_spec& what, input_order order,
+                    lowest_row& overflow);
+column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options,
+                  lowest_row& overflow);
+
+column expand(const context& ctx, column_view values, column_view counts);
+void search(const context& ctx, const search_job& job);
 
 void count_stored(const context& ctx, const stored_column& keys, std::size_t batch_rows,
-                  const tuned_engine::batch_consumer& consume);
-column_table exact_sums(const context& ctx, table_view rows);
+                  const site::batch_consumer& consume);
 
 column tokenize(const context& ctx, std::string_view text, const token_options& options);
 column_table count_tokens(const context& ctx, std::string_view text, const token_options& options);

@@ -1,7 +1,6 @@
 // The reduction: rows with frequent keys are folded where they lie, and the others once sorted.
 #include <kvtool/detail/fail.hpp>
 
-#include "base/key_overflow.hpp"
 #include "columns/folds.hpp"
 #include "cpu/fold_tables.hpp"
 #include "cpu/frequent_keys.hpp"
@@ -10,12 +9,6 @@
 
 namespace kvtool::detail::cpu {
 namespace {
-
-/// Each key gets `width` elements of `type`.
-struct result_shape {
-  dtype type;
-  std::size_t width;
-};
 
 /// The values of a run are elements `stride` apart.
 template <class Fold>
@@ -29,7 +22,7 @@ bool fold_run(const Fold& fold, std::size_t run, std::size_t first, std::size_t 
     }
   }
   typename Fold::state state{};
-  for (std::size_t row = first; row < last; ++row) fold.add(state, row * stride);
+  for (std::size_t row = first; row < last; ++row) fold.add(state, fold.read(row * stride), run);
   return fold.emit(run, state, last - first);
 }
 
@@ -63,7 +56,7 @@ template <class Fold>
 column_table fold_frequent(const context& ctx, table_view rows, const frequent_keys& frequent,
                            Fold fold, result_shape shape, lowest_row& overflow) {
   const team workers = team_for_tables(ctx, rows.keys.size(), frequent.size());
-  fold_tables<Fold> tables(workers, fold, frequent.size() + 1);
+  fold_tables<Fold> tables(workers, frequent.size() + 1);
   const buffer<coded_pair> sorted =
       sorted_pairs(ctx, frequent.sieve(
                             workers, rows.keys, rows.values,
@@ -99,43 +92,36 @@ struct reduction_route {
 
 template <class Fold>
 column_table fold_by_key(const context& ctx, table_view rows, input_order order, Fold fold,
-                         result_shape shape) {
+                         result_shape shape, lowest_row& overflow) {
   const reduction_route route(ctx, rows, order);
-  lowest_row overflow;
-  column_table result;
-  if (route.frequent) {
-    result = fold_frequent(ctx, rows, *route.frequent, fold, shape, overflow);
-  } else if (route.is_sorted) {
-    ctx.note("fold-runs");
-    result = with_bits(rows.keys.type(), [&]<class Bits>(Bits) {
-      return fold_runs(
-          ctx, rows.keys.type(), rows.keys.size(),
-          [keys = key_span<Bits>(rows.keys)](std::size_t row) { return keys[row]; }, fold, 1, shape,
-          overflow);
-    });
-  } else {
-    ctx.note("fold-runs");
-    result = fold_pairs(ctx, rows, route.sorted, fold, shape, overflow);
-  }
-  if (const auto row = overflow.row()) fail_overflow_at(result.keys, *row, shape.type);
-  return result;
+  if (route.frequent) return fold_frequent(ctx, rows, *route.frequent, fold, shape, overflow);
+  ctx.note("fold-runs");
+  if (!route.is_sorted) return fold_pairs(ctx, rows, route.sorted, fold, shape, overflow);
+  return with_bits(rows.keys.type(), [&]<class Bits>(Bits) {
+    return fold_runs(
+        ctx, rows.keys.type(), rows.keys.size(),
+        [keys = key_span<Bits>(rows.keys)](std::size_t row) { return keys[row]; }, fold, 1, shape,
+        overflow);
+  });
 }
 
 }  // namespace
 
-column_table reduce(const context& ctx, table_view rows, reduce_op op, input_order order) {
-  return with_fold(op, rows.values, nullptr, [&](auto fold) {
-    return fold_by_key(ctx, rows, order, fold, {reduced_type(op, rows.values.type()), 1});
-  });
-}
-
-column_table exact_sums(const context& ctx, table_view rows) {
-  column_table result;
-  with_exact_fold(rows.values, nullptr, [&](auto fold) {
-    result = fold_by_key(ctx, rows, input_order::any, fold,
-                         {dtype::i64, exact_sum_words(rows.values.type())});
-  });
-  return result;
+column_table reduce(const context& ctx, table_view rows, const fold_spec& what, input_order order,
+                    lowest_row& overflow) {
+  const dtype type = rows.values.type();
+  const result_shape shape = what.unrounded ? result_shape{dtype::i64, exact_sum_words(type)}
+                                            : result_shape{reduced_type(what.op, type)};
+  column_table folded;
+  const auto run = [&](auto fold) {
+    folded = fold_by_key(ctx, rows, order, fold, shape, overflow);
+  };
+  if (what.unrounded) {
+    with_exact_fold(rows.values, nullptr, run);
+  } else {
+    with_fold(what.op, rows.values, nullptr, run);
+  }
+  return folded;
 }
 
 }  // namespace kvtool::detail::cpu

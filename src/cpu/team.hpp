@@ -5,8 +5,10 @@
 #include <kvtool/host.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include "base/parallel.hpp"
@@ -61,6 +63,21 @@ class team {
 
  private:
   std::size_t size_;
+};
+
+/// The lowest of the rows that threads report.
+class lowest_row {
+ public:
+  void report(std::size_t row) {
+    for (std::size_t seen = row_; row < seen && !row_.compare_exchange_weak(seen, row);) {
+    }
+  }
+  [[nodiscard]] std::optional<std::size_t> row() const {
+    return row_ != unlimited ? std::optional(row_.load()) : std::nullopt;
+  }
+
+ private:
+  std::atomic<std::size_t> row_ = unlimited;
 };
 
 /// Replaces sizes with the total before each, and appends the grand total.

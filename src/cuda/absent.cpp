@@ -1,4 +1,7 @@
 // Stands in for the CUDA backend in a build without a toolkit.
+#include <kvtool/detail/bridge/cuda_calls.hpp>
+#include <kvtool/detail/fail.hpp>
+
 #include "cuda/cuda_engine.hpp"
 
 namespace kvtool {
@@ -9,9 +12,14 @@ void detail::prefer_gpu(std::size_t /*number*/) {}
 
 std::optional<gpu_info> find_gpu() { return std::nullopt; }
 
-std::unique_ptr<detail::tuned_engine> detail::make_cuda_engine(run_report* /*report*/,
-                                                               const tuning& /*thresholds*/) {
+std::unique_ptr<detail::site> detail::make_cuda_site(run_report* /*report*/,
+                                                     const tuning& /*thresholds*/) {
   throw device_error("this build of kvtool has no CUDA backend; use the cpu backend");
 }
+
+bool detail::gpu_may_hold(std::uint64_t /*bytes*/) { return false; }
+
+detail::cuda_site::cuda_site(const cuda_call& /*call*/) : site_(make_cuda_site(nullptr, {})) {}
+detail::cuda_site::~cuda_site() = default;
 
 }  // namespace kvtool

@@ -85,13 +85,14 @@ bool gpu_finishes_first(work_estimate work, double times) {
   return times * cpu > times * gpu + (gpu_started ? 0 : gpu_start_seconds);
 }
 
-std::unique_ptr<tuned_engine> choose_engine(execution how, work_estimate work) {
+std::unique_ptr<site> choose_site(execution how, work_estimate work) {
   const bool on_gpu =
       how.where == backend::cuda ||
       (how.where == backend::automatic && gpu_finishes_first(work) && gpu_has_room(work));
   if (how.report != nullptr) how.report->ran_on = on_gpu ? backend::cuda : backend::cpu;
-  if (!on_gpu) return make_cpu_engine(how.report);
-  auto chosen = make_cuda_engine(how.report);
+  const tuning thresholds = how.thresholds != nullptr ? *how.thresholds : tuning();
+  if (!on_gpu) return make_cpu_site(how.report, thresholds);
+  auto chosen = make_cuda_site(how.report, thresholds);
   gpu_started = true;
   return chosen;
 }

@@ -1,9 +1,11 @@
-// Chooses the engine for a host call.
+// Chooses the site for a host call.
 #pragma once
 
 #include <memory>
 
-#include "columns/engine.hpp"
+#include <kvtool/host.hpp>
+
+#include "site/site.hpp"
 
 namespace kvtool::detail {
 
@@ -35,6 +37,11 @@ work_estimate text_work(std::string_view text, const token_options& options);
 /// Whether a GPU, if there is one, would be first to do this work so many `times`.
 bool gpu_finishes_first(work_estimate work, double times = 1);
 
-std::unique_ptr<tuned_engine> choose_engine(execution how, work_estimate work);
+/// It takes and gives columns in host memory.
+std::unique_ptr<site> choose_site(execution how, work_estimate work);
+
+/// Each distinct key with the unrounded sum of its values: a wide_int or a float_sum, stored in a
+/// column of i64 words.
+column_table exact_sums(table_view rows, execution how);
 
 }  // namespace kvtool::detail

@@ -85,7 +85,7 @@ void aggregator::add_stored(const stored_column& keys,
                                             where_.work_bytes() / (2 * width + sizeof(count_type)));
   std::uint64_t left = keys.rows;
   runs.make_room();
-  choose_engine(where_.how(), {})
+  choose_site(where_.how(), {})
       ->count_stored(keys, std::max<std::size_t>(rows_at_once, 1),
                      [&](column_table counted, std::size_t rows) {
                        runs.add(partial_of(std::move(counted)));

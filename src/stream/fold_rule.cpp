@@ -76,7 +76,7 @@ bool has_engine_state(reduce_op op) {
 }
 
 column_table engine_states(reduce_op op, table_view rows, input_order order, execution how) {
-  if (op == reduce_op::sum) return choose_engine(how, table_work(rows))->exact_sums(rows);
+  if (op == reduce_op::sum) return exact_sums(rows, how);
   column_table folded = host::reduce(rows, op, order, how);
   const column values = std::move(folded.values);
   with_fold(op, values, nullptr, [&]<class Fold>(Fold rule) {

@@ -13,7 +13,6 @@
 #include "columns/elements.hpp"
 #include "columns/select_rows.hpp"
 #include "cpu/cpu_engine.hpp"
-#include "ops/host_groups.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"
@@ -120,7 +119,8 @@ TEST(HostGrouping, EachOperationOfEachColumnMatchesTheOracle) {
   // The second keeps no results in tables, and uses threads.
   for (const detail::tuning& thresholds :
        {detail::tuning{}, {.parallel_rows = 2, .cpu_counters = 4}, {.parallel_rows = 500}}) {
-    const detail::host_groups grouped({{keys}}, backend::cpu, thresholds);
+    const host::grouping grouped =
+        host::group_by(keys, detail::make_cpu_engine(nullptr, thresholds)->how);
     for (const dtype type : {dtype::i16, dtype::u32, dtype::f32, dtype::f64}) {
       const column values = make_values(type, keys.size() * width, 3);
       const std::vector<double> all =

@@ -334,9 +334,94 @@ TEST_P(Async, WhatTheHostCanSeeIsThrown) {
                  "type i64");
     EXPECT_ERROR(async::unique(step(), keys.view(), {out.output(), narrow.output()}),
                  invalid_argument, "cannot be i16");
-    EXPECT_ERROR(detail::cuda_group({stream_}, keys.view(), input_order::any, {}), invalid_argument,
-                 "<kvtool/async.hpp>");
+    EXPECT_ERROR(const detail::cuda_site waits({stream_}), invalid_argument, "<kvtool/async.hpp>");
   });
+}
+
+TEST_P(Async, JoinsAndMembership) {
+  const device_column left(make_keys(dtype::i64, {data::shape::range, 5000, 3000, 2}));
+  const device_column right(dtype::i64, room());
+  const device_column left_rows(dtype::i64, 2 * room());
+  const device_column right_rows(dtype::i64, 2 * room());
+  const device_column found(dtype::u8, left.size());
+  const async::limits most{std::max(room(), left.size())};
+  for (const join_kind kind : {join_kind::inner, join_kind::outer}) {
+    capture(std::max(async::workspace_bytes(operation::join, most),
+                     async::workspace_bytes(operation::isin, most)),
+            [&] {
+              async::join(step(), left.view(), counted(right), left_rows.output(),
+                          right_rows.output(), kind);
+              async::isin(step(1), left.view(), counted(right), found.output());
+            });
+    for (const column& keys : inputs(dtype::i64)) {
+      load(right, keys);
+      const column asked = left.read(left.size());
+      const auto pairs = host::join(asked, keys, kind, backend::cpu);
+      expect_rows(replay(), pairs.left.size(), left_rows.size());
+      EXPECT_TRUE(same(left_rows.read(pairs.left.size()), leading(pairs.left, left_rows.size())));
+      EXPECT_TRUE(same(right_rows.read(pairs.left.size()), leading(pairs.right, left_rows.size())));
+      EXPECT_TRUE(same(found.read(left.size()), host::isin(asked, keys, backend::cpu)));
+    }
+  }
+}
+
+TEST_P(Async, DenseReductionsOfRows) {
+  constexpr std::size_t width = 2;
+  constexpr std::size_t bins = 3000;
+  const device_column keys(dtype::i32, room());
+  const column values = make_values(dtype::f32, room() * width, 1);
+  const device_column cells(values);
+  for (const reduce_op op : {reduce_op::mean, reduce_op::argmax, reduce_op::median}) {
+    const device_column out(detail::reduced_type(op, dtype::f32), bins * width);
+    const dense_options options{.min = -3, .bins = bins, .drop_outside = true};
+    capture(async::workspace_bytes(operation::dense_reduce,
+                                   {room(), bins, dtype::i32, dtype::f32, width}),
+            [&] {
+              async::dense_reduce(step(), counted(keys), cells.view(), op, out.output(), options,
+                                  width);
+            });
+    for (const column& input : inputs(dtype::i32)) {
+      load(keys, input);
+      expect_rows(replay(), bins, bins);
+      EXPECT_TRUE(same(
+          out.read(out.size()),
+          host::dense_reduce({input, host::rows_of(leading(values, input.size() * width), width)},
+                             op, options, backend::cpu)));
+    }
+  }
+}
+
+TEST_P(Async, KeysAsFirstSeen) {
+  constexpr std::size_t capacity = 4000;
+  const device_column keys(dtype::i16, room());
+  const device_column distinct(dtype::i16, capacity);
+  const device_column counts(dtype::i64, capacity);
+  const device_column inverse(dtype::i64, room());
+  capture(async::workspace_bytes(operation::unique, {room(), 0, dtype::i16}), [&] {
+    async::unique(step(), counted(keys), {distinct.output(), counts.output(), inverse.output()},
+                  key_order::first_seen);
+  });
+  for (const column& input : inputs(dtype::i16)) {
+    load(keys, input);
+    const auto seen = host::unique(input, key_order::first_seen, backend::cpu);
+    expect_rows(replay(), seen.counts.size(), capacity);
+    EXPECT_TRUE(same(distinct.read(seen.counts.size()), leading(seen.keys.front(), capacity)));
+    EXPECT_TRUE(same(counts.read(seen.counts.size()), leading(seen.counts, capacity)));
+    EXPECT_TRUE(same(inverse.read(input.size()), seen.inverse));
+  }
+}
+
+TEST_P(Async, OnlyALookUpMayOverwriteItsInput) {
+  const device_column keys(of<i64>({3, 1, 2}));
+  const device_column values(of<i64>({30, 10, 20}));
+  const device_column queries(of<i64>({1, 2, 4}));
+  capture(async::workspace_bytes(operation::lookup, {3}), [&] {
+    EXPECT_ERROR(async::unique(step(), keys.view(), {keys.output()}), invalid_argument, "overlaps");
+    async::lookup(step(), {keys.view(), values.view()}, queries.view(), queries.output(), {},
+                  of<i64>({-1}));
+  });
+  expect_rows(replay(), 3, 3);
+  EXPECT_TRUE(same(queries.read(3), of<i64>({10, 20, -1})));
 }
 
 }  // namespace

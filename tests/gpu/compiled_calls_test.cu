@@ -12,6 +12,8 @@
 namespace kvtool::test {
 namespace {
 
+namespace ops = detail::ops;
+using detail::cuda_site;
 using detail::room_kind;
 
 constexpr std::size_t call_rows = 30011;
@@ -22,8 +24,7 @@ class compound_keys final : public detail::key_sink {
   compound_keys(const std::vector<input_case>& inputs, room_kind kind) : kind_(kind) {
     for (const input_case& input : inputs) {
       const column& keys = host_.emplace_back(input.keys());
-      columns.add(input.type, device_.emplace_back(keys).bytes(), size_of(input.type));
-      columns.rows = keys.size();
+      columns.parts.emplace_back(device_.emplace_back(keys).view());
       if (kind == room_kind::given) {
         out_.emplace_back(input.type, keys.size());
       } else {
@@ -34,7 +35,7 @@ class compound_keys final : public detail::key_sink {
   }
 
   detail::key_places reserve(std::size_t most_rows) override {
-    detail::key_places places{};
+    detail::key_places places(out_.size());
     for (std::size_t i = 0; i < out_.size(); ++i)
       places.at(i) = {out_[i].reserve(most_rows), size_of(host_[i].type())};
     return places;
@@ -56,6 +57,18 @@ class compound_keys final : public detail::key_sink {
   std::vector<column> host_;
   std::deque<device_column> device_;
   std::deque<device_column> out_;
+};
+
+class one_key_column final : public detail::key_sink {
+ public:
+  explicit one_key_column(device_column& keys) : keys_(keys) {}
+  detail::key_places reserve(std::size_t most_rows) override {
+    return {{keys_.reserve(most_rows), size_of(keys_.view().type())}};
+  }
+  [[nodiscard]] room_kind room() const override { return keys_.room(); }
+
+ private:
+  device_column& keys_;
 };
 
 /// One column, a packed pair, wide columns that pack by their range, and two kinds that take
@@ -106,14 +119,15 @@ TEST_P(CompiledCalls, EveryFactOfAGrouping) {
     EXPECT_TRUE(same(firsts.read(rows), keys.expected.first_rows));
     EXPECT_TRUE(same(offsets.read(rows + 1), keys.expected.offsets));
 
-    const detail::device_groups groups{offsets.view().slice(0, rows + 1), members.view()};
+    const detail::grouped groups{rows, call_rows, nullptr, offsets.view().slice(0, rows + 1),
+                                 members.view()};
     for (const auto& [fact, expected] :
          {std::pair(detail::group_fact::counts, &keys.expected.counts),
           {detail::group_fact::inverse, &keys.expected.inverse},
           {detail::group_fact::first_rows, &keys.expected.first_rows},
           {detail::group_fact::stable_order, &keys.expected.order}}) {
       device_column out(dtype::i64, kind);
-      EXPECT_TRUE(same(out.read(detail::cuda_describe(call, groups, fact, {&out})), *expected));
+      EXPECT_TRUE(same(out.read(ops::describe(cuda_site(call), groups, fact, {&out})), *expected));
     }
   }
 }
@@ -122,10 +136,11 @@ TEST_P(CompiledCalls, KeysAndInverseAlone) {
   for (const auto& inputs : key_kinds()) {
     compound_keys keys(inputs, kind);
     device_column inverse(dtype::i64, kind);
-    keys.expect_distinct(detail::cuda_group(call, keys.columns, input_order::any,
-                                            {.keys = &keys, .inverse = {&inverse}}));
+    keys.expect_distinct(ops::group(cuda_site(call), keys.columns, input_order::any,
+                                    {.keys = &keys, .inverse = {&inverse}}));
     EXPECT_TRUE(same(inverse.read(call_rows), keys.expected.inverse));
-    EXPECT_THROW(detail::cuda_group(call, keys.columns, input_order::sorted, {}), unsorted_input);
+    EXPECT_THROW(ops::group(cuda_site(call), keys.columns, input_order::sorted, {}),
+                 unsorted_input);
   }
 }
 
@@ -141,18 +156,18 @@ TEST_P(CompiledCalls, PairsOfIntegersIntoColumnsThatAreThere) {
       compound_keys counted(inputs, room_kind::given);
       device_column counts(dtype::i64, kind);
       const std::size_t rows =
-          detail::cuda_group(call, counted.columns, input_order::any, {&counted, {&counts}});
+          ops::group(cuda_site(call), counted.columns, input_order::any, {&counted, {&counts}});
       counted.expect_distinct(rows);
       EXPECT_TRUE(same(counts.read(rows), counted.expected.counts));
 
       compound_keys summed(inputs, room_kind::given);
       device_column sums(dtype::f64, kind);
-      summed.expect_distinct(detail::cuda_reduce(call, {summed.columns, addends.view()},
-                                                 kvtool::sum, input_order::any, {summed, sums}));
+      summed.expect_distinct(ops::reduce(cuda_site(call), {summed.columns, addends.view()},
+                                         reduce_op::sum, input_order::any, {summed, sums}));
       compound_keys subtracted(inputs, room_kind::given);
       device_column changes(dtype::f64, kind);
       const detail::keyed_rows side{subtracted.columns, addends.view()};
-      subtracted.expect_distinct(detail::cuda_diff(call, side, side, {}, {subtracted, changes}));
+      subtracted.expect_distinct(ops::diff(cuda_site(call), side, side, {}, {subtracted, changes}));
     }
   }
 }
@@ -162,8 +177,8 @@ TEST_P(CompiledCalls, AnExpansionWithMorePartsThanBlocks) {
   const column counts = of<u32>({30000001, 0, 5, 50000000});
   const column expected = host::expand(values, counts, backend::cpu);
   device_column out(dtype::u8, expected.size());
-  EXPECT_TRUE(same(out.read(detail::cuda_expand_rows(call, device_column(values).view(),
-                                                     device_column(counts).view(), out)),
+  EXPECT_TRUE(same(out.read(ops::expand(cuda_site(call), device_column(values).view(),
+                                        device_column(counts).view(), out)),
                    expected));
 }
 
@@ -178,8 +193,9 @@ TEST_P(CompiledCalls, EveryReductionOfRowsOfEachWidth) {
       const column values = make_values(type, call_rows * width, turn);
       const device_column on_device(values);
       device_column out(detail::reduced_type(op, type), kind, width);
-      const std::size_t rows = detail::cuda_reduce(call, {keys.columns, {on_device.view(), width}},
-                                                   op, input_order::any, {keys, out});
+      const std::size_t rows =
+          ops::reduce(cuda_site(call), {keys.columns, {on_device.view(), width}}, op,
+                      input_order::any, {keys, out});
       keys.expect_distinct(rows);
       EXPECT_TRUE(
           same_results(out.read(rows * width), oracle::fold(keys.expected, values, op, width), op))
@@ -200,10 +216,10 @@ TEST_P(CompiledCalls, LongSumsOfFloatsFarApart) {
     values[call_rows - 5] = -largest;
     const device_column addends(values);
     device_column distinct(dtype::i32, kind);
-    detail::plain_key_sink sink(distinct, dtype::i32);
+    one_key_column sink(distinct);
     device_column out(dtype::f64, kind);
-    detail::cuda_reduce(call, {on_device.view(), addends.view()}, kvtool::sum, input_order::sorted,
-                        {sink, out});
+    ops::reduce(cuda_site(call), {on_device.view(), addends.view()}, reduce_op::sum,
+                input_order::sorted, {sink, out});
     EXPECT_TRUE(
         same(out.read(1), host::reduce({keys, values}, kvtool::sum, {}, backend::cpu).values));
   }
@@ -221,7 +237,8 @@ TEST_P(CompiledCalls, LookUpsInEvenAndClusteredTables) {
     const device_column queries(wanted);
     const column fill = of<u64>({9});
     device_column out(dtype::u64, kind);
-    detail::cuda_lookup(call, {table.view(), table.view()}, queries.view(), fill, out, nullptr);
+    ops::lookup(cuda_site(call), {table.view(), table.view()}, queries.view(), {fill}, &out,
+                nullptr);
     for (std::size_t row = 1; row < wanted.size(); row += 2) wanted[row] = 9;
     EXPECT_TRUE(same(out.read(wanted.size()), wanted));
   }
@@ -240,11 +257,11 @@ TEST_P(CompiledCalls, DifferencesOfRows) {
       const device_column left(a_values);
       const device_column right(b_values);
       device_column keys(dtype::i16, kind);
-      detail::plain_key_sink sink(keys, dtype::i16);
+      one_key_column sink(keys);
       device_column out(detail::difference_type(type, type), kind, width);
       const std::size_t rows =
-          detail::cuda_diff(call, {a_keys.view(), {left.view(), width}},
-                            {b_keys.view(), {right.view(), width}}, {join}, {sink, out});
+          ops::diff(cuda_site(call), {a_keys.view(), {left.view(), width}},
+                    {b_keys.view(), {right.view(), width}}, {join}, {sink, out});
       EXPECT_TRUE(same({keys.read(rows), out.read(rows * width)},
                        host::diff({a, host::rows_of(a_values, width)},
                                   {b, host::rows_of(b_values, width)}, {join}, backend::cpu)));
@@ -258,10 +275,10 @@ TEST_P(CompiledCalls, TopBySelectionAndBySorting) {
     const device_column on_device(keys);
     for (const std::size_t wanted : {0, 1, 100, 1024, 1025, 100000}) {
       device_column best(dtype::i32, kind);
-      detail::plain_key_sink sink(best, dtype::i32);
+      one_key_column sink(best);
       device_column counts(dtype::i64, kind);
       const std::size_t rows =
-          detail::cuda_top(call, on_device.view(), wanted, input_order::any, {sink, counts});
+          ops::top(cuda_site(call), on_device.view(), wanted, input_order::any, {sink, counts});
       EXPECT_TRUE(same({best.read(rows), counts.read(rows)},
                        host::top(keys, wanted, input_order::any, backend::cpu)));
     }
@@ -276,7 +293,8 @@ TEST_P(CompiledCalls, WeightsWhateverTheirMagnitudes) {
     const auto expect_sums = [&](const column& weights) {
       const device_column addends(weights);
       device_column out(detail::reduced_type(reduce_op::sum, weights.type()), kind);
-      detail::cuda_weighted_histogram(call, {on_device.view(), addends.view()}, options, out);
+      const detail::value_rows cells = addends.view();
+      ops::dense_reduce(cuda_site(call), on_device.view(), &cells, reduce_op::sum, options, out);
       EXPECT_TRUE(
           same(out.read(bins), host::weighted_histogram({keys, weights}, options, backend::cpu)));
     };
@@ -310,7 +328,7 @@ TEST_P(CompiledCalls, EqualBinsAtTheirEdges) {
          {column_view(floats), column_view(doubles), column_view(integers)}) {
       const device_column on_device(values);
       device_column out(dtype::i64, kind);
-      detail::cuda_binned_histogram(call, on_device.view(), nullptr, range, out);
+      ops::binned_histogram(cuda_site(call), on_device.view(), nullptr, range, out);
       EXPECT_TRUE(same(out.read(range.bins), host::binned_histogram(values, range, backend::cpu)));
     }
   }

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 #include <kvtool/async.hpp>
-#include <kvtool/detail/bridge/cuda_calls.hpp>
+#include <kvtool/detail/bridge/operations.hpp>
 
 #include "support/columns.hpp"
 

@@ -29,6 +29,6 @@ void mistakes() {
   kvtool::expand(keys, floats);
   // Expect: a histogram with bins needs keys that are numbers
   kvtool::dense_histogram(tuples);
-  // Expect: only reduce, diff, expand and a grouping take rows of values
-  kvtool::expand_by_key(keys, kvtool::rows_of(floats, 2), keys);
+  // Expect: this call takes no rows of values
+  kvtool::binned_histogram(floats, kvtool::rows_of(floats, 2), {});
 }

@@ -3,6 +3,7 @@
 
 #include "columns/compound_key.hpp"
 #include "columns/folds.hpp"
+#include "ops/backends.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 
@@ -50,7 +51,10 @@ strings split(const std::string& text, token_kind kind) {
   return tokens;
 }
 
-class Strings : public on_tuned_backends {};
+class Strings : public on_tuned_backends {
+ protected:
+  column_table counts_of(column_view keys) { return tuned().histogram(keys, input_order::any); }
+};
 RUN_ON_TUNED_BACKENDS(Strings);
 
 TEST_P(Strings, CountsAndCodesMatchTheOracle) {
@@ -58,9 +62,9 @@ TEST_P(Strings, CountsAndCodesMatchTheOracle) {
     for (const std::size_t prefix : {0, 9, 125, 378}) {
       const strings keys = random_strings(size, size + prefix, prefix);
       const column packed(keys);
-      const column_table counted = tuned().count_strings(packed);
+      const column_table counted = counts_of(packed);
       expect_counts(counted, keys);
-      const auto [dictionary, codes] = tuned().encode_strings(packed);
+      const auto [dictionary, codes] = tuned().inverse_index(packed);
       EXPECT_EQ(dictionary.to_strings(), counted.keys.to_strings());
       EXPECT_TRUE(host::decode(dictionary, codes).to_strings() == keys);
     }
@@ -71,15 +75,14 @@ TEST_P(Strings, NearlyEqualKeysStayApart) {
   const std::string stem(39, 'x');
   const std::string huge(3 << 20, 'y');
   const strings keys{stem + "b", "a\0"s, stem + "a", "a", "", huge + "b", huge, huge + "a", huge};
-  expect_counts(tuned().count_strings(column(keys)), keys);
-  expect_counts(tuned().count_strings(column(keys).view().slice(1, 3)),
-                {keys[1], keys[2], keys[3]});
+  expect_counts(counts_of(column(keys)), keys);
+  expect_counts(counts_of(column(keys).view().slice(1, 3)), {keys[1], keys[2], keys[3]});
 }
 
 TEST_P(Strings, EveryKeyAPrefixOfTheNext) {
   strings keys;
   for (std::size_t size = 0; size < 3000; ++size) keys.emplace_back(size * 7 % 3000, 'a');
-  expect_counts(tuned().count_strings(column(keys)), keys);
+  expect_counts(counts_of(column(keys)), keys);
 }
 
 TEST_P(Strings, TokensAreFoundAcrossEveryBlockEdge) {
@@ -90,24 +93,25 @@ TEST_P(Strings, TokensAreFoundAcrossEveryBlockEdge) {
       std::string text(size, ' ');
       for (char& c : text) c = alphabet[random() % alphabet.size()];
       for (const token_kind kind : {token_kind::words, token_kind::lines}) {
-        ASSERT_TRUE(tuned().tokenize(text, {kind}).to_strings() == split(text, kind)) << size;
-        expect_counts(tuned().count_tokens(text, {kind}), split(text, kind));
+        ASSERT_TRUE(host::tokenize(text, {kind}, tuned().how).to_strings() == split(text, kind))
+            << size;
+        expect_counts(host::count_tokens(text, {kind}, tuned().how), split(text, kind));
       }
     }
   }
 }
 
 TEST_P(Strings, FoldsAndStripsAsciiAlone) {
-  EXPECT_THAT(tuned()
-                  .tokenize("\"Don't\" @AZ[ \xC3\x84S, --", {token_kind::words, true, true})
-                  .to_strings(),
-              ElementsAre("don't", "az", "\xC3\x84s", ""));
+  EXPECT_THAT(
+      host::tokenize("\"Don't\" @AZ[ \xC3\x84S, --", {token_kind::words, true, true}, tuned().how)
+          .to_strings(),
+      ElementsAre("don't", "az", "\xC3\x84s"));
 }
 
 TEST_P(Strings, ExactSumsRoundToTheSumsOfReduce) {
   const column keys = make_keys(dtype::i16, {data::shape::zipf, 30000, 500});
   const column values = make_values(dtype::f64, keys.size(), 3);
-  const column_table exact = tuned().exact_sums({keys, values});
+  const column_table exact = detail::exact_sums({keys, values}, tuned().how);
   column_table rounded{column(exact.keys.view()), column(dtype::f64, exact.keys.size())};
   for (std::size_t row = 0; row < exact.keys.size(); ++row)
     rounded.values.as<double>()[row] =

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/tuning.hpp"
-#include "columns/engine.hpp"
+#include "support/engine.hpp"
 
 namespace kvtool::test {
 

@@ -25,8 +25,9 @@ inline constexpr std::array all_types{dtype::i8,  dtype::i16, dtype::i32, dtype:
                                       dtype::u16, dtype::u32, dtype::u64, dtype::f32, dtype::f64};
 
 inline constexpr std::array all_reductions{
-    reduce_op::sum,   reduce_op::min,  reduce_op::max,    reduce_op::mean,   reduce_op::count,
-    reduce_op::first, reduce_op::last, reduce_op::stddev, reduce_op::median, reduce_op::distinct};
+    reduce_op::sum,    reduce_op::min,      reduce_op::max,    reduce_op::mean,
+    reduce_op::count,  reduce_op::first,    reduce_op::last,   reduce_op::stddev,
+    reduce_op::median, reduce_op::distinct, reduce_op::argmin, reduce_op::argmax};
 
 template <class T>
 column of(std::initializer_list<T> elements) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <span>
 
 #include "columns/folds.hpp"
 
@@ -110,6 +111,17 @@ number fold_values(std::vector<number> values, dtype type, reduce_op op) {
     case reduce_op::median: return mean_of({values[(rows - 1) / 2], values[rows / 2]});
     case reduce_op::distinct:
       return std::set<number, nan_last>(values.begin(), values.end()).size();
+    case reduce_op::argmin:
+    case reduce_op::argmax: {
+      // The place among the values, which `fold` turns into a row.
+      const number best =
+          fold_values(values, type, op == reduce_op::argmin ? reduce_op::min : reduce_op::max);
+      return std::ranges::find_if(values,
+                                  [&](number value) {
+                                    return std::isnan(best) ? std::isnan(value) : value == best;
+                                  }) -
+             values.begin();
+    }
     case reduce_op::count: break;
   }
   return rows;
@@ -177,10 +189,8 @@ column_table diff(table_view a, table_view b, join_kind join) {
 }
 
 column_table reduce(table_view rows, reduce_op op) {
-  by_key<number> result;
-  for (const auto& [key, values] : values_by_key(rows))
-    result[key] = fold_values(values, rows.values.type(), op);
-  return as_table(rows.keys.type(), detail::reduced_type(op, rows.values.type()), result);
+  groups grouped = group_by({rows.keys});
+  return {std::move(grouped.keys.front()), fold(grouped, rows.values, op)};
 }
 
 column_table sorted(table_view rows) {
@@ -227,9 +237,123 @@ column fold(const groups& grouped, column_view values, reduce_op op, std::size_t
       for (auto place = grouped.offsets[group]; place < grouped.offsets[group + 1]; ++place)
         own.push_back(cells[grouped.order[place] * width + field]);
       results.push_back(fold_values(own, values.type(), op));
+      if (op == reduce_op::argmin || op == reduce_op::argmax)
+        results.back() =
+            grouped.order[grouped.offsets[group] + static_cast<std::size_t>(results.back())];
     }
   }
   return as_column(detail::reduced_type(op, values.type()), results);
+}
+
+column dense_fold(column_view keys, column_view values, reduce_op op, std::int64_t min,
+                  std::size_t bins, std::size_t width) {
+  const groups grouped = group_by({keys});
+  const column folded = fold(grouped, values, op, width);
+  const std::vector<number> results = numbers(folded);
+  std::vector<number> dense(bins * width,
+                            op == reduce_op::argmin || op == reduce_op::argmax ? -1 : 0);
+  std::size_t group = 0;
+  for (const number key : numbers(grouped.keys.front())) {
+    if (key == std::trunc(key) && key >= min && key - min < bins)
+      std::copy_n(&results[group * width], width,
+                  &dense[static_cast<std::size_t>(key - min) * width]);
+    ++group;
+  }
+  return as_column(folded.type(), dense);
+}
+
+groups as_first_seen(const groups& grouped) {
+  groups seen{{}, {}, grouped.inverse, {}, {}, {}};
+  for (const column& part : grouped.keys) seen.keys.emplace_back(part.type(), 0);
+  std::map<std::int64_t, std::int64_t> renumbered;
+  for (std::int64_t& group : seen.inverse) {
+    if (renumbered.emplace(group, renumbered.size()).second) {
+      seen.counts.push_back(grouped.counts[group]);
+      seen.first_rows.push_back(grouped.first_rows[group]);
+      for (std::size_t i = 0; i < seen.keys.size(); ++i)
+        seen.keys[i].append(grouped.keys[i].view().slice(group, 1));
+    }
+    group = renumbered[group];
+  }
+  return seen;
+}
+
+std::vector<std::int64_t> rank(const groups& grouped, column_view by, bool descending) {
+  const std::vector<number> values =
+      by.empty() ? std::vector<number>(grouped.order.size()) : numbers(by);
+  std::vector<std::int64_t> order = grouped.order;
+  std::vector<std::int64_t> ranks(order.size());
+  for (std::size_t group = 0; group < grouped.counts.size(); ++group) {
+    const std::span own(order.data() + grouped.offsets[group], grouped.counts[group]);
+    std::ranges::stable_sort(own, [&](std::int64_t a, std::int64_t b) {
+      return nan_last()(values[descending ? b : a], values[descending ? a : b]);
+    });
+    for (std::size_t i = 0; i < own.size(); ++i) ranks[own[i]] = static_cast<std::int64_t>(i);
+  }
+  return ranks;
+}
+
+column cumsum(const groups& grouped, column_view values, std::size_t width) {
+  constexpr int fraction_bits = 80;
+  const bool reals = detail::is_float(values.type());
+  std::vector<number> cells = numbers(values);
+  std::vector<detail::wide_int> totals(grouped.counts.size() * width);
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+    detail::wide_int& sum = totals[grouped.inverse[cell / width] * width + cell % width];
+    sum += static_cast<detail::wide_int>(std::ldexp(cells[cell], reals ? fraction_bits : 0));
+    cells[cell] =
+        reals ? std::ldexp(static_cast<double>(sum), -fraction_bits) : static_cast<number>(sum);
+  }
+  return as_column(detail::reduced_type(reduce_op::sum, values.type()), cells);
+}
+
+std::vector<double> quantile(const groups& grouped, column_view values, double share) {
+  const std::vector<number> cells = numbers(values);
+  std::vector<double> results;
+  for (std::size_t group = 0; group < grouped.counts.size(); ++group) {
+    std::vector<number> own;
+    for (auto place = grouped.offsets[group]; place < grouped.offsets[group + 1]; ++place)
+      own.push_back(cells[grouped.order[place]]);
+    std::ranges::sort(own);
+    const double place = share * static_cast<double>(own.size() - 1);
+    const number low = own[static_cast<std::size_t>(place)];
+    const number high = own[static_cast<std::size_t>(std::ceil(place))];
+    results.push_back(static_cast<double>(low + (high - low) * (place - std::floor(place))));
+  }
+  return results;
+}
+
+join_result<std::vector<std::int64_t>> join(column_view left, column_view right, join_kind kind) {
+  by_key<std::vector<std::int64_t>> partners;
+  std::int64_t row = 0;
+  for (const number key : numbers(right)) partners[key].push_back(row++);
+  join_result<std::vector<std::int64_t>> pairs;
+  const auto add = [&](std::int64_t a, std::int64_t b) {
+    pairs.left.push_back(a);
+    pairs.right.push_back(b);
+  };
+  std::vector<bool> matched(right.size());
+  row = 0;
+  for (const number key : numbers(left)) {
+    for (const std::int64_t partner : partners[key]) {
+      add(row, partner);
+      matched[partner] = true;
+    }
+    if (partners[key].empty() && kind != join_kind::inner) add(row, -1);
+    ++row;
+  }
+  for (row = 0; kind == join_kind::outer && row < std::ssize(matched); ++row) {
+    if (!matched[row]) add(-1, row);
+  }
+  return pairs;
+}
+
+std::vector<std::uint8_t> isin(column_view queries, column_view keys) {
+  const std::vector<number> known = numbers(keys);
+  const std::set<number, nan_last> all(known.begin(), known.end());
+  std::vector<std::uint8_t> found;
+  for (const number key : numbers(queries)) found.push_back(all.contains(key) ? 1 : 0);
+  return found;
 }
 
 }  // namespace kvtool::test::oracle

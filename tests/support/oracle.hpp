@@ -31,5 +31,18 @@ struct groups {
 groups group_by(const std::vector<column_view>& keys);
 /// `op` of each of the `width` columns of `values`, row by row.
 column fold(const groups& grouped, column_view values, reduce_op op, std::size_t width = 1);
+/// The same with a row for each of `bins` integers from `min` on. Other keys are dropped.
+column dense_fold(column_view keys, column_view values, reduce_op op, std::int64_t min,
+                  std::size_t bins, std::size_t width = 1);
+/// Without offsets or an order.
+groups as_first_seen(const groups& grouped);
+/// `by` may be empty.
+std::vector<std::int64_t> rank(const groups& grouped, column_view by, bool descending);
+column cumsum(const groups& grouped, column_view values, std::size_t width = 1);
+/// To within rounding, of values that are not NaN.
+std::vector<double> quantile(const groups& grouped, column_view values, double share);
+
+join_result<std::vector<std::int64_t>> join(column_view left, column_view right, join_kind kind);
+std::vector<std::uint8_t> isin(column_view queries, column_view keys);
 
 }  // namespace kvtool::test::oracle

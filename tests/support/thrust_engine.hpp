@@ -5,8 +5,8 @@
 
 #include "columns/convert.hpp"
 #include "columns/dtypes.hpp"
-#include "columns/engine.hpp"
 #include "columns/folds.hpp"
+#include "support/engine.hpp"
 
 namespace kvtool::test {
 inline namespace KVTOOL_SYSTEM {

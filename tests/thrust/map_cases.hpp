@@ -27,6 +27,16 @@ TEST(SUITE, MapKeepsTheStatedDuplicate) {
               testing::Each(1));
 }
 
+TEST(SUITE, MapNumbersNewKeysAfterTheOldOnes) {
+  REQUIRE_SYSTEM();
+  sorted_map<i64, i64> words;
+  EXPECT_THAT(host_copy(words.number(device<i64>({50, 30, 50}))), ElementsAre(1, 0, 1));
+  EXPECT_THAT(host_copy(words.number(device<i64>({70, 50, 10, 70}))), ElementsAre(3, 1, 2, 3));
+  const auto before = words.keys().begin();
+  EXPECT_THAT(host_copy(words.number(device<i64>({10, 30}))), ElementsAre(2, 0));
+  EXPECT_EQ(words.keys().begin(), before);
+}
+
 TEST(SUITE, MapFollowsStdMapThroughSeededOperations) {
   REQUIRE_SYSTEM();
   sorted_map<i64, i64> map;

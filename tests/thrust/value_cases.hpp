@@ -40,7 +40,7 @@ template <class Value>
 void expect_every_reduction() {
   expect_reductions<Value>(1, as_a_column(), kvtool::sum, kvtool::min, kvtool::max, kvtool::mean,
                            kvtool::count, kvtool::first, kvtool::last, kvtool::stddev,
-                           kvtool::median, kvtool::distinct);
+                           kvtool::median, kvtool::distinct, kvtool::argmin, kvtool::argmax);
 }
 
 TEST(SUITE, EveryReductionOfNumbers) {

@@ -151,7 +151,7 @@ std::span<input> session::open_inputs(const io::column_request& columns, writing
     keys_ = key_columns(unify_keys(inputs_), !given_.results.empty());
     for (input& each : inputs_) each.encode_as(keys_);
     // A GPU that was asked for must be there, even if no row comes to need it.
-    if (given_.where == backend::cuda) (void)detail::choose_engine(how(), {});
+    if (given_.where == backend::cuda) (void)detail::choose_site(how(), {});
   }
   if (integer_parts_ == 0 && !(given_.sorted && keys_.has_times()) &&
       std::ranges::none_of(inputs_, [](const input& each) { return each.source().is_guessed(); }))

@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -32,7 +33,25 @@ enum class operand : std::uint8_t { only, first, second };
 /// Throws unless the range is finite and its edges differ in the precision they are compared in.
 void require_valid(const equal_bins& range, bool single_precision);
 
+/// Throws unless a quantile's share is from 0 to 1.
+void require_share(double share);
+
 void require_same_size(std::size_t keys, std::size_t values);
+
+struct byte_range {
+  const std::byte* first;
+  std::size_t size;
+};
+
+/// Throws invalid_argument if an output overlaps an input.
+void require_apart(byte_range input, byte_range output);
+
+/// False if so many bytes can surely not be allocated, in host memory or on the current GPU.
+bool host_may_hold(std::uint64_t bytes);
+bool gpu_may_hold(std::uint64_t bytes);
+/// Throws out_of_memory, with the size, unless a join's result passes such a test.
+void require_room_for_pairs(std::uint64_t pairs,
+                            const std::function<bool(std::uint64_t)>& may_hold);
 
 /// The bins of a dense histogram, or too_many_bins. `needed` is how many the largest key takes,
 /// and is used when the options give no number.

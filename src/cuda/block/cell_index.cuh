@@ -93,7 +93,7 @@ struct cell_index {
     bool found = false;
     while (rows.first < rows.end) {
       const u32 middle = rows.first + (rows.size() - 1) / 2;
-      const auto entry = bit_cast<table_entry>(__ldg(reinterpret_cast<uint4*>(entries + middle)));
+      const auto entry = bit_cast<table_entry>(*reinterpret_cast<const uint4*>(entries + middle));
       if (entry.code < code) {
         rows.first = middle + 1;
       } else {

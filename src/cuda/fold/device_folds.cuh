@@ -1,11 +1,8 @@
-// The folds of columns/folds.hpp in the form that kernels take, which parts reading a value from
-// adding it so that several reads can be in flight.
-//
-// `add(state, read(element), result)` is told which element of the result the state is for. A fold
-// that has a `plain` state is tried with that first.
+// What kernels add to the folds of columns/aggregates.hpp. A fold that has a `plain` state is tried
+// with that first.
 #pragma once
 
-#include "columns/folds.hpp"
+#include "columns/aggregates.hpp"
 #include "cuda/block/block.cuh"
 
 namespace kvtool::detail::gpu {
@@ -58,39 +55,19 @@ template <class Fold>
 struct device_fold : Fold {
   using state = typename Fold::state;
   using plain = plain_sum;
-  static constexpr bool tries_plain_sums = std::is_same_v<Fold, fold_floats>;
-
-  [[nodiscard]] __device__ auto read(u64 element) const {
-    if constexpr (std::is_same_v<Fold, fold_extremes>) {
-      return this->rank(element);
-    } else if constexpr (std::is_same_v<Fold, fold_integers>) {
-      // Without values, the sum is a count.
-      return this->values.bytes != nullptr ? this->values.integer(element) : wide_int{1};
-    } else {
-      return this->values.real(element);
-    }
-  }
-
-  template <class Operand>
-  __device__ void add(state& total, Operand operand, u64 /*result*/) const {
-    if constexpr (std::is_same_v<state, float_sum>) {
-      total.add(operand);
-    } else {
-      total = Fold::combine(total, operand);
-    }
-  }
+  static constexpr bool tries_plain_sums =
+      std::is_same_v<Fold, fold_floats> || std::is_same_v<Fold, fold_floats_as>;
 
   [[nodiscard]] __device__ bool suits_plain_sums() const {
     return this->values.width <= sizeof(float);
   }
   [[nodiscard]] __host__ __device__ bool has_f32() const { return this->values.type == dtype::f32; }
   [[nodiscard]] __device__ float read_f32(u64 element) const {
-    return __ldg(reinterpret_cast<const float*>(this->values.bytes) + element);
+    return load<float>(this->values.bytes, element);
   }
   __device__ static float_sum state_of(plain_sum total) { return total.as_float_sum(); }
   __device__ void emit_plain(u64 result, plain_sum total, u64 rows) const {
-    store(this->out, result,
-          canonical_float(this->averages ? total.sum / static_cast<double>(rows) : total.sum));
+    this->emit_exact(result, total.sum, rows);
   }
 };
 

@@ -45,7 +45,7 @@ void fold_runs(context& ctx, const run_list& list, Fold fold, outcome_ref outcom
   if (list.spare_zero == nullptr) each_row(ctx, 1, clear_word{job.listed});
   auto* short_kernel = fold_short_runs_kernel<Fold>;
   u64 run_threads = list.width;
-  if constexpr (std::is_same_v<Fold, device_fold<fold_floats>>) {
+  if constexpr (std::is_base_of_v<fold_floats, Fold> && Fold::tries_plain_sums) {
     if (fold.has_f32() && list.width >= 8 * wide_columns) {
       short_kernel = sum_short_wide_runs_kernel<Fold>;
       run_threads = divide_up(list.width, wide_columns);

@@ -14,6 +14,10 @@ namespace kvtool::detail::gpu {
 inline constexpr u32 fold_threads = 256;
 
 struct run_list {
+  [[nodiscard]] __device__ u64 row_at(u64 position) const {
+    return members.wanted() ? members[position] : position;
+  }
+
   /// One more than there are runs: the last is the number of rows.
   const u64* starts;
   row_count runs;
@@ -78,16 +82,17 @@ struct run_folder {
     return total;
   }
 
-  [[nodiscard]] __device__ u64 row_at(u64 position) const {
-    return list.members.wanted() ? list.members[position] : position;
-  }
-
   [[nodiscard]] __device__ state add_up(u64 run, u64 column, u64 first, u64 last,
                                         u32 stride) const {
     state total{};
-    visit<4>(
-        column, first, last, stride, [&](u64 at) { return fold.read(at); },
-        [&](auto operand) { fold.add(total, operand, run * list.width + column); });
+    const auto add = [&](auto operand) { fold.add(total, operand, run * list.width + column); };
+    if constexpr (std::is_base_of_v<fold_extremes, Fold>) {
+      if (fold.has_f32()) {
+        visit<4>(column, first, last, stride, [&](u64 at) { return fold.read_single(at); }, add);
+        return total;
+      }
+    }
+    visit<4>(column, first, last, stride, [&](u64 at) { return fold.read(at); }, add);
     return total;
   }
 

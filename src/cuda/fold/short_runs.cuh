@@ -20,12 +20,13 @@ __global__ __launch_bounds__(fold_threads, 4) void fold_short_runs_kernel(
     const u64 column = result - run * width;
     const u64 first = job.list.starts[run];
     const u64 last = job.list.starts[run + 1];
+    if (last == first) continue;
     if (last - first > job.short_rows) {
       if (column == 0) job.list_chunks(run, first, last);
     } else if constexpr (Fold::tries_plain_sums) {
       typename Fold::plain plain{};
       if (last - first == 1) {
-        plain.add(job.fold.read(job.row_at(first) * width + column));
+        plain.add(job.fold.read(job.list.row_at(first) * width + column));
       } else if (job.fold.suits_plain_sums()) {
         plain = job.template add_plainly<4>(column, first, last, 1);
       }
@@ -57,6 +58,7 @@ __global__ __launch_bounds__(fold_threads, 4) void sum_short_wide_runs_kernel(
     const u64 own = task - run * threads;
     const u64 first = job.list.starts[run];
     const u64 last = job.list.starts[run + 1];
+    if (last == first) continue;
     if (last - first > job.short_rows) {
       if (own == 0) job.list_chunks(run, first, last);
       continue;
@@ -66,7 +68,8 @@ __global__ __launch_bounds__(fold_threads, 4) void sum_short_wide_runs_kernel(
       u64 rows[together];
       float values[together][wide_columns];
 #pragma unroll
-      for (u32 i = 0; i < together; ++i) rows[i] = job.row_at(smaller(at + i, last - 1)) * width;
+      for (u32 i = 0; i < together; ++i)
+        rows[i] = job.list.row_at(smaller(at + i, last - 1)) * width;
 #pragma unroll
       for (u32 i = 0; i < together * wide_columns; ++i) {
         values[i / wide_columns][i % wide_columns] = job.fold.read_f32(

@@ -1,5 +1,9 @@
 #include "cuda/keys/coded_keys.cuh"
 
+#include <kvtool/error.hpp>
+
+#include <algorithm>
+
 #include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
@@ -8,17 +12,24 @@ namespace {
 constexpr u32 word_bits = 64;
 
 bool is_plain(const key_columns& first, const key_columns& second, coding how) {
-  const dtype type = first.types[0];
+  const dtype type = first.parts.front().elements.type();
   const auto is_contiguous = [&](const key_columns& keys) {
-    return keys.rows == 0 || keys.columns[0].stride == size_of(type);
+    return keys.rows() == 0 || keys.parts.front().stride == size_of(type);
   };
-  return first.count == 1 && is_contiguous(first) && is_contiguous(second) &&
+  return first.is_one_column() && is_contiguous(first) && is_contiguous(second) &&
          (size_of(type) >= sizeof(u32) || (how.narrow_integers && is_integer(type)));
 }
 
 bool is_integer_pair(const key_columns& keys) {
-  const auto is_half_word = [](dtype type) { return type == dtype::i32 || type == dtype::u32; };
-  return keys.count == 2 && is_half_word(keys.types[0]) && is_half_word(keys.types[1]);
+  return keys.parts.size() == 2 && std::ranges::all_of(keys.parts, [](const key_part& part) {
+           return part.width == 1 &&
+                  (part.elements.type() == dtype::i32 || part.elements.type() == dtype::u32);
+         });
+}
+
+/// The rows of its first column, as if they lay side by side.
+column_view leading_column(const key_columns& keys, dtype type) {
+  return {type, keys.rows() != 0 ? keys.parts.front().elements.bytes() : nullptr, keys.rows()};
 }
 
 u32 width_for(u32 bits) { return bits <= 32 ? sizeof(u32) : sizeof(u64); }
@@ -50,44 +61,49 @@ struct copy_key {
 coded_keys::coded_keys(context& ctx, const key_columns& first, const key_columns& second,
                        key_sink* out, coding how)
     : ctx_(ctx),
-      fields_(first, second),
+      rows_(first.rows() + second.rows()),
       out_(out),
-      capacity_(how.capacity),
+      most_distinct_(how.capacity),
       plain_(is_plain(first, second, how)),
-      first_(first.types[0], first.columns[0].bytes, first.rows),
-      second_(first.types[0], second.columns[0].bytes, second.rows),
-      distinct_(ctx, out != nullptr ? this : nullptr, size_of(first.types[0]), how.capacity) {
+      first_(leading_column(first, first.parts.front().elements.type())),
+      second_(leading_column(second, first_.type())),
+      distinct_(ctx, out != nullptr ? this : nullptr, size_of(first_.type()), how.capacity) {
   if (plain_) return;
-  if (fields_.bits() > word_bits && fields_.rows != 0) fields_.keep_varying_bits(ctx);
-  if (fields_.bits() > word_bits && fields_.rows != 0) {
-    rank_in_rounds();
-    return;
+  fields_ = key_fields::of(first, second);
+  key_fields& leading = fields_.front();
+  if (leading.bits() > word_bits && rows_ != 0) {
+    if (!ctx.may_wait())
+      throw invalid_argument("a call that never waits takes keys of at most 64 bits in all");
+    leading.keep_varying_bits(ctx);
+    if (leading.bits() > word_bits || fields_.size() > 1) {
+      rank_in_rounds();
+      return;
+    }
   }
-  const u32 width = width_for(fields_.bits());
-  take_codes(buffer<std::byte>(ctx, fields_.rows * width), width);
-  fields_.pack(ctx, 0, fields_.bits(), {}, {codes_.data(), width});
+  const u32 width = width_for(leading.bits());
+  take_codes(buffer<std::byte>(ctx, rows_ * width), width);
+  leading.pack(ctx, 0, leading.bits(), {}, {codes_.data(), width});
   if (out != nullptr && out->room() == room_kind::given && is_integer_pair(first)) offer_halves();
 }
 
 void coded_keys::offer_halves() {
-  places_ = out_->reserve(fields_.rows);
+  places_ = out_->reserve(rows_);
   if (places_[0].stride != sizeof(u32) || places_[1].stride != sizeof(u32)) return;
   key_target columns(places_[0].bytes);
   columns.lower_halves = typed<u32>(places_[1].bytes);
-  columns.flip = fields_.fields[0].flip() << 32 | fields_.fields[1].flip();
+  columns.flip = fields_.front().fields[0].flip() << 32 | fields_.front().fields[1].flip();
   distinct_.offer_halves(columns);
 }
 
 void coded_keys::take_codes(buffer<std::byte> codes, u32 width) {
   codes_ = std::move(codes);
-  const column_view all(width == sizeof(u32) ? dtype::u32 : dtype::u64, codes_.data(),
-                        fields_.rows);
+  const column_view all(width == sizeof(u32) ? dtype::u32 : dtype::u64, codes_.data(), rows_);
   first_ = all.slice(0, first_.size());
   second_ = all.slice(first_.size(), second_.size());
 }
 
 void coded_keys::rank_in_rounds() {
-  const u64 rows = fields_.rows;
+  const u64 rows = rows_;
   const u32 width = index_width(rows);
   take_codes(buffer<std::byte>(ctx_, rows * width), width);
   examples_ = buffer<std::byte>(ctx_, rows * width);
@@ -95,11 +111,12 @@ void coded_keys::rank_in_rounds() {
   const index_column examples{examples_.data(), width};
   const buffer<u64> words(ctx_, rows);
   const buffer<u32> tied_on_device(ctx_, 1);
+  auto window = fields_.begin();
   for (u32 done = 0;;) {
     const u32 rank_bits = ranks_ ? bit_width(*ranks_ - 1) : 0;
-    const u32 bits = smaller(word_bits - rank_bits, fields_.bits() - done);
+    const u32 bits = smaller(word_bits - rank_bits, window->bits() - done);
     const u32 word_width = width_for(rank_bits + bits);
-    fields_.pack(ctx_, done, bits, ranks_ ? ranks : index_column{}, {words.bytes(), word_width});
+    window->pack(ctx_, done, bits, ranks_ ? ranks : index_column{}, {words.bytes(), word_width});
     done += bits;
     outcome round(ctx_);
     const host_visible<u32> tied(ctx_);
@@ -108,9 +125,14 @@ void coded_keys::rank_in_rounds() {
                             rows);
     group(ctx_, {.keys = codes, .inverse = ranks}, round.ref());
     each_row(ctx_, rows, note_example{ranks, examples, tie.on_device});
-    if (done != fields_.bits()) fields_.find_tie(ctx_, ranks, examples, round.rows(rows), tie);
+    const bool is_spent = done == window->bits();
+    for (auto rest = window + (is_spent ? 1 : 0); rest != fields_.end(); ++rest)
+      rest->find_tie(ctx_, ranks, examples, round.rows(rows), tie);
     ranks_ = round.wait();
     if (tied.read() == 0) return;
+    if (!is_spent) continue;
+    (++window)->keep_varying_bits(ctx_);
+    done = 0;
   }
 }
 
@@ -125,7 +147,7 @@ std::byte* coded_keys::reserve(std::size_t most_rows) {
     places_ = out_->reserve(most_rows);
     if (places_[0].stride == width) return places_[0].bytes;
   }
-  distinct_codes_ = buffer<std::byte>(ctx_, smaller(most_rows, capacity_) * width);
+  distinct_codes_ = buffer<std::byte>(ctx_, smaller(most_rows, most_distinct_) * width);
   return distinct_codes_.data();
 }
 
@@ -137,19 +159,16 @@ void coded_keys::deliver(outcome& result) {
   const index_column codes{distinct_codes_.data(), width};
   const std::size_t most = out_->room() != room_kind::given ? result.wait()
                            : codes.wanted()                 ? distinct_codes_.size() / width
-                                                            : fields_.rows;
+                                                            : rows_;
   const row_count rows = result.rows(most);
   if (!plain_) places_ = out_->reserve(rows.most);
-  if (ranks_) return fields_.gather(ctx_, codes, {examples_.data(), width}, rows, places_);
-  if (!plain_) return fields_.unpack(ctx_, codes, rows, places_);
+  if (ranks_) {
+    for (const key_fields& window : fields_)
+      window.gather(ctx_, codes, {examples_.data(), width}, rows, places_);
+    return;
+  }
+  if (!plain_) return fields_.front().unpack(ctx_, codes, rows, places_);
   each_row(ctx_, rows, copy_key{distinct_codes_.data(), width, places_[0]});
-}
-
-std::string coded_keys::describe(std::size_t row) const {
-  key_columns keys;
-  for (u32 i = 0; i < fields_.count; ++i)
-    keys.add(fields_.fields[i].type, places_.at(i).bytes, places_.at(i).stride);
-  return describe_row(ctx_, keys, row);
 }
 
 }  // namespace kvtool::detail::gpu

@@ -5,8 +5,6 @@
 // rows by their rank so far and the next bits.
 #pragma once
 
-#include <string>
-
 #include "cuda/keys/key_fields.cuh"
 #include "cuda/runtime/results.cuh"
 
@@ -21,7 +19,7 @@ struct coding {
 
 class coded_keys final : column_sink {
  public:
-  /// `second` may have no rows. `out`, which takes the distinct keys, may be null.
+  /// `second` may have no parts. `out`, which takes the distinct keys, may be null.
   coded_keys(context& ctx, const key_columns& first, const key_columns& second, key_sink* out,
              coding how = {});
 
@@ -35,8 +33,8 @@ class coded_keys final : column_sink {
   [[nodiscard]] result_column& distinct() { return distinct_; }
   /// Turns them into keys.
   void deliver(outcome& result);
-  /// A delivered key, as an error message names it.
-  [[nodiscard]] std::string describe(std::size_t row) const;
+  /// Where they went, if there were any.
+  [[nodiscard]] const key_places& places() const { return places_; }
 
  private:
   std::byte* reserve(std::size_t most_rows) override;
@@ -47,9 +45,11 @@ class coded_keys final : column_sink {
   void take_codes(buffer<std::byte> codes, u32 width);
 
   context& ctx_;
-  key_fields fields_;
+  /// All but the last are full.
+  std::vector<key_fields> fields_;
+  std::size_t rows_;
   key_sink* out_;
-  std::size_t capacity_;
+  std::size_t most_distinct_;
   bool plain_;
   column_view first_;
   column_view second_;
@@ -59,7 +59,7 @@ class coded_keys final : column_sink {
   buffer<std::byte> examples_;
   result_column distinct_;
   buffer<std::byte> distinct_codes_;
-  key_places places_{};
+  key_places places_;
 };
 
 }  // namespace kvtool::detail::gpu

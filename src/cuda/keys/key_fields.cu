@@ -89,17 +89,20 @@ __global__ __launch_bounds__(field_threads) void pack_kernel(
   }
 }
 
-/// `key_places` as device code can index it.
+/// The place of each field.
 struct place_list {
-  explicit place_list(const key_places& all) {
-    for (std::size_t i = 0; i < most_key_columns; ++i) places[i] = all.at(i);
+  place_list(const key_fields& keys, const key_places& all) {
+    for (u32 i = 0; i < keys.count; ++i) {
+      const strided<std::byte> part = all.at(keys.fields[i].part);
+      if (part.bytes != nullptr) places[i] = {part.bytes + keys.fields[i].offset, part.stride};
+    }
   }
   __device__ void put(u32 column, const key_field& field, u64 row, u64 code) const {
     store_bits(places[column].bytes + row * places[column].stride, field.width, 0,
                field.decode(code));
   }
 
-  strided<std::byte> places[most_key_columns];
+  strided<std::byte> places[key_fields::most];
 };
 
 __global__ __launch_bounds__(field_threads) void unpack_kernel(
@@ -158,13 +161,23 @@ struct compare_with_example {
 
 }  // namespace
 
-key_fields::key_fields(const key_columns& first, const key_columns& second)
-    : count(static_cast<u32>(first.count)), first_rows(first.rows), rows(first.rows + second.rows) {
-  for (u32 i = 0; i < count; ++i) {
-    const auto width = static_cast<u32>(size_of(first.types.at(i)));
-    fields[i] = {
-        first.columns.at(i), second.columns.at(i), first.types.at(i), width, 0, 0, 8 * width};
+std::vector<key_fields> key_fields::of(const key_columns& first, const key_columns& second) {
+  std::vector<key_fields> all;
+  for (u32 part = 0; part < first.parts.size(); ++part) {
+    const dtype type = first.parts[part].elements.type();
+    const auto width = static_cast<u32>(size_of(type));
+    for (u32 offset = 0; offset < first.parts[part].width * width; offset += width) {
+      const auto column_in = [&](const key_columns& keys) -> strided<const std::byte> {
+        if (keys.rows() == 0) return {};
+        return {keys.parts[part].elements.bytes() + offset, keys.parts[part].stride};
+      };
+      if (all.empty() || all.back().count == most)
+        all.push_back({.first_rows = first.rows(), .rows = first.rows() + second.rows()});
+      all.back().fields[all.back().count++] = {
+          column_in(first), column_in(second), type, width, 0, 0, 8 * width, part, offset};
+    }
   }
+  return all;
 }
 
 u32 key_fields::bits() const {
@@ -174,8 +187,7 @@ u32 key_fields::bits() const {
 }
 
 void key_fields::keep_varying_bits(context& ctx) {
-  constexpr std::size_t most_blocks =
-      pinned_block::small_bytes / sizeof(code_bounds) - most_key_columns;
+  constexpr std::size_t most_blocks = pinned_block::small_bytes / sizeof(code_bounds) - most;
   const u64 shares =
       smaller<u64>(divide_up(rows, u64{4} * bounds_threads),
                    smaller(ctx.resident_blocks(bounds_threads, 0), most_blocks) / count + 1);
@@ -212,12 +224,12 @@ void key_fields::pack(context& ctx, u32 from, u32 size, index_column prefix,
 
 void key_fields::unpack(context& ctx, index_column codes, row_count size,
                         const key_places& out) const {
-  ctx.launch(unpack_kernel, shape_for(size.most), *this, codes, size, place_list(out));
+  ctx.launch(unpack_kernel, shape_for(size.most), *this, codes, size, place_list(*this, out));
 }
 
 void key_fields::gather(context& ctx, index_column ranks, index_column examples, row_count size,
                         const key_places& out) const {
-  each_row(ctx, size, gather_row{*this, ranks, examples, place_list(out)});
+  each_row(ctx, size, gather_row{*this, ranks, examples, place_list(*this, out)});
 }
 
 void key_fields::find_tie(context& ctx, index_column ranks, index_column examples, row_count groups,

@@ -1,7 +1,7 @@
 // The columns of a key as fields of bits, whose concatenation orders the rows.
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "cuda/partition/grouping.cuh"
 
@@ -43,11 +43,17 @@ struct key_field {
   u64 low;
   u32 shift;
   u32 bits;
+  /// Its part of the keys, and its bytes from the start of that part's row.
+  u32 part;
+  u32 offset;
 };
 
+/// As many columns as a kernel's parameters hold.
 struct key_fields {
-  /// The two inputs have the same types. Every bit is taken to vary.
-  key_fields(const key_columns& first, const key_columns& second);
+  static constexpr std::size_t most = 16;
+
+  /// All the columns of two inputs with the same types. Every bit is taken to vary.
+  static std::vector<key_fields> of(const key_columns& first, const key_columns& second);
 
   [[nodiscard]] u32 bits() const;
   /// Drops the bits that are the same in every row. Waits for the stream.
@@ -65,8 +71,8 @@ struct key_fields {
   void find_tie(context& ctx, index_column ranks, index_column examples, row_count groups,
                 shared_flag tie) const;
 
-  key_field fields[most_key_columns] = {};
-  u32 count;
+  key_field fields[most] = {};
+  u32 count = 0;
   u64 first_rows;
   u64 rows;
 };

@@ -13,12 +13,13 @@ constexpr u32 index_threads = 256;
 
 struct answer_writer {
   __device__ void operator()(u64 row, bool is_found, u64 value) const {
+    if (found != nullptr) found[row] = is_found ? 1 : 0;
+    if (out == nullptr) return;
     if (width == sizeof(u64)) {
       store_once(reinterpret_cast<u64*>(out) + row, is_found ? value : fill);
     } else {
       store_bits(out, width, row, is_found ? value : fill);
     }
-    if (found != nullptr) found[row] = is_found ? 1 : 0;
   }
 
   std::byte* out;
@@ -28,7 +29,11 @@ struct answer_writer {
 };
 
 template <class Code>
-struct search_job {
+struct code_search {
+  [[nodiscard]] __device__ u64 value_at(u64 row) const {
+    return values != nullptr ? load_bits(values, answer.width, row) : row;
+  }
+
   key_span<Code> keys;
   row_count size;
   const std::byte* values;
@@ -42,7 +47,7 @@ struct search_job {
 /// The search that needs nothing built. A block keeps the first key of each equal stretch of the
 /// table in shared memory, which spares every query the first trips to the cache.
 template <class Code, class CodeOf>
-__device__ void bisect(const search_job<Code>& job, CodeOf code_of) {
+__device__ void bisect(const code_search<Code>& job, CodeOf code_of) {
   __shared__ Code firsts[stretches];
   const u64 row = grid_thread();
   const u64 size = job.size();
@@ -53,7 +58,7 @@ __device__ void bisect(const search_job<Code>& job, CodeOf code_of) {
   }
   const u64 stretch = divide_up(size, stretches);
   const auto start_of = [&](u32 index) { return smaller(index * stretch, size - 1); };
-  const auto code_at = [&](u64 at) { return code_of(__ldg(job.keys.data + at)); };
+  const auto code_at = [&](u64 at) { return code_of(job.keys.data[at]); };
   const Code query = asks ? job.queries[row] : 0;
   if (threadIdx.x < stretches) firsts[threadIdx.x] = code_at(start_of(threadIdx.x));
   __syncthreads();
@@ -63,16 +68,16 @@ __device__ void bisect(const search_job<Code>& job, CodeOf code_of) {
   for (u32 step = stretches / 2; step != 0; step /= 2) own += firsts[own + step] < code ? step : 0;
   const Code* keys = job.keys.data + start_of(own);
   const u32 place = partition_point(0U, static_cast<u32>(start_of(own + 1) - start_of(own)),
-                                    [&](u32 i) { return code_of(__ldg(keys + i)) < code; });
+                                    [&](u32 i) { return code_of(keys[i]) < code; });
   const u64 at = start_of(own) + place;
-  const u64 value = load_bits(job.values, job.answer.width, at);
+  const u64 value = job.value_at(at);
   if (asks) job.answer(row, code_at(at) == code, value);
 }
 
 /// One launch checks the order and answers the queries, in case it holds. Some blocks do each, so
 /// that neither waits for the other.
 template <class Code>
-__global__ __launch_bounds__(bisect_threads) void bisect_kernel(search_job<Code> job,
+__global__ __launch_bounds__(bisect_threads) void bisect_kernel(code_search<Code> job,
                                                                 u32 searchers) {
   follow_previous_kernel();
   if (blockIdx.x >= searchers) {
@@ -92,7 +97,7 @@ __global__ __launch_bounds__(bisect_threads) void bisect_kernel(search_job<Code>
 }
 
 template <class Code>
-void search_by_bisection(context& ctx, const search_job<Code>& job) {
+void search_by_bisection(context& ctx, const code_search<Code>& job) {
   const u64 searchers = divide_up(job.query_rows.most, bisect_threads);
   const u64 checkers = job.disorder == nullptr
                            ? 0
@@ -110,7 +115,7 @@ struct alignas(table_entry) index_findings {
 };
 
 template <class Code>
-struct indexed_job : search_job<Code> {
+struct indexed_job : code_search<Code> {
   [[nodiscard]] __device__ key_span<Code> table() const {
     return {this->keys.data, this->size(), this->keys.codec};
   }
@@ -127,8 +132,7 @@ __global__ __launch_bounds__(index_threads) void enter_rows_kernel(indexed_job<C
   const bool has_pair = row != 0 && row < keys.size;
   const Code code = has_pair ? keys[row] : 1;
   const Code before = has_pair ? keys[row - 1] : 0;
-  const bool crowded =
-      row < keys.size && job.index.enter(keys, row, load_bits(job.values, job.answer.width, row));
+  const bool crowded = row < keys.size && job.index.enter(keys, row, job.value_at(row));
   const auto in_block = [](bool seen) { return __syncthreads_or(seen) != 0 && threadIdx.x == 0; };
   if (in_block(crowded)) job.findings->crowded = 1;
   if (in_block(code == before)) job.findings->repeats = 1;
@@ -177,7 +181,7 @@ struct clear_cell {
 };
 
 template <class Code>
-void search_by_cells(context& ctx, const search_job<Code>& job) {
+void search_by_cells(context& ctx, const code_search<Code>& job) {
   const u64 rows = job.size.most;
   // One block of memory and one clearing, since a small call would feel more.
   const buffer<table_entry> memory(ctx, 2 * rows + 1);
@@ -196,18 +200,18 @@ void search_by_cells(context& ctx, const search_job<Code>& job) {
   ctx.launch(find_kernel<Code>, shape_for(job.query_rows.most, 8), indexed);
 }
 
-void search(context& ctx, const lookup_job& job, u32* disorder) {
-  const auto width = static_cast<u32>(size_of(job.values.type()));
-  with_word(job.keys.view.type(), [&]<class Code>(Code) {
-    const search_job<Code> all{key_span<Code>(job.keys.view),
-                               job.keys.rows,
-                               job.values.bytes(),
-                               typed<Code>(job.queries.view.bytes()),
-                               job.queries.rows,
-                               {job.out, job.found, job.fill, width},
-                               disorder};
-    const u64 queries = job.queries.rows.most;
-    const u64 rows = job.keys.rows.most;
+void search_as_sorted(context& ctx, const search_job& job, u32* disorder) {
+  const auto width = static_cast<u32>(job.values ? size_of(job.values->type()) : sizeof(u64));
+  with_word(job.table.view.type(), [&]<class Code>(Code) {
+    const code_search<Code> all{key_span<Code>(job.table.view),
+                                {job.table.view.size(), job.table.used},
+                                job.values ? job.values->bytes() : nullptr,
+                                typed<Code>(job.queries.view.bytes()),
+                                {job.queries.view.size(), job.queries.used},
+                                {job.out, job.found, job.fill, width},
+                                disorder};
+    const u64 queries = job.queries.view.size();
+    const u64 rows = job.table.view.size();
     // An index costs about as much as bisecting for an eighth of the table's rows.
     if (queries < ctx.thresholds().indexed_queries || queries < rows / 8 || rows == 0 ||
         rows > cell_index<Code>::most_rows) {
@@ -221,25 +225,33 @@ void search(context& ctx, const lookup_job& job, u32* disorder) {
 
 }  // namespace
 
-void lookup(context& ctx, const lookup_job& job) {
+void search(context& ctx, const search_job& job) {
   if (job.queries.view.empty()) return;
-  if (job.keys.view.empty()) return search(ctx, job, nullptr);
+  if (job.is_sorted || job.table.view.empty()) return search_as_sorted(ctx, job, nullptr);
   if (ctx.may_wait()) {
     const host_visible<u32> disorder(ctx);
-    search(ctx, job, disorder.get());
+    search_as_sorted(ctx, job, disorder.get());
     if (disorder.read() == 0) return;
   }
-  const std::size_t rows = job.keys.rows.most;
-  scratch_column keys(ctx, job.keys.view.type());
-  scratch_column values(ctx, job.values.type());
-  outcome firsts(ctx);
-  reduce(ctx, {job.keys, job.values}, reduce_op::first, input_order::any, {keys.rows, values.rows},
-         firsts);
-  const row_count size = firsts.rows(rows);
-  lookup_job ordered = job;
-  ordered.keys = {keys.memory.view(size.most), size.used};
-  ordered.values = values.memory.view(size.most);
-  search(ctx, ordered, nullptr);
+  const counted_column table(job.table.view, job.table.used);
+  scratch_column keys(ctx, table.view.type());
+  buffer_sink memory(ctx, job.values ? job.values->type() : dtype::i64);
+  index_result firsts(ctx, {job.out != nullptr ? &memory : nullptr});
+  outcome distinct(ctx);
+  if (job.values) {
+    result_column values(ctx, &memory, size_of(job.values->type()));
+    reduce(ctx, {table, *job.values}, reduce_op::first, input_order::any, {keys.rows, values},
+           distinct);
+  } else {
+    index_result unwanted(ctx, {});
+    describe_groups(ctx, table, input_order::any,
+                    {keys.rows, unwanted, unwanted, firsts, unwanted, unwanted}, distinct);
+  }
+  const row_count size = distinct.rows(table.rows.most);
+  search_job ordered = job;
+  ordered.table = {keys.memory.view(size.most), size.used};
+  if (job.out != nullptr) ordered.values = memory.view(size.most);
+  search_as_sorted(ctx, ordered, nullptr);
 }
 
 }  // namespace kvtool::detail::gpu

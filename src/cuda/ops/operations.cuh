@@ -1,6 +1,6 @@
-// The operations on device memory. Unless a comment says otherwise, each serves a call that waits
-// and one that may not alike: it enqueues its work, and leaves the result's rows and any fault in
-// its outcome. Where the call may wait, a large input is probed for a cheaper route first.
+// The kernels behind the stages of a site. Unless a comment says otherwise, each serves a call that
+// waits and one that may not alike: it enqueues its work, and leaves the result's rows and any
+// fault in its outcome. Where the call may wait, a large input is probed for a cheaper route first.
 //
 // Keys are one column of 4 or 8 bytes; see keys/coded_keys.cuh. Only a call that waits may claim
 // that they are sorted.
@@ -14,8 +14,9 @@ namespace kvtool::detail::gpu {
 
 /// Counts or row numbers, as a column of a result.
 struct index_result : result_column {
-  index_result(context& ctx, index_sink sink, std::size_t capacity = unlimited)
-      : result_column(ctx, sink.to, size_of(sink.type), capacity),
+  index_result(context& ctx, index_sink sink, std::size_t most_rows = unlimited,
+               std::size_t columns = 1)
+      : result_column(ctx, sink.to, columns * size_of(sink.type), most_rows),
         width(static_cast<u32>(size_of(sink.type))) {}
 
   u32 width;
@@ -39,9 +40,10 @@ void describe_groups(context& ctx, counted_column keys, input_order order, const
 /// Keys and 64-bit counts. In a call that waits, the keys may also be narrower integers.
 void histogram(context& ctx, counted_column keys, input_order order, result_table out,
                outcome& result);
-/// Only for a call that waits.
-void top(context& ctx, column_view keys, std::size_t wanted, input_order order, result_table out,
-         outcome& result);
+/// The `wanted` rows of a histogram of `total` keys that have the highest counts. Only for a call
+/// that waits.
+void select_top(context& ctx, counted_column keys, const u64* counts, std::size_t total,
+                std::size_t wanted, result_table out, outcome& result);
 
 struct counted_rows {
   counted_column keys;
@@ -74,18 +76,6 @@ void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
 void expand(context& ctx, value_rows values, counted_column counts, result_column& out,
             outcome& result);
 
-struct lookup_job {
-  counted_column keys;
-  column_view values;
-  counted_column queries;
-  /// The bits of the value for a key that is not there.
-  u64 fill;
-  std::byte* out;
-  /// May be null.
-  u8* found;
-};
-
-/// It has no faults, and a row for each query.
-void lookup(context& ctx, const lookup_job& job);
+void search(context& ctx, const search_job& job);
 
 }  // namespace kvtool::detail::gpu

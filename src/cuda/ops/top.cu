@@ -140,18 +140,12 @@ struct write_sorted {
 
 }  // namespace
 
-void top(context& ctx, column_view keys, std::size_t wanted, input_order order, result_table out,
-         outcome& result) {
-  scratch_table table(ctx, keys.type());
-  outcome counted(ctx);
-  histogram(ctx, keys, order, {table.keys.rows, table.counts.rows}, counted);
-  wanted = smaller(wanted, keys.size());
-  if (wanted == 0) return result.set_rows(0);
-  const int row_bits = bit_width(keys.size());
-  const ranked_rows ranked{table.rows.counts(), counted.rows(keys.size()), keys.size(), row_bits};
-  const write_winner write{table.keys.rows.written(), ranked.counts,
-                           static_cast<u32>(size_of(keys.type())), out.keys.reserve(wanted),
-                           typed<u64>(out.values.reserve(wanted))};
+void select_top(context& ctx, counted_column keys, const u64* counts, std::size_t total,
+                std::size_t wanted, result_table out, outcome& result) {
+  const int row_bits = bit_width(total);
+  const ranked_rows ranked{counts, keys.rows, total, row_bits};
+  const write_winner write{keys.view.bytes(), counts, static_cast<u32>(size_of(keys.view.type())),
+                           out.keys.reserve(wanted), typed<u64>(out.values.reserve(wanted))};
 
   if (wanted <= most_selected && 2 * row_bits < 64) {
     ctx.note("selection");
@@ -169,7 +163,7 @@ void top(context& ctx, column_view keys, std::size_t wanted, input_order order, 
     return;
   }
   ctx.note("radix-sort");
-  const std::size_t groups = counted.wait();
+  const std::size_t groups = keys.rows.used != nullptr ? ctx.read(keys.rows.used) : keys.rows.most;
   const buffer<u64> codes(ctx, groups);
   const buffer<u64> rows(ctx, groups);
   each_row(ctx, groups, code_count{ranked, codes.data(), rows.data()});

@@ -10,6 +10,11 @@
 
 #include "base/report.hpp"
 
+// Clang, which reads this file for the linter, does not define it.
+#if !defined(__CUDA_ARCH_LIST__)
+#define __CUDA_ARCH_LIST__ 0  // NOLINT(bugprone-reserved-identifier)
+#endif
+
 namespace kvtool::detail::gpu {
 namespace {
 
@@ -25,9 +30,6 @@ std::size_t attribute(cudaDeviceAttr which, int device) {
   check(cudaDeviceGetAttribute(&value, which, device));
   return static_cast<std::size_t>(value);
 }
-
-/// Workspace blocks start on a boundary that suits any access.
-constexpr std::size_t alignment = 256;
 
 __global__ void version_kernel() {}
 
@@ -49,16 +51,39 @@ const device_limits& current_limits() {
              attributes.ptxVersion >= 90};
 }
 
+std::string missing_kernels() {
+  int device = 0;
+  cudaDeviceProp card{};
+  if (cudaGetDevice(&device) == cudaSuccess) cudaGetDeviceProperties(&card, device);
+  const std::string own = std::to_string(card.major * 10 + card.minor);
+  std::string built;
+  for (const int architecture : {__CUDA_ARCH_LIST__})
+    built += (built.empty() ? "sm_" : ", sm_") + std::to_string(architecture / 10);
+  return std::string("this build of kvtool has kernels for ") + built + ", and none for the " +
+         static_cast<const char*>(card.name) + ", which is sm_" + own +
+         "; build it again with -DCMAKE_CUDA_ARCHITECTURES=" + own + ", or with CUDAARCHS=" + own +
+         " in the environment of pip";
+}
+
 }  // namespace
 
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // A later launch must not report this error as its own.
   if (status == cudaErrorMemoryAllocation) throw out_of_memory("out of memory on the GPU");
+  if (status == cudaErrorNoKernelImageForDevice) throw device_error(missing_kernels());
   throw device_error(std::string("CUDA failed: ") + cudaGetErrorString(status));
 }
 
-context::context(const cuda_call& call) : context(call, {}) {
+context::context(const cuda_call& call)
+    : call_(call),
+      thresholds_(call.thresholds != nullptr ? *call.thresholds : tuning{}),
+      limits_(current_limits()),
+      shared_bytes_(
+          std::min(limits_.opt_in_bytes, thresholds_.shared_bytes - static_shared_bytes)) {
+  overlap_.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap_.val.programmaticStreamSerializationAllowed = 1;
+  if (!may_wait()) return;
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   const cudaError_t status = cudaStreamIsCapturing(stream(), &capture);
   if (status == cudaErrorStreamCaptureImplicit || capture != cudaStreamCaptureStatusNone) {
@@ -68,18 +93,13 @@ context::context(const cuda_call& call) : context(call, {}) {
         "<kvtool/async.hpp>, or size= in Python");
   }
   check(status);
-  waits_ = true;
 }
 
-context::context(const cuda_call& call, workspace memory)
-    : call_(call),
-      thresholds_(call.thresholds != nullptr ? *call.thresholds : tuning{}),
-      limits_(current_limits()),
-      workspace_(memory),
-      shared_bytes_(
-          std::min(limits_.opt_in_bytes, thresholds_.shared_bytes - static_shared_bytes)) {
-  overlap_.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap_.val.programmaticStreamSerializationAllowed = 1;
+u32 context::seed() const {
+  const auto fresh = static_cast<u32>(std::chrono::steady_clock::now().time_since_epoch().count());
+  if (call_.report == nullptr) return fresh;
+  if (!call_.report->seed) call_.report->seed = fresh;
+  return *call_.report->seed;
 }
 
 resources& context::kept() {
@@ -144,23 +164,9 @@ void context::read_bytes(std::span<std::byte> to, const std::byte* from) {
   std::memcpy(to.data(), pad.bytes(), to.size());
 }
 
-std::byte* context::take_from_workspace(std::size_t bytes) {
-  // While only measuring, addresses are made up and never used. The first wastes the most room.
-  const u64 base = workspace_.bytes != nullptr ? reinterpret_cast<u64>(workspace_.bytes) : 1;
-  const u64 used =
-      blocks_.empty() ? base : reinterpret_cast<u64>(blocks_.back().data()) + blocks_.back().size();
-  const u64 start = divide_up(used, alignment) * alignment;
-  peak_bytes_ = std::max<std::size_t>(peak_bytes_, start - base + bytes);
-  if (workspace_.bytes != nullptr && peak_bytes_ > workspace_.size)
-    throw invalid_argument(
-        "the workspace is too small; kvtool::async::workspace_bytes gives a size");
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return blocks_.emplace_back(reinterpret_cast<std::byte*>(start), bytes).data();
-}
-
 std::byte* context::allocate(std::size_t bytes) {
   if (bytes == 0) return nullptr;
-  if (!may_wait()) return take_from_workspace(bytes);
+  if (!may_wait()) return call_.scratch->allocate(bytes);
   std::byte* block = nullptr;
   if (call_.scratch != nullptr) {
     if (bytes >= large_bytes && !blocks_.empty()) wait();
@@ -186,10 +192,7 @@ std::byte* context::allocate(std::size_t bytes) {
 }
 
 void context::release(std::byte* block, std::size_t bytes) noexcept {
-  if (!may_wait()) {
-    std::erase_if(blocks_, [&](std::span<std::byte> used) { return used.data() == block; });
-    return;
-  }
+  if (!may_wait()) return call_.scratch->deallocate(block, bytes);
   if (call_.scratch != nullptr) {
     blocks_.emplace_back(block, bytes);
     if (!busy_) return_retired();

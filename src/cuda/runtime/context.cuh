@@ -35,13 +35,6 @@ struct launch_shape {
   std::size_t shared_bytes = 0;
 };
 
-/// The caller's memory, for a call that may neither allocate nor wait. With null `bytes` the call
-/// does nothing but find out how much it would need.
-struct workspace {
-  std::byte* bytes = nullptr;
-  std::size_t size = 0;
-};
-
 struct device_limits {
   std::size_t multiprocessors;
   std::size_t threads_per_multiprocessor;
@@ -54,7 +47,6 @@ struct device_limits {
 class context {
  public:
   explicit context(const cuda_call& call);
-  context(const cuda_call& call, workspace memory);
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context();
@@ -69,10 +61,10 @@ class context {
   void note(std::string_view algorithm) const;
 
   /// Whether the host may wait for the stream, and so read what kernels have found.
-  [[nodiscard]] bool may_wait() const { return waits_; }
+  [[nodiscard]] bool may_wait() const { return call_.pace == call_pace::waits; }
   [[nodiscard]] resources& kept();
-  /// The most of its workspace that the call has used.
-  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+  /// For samples. It differs from call to call, unless the report gives it.
+  [[nodiscard]] u32 seed() const;
 
   /// Every kernel starts with `follow_previous_kernel`, so it may be set up while that one runs.
   template <class... Parameters, class... Arguments>
@@ -87,7 +79,7 @@ class context {
   /// `work` puts something on the stream, and returns its status.
   template <class Work>
   void enqueue(Work work) {
-    if (!may_wait() && workspace_.bytes == nullptr) return;
+    if (call_.pace == call_pace::measures) return;
     busy_ = true;
     check(work());
   }
@@ -132,24 +124,20 @@ class context {
 
  private:
   cudaLaunchConfig_t configure(const void* kernel, launch_shape shape);
-  std::byte* take_from_workspace(std::size_t bytes);
   void return_retired() noexcept;
 
   cuda_call call_;
   tuning thresholds_;
   const device_limits& limits_;
-  workspace workspace_;
   std::size_t shared_bytes_;
-  bool waits_ = false;
   bool launched_ = false;
   resources* resources_ = nullptr;
   cudaLaunchAttribute overlap_{};
   std::optional<pool_hold> hold_;
   bool busy_ = false;
   std::size_t held_bytes_ = 0;
-  std::size_t peak_bytes_ = 0;
   std::size_t allocations_ = 0;
-  /// Blocks of the caller's allocator that await their return, or of the workspace that are in use.
+  /// Blocks of the caller's allocator that await their return.
   std::vector<std::span<std::byte>> blocks_;
 };
 

@@ -1,18 +1,12 @@
 // What an operation finds on the device: the rows of its result, and the first row with a fault.
 #pragma once
 
-#include <kvtool/async.hpp>
-
 #include <optional>
 
 #include "cuda/block/block.cuh"
+#include "site/site.hpp"
 
 namespace kvtool::detail::gpu {
-
-struct fault_report {
-  async::fault kind;
-  u64 row;
-};
 
 /// The kernels' side of an outcome.
 struct outcome_ref {

@@ -1,7 +1,5 @@
 #include "cuda/runtime/primitives.cuh"
 
-#include <kvtool/detail/fail.hpp>
-
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
@@ -48,6 +46,14 @@ struct widen_row {
 
   value_reader values;
   u32* out;
+};
+
+struct copy_index {
+  __device__ void operator()(u64 row) const { to.put(row, load_bits(from, width, row)); }
+
+  const std::byte* from;
+  u32 width;
+  index_column to;
 };
 
 template <class Code>
@@ -118,16 +124,8 @@ std::optional<u64> first_descent(context& ctx, column_view keys) {
   return found.any() ? std::optional(found.value()) : std::nullopt;
 }
 
-std::string describe_row(context& ctx, const key_columns& keys, std::size_t row) {
-  std::string text;
-  for (std::size_t i = 0; i < keys.count; ++i) {
-    column key(keys.types.at(i), 1);
-    ctx.copy(key.bytes(), keys.columns.at(i).bytes + row * keys.columns.at(i).stride,
-             key.size_bytes());
-    ctx.wait();
-    text += (i == 0 ? "" : ", ") + describe(key, 0);
-  }
-  return keys.count == 1 ? text : "(" + text + ")";
+void copy_indexes(context& ctx, column_view from, index_column to) {
+  each_row(ctx, from.size(), copy_index{from.bytes(), static_cast<u32>(size_of(from.type())), to});
 }
 
 }  // namespace kvtool::detail::gpu

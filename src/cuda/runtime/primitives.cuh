@@ -2,7 +2,7 @@
 #pragma once
 
 #include "columns/elements.hpp"
-#include "cuda/block/block.cuh"
+#include "cuda/partition/layout.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -46,7 +46,7 @@ class widened {
 /// The first row whose key, of 4 or 8 bytes, is below the one before it. Waits for the stream.
 std::optional<u64> first_descent(context& ctx, column_view keys);
 
-/// The key at `row` of columns on the device, as an error message names it.
-std::string describe_row(context& ctx, const key_columns& keys, std::size_t row);
+/// Counts or row numbers, in the width of `to`.
+void copy_indexes(context& ctx, column_view from, index_column to);
 
 }  // namespace kvtool::detail::gpu

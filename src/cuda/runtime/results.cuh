@@ -33,8 +33,7 @@ struct key_target {
 };
 
 /// One column of a result, on its way to a sink. It remembers where the rows last went. A sink that
-/// must be asked for the exact size is served from scratch memory while that is not known. Only a
-/// call that never waits sets a capacity.
+/// must be asked for the exact size is served from scratch memory while that is not known.
 class result_column : public column_sink {
  public:
   /// Without a target, the column is not wanted.
@@ -43,7 +42,8 @@ class result_column : public column_sink {
       : ctx_(ctx), target_(target), row_bytes_(row_bytes), capacity_(capacity) {}
 
   [[nodiscard]] bool wanted() const { return target_ != nullptr; }
-  [[nodiscard]] std::size_t capacity() const { return capacity_; }
+  [[nodiscard]] std::size_t capacity() const override { return capacity_; }
+  void limit_to(std::size_t rows) { capacity_ = smaller(capacity_, rows); }
   [[nodiscard]] std::byte* written() const { return rows_; }
   [[nodiscard]] room_kind room() const override {
     return target_ != nullptr ? target_->room() : room_kind::given;

@@ -2,14 +2,13 @@
 // ranges pass as they are; other iterators go through one staging copy.
 #pragma once
 
-#include <kvtool/detail/bridge/cuda_calls.hpp>
+#include <kvtool/detail/bridge/operations.hpp>
 #include <kvtool/detail/pipeline/outputs.hpp>
 #include <kvtool/detail/pipeline/thrust_system.hpp>
 #include <kvtool/key_order.hpp>
 
 #include <thrust/copy.h>
 #include <thrust/memory.h>
-#include <thrust/type_traits/is_contiguous_iterator.h>
 
 #include <cstddef>
 #include <type_traits>
@@ -20,11 +19,6 @@ inline namespace KVTOOL_SYSTEM {
 /// Whether the tuned engine serves elements of these types under this policy.
 template <class Policy, class... Ts>
 inline constexpr bool is_tuned_v = is_cuda_v<Policy> && (has_dtype_v<Ts> && ...);
-
-template <class Iterator>
-auto* address_of(Iterator contiguous) {
-  return thrust::raw_pointer_cast(&*contiguous);
-}
 
 /// Whether `Iterator` walks over `T`s that lie side by side in memory.
 template <class Iterator, class T>
@@ -38,12 +32,16 @@ constexpr bool is_array_of() {
   }
 }
 
+/// A policy's stream and allocator, as the site of one operation.
 template <class Policy>
-class policy_call final : public scratch_resource {
+class policy_site final : scratch_resource {
  public:
-  explicit policy_call(Policy& policy) : policy_(policy) {}
+  explicit policy_site(Policy& policy) : policy_(policy), site_(call_of_policy()) {}
 
-  operator cuda_call() {
+  operator site&() const { return site_; }
+
+ private:
+  cuda_call call_of_policy() {
     cuda_call call;
 #if KVTOOL_THRUST_CUDA
     call.stream = thrust::cuda_cub::stream(policy_);
@@ -72,9 +70,17 @@ class policy_call final : public scratch_resource {
                                     static_cast<std::ptrdiff_t>(bytes));
   }
 
- private:
   Policy& policy_;
+  cuda_site site_;
 };
+
+/// The engine may ask for room by a bound on the rows. Of memory that is there already, only the
+/// first element is then sure to be written, and the rest is checked when the rows are known.
+template <class Output>
+auto reserve_up_to(const Output& output, std::size_t rows, std::size_t width, bool is_exact) {
+  if (Output::room == room_kind::given && !is_exact) return output.reserve(rows != 0 ? 1 : 0);
+  return output.reserve(cells_in(rows, width));
+}
 
 /// A column or a matrix, as the engine reads it.
 template <class Policy, class Iterator>
@@ -114,14 +120,20 @@ class staged_output final : public column_sink {
   staged_output(Policy& policy, Output output, std::size_t width = 1)
       : policy_(policy), output_(output), width_(width) {}
 
+  void open(const result_shape& shape) override { is_exact_ = shape.is_exact; }
+
   std::byte* reserve(std::size_t most_rows) override {
-    const std::size_t size = cells_in(most_rows, width_);
     if constexpr (direct) {
-      return reinterpret_cast<std::byte*>(address_of(output_.reserve(size)));
+      return reinterpret_cast<std::byte*>(
+          address_of(reserve_up_to(output_, most_rows, width_, is_exact_)));
     } else {
-      cells_ = staging_.renew(policy_, size);
+      cells_ = staging_.renew(policy_, cells_in(most_rows, width_));
       return reinterpret_cast<std::byte*>(cells_);
     }
+  }
+
+  void close([[maybe_unused]] std::size_t rows) override {
+    if constexpr (Output::room == room_kind::given) (void)output_.reserve(rows * width_);
   }
 
   [[nodiscard]] room_kind room() const override {
@@ -149,6 +161,7 @@ class staged_output final : public column_sink {
   Policy& policy_;
   Output output_;
   std::size_t width_;
+  bool is_exact_ = false;
   late_temporary<T, Policy> staging_;
   T* cells_ = nullptr;
 };
@@ -157,6 +170,11 @@ class staged_output final : public column_sink {
 template <class Output>
 using count_for_t = std::conditional_t<is_array_of<typename Output::iterator, std::uint64_t>(),
                                        std::uint64_t, count_type>;
+
+/// A flag is one byte that holds 0 or 1.
+template <class Output>
+using flag_for_t =
+    std::conditional_t<is_array_of<typename Output::iterator, bool>(), bool, std::uint8_t>;
 
 /// Takes counts or row numbers, which the engine writes in 32 bits too if those hold `rows`.
 template <class Policy, class Output>
@@ -171,12 +189,15 @@ class staged_indexes {
       : narrow_(policy, output), wide_(policy, output), fit_(is_narrow && fits<narrow>(rows)) {}
 
   [[nodiscard]] index_sink sink() {
+    if (!Output::wanted) return {};
     return fit_ ? index_sink{&narrow_, dtype_of<narrow>()} : index_sink{&wide_, dtype::i64};
   }
 
   template <class Names>
-  void finish(std::size_t rows, const Names& names) {
-    if (!fit_) wide_.finish(rows, names);
+  void finish([[maybe_unused]] std::size_t rows, [[maybe_unused]] const Names& names) {
+    if constexpr (Output::wanted) {
+      if (!fit_) wide_.finish(rows, names);
+    }
   }
 
  private:

@@ -4,23 +4,12 @@
 
 #include <kvtool/detail/bridge/cuda_bridge.hpp>
 
-#include <thrust/iterator/zip_iterator.h>
-
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
 template <class Policy, class Key, class Compare>
 inline constexpr bool is_tuned_key_v =
     is_tuned_v<Policy> && is_built_in_key_v<Key> && is_default_order_v<Key, Compare>;
-
-template <class Iterator>
-struct zipped {
-  using members = void;
-};
-template <class Members>
-struct zipped<thrust::zip_iterator<Members>> {
-  using members = Members;
-};
 
 /// Whether `Iterator` is an array of `Key`s, or zips such arrays of their fields.
 template <class Iterator, class Key, std::size_t Field = 0>
@@ -45,45 +34,48 @@ constexpr bool lies_in_place() {
                            : has_key_columns<Cells, cell_t<Keys>>();
 }
 
-/// Adds the columns of the `Key`s that lie `stride` apart, from `offset` past `bytes` on.
+/// Adds the columns of `rows` `Key`s that lie `stride` apart, from `offset` past `bytes` on.
 template <class Key, std::size_t Field = 0>
-void add_fields(key_columns& to, const std::byte* bytes, std::size_t offset, std::size_t stride) {
-  const auto at = [&](std::size_t place) { return bytes == nullptr ? bytes : bytes + place; };
+void add_fields(key_columns& to, std::size_t rows, const std::byte* bytes, std::size_t offset,
+                std::size_t stride) {
+  [[maybe_unused]] const auto add = [&](dtype type, std::size_t place) {
+    to.parts.emplace_back(column_view(type, bytes == nullptr ? bytes : bytes + place, rows),
+                          stride);
+  };
   if constexpr (has_dtype_v<Key>) {
-    to.add(dtype_of<Key>(), at(offset), stride);
+    add(dtype_of<Key>(), offset);
   } else if constexpr (is_wide_v<Key>) {
-    to.add(has_sign_v<Key> ? dtype::i64 : dtype::u64, at(offset + 8), stride);
-    to.add(dtype::u64, at(offset), stride);
+    add(has_sign_v<Key> ? dtype::i64 : dtype::u64, offset + 8);
+    add(dtype::u64, offset);
   } else if constexpr (Field < field_count_v<Key>) {
     const Key model{};
     const auto place =
         static_cast<std::size_t>(reinterpret_cast<const char*>(&field_of<Field>(model)) -
                                  reinterpret_cast<const char*>(&model));
-    add_fields<field_t<Field, Key>>(to, bytes, offset + place, stride);
-    add_fields<Key, Field + 1>(to, bytes, offset, stride);
+    add_fields<field_t<Field, Key>>(to, rows, bytes, offset + place, stride);
+    add_fields<Key, Field + 1>(to, rows, bytes, offset, stride);
   }
 }
 
 /// Adds the columns of an iterator that `has_key_columns`. Each key is `width` of its elements.
 template <std::size_t Field = 0, class Iterator>
-void add_columns(key_columns& to, const Iterator& first, std::size_t width) {
+void add_columns(key_columns& to, const Iterator& first, std::size_t rows, std::size_t width) {
   using members = typename zipped<Iterator>::members;
   if constexpr (std::is_void_v<members>) {
     using cell = value_t<Iterator>;
     const auto* bytes = reinterpret_cast<const std::byte*>(address_of(first));
     for (std::size_t column = 0; column < width; ++column)
-      add_fields<cell>(to, bytes, column * sizeof(cell), width * sizeof(cell));
+      add_fields<cell>(to, rows, bytes, column * sizeof(cell), width * sizeof(cell));
   } else if constexpr (Field < field_count_v<members>) {
-    add_columns(to, field_of<Field>(first.get_iterator_tuple()), 1);
-    add_columns<Field + 1>(to, first, width);
+    add_columns(to, field_of<Field>(first.get_iterator_tuple()), rows, 1);
+    add_columns<Field + 1>(to, first, rows, width);
   }
 }
 
 template <class Iterator>
 key_columns columns_at(const Iterator& first, std::size_t rows, std::size_t width) {
   key_columns columns;
-  columns.rows = rows;
-  add_columns(columns, first, width);
+  add_columns(columns, first, rows, width);
   return columns;
 }
 
@@ -124,16 +116,18 @@ class staged_key_output final : public key_sink {
 
   key_places reserve(std::size_t most_rows) override {
     if constexpr (direct) {
-      first_ = output_.reserve(most_rows * width_);
+      first_ = reserve_up_to(output_, most_rows, width_, false);
     } else {
       first_ = staging_.renew(policy_, most_rows * width_);
     }
-    const key_columns found = columns_at(first_, most_rows, width_);
     key_places places;
-    for (std::size_t column = 0; column < found.count; ++column)
-      places[column] = {const_cast<std::byte*>(found.columns[column].bytes),
-                        found.columns[column].stride};
+    for (const key_part& part : columns_at(first_, most_rows, width_).parts)
+      places.push_back({const_cast<std::byte*>(part.elements.bytes()), part.stride});
     return places;
+  }
+
+  void close([[maybe_unused]] std::size_t rows) override {
+    if constexpr (Output::room == room_kind::given) (void)output_.reserve(rows * width_);
   }
 
   [[nodiscard]] room_kind room() const override {
@@ -174,23 +168,35 @@ std::size_t collect_table(Policy& policy, const Keys& keys, KeysOut keys_out, Va
   return rows;
 }
 
-/// The distinct keys, and their counts, their first rows or the inverse.
-template <group_fact Fact, class Policy, class Keys, class KeysOut, class Out>
-std::size_t tuned_group(Policy& policy, Keys keys, std::size_t rows, input_order order,
-                        KeysOut keys_out, Out out) {
+/// Where the answers about each key go. Any may be `no_output`.
+template <class Counts, class Inverse, class FirstRows>
+struct number_outputs {
+  Counts counts;
+  Inverse inverse;
+  FirstRows first_rows;
+};
+
+template <class Counts, class Inverse, class FirstRows>
+number_outputs<Counts, Inverse, FirstRows> to_numbers(Counts counts, Inverse inverse,
+                                                      FirstRows first_rows) {
+  return {counts, inverse, first_rows};
+}
+
+/// Gives `operation` the site, the keys and the sinks of a grouping, and delivers what it finds.
+template <class Policy, class Keys, class KeysOut, class Numbers, class Operation>
+std::size_t tuned_group(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out, Numbers out,
+                        Operation operation) {
   const staged_keys<Policy, Keys> input(policy, keys, rows);
   staged_key_output<Keys, Policy, KeysOut> key_rows(policy, keys_out, keys);
-  staged_indexes<Policy, Out> numbers(policy, out, rows);
-  group_sinks sinks{&key_rows};
-  (Fact == group_fact::counts    ? sinks.counts
-   : Fact == group_fact::inverse ? sinks.inverse
-                                 : sinks.first_rows) = numbers.sink();
-  const std::size_t size = cuda_group(policy_call<Policy>(policy), input.columns(), order, sinks);
-  if constexpr (Fact == group_fact::inverse) {
-    numbers.finish(rows, names_of(policy, keys));
-  } else {
-    numbers.finish(size, key_rows.names());
-  }
+  staged_indexes<Policy, decltype(out.counts)> counts(policy, out.counts, rows);
+  staged_indexes<Policy, decltype(out.inverse)> inverse(policy, out.inverse, rows);
+  staged_indexes<Policy, decltype(out.first_rows)> first_rows(policy, out.first_rows, rows);
+  const std::size_t size =
+      operation(policy_site<Policy>(policy), input.columns(),
+                group_sinks{&key_rows, counts.sink(), inverse.sink(), first_rows.sink()});
+  counts.finish(size, key_rows.names());
+  inverse.finish(rows, names_of(policy, keys));
+  first_rows.finish(size, key_rows.names());
   key_rows.finish(size);
   return size;
 }

@@ -72,13 +72,14 @@ void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, Count
 template <class Policy, class Keys, class CountsOut>
 void run_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
                          const dense_options& options) {
+  keep_apart(keys, rows, counts_out);
   public_call(policy, "dense_histogram", [&] {
     if constexpr (is_tuned_v<Policy, value_t<Keys>>) {
       const staged_input<Policy, Keys> input(policy, keys, rows);
       staged_output<count_for_t<CountsOut>, Policy, CountsOut> counts(policy, counts_out);
-      counts.finish(
-          cuda_dense_histogram(policy_call<Policy>(policy), input.cells(), options, counts),
-          bin_names{options.min});
+      counts.finish(ops::dense_reduce(policy_site<Policy>(policy), input.cells(), nullptr,
+                                      reduce_op::count, options, counts),
+                    bin_names{options.min});
     } else if constexpr (require_numeric_keys<Keys>()) {
       pipeline_dense_histogram(policy, keys, rows, counts_out, options);
     }

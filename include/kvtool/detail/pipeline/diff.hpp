@@ -87,7 +87,7 @@ std::size_t tuned_diff(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut val
     const staged_keys<Policy, decltype(b.keys)> b_keys(policy, b.keys, b.size);
     const staged_input<Policy, decltype(b.values)> b_values(policy, b.values, b.size);
     return collect_table<Result>(policy, a.keys, keys_out, values_out, width, [&](keyed_sink out) {
-      return cuda_diff(policy_call<Policy>(policy), keyed_rows{a_keys.columns(), a_values.matrix()},
+      return ops::diff(policy_site<Policy>(policy), keyed_rows{a_keys.columns(), a_values.matrix()},
                        keyed_rows{b_keys.columns(), b_values.matrix()}, options, out);
     });
   }
@@ -101,6 +101,7 @@ std::size_t run_diff(Policy& policy, keyed_list<AKeys, AValues> a, keyed_list<BK
   using result = common_difference_t<AValues, BValues>;
   require_same_width(key_width_of(a.keys), key_width_of(b.keys));
   require_same_width(width_of(a.values), width_of(b.values));
+  keep_apart_from_both(a, b, keys_out, values_out);
   return public_call(policy, "diff", [&]() -> std::size_t {
     if constexpr (!require_same_keys<decltype(a), decltype(b)>() || !require_addable<result>()) {
       return 0;

@@ -20,6 +20,25 @@ struct reduce_traits<reduction<Op>, Value> {
   using result = typename reduction<Op>::template result<Value>;
 };
 
+/// The median, or any other quantile.
+struct quantile_of {
+  double share;
+};
+
+template <class Value>
+struct reduce_traits<quantile_of, Value> : reduce_traits<reduction<reduce_op::median>, Value> {};
+
+inline fold_spec spec_of(reduce_op op) { return op; }
+inline fold_spec spec_of(quantile_of operation) {
+  fold_spec what(reduce_op::median);
+  what.share = operation.share;
+  return what;
+}
+
+template <class Operation>
+inline constexpr bool finds_rows_v = std::is_same_v<Operation, reduction<reduce_op::argmin>> ||
+                                     std::is_same_v<Operation, reduction<reduce_op::argmax>>;
+
 /// The type of one result, for a column or a matrix of values.
 template <class Operation, class Values>
 using reduced_t = typename reduce_traits<Operation, cell_t<Values>>::result;
@@ -92,6 +111,21 @@ struct extreme_of {
   }
 };
 
+/// Of two rows, the one with the more extreme value, and otherwise the first.
+template <class Values, bool Largest>
+struct extreme_row_of {
+  KVTOOL_ANY_SPACE
+  KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t a, std::int64_t b) const {
+    const std::int64_t early = a < b ? a : b;
+    const std::int64_t late = a < b ? b : a;
+    const value_t<Values> kept = values[early];
+    const value_t<Values> best = extreme_of<value_t<Values>, Largest>()(kept, values[late]);
+    return key_before(kept, best) || key_before(best, kept) ? late : early;
+  }
+
+  Values values;
+};
+
 /// Turns a segment's total into its sum or its mean.
 template <class Sum, class Result, bool Mean>
 struct finish_total {
@@ -111,7 +145,9 @@ template <class Values>
 struct deviation_at {
   KVTOOL_ANY_SPACE
   KVTOOL_HOST_DEVICE deviation_sums operator()(std::int64_t row) const {
-    return {rounded_to<double>(value_t<Values>(values[row])), centres[ids[row]]};
+    using number = std::conditional_t<is_whole_v<value_t<Values>>, wide_int, double>;
+    return deviation_sums(
+        deviation_of(rounded_to<number>(value_t<Values>(values[row])), centres[ids[row]]));
   }
 
   Values values;
@@ -121,11 +157,12 @@ struct deviation_at {
 
 struct finish_deviation {
   KVTOOL_HOST_DEVICE double operator()(std::int64_t id) const {
-    return canonical_float(sums[id].stddev(segment_length{starts}(id)));
+    return canonical_float(sums[id].stddev(segment_length{starts}(id), of_integers));
   }
 
   const deviation_sums* sums;
   const std::int64_t* starts;
+  bool of_integers;
 };
 
 /// A sum, a mean or a standard deviation of numbers.
@@ -148,7 +185,8 @@ void fold_moments(Policy& policy, const segments<Policy>& runs, const Names& nam
     thrust::copy_n(policy, finished, runs.size(), raw(centres));
     runs.reduce(by_row(deviation_at<Values>{values, runs.ids(), raw(centres)}), raw(sums),
                 thrust::plus<deviation_sums>());
-    copy_rounded(policy, by_row(finish_deviation{raw(sums), runs.starts()}), runs.size(), out);
+    copy_rounded(policy, by_row(finish_deviation{raw(sums), runs.starts(), is_whole_v<value>}),
+                 runs.size(), out);
   } else {
     copy_exactly(policy, names, finished, runs.size(), out);
   }
@@ -177,16 +215,18 @@ struct pair_with_segment {
 };
 
 template <class Value>
-struct median_at {
+struct quantile_at {
   KVTOOL_HOST_DEVICE double operator()(std::int64_t id) const {
     const value_in_segment<Value>* own = sorted + starts[id];
     const auto rows = static_cast<std::uint64_t>(segment_length{starts}(id));
-    return median_of(as_number(own[lower_middle(rows)].value),
-                     as_number(own[upper_middle(rows)].value), as_number(own[rows - 1].value));
+    const quantile_place place(share, rows);
+    return place.between(as_number(own[place.lower].value), as_number(own[place.upper].value),
+                         as_number(own[rows - 1].value));
   }
 
   const value_in_segment<Value>* sorted;
   const std::int64_t* starts;
+  double share;
 };
 
 /// How many segments of values start within each segment of keys.
@@ -199,17 +239,18 @@ struct inner_segments {
   const std::int64_t* starts;
 };
 
-/// A median or a number of distinct values, which both need each segment's values in order.
+/// A quantile or a number of distinct values, which both need each segment's values in order.
 template <reduce_op Op, class Policy, class Names, class Values, class Out>
 void fold_ranks(Policy& policy, const segments<Policy>& runs, const Names& names, Values values,
-                Out out) {
+                Out out, [[maybe_unused]] double share = 0.5) {
   using entry = value_in_segment<value_t<Values>>;
   temporary<entry, Policy> sorted(policy, runs.rows());
   thrust::copy_n(policy, by_row(pair_with_segment<Values>{values, runs.ids()}), runs.rows(),
                  raw(sorted));
   detail::sort_keys(policy, raw(sorted), runs.rows(), key_less<entry>());
   if constexpr (Op == reduce_op::median) {
-    copy_exactly(policy, names, by_row(median_at<value_t<Values>>{raw(sorted), runs.starts()}),
+    copy_exactly(policy, names,
+                 by_row(quantile_at<value_t<Values>>{raw(sorted), runs.starts(), share}),
                  runs.size(), out);
   } else {
     const segments<Policy> inner(policy, raw(sorted), runs.rows(), key_less<entry>());
@@ -226,6 +267,13 @@ void fold_segments(Policy& policy, const segments<Policy>& runs, const Names& na
   thrust::copy_n(policy, values, runs.rows(), raw(folded));
   fold_in_order(policy, runs, raw(folded), runs.rows(), operation);
   copy_exactly(policy, names, runs.firsts(raw(folded)), runs.size(), out);
+}
+
+template <class Policy, class Names, class Values, class Out>
+void fold_segments(Policy& policy, const segments<Policy>& runs, const Names& names, Values values,
+                   Out out, quantile_of operation) {
+  require_share(operation.share);
+  fold_ranks<reduce_op::median>(policy, runs, names, values, out, operation.share);
 }
 
 template <class Policy, class Names, class Values, class Out, reduce_op Op>
@@ -265,12 +313,23 @@ void fold_segments(Policy& policy, const segments<Policy>& runs, const Names& na
 /// The same for each column of values in input order. `order` lists their rows by segment.
 template <class Policy, class Names, class Values, class Output, class Operation>
 void fold_columns(Policy& policy, const segments<Policy>& runs, const std::int64_t* order,
-                  const Names& names, Values values, Output output, Operation operation) {
+                  const Names& names, Values values, Output output,
+                  [[maybe_unused]] Operation operation) {
   const auto out = output.reserve(runs.size() * width_of(values));
   for (std::size_t column = 0; column < width_of(values); ++column) {
-    fold_segments(policy, runs, names,
-                  thrust::make_permutation_iterator(detail::column_of(values, column), order),
-                  detail::column_like(values, out, column), operation);
+    const auto own = detail::column_of(values, column);
+    const auto to = detail::column_like(values, out, column);
+    if constexpr (finds_rows_v<Operation>) {
+      temporary<std::int64_t, Policy> rows(policy, runs.size());
+      runs.reduce(
+          order, raw(rows),
+          extreme_row_of<std::remove_const_t<decltype(own)>, Operation() == reduce_op::argmax>{
+              own});
+      copy_exactly(policy, names, raw(rows), runs.size(), to);
+    } else {
+      fold_segments(policy, runs, names, thrust::make_permutation_iterator(own, order), to,
+                    operation);
+    }
   }
 }
 

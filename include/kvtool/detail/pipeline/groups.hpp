@@ -3,7 +3,7 @@
 #pragma once
 
 #include <kvtool/detail/bridge/cuda_keys.hpp>
-#include <kvtool/detail/pipeline/folds.hpp>
+#include <kvtool/detail/pipeline/within.hpp>
 
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
@@ -21,22 +21,25 @@ template <class Policy, class Key>
 class sorted_groups {
  public:
   template <class Keys, class Compare>
-  sorted_groups(Policy& policy, Keys keys, std::size_t rows, input_order order, Compare less)
+  sorted_groups(Policy& policy, Keys input, std::size_t rows, input_order hint, Compare less)
       : policy_(policy),
-        key_width_(width_of(keys)),
+        key_width_(width_of(input)),
         keys_(policy, rows),
         origins_(policy, rows),
-        runs_(policy, arrange(keys, order, less), rows, less) {}
+        runs_(policy, arrange(input, hint, less), rows, less) {}
 
   [[nodiscard]] std::size_t size() const { return runs_.size(); }
   [[nodiscard]] std::size_t rows() const { return runs_.rows(); }
   [[nodiscard]] std::size_t key_width() const { return key_width_; }
   [[nodiscard]] const std::int64_t* offsets() const { return runs_.starts(); }
-  [[nodiscard]] auto names() const { return names_of(policy_, runs_.firsts(raw(keys_))); }
+  [[nodiscard]] auto keys() const { return runs_.firsts(raw(keys_)); }
+  [[nodiscard]] auto names() const { return names_of(policy_, keys()); }
+  [[nodiscard]] const segments<Policy>& runs() const { return runs_; }
+  [[nodiscard]] const std::int64_t* order() const { return raw(origins_); }
 
   template <class Output>
   void write_keys_to(Output out) const {
-    write_keys(policy_, runs_.firsts(raw(keys_)), size(), key_width_, out);
+    write_keys(policy_, keys(), size(), key_width_, out);
   }
 
   template <group_fact Fact, class Output>
@@ -55,19 +58,24 @@ class sorted_groups {
 
   template <class... Jobs>
   void reduce(const Jobs&... jobs) const {
-    (reduce_named(names(), jobs.values, jobs.out, jobs.operation), ...);
+    (fold_columns(policy_, runs_, order(), names(), jobs.values, jobs.out, jobs.operation), ...);
   }
 
-  template <class Names, class Values, class Output, class Operation>
-  void reduce_named(const Names& own_names, Values values, Output out, Operation operation) const {
-    fold_columns(policy_, runs_, raw(origins_), own_names, values, out, operation);
+  template <class Values, class Output>
+  void rank(Values by, bool descending, Output out) const {
+    rank_rows(policy_, runs_, order(), by, descending, out);
+  }
+
+  template <class Values, class Output>
+  void cumsum(Values values, Output out) const {
+    sum_running(policy_, runs_, order(), names(), values, out);
   }
 
  private:
   template <class Keys, class Compare>
-  const Key* arrange(Keys keys, input_order order, Compare less) {
-    copy_keys(policy_, keys, keys_.size(), raw(keys_));
-    if (order == input_order::sorted) {
+  const Key* arrange(Keys input, input_order hint, Compare less) {
+    copy_keys(policy_, input, keys_.size(), raw(keys_));
+    if (hint == input_order::sorted) {
       require_sorted(policy_, raw(keys_), keys_.size(), less);
       thrust::sequence(policy_, raw(origins_), raw(origins_) + origins_.size());
     } else {
@@ -108,7 +116,7 @@ class tuned_groups {
     group_sinks sinks{&key_rows};
     sinks.offsets = &starts;
     sinks.members = {&members, member_type()};
-    size_ = cuda_group(policy_call<Policy>(policy), input.columns(), order, sinks);
+    size_ = ops::group(policy_site<Policy>(policy), input.columns(), order, sinks);
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -132,7 +140,7 @@ class tuned_groups {
   void write(Output out) const {
     if (rows_ == 0) return;
     staged_indexes<Policy, Output> numbers(policy_, out, rows_);
-    cuda_describe(policy_call<Policy>(policy_), view(), Fact, numbers.sink());
+    ops::describe(policy_site<Policy>(policy_), view(), Fact, numbers.sink());
     if constexpr (Fact == group_fact::counts || Fact == group_fact::first_rows) {
       numbers.finish(size_, names());
     } else {
@@ -146,15 +154,50 @@ class tuned_groups {
     if constexpr ((is_tuned_job<Jobs> && ...)) {
       fold(staged_job<Jobs>(policy_, jobs, rows_)...);
     } else {
-      temporary<std::int64_t, Policy> order(policy_, rows_);
-      write<group_fact::stable_order>(to_iterator(raw(order)));
-      const segments<Policy> runs(policy_, offsets(), size_, rows_);
-      (fold_columns(policy_, runs, raw(order), names(), jobs.values, jobs.out, jobs.operation),
-       ...);
+      as_segments([&](const segments<Policy>& runs, const std::int64_t* order) {
+        (fold_columns(policy_, runs, order, names(), jobs.values, jobs.out, jobs.operation), ...);
+      });
     }
   }
 
+  template <class Values, class Output>
+  void rank([[maybe_unused]] Values by, bool descending, Output out) const {
+    [[maybe_unused]] const auto tuned = [&](const column_view* values) {
+      staged_output<count_for_t<Output>, Policy, Output> ranks(policy_, out);
+      ops::rank(policy_site<Policy>(policy_), view(), values, descending, ranks);
+      ranks.finish(rows_, row_names());
+    };
+    if constexpr (std::is_same_v<Values, input_rank>) {
+      tuned(nullptr);
+    } else if constexpr (is_tuned_v<Policy, value_t<Values>>) {
+      const staged_input<Policy, Values> input(policy_, by, rows_);
+      const column_view values = input.cells();
+      tuned(&values);
+    } else {
+      as_segments([&](const segments<Policy>& runs, const std::int64_t* order) {
+        rank_rows(policy_, runs, order, by, descending, out);
+      });
+    }
+  }
+
+  template <class Values, class Output>
+  void cumsum(Values values, Output out) const {
+    const staged_input<Policy, Values> input(policy_, values, rows_);
+    staged_output<total_t<cell_t<Values>>, Policy, Output> sums(policy_, out, width_of(values));
+    ops::cumsum(policy_site<Policy>(policy_), view(), key_view(), input.matrix(), std::nullopt,
+                sums);
+    sums.finish(rows_, row_names());
+  }
+
  private:
+  /// Gives `work` what the Thrust pipelines take.
+  template <class Work>
+  void as_segments(Work work) const {
+    temporary<std::int64_t, Policy> order(policy_, rows_);
+    write<group_fact::stable_order>(to_iterator(raw(order)));
+    work(segments<Policy>(policy_, offsets(), size_, rows_), raw(order));
+  }
+
   template <class Job, class Cell = cell_t<decltype(Job::values)>>
   static constexpr bool is_tuned_job =
       reduce_traits<decltype(Job::operation), Cell>::built_in && is_tuned_v<Policy, Cell>;
@@ -166,24 +209,28 @@ class tuned_groups {
     staged_job(Policy& policy, const Job& job, std::size_t rows)
         : input(policy, job.values, rows),
           results(policy, job.out, width_of(job.values)),
-          op(job.operation) {}
+          what(spec_of(job.operation)) {}
 
     staged_input<Policy, values> input;
     staged_output<reduced_t<decltype(Job::operation), values>, Policy, decltype(Job::out)> results;
-    reduce_op op;
+    fold_spec what;
   };
 
   template <class... Staged>
   void fold(Staged&&... jobs) const {
-    cuda_fold(policy_call<Policy>(policy_), view(), columns_at(keys_.data(), size_, key_width_),
-              {{jobs.input.matrix(), jobs.op, &jobs.results}...});
+    ops::fold(policy_site<Policy>(policy_), view(), key_view(),
+              {{jobs.input.matrix(), jobs.what, &jobs.results}...});
     (jobs.results.finish(size_, names()), ...);
   }
 
   [[nodiscard]] dtype member_type() const { return rows_ >> 32 == 0 ? dtype::u32 : dtype::i64; }
 
-  [[nodiscard]] device_groups view() const {
-    return {{offsets(), size_ + 1},
+  [[nodiscard]] key_columns key_view() const { return columns_at(keys_.data(), size_, key_width_); }
+  [[nodiscard]] grouped view() const {
+    return {size_,
+            rows_,
+            nullptr,
+            {offsets(), size_ + 1},
             {member_type(), reinterpret_cast<const std::byte*>(raw(members_)), rows_}};
   }
 

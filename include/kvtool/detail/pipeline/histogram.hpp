@@ -27,9 +27,14 @@ std::size_t pipeline_histogram(Policy& policy, Keys keys, std::size_t rows, inpu
 template <class Policy, class Keys, class KeysOut, class CountsOut, class Compare>
 std::size_t run_histogram(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out,
                           CountsOut counts_out, input_order order, [[maybe_unused]] Compare less) {
+  keep_apart(keys, rows, keys_out, counts_out);
   return public_call(policy, "histogram", [&] {
     if constexpr (is_tuned_key_v<Policy, value_t<Keys>, Compare>) {
-      return tuned_group<group_fact::counts>(policy, keys, rows, order, keys_out, counts_out);
+      return tuned_group(policy, keys, rows, keys_out,
+                         to_numbers(counts_out, no_output(), no_output()),
+                         [order](site& on, const key_columns& input, const group_sinks& sinks) {
+                           return ops::group(on, input, order, sinks);
+                         });
     } else {
       return pipeline_histogram(
           policy, keys, rows, order, less, [&](auto found, auto counts, std::size_t size) {

@@ -22,6 +22,14 @@ keyed_list<Keys, Values> keyed(Keys keys, Values values, std::size_t size) {
 }
 
 /// One key's total on each side.
+template <class A, class B, class... Outputs>
+void keep_apart_from_both(const A& a, const B& b, Outputs&... outputs) {
+  keep_apart(a.keys, a.size, outputs...);
+  keep_apart(a.values, a.size, outputs...);
+  keep_apart(b.keys, b.size, outputs...);
+  keep_apart(b.values, b.size, outputs...);
+}
+
 template <class Sum>
 struct side_totals {
   Sum a{};

@@ -1,7 +1,6 @@
 // Reading one element back, and a key as an error message names it.
 #pragma once
 
-#include <kvtool/detail/bridge/cuda_calls.hpp>
 #include <kvtool/detail/fail.hpp>
 #include <kvtool/detail/pipeline/key_fields.hpp>
 #include <kvtool/detail/pipeline/thrust_system.hpp>
@@ -33,6 +32,9 @@ value_t<Iterator> fetch([[maybe_unused]] Policy& policy, Iterator element) {
     return value;
   }
 }
+
+/// Eight columns, of which each may be a 128-bit integer and so count twice.
+inline constexpr std::size_t most_key_columns = 16;
 
 /// How many of the engine's columns make a key. It is more than the engine takes if a field is of
 /// a type that it does not know.

@@ -94,7 +94,7 @@ inline void require_same_width(std::size_t a, std::size_t b) {
 template <class... Iterators>
 constexpr bool require_no_matrix() {
   constexpr bool none = !(is_matrix_v<Iterators> || ...);
-  static_assert(none, "only reduce, diff, expand and a grouping take rows of values");
+  static_assert(none, "this call takes no rows of values");
   return none;
 }
 

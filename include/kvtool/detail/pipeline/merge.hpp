@@ -98,6 +98,7 @@ std::size_t run_merge(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut valu
   static_assert(std::is_same_v<Total, total_t<b_value>>,
                 "both sides' values must be signed, unsigned or floats alike");
   require_same_width(key_width_of(a.keys), key_width_of(b.keys));
+  keep_apart_from_both(a, b, keys_out, values_out);
   return public_call(policy, "merge", [&]() -> std::size_t {
     if constexpr (!require_same_keys<A, B>() || !require_addable<Total>()) {
       return 0;

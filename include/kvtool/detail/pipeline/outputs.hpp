@@ -3,9 +3,9 @@
 // implementation.
 #pragma once
 
-#include <kvtool/detail/bridge/cuda_calls.hpp>
+#include <kvtool/detail/bridge/operands.hpp>
 #include <kvtool/detail/pipeline/key_names.hpp>
-#include <kvtool/detail/pipeline/matrix.hpp>
+#include <kvtool/detail/pipeline/overlap.hpp>
 
 #include <thrust/copy.h>
 #include <thrust/functional.h>
@@ -51,17 +51,54 @@ Vector unfilled(std::size_t size) {
   }
 }
 
+/// An output in memory that no input can share.
+struct fresh_output {
+  static constexpr bool wanted = true;
+  template <class Input>
+  void avoid(const Input& /*input*/, std::size_t /*rows*/) {}
+  template <class Input>
+  [[nodiscard]] bool takes_place_of(const Input& /*input*/) const {
+    return false;
+  }
+};
+
+struct no_output : fresh_output {
+  using iterator = std::uint8_t*;
+  static constexpr bool wanted = false;
+  static constexpr room_kind room = room_kind::given;
+  [[nodiscard]] static iterator reserve(std::size_t /*size*/) { return nullptr; }
+};
+
 template <class Iterator>
 struct iterator_output {
   using iterator = Iterator;
+  static constexpr bool wanted = true;
   static constexpr room_kind room = room_kind::given;
-  [[nodiscard]] Iterator reserve(std::size_t /*size*/) const { return first; }
+  [[nodiscard]] Iterator reserve(std::size_t size) const {
+    inputs.require_apart_from(first, size);
+    return first;
+  }
+  template <class Input>
+  void avoid(const Input& input, std::size_t rows) {
+    inputs.add(input, rows);
+  }
+  template <class Input>
+  [[nodiscard]] bool takes_place_of(const Input& input) const {
+    return is_in_place(input, first);
+  }
 
   Iterator first;
+  input_memory inputs = {};
 };
 
+/// From now on, these outputs refuse room that overlaps this input.
+template <class Input, class... Outputs>
+void keep_apart(const Input& input, std::size_t rows, Outputs&... outputs) {
+  (outputs.avoid(input, rows), ...);
+}
+
 template <class Vector>
-struct vector_output {
+struct vector_output : fresh_output {
   using iterator = typename Vector::iterator;
   static constexpr room_kind room = room_kind::exact;
   [[nodiscard]] iterator reserve(std::size_t size) const {
@@ -79,7 +116,7 @@ iterator_output<Iterator> to_iterator(Iterator first) {
 
 template <class Vector>
 vector_output<Vector> to_vector(Vector& vector) {
-  return {vector};
+  return {{}, vector};
 }
 
 /// Scratch that is allocated later, or never. In a std::optional, g++ 12 takes it for
@@ -102,7 +139,7 @@ class late_temporary {
 template <class T, class Policy, room_kind Room = room_kind::bounded>
 class temporary_output {
  public:
-  struct handle {
+  struct handle : fresh_output {
     using iterator = T*;
     static constexpr room_kind room = Room;
     [[nodiscard]] T* reserve(std::size_t size) const {
@@ -114,7 +151,7 @@ class temporary_output {
 
   explicit temporary_output(Policy& policy) : policy_(policy) {}
 
-  [[nodiscard]] handle output() { return {*this}; }
+  [[nodiscard]] handle output() { return {{}, *this}; }
   [[nodiscard]] const T* data() const { return rows_.data(); }
 
  private:

@@ -13,6 +13,8 @@ std::size_t run_reduce(Policy& policy, Keys keys, std::size_t rows, [[maybe_unus
                        KeysOut keys_out, ValuesOut values_out, [[maybe_unused]] Operation operation,
                        input_order order, [[maybe_unused]] Compare less) {
   using key = value_t<Keys>;
+  keep_apart(keys, rows, keys_out, values_out);
+  keep_apart(values, rows, keys_out, values_out);
   return public_call(policy, "reduce", [&] {
     if constexpr (std::is_same_v<Operation, reduction<reduce_op::count>> && !is_matrix_v<Values>) {
       return run_histogram(policy, keys, rows, keys_out, values_out, order, less);
@@ -23,8 +25,8 @@ std::size_t run_reduce(Policy& policy, Keys keys, std::size_t rows, [[maybe_unus
       const staged_input<Policy, Values> value_input(policy, values, rows);
       return collect_table<reduced_t<Operation, Values>>(
           policy, keys, keys_out, values_out, width_of(values), [&](keyed_sink out) {
-            return cuda_reduce(policy_call<Policy>(policy),
-                               keyed_rows{key_input.columns(), value_input.matrix()}, operation,
+            return ops::reduce(policy_site<Policy>(policy),
+                               {key_input.columns(), value_input.matrix()}, spec_of(operation),
                                order, out);
           });
     } else {

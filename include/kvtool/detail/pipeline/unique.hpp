@@ -1,9 +1,11 @@
-// The most frequent keys, the inverse and the first rows: on the tuned engine where it applies,
-// otherwise as Thrust pipelines.
+// The most frequent keys, and the distinct keys with their numbers: on the tuned engine where it
+// applies, otherwise as Thrust pipelines.
 #pragma once
 
 #include <kvtool/detail/pipeline/groups.hpp>
 #include <kvtool/detail/pipeline/histogram.hpp>
+
+#include <thrust/scatter.h>
 
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
@@ -18,12 +20,13 @@ struct descending_count {
 template <class Policy, class Keys, class KeysOut, class CountsOut, class Compare>
 std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wanted,
                     KeysOut keys_out, CountsOut counts_out, [[maybe_unused]] Compare less) {
+  keep_apart(keys, rows, keys_out, counts_out);
   return public_call(policy, "top", [&] {
     if constexpr (is_tuned_key_v<Policy, value_t<Keys>, Compare>) {
       const staged_keys<Policy, Keys> input(policy, keys, rows);
       return collect_table<count_for_t<CountsOut>>(
           policy, keys, keys_out, counts_out, 1, [&](keyed_sink out) {
-            return cuda_top(policy_call<Policy>(policy), input.columns(), wanted, input_order::any,
+            return ops::top(policy_site<Policy>(policy), input.columns(), wanted, input_order::any,
                             out);
           });
     } else {
@@ -47,19 +50,46 @@ std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wan
   });
 }
 
-/// The distinct keys, and the inverse or their first rows.
-template <group_fact Fact, class Policy, class Keys, class KeysOut, class Out, class Compare>
-std::size_t run_numbering(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out, Out out,
-                          [[maybe_unused]] Compare less) {
-  const char* name = Fact == group_fact::inverse ? "inverse_index" : "first_occurrence";
-  return public_call(policy, name, [&] {
+template <class Policy, class Keys, class KeysOut, class Numbers, class Compare>
+std::size_t run_unique(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out, Numbers out,
+                       key_order order, [[maybe_unused]] Compare less) {
+  keep_apart(keys, rows, keys_out, out.counts, out.inverse, out.first_rows);
+  return public_call(policy, "unique", [&] {
     if constexpr (is_tuned_key_v<Policy, value_t<Keys>, Compare>) {
-      return tuned_group<Fact>(policy, keys, rows, input_order::any, keys_out, out);
+      return tuned_group(policy, keys, rows, keys_out, out,
+                         [order](site& on, const key_columns& input, const group_sinks& sinks) {
+                           return ops::unique(on, input, order, sinks);
+                         });
     } else {
       const sorted_groups<Policy, value_t<Keys>> groups(policy, keys, rows, input_order::any, less);
-      groups.template write<Fact>(out);
-      groups.write_keys_to(keys_out);
-      return groups.size();
+      const std::size_t size = groups.size();
+      const auto firsts = groups.runs().firsts(groups.order());
+      // The group that stands at each place of the result, and the reverse.
+      temporary<std::int64_t, Policy> group_at(policy, size);
+      temporary<std::int64_t, Policy> place_of(policy, size);
+      thrust::sequence(policy, raw(group_at), raw(group_at) + size);
+      if (order == key_order::first_seen) {
+        thrust::copy_n(policy, firsts, size, raw(place_of));
+        sort_with_origins(policy, raw(place_of), size, raw(group_at), key_less<std::int64_t>());
+      }
+      thrust::scatter(policy, row_number(0), row_number(size), raw(group_at), raw(place_of));
+      const auto placed = [&](auto of_groups) {
+        return thrust::make_permutation_iterator(of_groups, raw(group_at));
+      };
+      const auto names = names_of(policy, placed(groups.keys()));
+      if constexpr (decltype(out.counts)::wanted)
+        copy_exactly(policy, names, placed(groups.runs().lengths()), size,
+                     out.counts.reserve(size));
+      if constexpr (decltype(out.first_rows)::wanted)
+        copy_exactly(policy, names, placed(firsts), size, out.first_rows.reserve(size));
+      if constexpr (decltype(out.inverse)::wanted) {
+        copy_exactly(policy,
+                     names_of(policy, thrust::make_permutation_iterator(keys, groups.order())),
+                     thrust::make_permutation_iterator(raw(place_of), groups.runs().ids()), rows,
+                     thrust::make_permutation_iterator(out.inverse.reserve(rows), groups.order()));
+      }
+      write_keys(policy, placed(groups.keys()), size, width_of(keys), keys_out);
+      return size;
     }
   });
 }

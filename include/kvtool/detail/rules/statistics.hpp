@@ -1,4 +1,4 @@
-// The standard deviation and the median, stated once so that every backend gives the same bits.
+// The standard deviation and the quantiles, stated once so that every backend gives the same bits.
 #pragma once
 
 #include <kvtool/detail/rules/arithmetic.hpp>
@@ -25,6 +25,30 @@ KVTOOL_HOST_DEVICE inline double unfused_difference(double a, double b) {
 #endif
 }
 
+/// A product that the compiler cannot fuse with a sum that takes it.
+KVTOOL_HOST_DEVICE inline double unfused_product(double a, double b) {
+#if defined(__CUDA_ARCH__)
+  return __dmul_rn(a, b);
+#else
+  const volatile double product = a * b;
+  return product;
+#endif
+}
+
+/// How far a value lies from the rounded mean. Where doubles are too coarse for an integer, the
+/// mean is a whole number and the two are subtracted as integers.
+KVTOOL_HOST_DEVICE inline double deviation_of(double value, double centre) {
+  return unfused_difference(value, centre);
+}
+KVTOOL_HOST_DEVICE inline double deviation_of(wide_int value, double centre) {
+  const auto rounded = [](wide_int whole) {
+    return fits<std::int64_t>(whole) ? static_cast<double>(static_cast<std::int64_t>(whole))
+                                     : mean_of(whole, 1);
+  };
+  if (fabs(centre) < 0x1p52) return unfused_difference(rounded(value), centre);
+  return rounded(value - static_cast<wide_int>(centre));
+}
+
 /// The second pass of a standard deviation. The first finds `centre` with `mean_of`. Both sums are
 /// exactly associative and commutative, and the default value is neutral.
 ///
@@ -33,10 +57,10 @@ KVTOOL_HOST_DEVICE inline double unfused_difference(double a, double b) {
 /// the squares neither overflow nor underflow.
 struct deviation_sums {
   deviation_sums() = default;
-  KVTOOL_HOST_DEVICE deviation_sums(double value, double centre) { add(value, centre); }
+  KVTOOL_HOST_DEVICE explicit deviation_sums(double deviation) { add(deviation); }
 
-  KVTOOL_HOST_DEVICE void add(double value, double centre) {
-    const double deviation = unfused_difference(value, centre);
+  KVTOOL_HOST_DEVICE void add(double value, double centre) { add(deviation_of(value, centre)); }
+  KVTOOL_HOST_DEVICE void add(double deviation) {
     deviations.add(deviation);
     squares.add(deviation * deviation);
   }
@@ -48,12 +72,20 @@ struct deviation_sums {
   }
 
   /// Of a sample of `rows` values: NaN for one row, and if any value is not finite.
-  [[nodiscard]] KVTOOL_HOST_DEVICE double stddev(std::uint64_t rows) const {
+  [[nodiscard]] KVTOOL_HOST_DEVICE double stddev(std::uint64_t rows,
+                                                 bool of_integers = false) const {
     if (rows < 2) return __builtin_nan("");
-    const double squared = squares.value();
+    double squared = squares.value();
     if (squares.specials != 0 || squared > 0x1.FFFFFFFFFFFFFp1023) return squared;
     const auto n = static_cast<double>(rows);
-    const double drift = deviations.value();
+    double drift = deviations.value();
+    if (of_integers) {
+      // The centre of large integers may be off by thousands. Whole steps take that out exactly.
+      const double steps = trunc(drift / n);
+      const double rest = fma(-steps, n, drift);
+      squared = fma(-steps, drift + rest, squared);
+      drift = rest;
+    }
     const double spread = unfused_difference(squared, drift * drift / n);
     return spread > 0 ? sqrt(spread / (n - 1)) : 0.0;
   }
@@ -62,22 +94,48 @@ struct deviation_sums {
   float_sum squares;
 };
 
-/// The places of the middle two among `rows` ascending values. They are one place if `rows` is odd.
-KVTOOL_HOST_DEVICE constexpr std::uint64_t lower_middle(std::uint64_t rows) {
-  return (rows - 1) / 2;
-}
-KVTOOL_HOST_DEVICE constexpr std::uint64_t upper_middle(std::uint64_t rows) { return rows / 2; }
-
-/// The median of values in the keys' order, from the middle two and the last. NaNs come last, and
-/// one makes the median NaN. `Value` is a built-in number: pass a 16-bit float as a float.
-template <class Value>
-KVTOOL_HOST_DEVICE double median_of(Value lower, Value upper, [[maybe_unused]] Value greatest) {
-  if constexpr (std::is_floating_point_v<Value>) {
-    if (greatest != greatest) return __builtin_nan("");
-    return mean_of(float_sum(lower) + float_sum(upper), 2);
-  } else {
-    return mean_of(wide_int{+lower} + +upper, 2);
+/// Where a quantile lies among ascending values: between two places, which may be one.
+struct quantile_place {
+  /// `share` is from 0 to 1, and there is a row.
+  KVTOOL_HOST_DEVICE quantile_place(double share, std::uint64_t rows) {
+    const double place = unfused_product(share, static_cast<double>(rows - 1));
+    lower = static_cast<std::uint64_t>(place);
+    weight = place - static_cast<double>(lower);
+    upper = weight == 0 ? lower : lower + 1;
   }
+
+  /// From the values at the two places and the last of all. NaNs come last, and one makes the
+  /// result NaN. `Value` is a built-in number: pass a 16-bit float as a float.
+  template <class Value>
+  [[nodiscard]] KVTOOL_HOST_DEVICE double between(Value low, Value high, Value greatest) const {
+    if (greatest != greatest) return __builtin_nan("");
+    using exact = std::conditional_t<std::is_floating_point_v<Value>, float_sum, wide_int>;
+    double step = 0;
+    if constexpr (std::is_floating_point_v<Value>) {
+      step = static_cast<double>(high) - low;
+    } else {
+      step = mean_of(exact{+high} - +low, 1);
+    }
+    // A median is exact, and so is an end or an infinity. The rest is as in numpy.quantile.
+    if (weight == 0 || weight == 0.5 || low - low != 0 || high - high != 0)
+      return mean_of(exact(+low) + exact(+high), 2);
+    if (step - step != 0) return unfused_product(low, 1 - weight) + unfused_product(high, weight);
+    return canonical_float(weight < 0.5
+                               ? static_cast<double>(low) + unfused_product(step, weight)
+                               : static_cast<double>(high) - unfused_product(step, 1 - weight));
+  }
+
+  std::uint64_t lower;
+  std::uint64_t upper;
+  /// Of the upper place.
+  double weight;
+};
+
+constexpr std::uint64_t lower_middle(std::uint64_t rows) { return (rows - 1) / 2; }
+constexpr std::uint64_t upper_middle(std::uint64_t rows) { return rows / 2; }
+template <class Value>
+double median_of(Value lower, Value upper, Value greatest) {
+  return quantile_place(0.5, 2).between(lower, upper, greatest);
 }
 
 }  // namespace kvtool::detail

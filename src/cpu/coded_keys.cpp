@@ -1,0 +1,128 @@
+#include "cpu/coded_keys.hpp"
+
+#include <kvtool/detail/fail.hpp>
+
+#include "columns/select_rows.hpp"
+#include "cpu/codes.hpp"
+#include "cpu/key_packing.hpp"
+#include "cpu/operations.hpp"
+
+namespace kvtool::detail::cpu {
+namespace {
+
+column column_of(value_rows matrix, std::size_t index) {
+  column one(matrix.elements.type(), matrix.rows());
+  with_bits(one.type(), [&]<class Bits>(Bits) {
+    parallel_rows(
+        one.size(),
+        [index, width = matrix.width, in = typed<Bits>(matrix.elements.bytes()),
+         out = typed<Bits>(one.bytes())](std::size_t row) { out[row] = in[row * width + index]; });
+  });
+  return one;
+}
+
+/// Packs the columns into one integer and numbers that. When the integer is full, its ranks take
+/// its place, which leaves room for more. The result's keys tell only how many groups there are.
+column_table number_compound(const context& ctx, const std::vector<value_rows>& parts) {
+  const std::size_t rows = parts.front().rows();
+  if (rows == 0) return {column(), column(dtype::i64, 0)};
+  packed_keys packed(rows);
+  for (const value_rows& part : parts) {
+    for (std::size_t i = 0; i < part.width; ++i) {
+      column own;
+      column_view keys = part.elements;
+      if (part.width > 1) keys = own = column_of(part, i);
+      if (is_text(keys.type())) keys = own = encode_strings(ctx, keys).values;
+      const converted numbers = computable(keys);
+      key_field field(ctx, numbers);
+      for (packed.take(field); field.bits != 0; packed.take(field)) {
+        column_table ranked = inverse_index(ctx, packed.codes());
+        if (ranked.keys.size() == rows) return ranked;
+        packed = {std::move(ranked.values), ranked.keys.size()};
+      }
+    }
+  }
+  return inverse_index(ctx, packed.codes());
+}
+
+/// Gives zeros and NaNs the one spelling that results use.
+column canonical(column keys) {
+  if (!is_float(keys.type())) return keys;
+  parallel_rows(keys.size(), [codes = key_reader(keys), out = keys.bytes()](std::size_t row) {
+    store_key(out, codes.type, row, codes[row]);
+  });
+  return keys;
+}
+
+}  // namespace
+
+coded_keys::coded_keys(const context& ctx, const key_columns& keys, const key_columns& more,
+                       batch* out)
+    : ctx_(ctx), out_(out), parts_(keys.parts.begin(), keys.parts.end()), distinct_(nullptr, {}) {
+  const column_view leading = parts_.front().elements;
+  if (keys.is_one_column() && !is_text(leading.type())) {
+    first.view = numbers_.emplace_back(computable(leading));
+    second.view = more.parts.empty()
+                      ? first.view.slice(0, 0)
+                      : numbers_.emplace_back(computable(more.parts.front().elements));
+    distinct_.shape.type = first.view.type();
+    return;
+  }
+  for (std::size_t i = 0; i < more.parts.size(); ++i)
+    parts_[i].elements =
+        joined_.emplace_back(concatenate({parts_[i].elements, more.parts[i].elements}));
+  column_table ranked = keys.is_one_column() ? encode_strings(ctx, parts_.front().elements)
+                                             : number_compound(ctx, parts_);
+  ranks_ = std::make_shared<groups>(ctx.thresholds, std::move(ranked.values), ranked.keys.size());
+  first.view = ranks_->inverse().slice(0, keys.rows());
+  second.view = ranks_->inverse().slice(keys.rows(), more.rows());
+  if (keys.is_one_column()) {
+    dictionary_ = std::move(ranked.keys);
+  } else if (out != nullptr) {
+    // A stage may give the ranks away before the keys are delivered.
+    (void)ranks_->first_rows();
+  }
+}
+
+std::shared_ptr<groups> coded_keys::number(input_order order, result* codes) {
+  if (order == input_order::sorted) {
+    const bool alone = second.view.empty();
+    if (const auto row = first_descent(ctx_, first.view))
+      fail_unsorted(*row, alone ? operand::only : operand::first);
+    if (const auto row = first_descent(ctx_, second.view)) fail_unsorted(*row, operand::second);
+  }
+  if (ranks_) {
+    if (codes != nullptr) column_result::of(*codes) = row_numbers(ranks_->size());
+    return ranks_;
+  }
+  const column both = second.view.empty() ? column() : concatenate({first.view, second.view});
+  auto [found, inverse] = inverse_index(ctx_, second.view.empty() ? first.view : both.view());
+  auto rows = std::make_shared<groups>(ctx_.thresholds, std::move(inverse), found.size());
+  if (codes != nullptr) column_result::of(*codes) = std::move(found);
+  return rows;
+}
+
+void coded_keys::deliver(findings& /*found*/) {
+  if (out_ == nullptr) return;
+  out_->clear();
+  column& codes = distinct_.rows;
+  if (!ranks_) {
+    out_->push_back(narrowed(std::move(codes), parts_.front().elements.type()));
+  } else if (dictionary_) {
+    const bool is_whole = codes.size() == dictionary_->size() && !first_descent(ctx_, codes);
+    out_->push_back(is_whole ? std::move(*dictionary_) : gather(*dictionary_, as_rows(codes)));
+  } else {
+    const column examples = gather(ranks_->first_rows(), as_rows(codes));
+    for (const value_rows& part : parts_)
+      out_->push_back(canonical(gather_rows(part.elements, part.width, as_rows(examples))));
+  }
+}
+
+key_columns coded_keys::delivered() const {
+  key_columns keys;
+  for (std::size_t i = 0; out_ != nullptr && i < out_->size(); ++i)
+    keys.parts.emplace_back(value_rows((*out_)[i], parts_[i].width));
+  return keys;
+}
+
+}  // namespace kvtool::detail::cpu

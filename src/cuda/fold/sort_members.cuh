@@ -1,0 +1,24 @@
+// Ordering the rows within each group.
+#pragma once
+
+#include <optional>
+
+#include "cuda/fold/run_folder.cuh"
+
+namespace kvtool::detail::gpu {
+
+/// One of the runs' columns of values.
+struct member_order {
+  column_view values;
+  u64 column;
+  bool descending;
+};
+
+/// Writes each run's rows in the order of their values, if given, and then ascending.
+void sort_members(context& ctx, const run_list& list, const std::optional<member_order>& by,
+                  index_column out);
+
+/// Each row's run.
+void write_inverse(context& ctx, const run_list& list, index_column out);
+
+}  // namespace kvtool::detail::gpu
