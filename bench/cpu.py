@@ -4,8 +4,12 @@ Usage: python3 bench/cpu.py KVTOOL DIRECTORY [PATTERN]
 
 kvtool is timed as a whole process. NumPy is timed inside this one, from `load` to `save`, and may
 write keys and counts as two plain arrays. Every result is compared.
+
+The frame workloads time the Python package beside pandas and Polars in this process, with sorted results
+from all. They need those three installed.
 """
 
+import importlib
 import re
 import statistics
 import subprocess
@@ -20,6 +24,7 @@ from numpy.typing import NDArray
 
 ROWS = 2**26
 REPEATS = 3
+FRAME_ROWS = 10**7
 TEXT_BYTES = 520_000_000
 Array = NDArray[Any]
 
@@ -134,12 +139,43 @@ def lines(name: str) -> None:
     shell("rm in.txt uniq out.csv")
 
 
+def frame_counts(name: str) -> None:
+    _, library, kind, distinct = name.split("-")
+    kvtool, module = importlib.import_module("kvtool"), importlib.import_module(library)
+    random = np.random.default_rng(1)
+    names = [f"shop {number}" for number in random.permutation(int(distinct))]
+    codes = random.integers(len(names), size=FRAME_ROWS)
+    results: dict[str, Any] = {}
+    if library == "polars":
+        column = module.Series("key", names, module.Categorical).gather(codes)
+    else:
+        column = module.Series(module.Categorical.from_codes(codes, names))
+        column = column.astype("str") if kind == "strings" else column.cat.reorder_categories(sorted(names))
+
+    def with_peer() -> None:
+        counted = column.value_counts(sort=False)
+        results["peer"] = (
+            counted.sort("key").get_columns()
+            if library == "polars"
+            else ((each := counted.sort_index()).index, each)
+        )
+
+    theirs = median_seconds(with_peer, "")
+    ours = median_seconds(lambda: results.update(kvtool=kvtool.histogram(column)), "")
+    report(name, ours, theirs, all(list(a) == list(b) for a, b in zip(*results.values(), strict=True)))
+
+
 if __name__ == "__main__":
     KVTOOL, DIRECTORY = (Path(word).resolve() for word in sys.argv[1:3])
     workloads: dict[str, Callable[[str], None]] = {
         **dict.fromkeys(HISTOGRAMS, histogram),
         **dict.fromkeys(["expand-1", "expand-16", "expand-4096"], expansion),
         **dict.fromkeys(["lines-words", "lines-urls", "lines-distinct"], lines),
+        **{
+            f"frame-{kind}-{distinct}": frame_counts
+            for kind in ("pandas-categories", "polars-categories", "pandas-strings")
+            for distinct in (100, 100_000)
+        },
     }
     print(f"NumPy {np.__version__}\n| Workload | kvtool | Peer | Ratio |")
     for workload, run in workloads.items():

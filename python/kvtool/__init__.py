@@ -1,7 +1,7 @@
 """Exact, ordered key-value analytics without hash tables, on the GPU or the CPU.
 
-Arrays come from NumPy, PyTorch, CuPy, JAX or Arrow, and results have their library and device.
-`kvtool.numpy` has drop-ins for NumPy's functions, and `kvtool.torch` PyTorch's operators.
+Arrays come from NumPy, PyTorch, CuPy, JAX, Arrow, Polars or pandas, and results have their library and
+device. `kvtool.numpy` has drop-ins for NumPy's functions, and `kvtool.torch` PyTorch's operators.
 """
 
 from . import _calls
@@ -23,7 +23,7 @@ from ._errors import (
     UnsupportedType,
 )
 from ._group_by import GroupBy, group_by
-from ._results import Histogram, Lookup, Padded, Table, Unique
+from ._results import Histogram, Lookup, Padded, Pairs, Table, Unique
 from ._sorted_map import SortedMap
 from ._tracing import traceable as _traceable
 
@@ -31,9 +31,12 @@ __version__ = _version
 
 binned_histogram = _traceable(_calls.binned_histogram)
 dense_histogram = _traceable(_calls.dense_histogram)
+dense_reduce = _traceable(_calls.dense_reduce)
 diff = _traceable(_calls.diff)
 expand = _traceable(_calls.expand)
 histogram = _traceable(_calls.histogram)
+isin = _traceable(_calls.isin)
+join = _traceable(_calls.join)
 lookup = _traceable(_calls.lookup)
 reduce = _traceable(_calls.reduce)
 top = _traceable(_calls.top)
@@ -54,6 +57,7 @@ __all__ = [
     "OutOfMemory",
     "Overflow",
     "Padded",
+    "Pairs",
     "SortedMap",
     "Table",
     "TooManyBins",
@@ -62,10 +66,13 @@ __all__ = [
     "binned_histogram",
     "built_with_cuda",
     "dense_histogram",
+    "dense_reduce",
     "diff",
     "expand",
     "group_by",
     "histogram",
+    "isin",
+    "join",
     "lookup",
     "reduce",
     "top",

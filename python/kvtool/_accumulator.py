@@ -12,16 +12,20 @@ import numpy as np
 
 from . import _core
 from ._aggregates import Operation, aggregate
-from ._arguments import Keys, Operand, library_of, named, read, read_keys, whole_number
-from ._arrow_arrays import ArrowArrays
+from ._arguments import Keys, Operand, decoded_keys, library_of, named, read, read_keys, whole_number
+from ._categories import decoded
 from ._errors import Error, InvalidArgument, UnsupportedType
-from ._library import ON_HOST, Array, Form, numpy_of
+from ._frameworks import require_constant
+from ._library import ON_HOST, Array, Field, Form, column_of, from_stored, in_key_order, numpy_of, stored
 from ._numpy_arrays import NUMPY
 from ._results import Table
-from ._tracing import require_constant, untraceable
+from ._tracing import untraceable
 
-_FORMAT = 1
-"""Of a pickle. It changes with the layout of the saved keys or totals, and every earlier one must load."""
+_FORMAT = 2
+"""Of a pickle. It changes with the layout of the saved keys or totals, and every earlier one must load.
+
+The first, which has the version "0.1.0" for a number, knew no missing keys.
+"""
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,28 @@ class _Layout:
     key_types: tuple[str, ...]
     key_meanings: tuple[str, ...]
     value_type: str
+    value_meaning: str = ""
 
     def __str__(self) -> str:
         keys = ", ".join(
             meaning or type for meaning, type in zip(self.key_meanings, self.key_types, strict=True)
         )
-        return f"keys of {keys}" + (f" with values of {self.value_type}" if self.value_type else "")
+        return f"keys of {keys}" + (
+            f" with values of {self.value_meaning or self.value_type}" if self.value_type else ""
+        )
+
+
+def _lasting(column: _core.Column, form: Form) -> Field:
+    """Each batch may have other categories, unless their order must be kept."""
+    if form.categories is None:
+        return (column, form) if form.is_shifted else in_key_order(column, form)
+    return (column, form) if form.categories.is_ordered else decoded_keys(column, form)
+
+
+def _meaning(form: Form) -> str:
+    if form.categories is None:
+        return form.meaning
+    return f"the ordered categories {np.asarray(stored(form.categories.entries)[1]).tolist()}"
 
 
 class Accumulator:
@@ -75,6 +95,16 @@ class Accumulator:
         if self._layout != layout:
             raise UnsupportedType(f"{name}: it has {layout}, but earlier batches had {self._layout}")
 
+    def _amounts(self, values: Operand) -> Field:
+        """Their column, and the form of its results."""
+        how, (column, form) = aggregate(self._op), decoded(values.columns[0], values.forms[0])
+        if how.gives == "value" and form.meaning and column.type != "str":
+            # NaT wins a maximum only as the greatest integer.
+            return in_key_order(column, form) if how.opposite else (column, form)
+        if how.gives != "integer":
+            values.with_field(0, (column, form)).of_numbers()
+        return column, form.library.derived(form)
+
     def _add(self, keys: Operand, values: Operand | None) -> None:
         if keys.library.device != ON_HOST:
             raise InvalidArgument(
@@ -84,16 +114,20 @@ class Accumulator:
             raise UnsupportedType("keys: an accumulator takes several columns as a tuple")
         if values is None and self._op != "count":
             raise InvalidArgument(f"values: a {self._op} needs a value for each key")
-        amounts = None if values is None else values.flat().along(keys)
-        column = None if amounts is None or self._op == "count" else amounts.of_numbers().columns[0]
         if keys.is_untyped:
             return
+        for i, field in enumerate(zip(keys.columns, keys.forms, strict=True)):
+            keys = keys.with_field(i, _lasting(*field))
+        column, form = (
+            (None, keys.library.plain) if values is None else self._amounts(values.flat().along(keys))
+        )
         layout = _Layout(
             tuple(part.type for part in keys.columns),
-            tuple(form.meaning for form in keys.forms),
-            "" if column is None else column.type,
+            tuple(map(_meaning, keys.forms)),
+            "" if column is None or self._op == "count" else column.type,
+            form.meaning,
         )
-        self._adopt(layout, keys.holding([]), (amounts or keys).library.plain, "this batch")
+        self._adopt(layout, keys.holding([]), form, "this batch")
         self._rows.add(keys.columns[0] if len(keys.columns) == 1 else _core.pack_keys(keys.columns), column)
 
     @untraceable
@@ -106,14 +140,14 @@ class Accumulator:
     def add_stream(
         self, stream: object, key: str | Sequence[str] | None = None, value: str | None = None
     ) -> None:
-        """Adds every batch of an Arrow stream, such as a reader of a Parquet file.
+        """Adds every batch of an Arrow stream, such as a reader of a Parquet file, or a frame.
 
         `key` names one column or several, and `value` another. Without names, the last column is the
         value, unless this is a count, and the others are the key.
         """
         library = library_of(stream, "stream")
-        if not isinstance(library, ArrowArrays) or not hasattr(stream, "__arrow_c_stream__"):
-            raise UnsupportedType(f"stream: a {type(stream).__name__} is not an Arrow stream")
+        if not library.has_tables:
+            raise UnsupportedType(f"stream: a {type(stream).__name__} is not an Arrow stream or a frame")
         has_value = self._op != "count" or value is not None
         names = None if key is None else [key] if isinstance(key, str) else list(key)
         if has_value and (names is None) != (value is None):
@@ -145,7 +179,7 @@ class Accumulator:
     def _table(self, keys: _core.Column, values: _core.Column) -> Table:
         assert self._layout is not None and self._keys is not None
         types = self._layout.key_types
-        parts = [keys] if len(types) == 1 else _core.unpack_keys(keys, types)
+        parts = [keys] if len(types) == 1 else _core.unpack_keys(keys, types, True)
         return Table(self._keys.restore(parts), self._values.restore(values))
 
     @untraceable
@@ -163,8 +197,7 @@ class Accumulator:
         state = {name: value for name, value in vars(self).items() if name not in ("_rows", "_guard")}
         if self._layout is not None:
             keys, words = self._rows.save()
-            stored = keys.to_strings(False) if keys.type == "str" else numpy_of(keys)
-            state["saved"] = (_FORMAT, keys.type, stored, numpy_of(words))
+            state["saved"] = (_FORMAT, *stored(keys), numpy_of(words))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -173,13 +206,10 @@ class Accumulator:
         self._guard = threading.Lock()
         if self._layout is None:
             return
-        format, key_type, stored, words = state["saved"]
-        # The first release wrote its version for the first format.
+        format, key_type, elements, words = state["saved"]
         if format not in ("0.1.0", _FORMAT):
             raise InvalidArgument(f"this accumulator was pickled in format {format}, by a later kvtool")
-        keys = (
-            _core.Column.from_strings(stored, False)
-            if key_type == "str"
-            else _core.Column.from_dlpack(stored, key_type)
-        )
-        self._rows.restore(keys, _core.Column.from_dlpack(words), self._layout.value_type or "i64")
+        keys, types = from_stored(key_type, elements), self._layout.key_types
+        if format != _FORMAT and len(types) > 1:
+            keys = _core.pack_keys(_core.unpack_keys(keys, types, False))
+        self._rows.restore(keys, column_of(words), self._layout.value_type or "i64")

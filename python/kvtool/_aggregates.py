@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
 from ._errors import InvalidArgument
 from ._library import Array
 
 Operation: TypeAlias = Literal[
-    "sum", "min", "max", "mean", "count", "first", "last", "stddev", "median", "distinct"
+    "sum", "min", "max", "mean", "count", "first", "last", "stddev", "median", "distinct", "argmin", "argmax"
 ]
 
 
@@ -19,8 +19,12 @@ class Aggregate(NamedTuple):
     """A "value" is one of the group's own. Those and integers can be had of more than numbers."""
     accumulates: bool = False
     """An `Accumulator` takes it."""
-    picks_by_place: bool = False
-    """Its value is that of the row which it would pick from the rows' numbers."""
+    picked_by: str = ""
+    """The aggregate that names the row of its value. If that is this one, it does so of row numbers."""
+    opposite: str = ""
+    """The aggregate that gives the same for negated values, if this one seeks the greatest."""
+    is_negated: bool = False
+    """It stands in for its opposite, and so its values were negated."""
 
     @property
     def folds_again(self) -> bool:
@@ -33,14 +37,16 @@ AGGREGATES = {
     for each in (
         Aggregate(_core.Op.count, "integer", accumulates=True),
         Aggregate(_core.Op.sum, "total", accumulates=True),
-        Aggregate(_core.Op.min, "value", accumulates=True),
-        Aggregate(_core.Op.max, "value", accumulates=True),
+        Aggregate(_core.Op.min, "value", accumulates=True, picked_by="argmin"),
+        Aggregate(_core.Op.max, "value", accumulates=True, picked_by="argmax", opposite="min"),
         Aggregate(_core.Op.mean, "average", accumulates=True),
-        Aggregate(_core.Op.first, "value", picks_by_place=True),
-        Aggregate(_core.Op.last, "value", picks_by_place=True),
+        Aggregate(_core.Op.first, "value", picked_by="first"),
+        Aggregate(_core.Op.last, "value", picked_by="last"),
         Aggregate(_core.Op.stddev, "float"),
         Aggregate(_core.Op.median, "float"),
         Aggregate(_core.Op.distinct, "integer"),
+        Aggregate(_core.Op.argmin, "integer"),
+        Aggregate(_core.Op.argmax, "integer", opposite="argmin"),
     )
 }
 
@@ -57,16 +63,16 @@ def aggregate(op: str, trait: Literal["code", "accumulates", "folds_again"] = "c
 class Reductions:
     """Each aggregate as a method of a `GroupBy`."""
 
-    def reduce(self, values: Array, op: Operation) -> Array:
+    def reduce(self, values: Array, op: Operation, *, dtype: Any = None) -> Array:
         raise NotImplementedError
 
-    def sum(self, values: Array) -> Array:
-        """Exact for integers. For floats a float64, with the same bits on every run and device."""
-        return self.reduce(values, "sum")
+    def sum(self, values: Array, *, dtype: Any = None) -> Array:
+        """Exact for integers. For floats a float64 or `dtype`, with the same bits on every run and device."""
+        return self.reduce(values, "sum", dtype=dtype)
 
-    def mean(self, values: Array) -> Array:
-        """That sum over the count, as a float64."""
-        return self.reduce(values, "mean")
+    def mean(self, values: Array, *, dtype: Any = None) -> Array:
+        """That sum over the count, as a float64 or `dtype`."""
+        return self.reduce(values, "mean", dtype=dtype)
 
     def min(self, values: Array) -> Array:
         """The least value, or NaN if there is one."""
@@ -95,3 +101,11 @@ class Reductions:
     def distinct(self, values: Array) -> Array:
         """How many different values there are."""
         return self.reduce(values, "distinct")
+
+    def argmin(self, values: Array) -> Array:
+        """The first row that holds the least value, or a NaN."""
+        return self.reduce(values, "argmin")
+
+    def argmax(self, values: Array) -> Array:
+        """The first row that holds the greatest value, or a NaN."""
+        return self.reduce(values, "argmax")

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
 from . import _core
 from ._aggregates import Operation, aggregate
-from ._arguments import Join, Keys, Operand, alike, join_kind, read, read_columns, read_keys, whole_number
+from ._arguments import (
+    Join,
+    Keys,
+    Operand,
+    alike,
+    join_kind,
+    read,
+    read_columns,
+    read_default,
+    read_keys,
+    type_name,
+    whole_number,
+)
 from ._errors import InvalidArgument, UnsupportedType
 from ._library import Array
-from ._results import Histogram, Lookup, Padded, Room, Table, Unique
+from ._results import Histogram, Lookup, Padded, Pairs, Room, Table, Unique
 
 
 def unique(
@@ -20,9 +32,10 @@ def unique(
     counts: bool = False,
     inverse: bool = False,
     first_rows: bool = False,
+    first_seen: bool = False,
     size: int | None = None,
 ) -> Unique:
-    """The distinct keys in ascending order.
+    """The distinct keys in ascending order, or with `first_seen` in the order in which they appear.
 
     On request also how many rows have each (`counts`), each row's place among them (`inverse`), and
     the first row that has each (`first_rows`).
@@ -32,10 +45,12 @@ def unique(
     """
     source = read_keys(keys)
     room = Room(source.library, size)
-    found = room.site.unique(source.columns, bool(counts), bool(inverse), bool(first_rows), room.for_site)
+    found = room.site.unique(
+        source.columns, bool(counts), bool(inverse), bool(first_rows), room.for_site, bool(first_seen)
+    )
     numbers = found.inverse
     result = Unique(
-        source.restore(found.keys, room.fit),
+        room.keys(source, found),
         room.wrap(found.values) if counts else None,
         source.library.wrap(numbers) if numbers is not None else None,
         room.wrap(found.first_rows) if first_rows else None,
@@ -48,7 +63,7 @@ def histogram(keys: Keys, *, size: int | None = None) -> Histogram:
     source = read_keys(keys)
     room = Room(source.library, size)
     found = room.site.unique(source.columns, True, False, False, room.for_site)
-    return room.finish(Histogram(source.restore(found.keys, room.fit), room.wrap(found.values)), found)
+    return room.finish(Histogram(room.keys(source, found), room.wrap(found.values)), found)
 
 
 def top(keys: Keys, n: int) -> Histogram:
@@ -59,19 +74,28 @@ def top(keys: Keys, n: int) -> Histogram:
     return Histogram(source.restore(found.keys), room.wrap(found.values))
 
 
-def reduce(keys: Keys, values: Array, op: Operation = "sum", *, size: int | None = None) -> Table:
+def reduce(
+    keys: Keys, values: Array, op: Operation = "sum", *, dtype: Any = None, size: int | None = None
+) -> Table:
     """Each distinct key, and `op` of its values. `values` may have a row of values for each key.
 
-    Integer sums are exact, or an error. Float sums are float64, with the same bits on every run and
-    device. To reduce several arrays by the same keys, use `group_by`.
+    Integer sums are exact, or an error. Float sums are float64 or `dtype`, with the same bits on every
+    run and device. To reduce several arrays by the same keys, use `group_by`.
     """
     source = read_keys(keys)
-    amounts = read(values, "values").along(source)
-    how = aggregate(op)
-    to_array = amounts.reduced_by(how)
+    amounts = read(values, "values", keep_codes=True).along(source)
+    how = amounts.ready_for(aggregate(op))
     room = Room(source.library, size)
-    found = room.site.reduce(source.columns, amounts.columns[0], how.code, room.for_site)
-    return room.finish(Table(source.restore(found.keys, room.fit), to_array(room.fit(found.values))), found)
+    found = room.site.reduce(source.columns, amounts.columns[0], how.code, room.for_site, type_name(dtype))
+    table = Table(room.keys(source, found), amounts.result(room.fit(found.values), how))
+    return room.finish(table, found)
+
+
+def _roomier(a: Operand, b: Operand) -> Operand:
+    """The side whose library a result has. That is a's, unless only b's can hold what b lacks."""
+    if a.library.has_tables or not b.library.has_tables:
+        return a
+    return b if any(column.missing() is not None for column in b.columns) else a
 
 
 def diff(
@@ -97,9 +121,8 @@ def diff(
     found = room.site.diff(
         a.columns, left.columns[0], b.columns, right.columns[0], join_kind(join, "join"), room.for_site
     )
-    return room.finish(
-        Table(a.restore(found.keys, room.fit), left.forms[0].derive(room.fit(found.values))), found
-    )
+    change = _roomier(left, right).forms[0].derive(room.fit(found.values))
+    return room.finish(Table(room.keys(_roomier(a, b), found), change), found)
 
 
 @overload
@@ -115,39 +138,110 @@ def expand(values: Keys, counts: Array, *, size: int | None = None) -> Array:
         raise UnsupportedType(f"counts: it must hold integers, not {repeats.type}")
     room = Room(source.library, size)
     parts = [room.site.expand(column, repeats, room.for_site) for column in source.columns]
-    rows = source.restore([room.fit(part.values) for part in parts])
-    return rows if size is None else room.finish(Padded(rows), parts[0])
+    return room.alone(source.restore([room.fit(part.values) for part in parts]), parts[0])
 
 
-def look_up(table: Operand, values: Operand, queries: Operand, room: Room) -> _core.Outcome:
-    table, queries = alike(table, queries, same_types=not table.is_one_column)
-    if table.is_one_column:
-        known, wanted = table.columns[0], queries.columns[0]
-    elif room.for_site is not None:
-        raise InvalidArgument("keys: with size=, a GPU takes keys of one column")
-    else:
-        both = [
-            room.site.concatenate(pair, None) for pair in zip(table.columns, queries.columns, strict=True)
-        ]
-        ranks = room.site.unique(both, False, True, False, None).inverse
-        assert ranks is not None
-        known, wanted = ranks.slice(0, table.rows), ranks.slice(table.rows, queries.rows)
-    return room.site.lookup(known, values.columns[0], wanted, room.for_site)
+def look_up(
+    table: Operand,
+    values: Operand,
+    wanted: Operand,
+    default: object,
+    size: int | None,
+    *,
+    is_sorted: bool = False,
+) -> Lookup:
+    known, asked = alike(table, wanted, only_matches=True)
+    room = Room(table.library, size)
+    fill = read_default(default, values)
+    found = room.site.search(known.columns, values.columns[0], asked.columns, room.for_site, fill, is_sorted)
+    answers = Lookup(
+        values.forms[0].restore(room.fit(found.values)), wanted.library.wrap(room.fit(found.found))
+    )
+    return room.finish(answers, found)
 
 
-def lookup(keys: Keys, values: Array, queries: Keys, *, size: int | None = None) -> Lookup:
-    """For each query, the value of the first row with that key, and whether there was one.
+def lookup(keys: Keys, values: Array, queries: Keys, *, default: Any = 0, size: int | None = None) -> Lookup:
+    """For each query, the value of the first row with that key or else `default`, and whether there was one.
 
     The table need not be sorted. For many look-ups in one table, use `SortedMap`.
     """
     table = read_keys(keys)
-    entries = read(values, "values").flat().along(table)
+    return look_up(table, read(values, "values").along(table), read_keys(queries, "queries"), default, size)
+
+
+@overload
+def isin(queries: Keys, keys: Keys, *, size: None = None) -> Array: ...
+@overload
+def isin(queries: Keys, keys: Keys, *, size: int) -> Padded: ...
+def isin(queries: Keys, keys: Keys, *, size: int | None = None) -> Array:
+    """For each query, whether it is among `keys`."""
     wanted = read_keys(queries, "queries")
-    room = Room(table.library, size)
-    found = look_up(table, entries, wanted, room)
-    return room.finish(
-        Lookup(entries.restore([room.fit(found.values)]), wanted.library.wrap(room.fit(found.found))), found
+    asked, known = alike(wanted, read_keys(keys), only_matches=True)
+    room = Room(wanted.library, size)
+    found = room.site.search(known.columns, None, asked.columns, room.for_site)
+    return room.alone(room.wrap(found.found), found)
+
+
+def join(left: Keys, right: Keys, how: Join = "inner", *, size: int | None = None) -> Pairs:
+    """Every pair of rows with equal keys, by left row and then by right row.
+
+    With "left" a left row that has no partner is paired with -1. With "outer" such right rows are too,
+    and come last.
+    """
+    ours, theirs = read_keys(left, "left"), read_keys(right, "right")
+    a, b = alike(ours, theirs, only_matches=True)
+    room = Room(ours.library, size)
+    found = room.site.join(a.columns, b.columns, join_kind(how, "how"), room.for_site)
+    return room.finish(Pairs(room.wrap(found.values), theirs.library.wrap(room.fit(found.inverse))), found)
+
+
+def _fill_bins(
+    source: Operand,
+    values: _core.Column | None,
+    code: _core.Op,
+    bins: int | None,
+    min: int,
+    drop_outside: bool,
+    dtype: Any,
+    room: Room,
+) -> _core.Outcome:
+    if bins is not None and room.size is not None:
+        raise InvalidArgument("size is the number of bins, so leave out bins")
+    least = whole_number(min, "min", -(2**63), 2**64)
+    return room.site.dense_reduce(
+        source.flat().of_numbers().columns[0],
+        values,
+        code,
+        least % 2**64,
+        least < 0,
+        room.size if bins is None else whole_number(bins, "bins"),
+        bool(drop_outside),
+        room.for_site,
+        type_name(dtype),
     )
+
+
+def dense_reduce(
+    keys: Array,
+    values: Array,
+    op: Operation = "sum",
+    bins: int | None = None,
+    *,
+    min: int = 0,
+    drop_outside: bool = False,
+    dtype: Any = None,
+    size: int | None = None,
+) -> Array:
+    """`op` of the values of each integer from `min` upwards, and zeros where there are none.
+
+    There are `bins` or `size` bins, or else as many as the largest key needs. A key with no bin is an
+    error unless `drop_outside` is set. With `size` the result is `Padded`.
+    """
+    source = read(keys, "keys")
+    amounts = read(values, "values", keep_codes=True).along(source)
+    how, room = amounts.ready_for(aggregate(op)), Room(source.library, size)
+    found = _fill_bins(source, amounts.columns[0], how.code, bins, min, drop_outside, dtype, room)
+    return room.alone(amounts.result(room.fit(found.values), how), found)
 
 
 def _weights(weights: Array, source: Operand) -> _core.Column | None:
@@ -162,11 +256,18 @@ def dense_histogram(
     min: int = 0,
     bins: int | None = None,
     drop_outside: bool = False,
+    dtype: Any = None,
     size: None = None,
 ) -> Array: ...
 @overload
 def dense_histogram(
-    keys: Array, weights: Array = None, *, min: int = 0, drop_outside: bool = False, size: int
+    keys: Array,
+    weights: Array = None,
+    *,
+    min: int = 0,
+    drop_outside: bool = False,
+    dtype: Any = None,
+    size: int,
 ) -> Padded: ...
 def dense_histogram(
     keys: Array,
@@ -175,29 +276,14 @@ def dense_histogram(
     min: int = 0,
     bins: int | None = None,
     drop_outside: bool = False,
+    dtype: Any = None,
     size: int | None = None,
 ) -> Array:
-    """A count, or a sum of `weights`, for each integer from `min` upwards.
-
-    There are `bins` or `size` bins, or else as many as the largest key needs. A key with no bin is an
-    error unless `drop_outside` is set.
-    """
-    if bins is not None and size is not None:
-        raise InvalidArgument("size is the number of bins, so leave out bins")
-    source = read(keys, "keys").flat().of_numbers()
-    least = whole_number(min, "min", -(2**63), 2**64)
+    """A count, or a sum of `weights`, for each bin of `dense_reduce`."""
+    source = read(keys, "keys")
     room = Room(source.library, size)
-    found = room.site.dense_histogram(
-        source.columns[0],
-        _weights(weights, source),
-        least % 2**64,
-        least < 0,
-        room.size if bins is None else whole_number(bins, "bins"),
-        bool(drop_outside),
-        room.for_site,
-    )
-    totals = room.wrap(found.values)
-    return totals if size is None else room.finish(Padded(totals), found)
+    found = _fill_bins(source, _weights(weights, source), _core.Op.sum, bins, min, drop_outside, dtype, room)
+    return room.alone(room.wrap(found.values), found)
 
 
 def binned_histogram(

@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class InvalidArgument(Error, ValueError):
-    """Arguments do not go together: their lengths or devices differ, or one has a null."""
+    """Arguments do not go together: their lengths, indexes or devices differ."""
 
 
 class UnsupportedType(Error, TypeError):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._errors import OutOfMemory, Overflow, UnsupportedType
-from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, numpy_of, shaped
+from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, shaped
 from ._numpy_arrays import NUMPY
 
 # As DLPack numbers them.
@@ -58,6 +59,18 @@ class _LendingLibrary(Library):
         return shaped(made, column, form)
 
 
+def needs_derivative(torch: Any, tensor: Any) -> bool:
+    return (tensor.requires_grad and torch.is_grad_enabled()) or (
+        torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+    )
+
+
+def require_constant(array: object, name: str, taker: str) -> None:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(array, torch.Tensor) and needs_derivative(torch, array):
+        raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
+
+
 def with_memory(tensor: Array) -> Array:
     """A subclass of PyTorch's tensor that handles operators itself need have no memory to read."""
     if type(tensor).__name__ == "AsyncCollectiveTensor":
@@ -86,10 +99,11 @@ class TorchArrays(_LendingLibrary):
     def _current_stream(self) -> Any:
         return self.module.cuda.current_stream(self.device)
 
+    def is_capturing(self) -> bool:
+        return bool(self.module.cuda.is_current_stream_capturing())
+
     def order(self, first: Any, then: Any) -> None:
-        # A graph cannot wait for work outside it, and is replayed only while its inputs live.
-        if first is not then and first != then and not self.module.cuda.is_current_stream_capturing():
-            then.wait_stream(first)
+        then.wait_stream(first)
 
     def wait_for_all_streams(self) -> None:
         self.module.cuda.synchronize(self.device)
@@ -117,9 +131,12 @@ class TorchArrays(_LendingLibrary):
     def write(self, column: _core.Column, form: Form) -> Array:
         if self.device != ON_HOST:
             return super().write(column, form)
-        flat = self.module.from_numpy(numpy_of(column))
-        if column.type == "bf16":
-            flat = flat.view(self.module.bfloat16)
+        if not column.rows:
+            flat = self.module.empty(0, dtype=self._types[column.type], device=self._place)
+        elif column.missing() is None:
+            flat = self.module.frombuffer(column, dtype=self._types[column.type])
+        else:
+            flat = self.module.from_numpy(NUMPY.wrap(column))
         return shaped(flat, column, form) if form.row_shape else flat
 
     def from_numpy(self, array: Array) -> Array:
@@ -162,10 +179,12 @@ class CupyArrays(_LendingLibrary):
     def _stream_handle(self) -> int:
         return int(self._current_stream().ptr)
 
+    def is_capturing(self) -> bool:
+        return bool(self._current_stream().is_capturing())
+
     def order(self, first: Any, then: Any) -> None:
-        if first.ptr != then.ptr and not self._current_stream().is_capturing():
-            with self._here():
-                then.wait_event(first.record())
+        with self._here():
+            then.wait_event(first.record())
 
     def wait_for_all_streams(self) -> None:
         self._here().synchronize()

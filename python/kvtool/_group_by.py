@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 from . import _grouping
 from ._aggregates import Operation, Reductions
@@ -14,6 +16,10 @@ _group = traceable(_grouping.group_rows)
 _describe = traceable(_grouping.describe_groups)
 _reduce = traceable(_grouping.reduce_groups)
 _expand = traceable(_grouping.expand_groups)
+_quantile = traceable(_grouping.quantile_in_groups)
+_rank = traceable(_grouping.rank_in_groups)
+_cumsum = traceable(_grouping.cumsum_in_groups)
+_softmax = traceable(_grouping.softmax_in_groups)
 
 
 class GroupBy(Reductions):
@@ -49,10 +55,12 @@ class GroupBy(Reductions):
     @property
     def keys(self) -> Keys:
         """The distinct keys in ascending order."""
-        tensors = self._groups.tensors
-        if len(tensors) > 0:
+        tensors, held = self._groups
+        if held is None or len(tensors) > 0:
             return tensors[2:] if self._is_tuple else tensors[2]
-        return self._fact("keys")
+        if "keys" not in self._facts:
+            self._facts["keys"] = held.keys.restore(held.keys.columns)
+        return self._facts["keys"]
 
     @property
     def counts(self) -> Array:
@@ -79,9 +87,25 @@ class GroupBy(Reductions):
         """The rows in key order, and otherwise as they came."""
         return self._fact("order")
 
-    def reduce(self, values: Array, op: Operation) -> Array:
+    def reduce(self, values: Array, op: Operation, *, dtype: Any = None) -> Array:
         """`op` of each group's values."""
-        return _reduce(self._groups, values, op)
+        return _reduce(self._groups, values, op, dtype)
+
+    def quantile(self, values: Array, q: float | Sequence[float]) -> Array:
+        """As `numpy.quantile` of each group's values, in float64. Several `q` make the first axis."""
+        return _quantile(self._groups, values, q)
+
+    def rank(self, by: Array = None, descending: bool = False) -> Array:
+        """Each row's place in its group from 0: in input order, or by a value and then by row."""
+        return _rank(self._groups, by, descending)
+
+    def cumsum(self, values: Array, *, dtype: Any = None) -> Array:
+        """For each row, the sum of its group's values up to and with its own."""
+        return _cumsum(self._groups, values, dtype)
+
+    def softmax(self, values: Array) -> Array:
+        """For each row, its exponential over the sum of those in its group. Floats keep their type."""
+        return _softmax(self._groups, values)
 
     def expand(self, values: Array) -> Array:
         """For each row, its group's entry in `values`."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,7 +25,23 @@ NUMPY_NAMES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+class Categories(NamedTuple):
+    entries: _core.Column
+    """Distinct, and ascending unless they have an order of their own."""
+    form: Form
+    is_ordered: bool
+    places: Array
+    """Where each entry stood among those that were given."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_categories, (stored(self.entries), *self[1:])
+
+
+def _load_categories(entries: tuple[str, Any], form: Form, is_ordered: bool, places: Array) -> Categories:
+    return Categories(from_stored(*entries), form, is_ordered, places)
+
+
+@dataclasses.dataclass(slots=True, eq=False)
 class Form:
     """What a column does not say about the array it came from, and a result of its type gets back.
 
@@ -40,24 +56,29 @@ class Form:
     """Columns can be compared only if this is equal: empty for numbers, else text, bytes or a time."""
     is_shifted: bool = False
     """The column holds NumPy's times less one tick."""
+    categories: Categories | None = None
+    """The column holds codes into these."""
+
+    @property
+    def holds_numpy_times(self) -> bool:
+        return isinstance(self.kind, np.dtype) and self.kind.kind in "mM"
+
+    def __getstate__(self) -> list[Any]:
+        return [getattr(self, field.name) for field in dataclasses.fields(self)]
 
     def __setstate__(self, fields: list[Any]) -> None:
         Form.__init__(self, *fields)
 
-    def restore(self, column: _core.Column, fit: Fit | None = None) -> Array:
-        """`fit` cuts or pads the column once it holds the array's own elements."""
-        if self.is_shifted:
-            column = shifted(column, 1)
-        return self.library.write(column if fit is None else fit(column), self)
+    def restore(self, column: _core.Column) -> Array:
+        return self.library.write(*in_own_order(column, self) if self.is_shifted else (column, self))
 
     def derive(self, column: _core.Column) -> Array:
         """For a result with another type but the same shape of row."""
         library = self.library
-        return library.write(column, Form(library, self.row_shape) if self.row_shape else library.plain)
+        return library.write(column, self if self is library.plain else library.derived(self))
 
 
 Field: TypeAlias = tuple[_core.Column, Form]
-Fit: TypeAlias = Callable[[_core.Column], _core.Column]
 
 
 class Library:
@@ -86,6 +107,10 @@ class Library:
         """The current stream, if the library lends it."""
         return None
 
+    def is_capturing(self) -> bool:
+        """Whether work on the current stream goes into a CUDA graph."""
+        return False
+
     def order(self, first: Any, then: Any) -> None:
         """Makes the stream `then` wait for the work that `first` has now."""
 
@@ -99,6 +124,10 @@ class Library:
         """Takes a table too, if the library has them."""
         return [self.read(source)]
 
+    def batches(self, source: Array, names: Sequence[str] | None = None) -> Iterator[list[Field]]:
+        """The columns of a table or a stream, or those with these names, for some rows at a time."""
+        raise NotImplementedError
+
     def labels(self, array: Array) -> Any:
         """The index of its rows, if it has one."""
         return None
@@ -111,6 +140,15 @@ class Library:
 
     def form_of(self, shape: tuple[int, ...]) -> Form:
         return self.plain if len(shape) < 2 else Form(self, tuple(shape[1:]))
+
+    def derived(self, form: Form) -> Form:
+        return Form(self, form.row_shape)
+
+    def array_of(self, element: object, like: Array) -> Array:
+        """An array of one element, with the type of `like`."""
+        array = np.array([element])
+        converted = array.astype(like.dtype)
+        return converted if converted == array or converted != converted else array
 
     def from_numpy(self, array: Array) -> Array:
         return array
@@ -146,13 +184,22 @@ class Home:
         self.stream = library.stream()
 
     def __enter__(self) -> _core.Site:
-        if self.stream is not None:
-            self.library.order(self.stream, self.library.stream())
+        if self.stream is not None and (current := self._other_stream()) is not None:
+            self.library.order(self.stream, current)
         return self.library.site()
 
     def __exit__(self, *problem: object) -> None:
-        if self.stream is not None:
-            self.library.order(self.library.stream(), self.stream)
+        if self.stream is not None and (current := self._other_stream()) is not None:
+            self.library.order(current, self.stream)
+
+    def _other_stream(self) -> Any:
+        # A graph cannot wait for work outside it, and is replayed only while its inputs live.
+        current = self.library.stream()
+        return (
+            None
+            if current is self.stream or current == self.stream or self.library.is_capturing()
+            else current
+        )
 
 
 _VIEWS = {ours: np.dtype("int16" if ours == "bf16" else theirs) for ours, theirs in NUMPY_NAMES.items()}
@@ -167,5 +214,47 @@ def shaped(flat: Array, column: _core.Column, form: Form) -> Array:
     return flat.reshape((column.rows, *form.row_shape)) if form.row_shape else flat
 
 
-def shifted(ticks: _core.Column, step: int) -> _core.Column:
-    return _core.Column.from_dlpack(numpy_of(ticks).reshape(-1, ticks.width) + step)
+def column_of(numbers: Array) -> _core.Column:
+    """For a contiguous array of NumPy's."""
+    return _core.Column.from_dlpack(numbers)
+
+
+def missing_of(column: _core.Column) -> Array:
+    """True for each missing element, or None if there is none."""
+    mask = column.missing()
+    return None if mask is None else numpy_of(mask)
+
+
+def with_missing(column: _core.Column, missing: Array) -> _core.Column:
+    if missing is None or not missing.any():
+        return column
+    return column.with_validity(column_of(~np.packbits(missing, bitorder="little")))
+
+
+def mapped(column: _core.Column, change: Callable[[Array], Array]) -> _core.Column:
+    """Changes each element, in a copy. Those that are missing stay so."""
+    return with_missing(column_of(change(numpy_of(column).reshape(-1, column.width))), missing_of(column))
+
+
+def in_key_order(column: _core.Column, form: Form) -> Field:
+    """NaT is stored as the least integer but sorts last. One tick less, it wraps round to the greatest."""
+    if not form.holds_numpy_times:
+        return column, form
+    return mapped(column, lambda ticks: ticks - 1), dataclasses.replace(form, is_shifted=True)
+
+
+def in_own_order(column: _core.Column, form: Form) -> Field:
+    if not form.is_shifted:
+        return column, form
+    return mapped(column, lambda ticks: ticks + 1), dataclasses.replace(form, is_shifted=False)
+
+
+def stored(column: _core.Column) -> tuple[str, Any]:
+    """The type and the elements, as a pickle holds them. None may be missing."""
+    return column.type, column.to_strings(False) if column.type == "str" else numpy_of(column)
+
+
+def from_stored(type: str, elements: Any) -> _core.Column:
+    if type == "str":
+        return _core.Column.from_strings(elements, False)
+    return _core.Column.from_dlpack(elements, type)

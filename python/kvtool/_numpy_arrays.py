@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
+import contextlib
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._errors import UnsupportedType
-from ._library import Array, Field, Form, Library, numpy_of, shaped, shifted
-
+from ._errors import InvalidArgument, UnsupportedType
+from ._library import NUMPY_NAMES, Array, Field, Form, Library, missing_of, numpy_of, shaped
 
 _PLAIN_CODES = "?bBhHiIlLqQefd"
 _NOT_ALL_INTEGERS = 2.0**53
@@ -36,9 +35,8 @@ class NumpyArrays(Library):
             # NumPy calls an empty array aligned wherever it starts.
             if not (array.flags.carray and array.size):
                 array = np.require(array, None, ["C", "A"]) if array.size else array.copy()
-            return _core.Column.from_dlpack(array), self.plain if array.ndim < 2 else self.form_of(
-                array.shape
-            )
+            form = self.plain if array.ndim < 2 else self.form_of(array.shape)
+            return _core.Column.from_dlpack(array), form
         if dtype.char == "g":
             raise UnsupportedType(f"its floats must have at most 64 bits, but are longdouble ({dtype})")
         if dtype.kind in "SUTO":
@@ -61,13 +59,13 @@ class NumpyArrays(Library):
         )
 
     def write(self, column: _core.Column, form: Form) -> Array:
-        kind, type = form.kind, column.type
-        if form is self.plain and type != "bf16":
+        kind, type, has_missing = form.kind, column.type, column.missing() is not None
+        if form is self.plain and type != "bf16" and not has_missing:
             return numpy_of(column)
         if type == "str":
             strings = column.to_strings(form.meaning == "text")
-            if kind is list:
-                return strings
+            if kind is list or has_missing:
+                return strings if kind is list else np.array(strings, object)
             longest = max(map(len, strings), default=0) if kind.kind in "SU" else 0
             fits = longest * (4 if kind.kind == "U" else 1) <= kind.itemsize
             return np.array(strings, kind if fits else kind.kind)
@@ -78,17 +76,34 @@ class NumpyArrays(Library):
             flat = flat.view(kind.newbyteorder("=")).astype(kind, copy=False)
         elif kind is not None and flat.dtype == kind.newbyteorder("="):
             flat = flat.astype(kind)
+        if has_missing and flat.dtype.kind in "biu":
+            flat = self.with_nulls(flat, missing_of(column))
+        elif has_missing:
+            flat = np.where(missing_of(column), np.array("NaT" if form.meaning else np.nan, flat.dtype), flat)
         return shaped(flat, column, form)
+
+    def with_nulls(self, numbers: Array, missing: Array) -> Array:
+        raise InvalidArgument(
+            f"row {missing.argmax() + 1} of a result is missing, which {numbers.dtype} cannot hold"
+        )
 
     def to_numpy(self, array: Array) -> Array:
         return exact_array(array)
 
 
-def in_key_order(column: _core.Column, form: Form) -> Field:
-    """NaT is stored as the least integer but sorts last. One tick less, it wraps round to the greatest."""
-    if not (isinstance(form.kind, np.dtype) and form.kind.kind in "mM"):
-        return column, form
-    return shifted(column, -1), dataclasses.replace(form, is_shifted=True)
+def number_as(number: Any, type: str) -> _core.Column:
+    """A default as one element. A float is rounded to its type, but no integer is changed."""
+    value = number.item() if getattr(number, "ndim", None) == 0 else number
+    if not isinstance(value, int | float):
+        raise UnsupportedType(f"default: it must be a number, not a {number.__class__.__name__}")
+    if type == "bf16":
+        bits = np.array([value], np.float32).view(np.uint32)
+        return _core.Column.from_dlpack(((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16), type)
+    with contextlib.suppress(OverflowError, ValueError, FloatingPointError), np.errstate(over="raise"):
+        element = np.array([value], NUMPY_NAMES[type])
+        if type[0] == "f" or element.item() == value:
+            return _core.Column.from_dlpack(element)
+    raise InvalidArgument(f"default: {NUMPY_NAMES[type]} cannot hold {value!r}")
 
 
 def _exact_numbers(elements: Array, rounded: Array) -> Array:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from . import _core
-from ._arguments import Keys, library_of, read, whole_number
+from ._arguments import Keys, Operand, library_of, read, whole_number
 from ._errors import InvalidArgument
-from ._library import ON_HOST, Array, Home, Library
+from ._library import ON_HOST, Array, Home, Library, in_own_order
 
 
 class Checked:
@@ -64,8 +64,11 @@ class Room:
         self._library = library
         self._rows = 0
         self.site = library.site()
-        self.size = None if size is None else whole_number(size, "size")
-        self.for_site = self.size if library.lends_stream and library.device != ON_HOST else None
+        self.size: int | None = None
+        self.for_site: int | None = None
+        if size is not None:
+            self.size = whole_number(size, "size")
+            self.for_site = self.size if library.lends_stream and library.device != ON_HOST else None
 
     def fit(self, column: _core.Column | None) -> _core.Column:
         assert column is not None
@@ -74,8 +77,20 @@ class Room:
         self._rows = column.rows
         return self.site.concatenate([column], self.size)
 
+    def keys(self, source: Operand, outcome: _core.Outcome) -> Keys:
+        if self.size == self.for_site:
+            return source.restore(outcome.keys)
+        # Padding must be zeros among the keys' own elements.
+        fields = [in_own_order(*field) for field in zip(outcome.keys, source.forms, strict=True)]
+        parts = tuple(form.restore(self.fit(column)) for column, form in fields)
+        return parts if source.is_tuple else parts[0]
+
     def wrap(self, column: _core.Column | None) -> Array:
-        return self._library.wrap(self.fit(column))
+        return self._library.write(self.fit(column), self._library.plain)
+
+    def alone(self, array: Array, outcome: _core.Outcome) -> Array:
+        """The one array of a result."""
+        return array if self.size is None else self.finish(Padded(array), outcome)
 
     def finish(self, result: _Result, outcome: _core.Outcome) -> _Result:
         if self.size is None:
@@ -121,7 +136,16 @@ class _Lookup(NamedTuple):
 
 
 class Lookup(_Lookup, Checked):
-    """A value for each query, which is zero where `found` is False."""
+    """A value for each query, which is the default where `found` is False."""
+
+
+class _Pairs(NamedTuple):
+    left_rows: Array
+    right_rows: Array
+
+
+class Pairs(_Pairs, Checked):
+    """The rows of a join. A row with no partner has -1 for it."""
 
 
 class _Padded(NamedTuple):

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from . import _core
 from ._aggregates import Aggregate, Operation, aggregate
 from ._arguments import Keys, Operand, alike, read, read_keys
 from ._calls import look_up
-from ._errors import UnsupportedType
-from ._library import ON_HOST, Array, Home
+from ._errors import InvalidArgument, UnsupportedType
+from ._frameworks import require_constant
+from ._library import ON_HOST, Array, Home, mapped
 from ._numpy_arrays import NUMPY
 from ._results import Lookup, Room
-from ._tracing import require_constant, untraceable
+from ._tracing import untraceable
 
 _ASSIGN = aggregate("last")
 
@@ -25,21 +28,35 @@ class _Rows(NamedTuple):
     values: Operand
     home: Home
 
+    def typed_like(self, keys: Operand, values: Operand | None = None) -> _Rows:
+        """A map that has had no rows takes the types of a batch. Without values, it has int64."""
+        if self.keys.rows or not self.keys.is_untyped or keys.is_untyped:
+            return self
+        values = values or Operand("values", _numbers(keys, 0, 0).columns, [keys.library.plain], False)
+        no_keys, no_values = ([column.slice(0, 0) for column in part.columns] for part in (keys, values))
+        return _Rows(keys.holding(no_keys), values.holding(no_values), Home(keys.library))
+
+
+def _numbers(beside: Operand, first: int, count: int) -> Operand:
+    library = NUMPY if beside.library.device == ON_HOST else beside.library
+    return read(library.arange(count) + first, "values")
+
 
 def _batch(keys: Keys, values: Array) -> tuple[Operand, Operand]:
     require_constant(values, "values", "a SortedMap")
     batch = read_keys(keys)
-    return batch, read(values, "values").flat().along(batch)
+    return batch, read(values, "values").along(batch)
 
 
 def _folded(keys: Operand, values: Operand, how: Aggregate) -> _Rows:
-    if values.columns[0].type == "str":
-        raise UnsupportedType("values: it must hold numbers or times, not strings")
-    room = Room(keys.library)
+    how, room = values.ready_for(how), Room(keys.library)
+    if how.gives == "total" and values.columns[0].type not in ("i64", "u64", "f64"):
+        raise UnsupportedType("values: a map sums only int64, uint64 and float64")
     found = room.site.reduce(keys.columns, values.columns[0], how.code, None)
+    results = mapped(room.fit(found.values), np.negative) if how.is_negated else room.fit(found.values)
     return _Rows(
         Operand("the map's keys", found.keys, keys.forms, keys.is_tuple),
-        Operand("the map's values", [room.fit(found.values)], values.forms, False),
+        Operand("the map's values", [results], values.forms, False),
         Home(keys.library),
     )
 
@@ -51,31 +68,56 @@ def _joined(site: _core.Site, ours: Operand, batch: Operand) -> Operand:
     )
 
 
+def _inserted(rows: _Rows, keys: Operand, values: Operand, how: Aggregate) -> _Rows:
+    rows = rows.typed_like(keys, values)
+    with rows.home as site:
+        return _folded(_joined(site, rows.keys, keys), _joined(site, rows.values, values), how)
+
+
+def _not_among(keys: Operand, others: Operand, parts: list[Operand], *, is_sorted: bool) -> list[Operand]:
+    """The rows of `parts`, which go with `keys`, whose key is none of the others."""
+    room = Room(keys.library)
+    known, asked = alike(others, keys, only_matches=True)
+    found = room.fit(room.site.search(known.columns, None, asked.columns, None, None, is_sorted).found)
+    library = NUMPY if keys.library.device == ON_HOST else keys.library
+    # As counts of an expansion, these keep a row once or not at all.
+    stays = read(~library.wrap(found), "keys").columns[0]
+    return [
+        part.holding([room.fit(room.site.expand(column, stays, None).values) for column in part.columns])
+        for part in parts
+    ]
+
+
 def _copy(part: Operand, home: Home) -> Array:
     with home as site:
         return part.restore([site.concatenate([column], None) for column in part.columns])
 
 
 class SortedMap:
-    """Keys in ascending order, each with one value, searched and changed in batches.
+    """Keys in ascending order, each with a value or a row of values, searched and changed in batches.
 
     Of rows that share a key the last is kept. A change costs time in proportion to the whole map, and
-    one that raises leaves the map as it was. Threads may share a map.
+    one that raises leaves the map as it was. Threads may share a map, and it pickles.
     """
 
     @untraceable
-    def __init__(self, keys: Keys, values: Array) -> None:
+    def __init__(self, keys: Keys = None, values: Array = None) -> None:
+        if keys is None and values is None:
+            keys = values = []
         self._rows = _folded(*_batch(keys, values), _ASSIGN)
         self._changing = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = self._rows
+        return type(self), () if rows.keys.is_untyped else (
+            _copy(rows.keys, rows.home),
+            _copy(rows.values, rows.home),
+        )
+
     def _insert(self, keys: Keys, values: Array, how: Aggregate) -> None:
-        batch, entries = _batch(keys, values)
-        with self._changing, (old := self._rows).home as site:
-            both = _joined(site, old.values, entries)
-            both.reduced_by(how)
-            if how.gives == "total" and both.columns[0].type not in ("i64", "u64", "f64"):
-                raise UnsupportedType("values: a map sums only int64, uint64 and float64")
-            self._rows = _folded(_joined(site, old.keys, batch), both, how)
+        batch = _batch(keys, values)
+        with self._changing:
+            self._rows = _inserted(self._rows, *batch, how)
 
     def __len__(self) -> int:
         return self._rows.keys.rows
@@ -95,14 +137,35 @@ class SortedMap:
         return _copy(values, home)
 
     @untraceable
-    def find(self, queries: Keys) -> Lookup:
-        """For each query its value, or zero, and whether the map has that key."""
-        keys, values, home = self._rows
+    def find(self, queries: Keys, *, default: Any = 0) -> Lookup:
+        """For each query its value or else `default`, and whether the map has that key."""
         wanted = read_keys(queries, "queries")
-        room = Room(keys.library)
+        keys, values, home = self._rows.typed_like(wanted)
         with home:
-            found = look_up(keys, values, wanted, room)
-        return Lookup(values.restore([room.fit(found.values)]), wanted.library.wrap(room.fit(found.found)))
+            return look_up(keys, values, wanted, default, None, is_sorted=True)
+
+    @untraceable
+    def number(self, keys: Keys) -> Array:
+        """Each key's value. New keys get the values `len(self)`, `len(self) + 1` and so on, in key order."""
+        wanted = read_keys(keys)
+        if wanted.library.has_tables and any(column.missing() is not None for column in wanted.columns):
+            raise InvalidArgument("keys: a missing key matches nothing, so it can have no number")
+        with self._changing:
+            rows = self._rows.typed_like(wanted)
+            if rows.values.flat().of_numbers().columns[0].type[0] not in "iu" and not wanted.is_untyped:
+                raise UnsupportedType("a map numbers keys only if its values are integers")
+            with rows.home as site:
+                (new,) = _not_among(wanted, rows.keys, [wanted], is_sorted=True)
+                if new.rows:
+                    new = new.holding(site.unique(new.columns, False, False, False, None).keys)
+                    # Summing each number alone gives it the type of the map's values, or raises.
+                    numbers = _numbers(new, rows.keys.rows, new.rows).columns
+                    typed = site.reduce(numbers, numbers[0], _core.Op.sum, None, rows.values.columns[0].type)
+                    self._rows = rows = _inserted(
+                        rows, new, rows.values.holding([Room(new.library).fit(typed.values)]), _ASSIGN
+                    )
+        with rows.home:
+            return look_up(rows.keys, rows.values, wanted, 0, None, is_sorted=True).values
 
     def contains(self, queries: Keys) -> Array:
         """For each query, whether the map has that key."""
@@ -125,17 +188,10 @@ class SortedMap:
     def erase(self, keys: Keys) -> int:
         """Removes these keys, and returns how many of them were there."""
         given = read_keys(keys)
-        with self._changing, (old := self._rows).home as site:
-            ours, gone = alike(old.keys, given, same_types=True)
-            room = Room(ours.library)
-            zeros = site.concatenate([old.values.columns[0].slice(0, 0)], gone.rows)
-            asked = room.fit(look_up(gone, old.values.holding([zeros]), ours, room).found)
-            library = NUMPY if ours.library.device == ON_HOST else ours.library
-            # As counts of an expansion, these keep a row once or not at all.
-            stays = read(~library.wrap(asked), "keys").columns[0]
-            kept_keys, kept_values = (
-                part.holding([room.fit(site.expand(column, stays, None).values) for column in part.columns])
-                for part in (old.keys, old.values)
-            )
-            self._rows = _Rows(kept_keys, kept_values, Home(ours.library))
+        with self._changing:
+            old = self._rows.typed_like(given)
+            with old.home:
+                kept_keys, kept_values = _not_among(old.keys, given, [old.keys, old.values], is_sorted=False)
+            if kept_keys.rows != old.keys.rows:
+                self._rows = _Rows(kept_keys, kept_values, Home(old.keys.library))
         return old.keys.rows - kept_keys.rows

@@ -32,16 +32,23 @@ def after_zeros(rows: Tensor) -> Tensor:
     return torch.cat([rows.new_zeros((1, *rows.shape[1:])), rows])
 
 
-def _fold(rows: Tensor, op: str, bins: Any, places: Tensor, groups: Sequence[Tensor]) -> Tensor:
+def _fold(
+    rows: Tensor,
+    op: str,
+    bins: Any,
+    places: Tensor,
+    groups: Sequence[Tensor],
+    dtype: torch.dtype | None = None,
+) -> Tensor:
     if groups:
-        return _ops.reduce_groups_async(groups, rows, op)[0]
-    return _ops.sum_rows_async(rows, places, bins)[0]
+        return _ops.reduce_groups_async(groups, rows, op, dtype)[0]
+    return _ops.dense_reduce_async(places, rows, op, 0, None, True, dtype, bins)[0]
 
 
 def summing(bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
     """Adds each row to the bin at its place, if there is one. `groups` is their grouping, if known."""
     return Linear(
-        lambda rows, dtype, places, *groups: _fold(rows, "sum", bins, places, groups).to(dtype),
+        lambda rows, dtype, places, *groups: _fold(rows, "sum", bins, places, groups, dtype),
         lambda rows, dtype, places, *groups: _ops.take_async(rows.to(dtype), places, bins, groups)[0],
         (places, *groups),
     )
@@ -66,12 +73,44 @@ def divided(inner: Linear, divisors: Tensor) -> Linear:
     )
 
 
+def picking(size: Any, picked: Tensor) -> Linear:
+    """Gives each result the element in row `picked - 1` of `size`, or zero. No row is picked twice."""
+
+    def push(rows: Tensor, dtype: torch.dtype, picked: Tensor) -> Tensor:
+        return after_zeros(rows).gather(0, _by_row(picked, rows).expand(-1, *rows.shape[1:]))
+
+    def pull(rows: Tensor, dtype: torch.dtype, picked: Tensor) -> Tensor:
+        zeros = rows.new_zeros((size + 1, *rows.shape[1:]))
+        return zeros.scatter(0, _by_row(picked, rows).expand(-1, *rows.shape[1:]), rows)[1:]
+
+    return Linear(push, pull, (picked,))
+
+
+def running(groups: Sequence[Tensor]) -> Linear:
+    """That of running sums. Its adjoint runs the other way, and so sums each group in reverse."""
+
+    def push(rows: Tensor, dtype: torch.dtype, *groups: Tensor) -> Tensor:
+        return _ops.cumsum_in_groups_async(groups, rows, dtype)[0]
+
+    def pull(rows: Tensor, dtype: torch.dtype, *groups: Tensor) -> Tensor:
+        order, inverse = (_ops.describe_groups_async(groups, fact)[0] for fact in ("order", "inverse"))
+        ends = (groups[0][:-1] + groups[0][1:])[inverse[order]]
+        mirror = torch.empty_like(order).scatter(0, order, order[ends - counted(order)])
+        return push(rows.index_select(0, mirror), dtype, *groups).index_select(0, mirror)
+
+    return Linear(push, pull, tuple(groups))
+
+
 def reducing(values: Tensor, op: str, bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
     """That of an aggregate of the rows in each bin."""
     how = aggregate(op)
     if how.gives == "total":
         return summing(bins, places, groups)
     if how.gives == "average":
-        counts = groups[0].diff() if groups else _fold(torch.ones_like(places), "sum", bins, places, ())
+        counts = groups[0].diff() if groups else _fold(places, "count", bins, places, ())
         return divided(summing(bins, places, groups), counts.clamp(min=1))
+    if how.picked_by == op:
+        return picking(values.shape[0], _fold(counted(values), op, bins, places, groups))
+    if how.picked_by:
+        return picking(values.shape[0], _fold(values.detach(), how.picked_by, bins, places, groups) + 1)
     refuse("values", op)

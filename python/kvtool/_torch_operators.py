@@ -18,7 +18,7 @@ from torch.autograd.function import _SingleLevelFunction
 
 from . import _core
 from ._errors import UnsupportedType
-from ._tracing import needs_derivative
+from ._frameworks import needs_derivative
 
 _LIBRARY = torch.library.Library("kvtool", "DEF")
 

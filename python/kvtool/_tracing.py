@@ -27,28 +27,22 @@ def is_watched(torch: Any) -> bool:
     )
 
 
-def needs_derivative(torch: Any, tensor: Any) -> bool:
-    return (tensor.requires_grad and torch.is_grad_enabled()) or (
-        torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+def _has_tensor(torch: Any, arguments: Iterable[object]) -> bool:
+    return any(
+        _has_tensor(torch, each) if isinstance(each, tuple) else isinstance(each, torch.Tensor)
+        for each in arguments
     )
 
 
-def require_constant(array: object, name: str, taker: str) -> None:
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(array, torch.Tensor) and needs_derivative(torch, array):
-        raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
-
-
-def _needs_operators(torch: Any, arguments: Iterable[object]) -> bool | None:
-    """None if there is no tensor among them."""
-    found = None
+def _has_gradient(torch: Any, arguments: Iterable[Any]) -> bool:
     for each in arguments:
-        if isinstance(each, tuple):
-            inner = _needs_operators(torch, each)
-            found = found if inner is None else found or inner
-        elif isinstance(each, torch.Tensor):
-            found = found or each.requires_grad and torch.is_grad_enabled()
-    return found
+        if (
+            _has_gradient(torch, each)
+            if type(each) is tuple
+            else isinstance(each, torch.Tensor) and each.requires_grad
+        ):
+            return True
+    return False
 
 
 def _named_like(door: Any, call: _Call) -> _Call:
@@ -73,8 +67,12 @@ def traceable(call: _Call) -> _Call:
             if not isinstance(first, torch.Tensor):
                 return torch.compiler.disable(door)(*arguments, **options)
         else:
-            needed = _needs_operators(torch, (*arguments, *options.values()) if options else arguments)
-            if needed is None or not (needed or is_watched(torch)):
+            given = (*arguments, *options.values()) if options else arguments
+            if not (
+                _has_tensor(torch, given)
+                if is_watched(torch)
+                else _has_gradient(torch, given) and torch.is_grad_enabled()
+            ):
                 return call(*arguments, **options)
         from . import torch as operators
 
@@ -97,7 +95,7 @@ def untraceable(call: _Call) -> _Call:
             return call(*arguments, **options)
         if torch.compiler.is_dynamo_compiling():
             return torch.compiler.disable(door)(*arguments, **options)
-        if is_watched(torch) and _needs_operators(torch, (*arguments, *options.values())) is not None:
+        if is_watched(torch) and _has_tensor(torch, (*arguments, *options.values())):
             from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
             if torch.jit.is_tracing() or torch._C._are_functorch_transforms_active() or get_proxy_mode():

@@ -17,15 +17,16 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _calls
 from ._arguments import library_of, named, read, require_same_labels, whole_number
-from ._arrow_arrays import ArrowArrays
 from ._errors import Error, InvalidArgument, OutOfMemory, Overflow, UnsupportedType
-from ._library import ON_HOST, Array, Library, numpy_of
+from ._frameworks import require_constant
+from ._library import ON_HOST, Array, Library, missing_of, numpy_of
 from ._numpy_arrays import NUMPY, NumpyArrays
-from ._tracing import require_constant, traceable, untraceable
+from ._tracing import traceable, untraceable
 
 __all__ = [
     "bincount",
     "histogram",
+    "isin",
     "repeat",
     "unique",
     "unique_all",
@@ -49,14 +50,21 @@ class _Source:
 
     def __init__(self, array: Any, name: str) -> None:
         library = library_of(array, name)
-        self.name, self.labels = name, library.labels(array)
+        self.name, self.labels = name, library.labels(array) if library.has_tables else None
         self.library: Library = library
+        self.meaning = ""
         self.same: Callable[[Array], Array] = _unchanged
         self.other: Callable[[Array], Array] = _unchanged
-        if isinstance(library, ArrowArrays):
+        if library.has_tables and not (
+            isinstance(getattr(array, "dtype", None), np.dtype) or getattr(array, "ndim", 1) > 1
+        ):
             operand = read(array, name)
             column, meaning = operand.columns[0], operand.forms[0].meaning
-            is_string = column.type == "str"
+            if (missing := missing_of(column)) is not None:
+                raise InvalidArgument(
+                    f"{name}: row {missing.argmax() + 1} is null; fill or drop the nulls first"
+                )
+            is_string, self.meaning = column.type == "str", meaning
             array = np.array(column.to_strings(meaning == "text"), object) if is_string else numpy_of(column)
             self.library = NUMPY
             self.same = lambda result: operand.restore(read(result, name).columns)
@@ -206,6 +214,44 @@ def unique_all(x: Array) -> UniqueAllResult:
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
+def _kept_as(library: Library, candidates: Array, dtype: Any) -> Array:
+    """Those that have an exact equal in `dtype`, which alone can equal an element of that type."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = library.astype(candidates, dtype)
+        is_exact = library.astype(converted, candidates.dtype) == candidates
+    if _kind(candidates) in "iuf" and _kind(converted) in "iu" and _kind(candidates) != _kind(converted):
+        # An integer that wraps round comes back the same, but with the other sign.
+        is_exact &= (library.astype(converted, "float64") < 0) == (library.astype(candidates, "float64") < 0)
+    return converted[is_exact]
+
+
+@untraceable
+def isin(
+    element: Array,
+    test_elements: Array,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Array:
+    """As `numpy.isin`, but numbers of two types are compared exactly. The two hints change nothing."""
+    if kind not in (None, "sort", "table"):
+        raise InvalidArgument(f"kind: it must be None, 'sort' or 'table', not {kind!r}")
+    source, theirs = _Source(element, "element"), _Source(test_elements, "test_elements")
+    library, queries = source.library, source.array.reshape(-1)
+    known = source.adopt(theirs.array, "test_elements").reshape(-1)
+    kinds = {_kind(queries), _kind(known)}
+    if source.meaning != theirs.meaning and "O" not in kinds and len(known):
+        raise UnsupportedType("test_elements and element must have one type")
+    if not len(known):
+        known = queries[:0]
+    elif kinds <= set("biuf") or kinds in ({"m"}, {"M"}):
+        # This also drops NaN and NaT, which equal nothing in NumPy.
+        known = _kept_as(library, known, queries.dtype)
+    found = _calls.isin(queries, known).reshape(source.array.shape)
+    return source.other(~found if invert else found)
+
+
 @untraceable
 def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
     """As `numpy.bincount`. Sums of weights have the same bits on every run."""
@@ -222,7 +268,7 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
         weights = source.adopt(weights, "weights")
         if _kind(weights) in "biu":
             weights = library.astype(weights, "float64")
-    totals = _dense_histogram(keys, weights)
+    totals = _calls.dense_histogram(keys) if weights is None else _dense_histogram(keys, weights)
     if least and len(totals) < least:
         totals = library.module.concatenate(
             [totals, library.astype(library.full(least - len(totals), 0), totals.dtype)]

@@ -14,13 +14,13 @@ from torch import Tensor
 
 from . import _calls, _grouping
 from ._aggregates import Operation, aggregate
-from ._arguments import Join, Keys, library_of, named
+from ._arguments import Join, Keys, library_of, named, type_name
 from ._errors import Error, InvalidArgument, UnsupportedType
 from ._frameworks import TorchArrays, with_memory
 from ._grouping import Grouping
-from ._library import ON_HOST
-from ._results import Checked, Histogram, Lookup, Padded, Table, Unique, with_status
-from ._torch_derivatives import after_zeros, counted, divided, reducing, refuse, summing, taking
+from ._library import NUMPY_NAMES, ON_HOST
+from ._results import Checked, Histogram, Lookup, Padded, Pairs, Table, Unique, with_status
+from ._torch_derivatives import after_zeros, counted, divided, reducing, refuse, running, summing, taking
 from ._torch_operators import Arguments, Linear, operator
 
 _ops = torch.ops.kvtool
@@ -58,6 +58,12 @@ def _keys(outputs: list[Tensor], keys: Keys) -> Keys:
     return tuple(outputs[: len(keys)]) if isinstance(keys, tuple) else outputs[0]
 
 
+def _dtype(dtype: Any) -> torch.dtype | None:
+    if dtype is None or isinstance(dtype, torch.dtype):
+        return dtype
+    return getattr(torch, NUMPY_NAMES[type_name(dtype) or ""])
+
+
 def _op(name: str, size: int | None) -> Any:
     return getattr(_ops, name if size is None else f"{name}_async")
 
@@ -86,14 +92,14 @@ def _numbers(beside: Tensor, rows: Any) -> Tensor:
     return beside.new_empty((rows,), dtype=torch.int64)
 
 
-def _reduced(values: Tensor, rows: Any, op: str) -> Tensor:
+def _reduced(values: Tensor, rows: Any, op: str, dtype: torch.dtype | None = None) -> Tensor:
     exact = torch.int64 if values.dtype.is_signed else torch.uint64
     types = {
         "total": torch.float64 if values.is_floating_point() else exact,
         "value": values.dtype,
         "integer": torch.int64,
     }
-    return _like(values, rows, types.get(aggregate(op).gives, torch.float64))
+    return _like(values, rows, dtype or types.get(aggregate(op).gives, torch.float64))
 
 
 def _with_keys(keys: list[Tensor], result: Tensor) -> list[Tensor]:
@@ -115,11 +121,12 @@ def unique(
     counts: bool = False,
     inverse: bool = False,
     first_rows: bool = False,
+    first_seen: bool = False,
     size: int | None = None,
 ) -> Unique:
     """See `kvtool.unique`."""
     columns, wanted = _listed(keys), [bool(counts), bool(inverse), bool(first_rows)]
-    outputs = _op("unique", size)(columns, *wanted, size)
+    outputs = _op("unique", size)(columns, *wanted, size, bool(first_seen))
     facts = [outputs[len(columns) + wanted[:i].count(True)] if wanted[i] else None for i in range(3)]
     return _sized(Unique(_keys(outputs, keys), *facts), outputs, size)
 
@@ -132,7 +139,7 @@ def _unique_shapes(a: Arguments) -> list[Tensor]:
 
 
 operator(
-    "unique(Tensor[] keys, bool counts, bool inverse, bool first_rows, SymInt? size)",
+    "unique(Tensor[] keys, bool counts, bool inverse, bool first_rows, SymInt? size, bool first_seen=False)",
     _calls.unique,
     _unique_shapes,
 )
@@ -155,15 +162,18 @@ operator(
 )
 
 
-def reduce(keys: Keys, values: Tensor, op: Operation = "sum", *, size: int | None = None) -> Table:
+def reduce(
+    keys: Keys, values: Tensor, op: Operation = "sum", *, dtype: Any = None, size: int | None = None
+) -> Table:
     """See `kvtool.reduce`."""
-    return _table(_op("reduce", size)(_listed(keys), _tensor(values, "values"), op, size), keys, size)
+    outputs = _op("reduce", size)(_listed(keys), _tensor(values, "values"), op, size, _dtype(dtype))
+    return _table(outputs, keys, size)
 
 
 operator(
-    "reduce(Tensor[] keys, Tensor values, str op, SymInt? size)",
+    "reduce(Tensor[] keys, Tensor values, str op, SymInt? size, ScalarType? dtype=None)",
     _calls.reduce,
-    lambda a: _with_keys(a.keys, _reduced(a.values, _rows(a.size), a.op)),
+    lambda a: _with_keys(a.keys, _reduced(a.values, _rows(a.size), a.op, a.dtype)),
     values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], _places(a.keys, outputs, a.size)),
 )
 
@@ -224,25 +234,84 @@ operator(
 )
 
 
-def lookup(keys: Keys, values: Tensor, queries: Keys, *, size: int | None = None) -> Lookup:
+def lookup(keys: Keys, values: Tensor, queries: Keys, *, default: Any = 0, size: int | None = None) -> Lookup:
     """See `kvtool.lookup`."""
-    outputs = _op("lookup", size)(_listed(keys), _tensor(values, "values"), _listed(queries, "queries"), size)
+    if isinstance(default, Tensor):
+        raise UnsupportedType("default: in a call that is traced or needs a gradient it must be a number")
+    table = _listed(keys), _tensor(values, "values")
+    outputs = _op("lookup", size)(*table, _listed(queries, "queries"), size, default)
     return _sized(Lookup(outputs[0], outputs[1]), outputs, size)
 
 
-def _lookup_shapes(a: Arguments) -> list[Tensor]:
-    rows = a.queries[0].shape[0] if a.size is None else a.size
-    return [_like(a.values, rows), a.values.new_empty((rows,), dtype=torch.bool)]
+def _found(a: Arguments) -> Tensor:
+    return a.queries[0].new_empty((a.queries[0].shape[0] if a.size is None else a.size,), dtype=torch.bool)
 
 
 operator(
-    "lookup(Tensor[] keys, Tensor values, Tensor[] queries, SymInt? size)",
+    "lookup(Tensor[] keys, Tensor values, Tensor[] queries, SymInt? size, Scalar default=0)",
     _calls.lookup,
-    _lookup_shapes,
+    lambda a: [_like(a.values, _found(a).shape[0]), _found(a)],
     place=-2,
     values=lambda a, outputs: taking(
         a.values.shape[0], _op("lookup", a.size)(a.keys, counted(a.values), a.queries, a.size)[0] - 1
     ),
+)
+
+
+def isin(queries: Keys, keys: Keys, *, size: int | None = None) -> Any:
+    """See `kvtool.isin`."""
+    return _padded(_op("isin", size)(_listed(queries, "queries"), _listed(keys), size), size)
+
+
+operator("isin(Tensor[] queries, Tensor[] keys, SymInt? size)", _calls.isin, lambda a: [_found(a)])
+
+
+def join(left: Keys, right: Keys, how: Join = "inner", *, size: int | None = None) -> Pairs:
+    """See `kvtool.join`."""
+    outputs = _op("join", size)(_listed(left, "left"), _listed(right, "right"), how, size)
+    return _sized(Pairs(outputs[0], outputs[1]), outputs, size)
+
+
+operator(
+    "join(Tensor[] left, Tensor[] right, str how, SymInt? size)",
+    _calls.join,
+    lambda a: [_numbers(a.left[0], rows := _rows(a.size)), _numbers(a.left[0], rows)],
+)
+
+
+def dense_reduce(
+    keys: Tensor,
+    values: Tensor,
+    op: Operation = "sum",
+    bins: int | None = None,
+    *,
+    min: int = 0,
+    drop_outside: bool = False,
+    dtype: Any = None,
+    size: int | None = None,
+) -> Any:
+    """See `kvtool.dense_reduce`."""
+    rows = _listed(keys)[0], _tensor(values, "values")
+    return _padded(
+        _op("dense_reduce", size)(*rows, op, min, bins, bool(drop_outside), _dtype(dtype), size), size
+    )
+
+
+def _bins(a: Arguments) -> Any:
+    return _rows(a.bins if a.size is None else a.size)
+
+
+def _bins_of(keys: Tensor, least: int) -> Tensor:
+    places = keys.long() - least if least else keys.long()
+    return torch.where(keys == keys.floor(), places, -1) if keys.is_floating_point() else places
+
+
+operator(
+    "dense_reduce(Tensor keys, Tensor values, str op, int min, SymInt? bins, bool drop_outside, "
+    "ScalarType? dtype, SymInt? size)",
+    _calls.dense_reduce,
+    lambda a: [_reduced(a.values, _bins(a), a.op, a.dtype)],
+    values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], _bins_of(a.keys, a.min)),
 )
 
 
@@ -253,26 +322,29 @@ def dense_histogram(
     min: int = 0,
     bins: int | None = None,
     drop_outside: bool = False,
+    dtype: Any = None,
     size: int | None = None,
 ) -> Any:
     """See `kvtool.dense_histogram`."""
-    call = _op("dense_histogram", size)
-    return _padded(call(_listed(keys)[0], _optional(weights, "weights"), min, bins, drop_outside, size), size)
+    rows = _listed(keys)[0], _optional(weights, "weights")
+    return _padded(
+        _op("dense_histogram", size)(*rows, min, bins, bool(drop_outside), size, _dtype(dtype)), size
+    )
 
 
-def _totals(keys: Tensor, weights: Tensor | None, bins: Any) -> list[Tensor]:
-    return [_numbers(keys, bins) if weights is None else _reduced(weights, bins, "sum")]
-
-
-def _bins_of(keys: Tensor, least: int) -> Tensor:
-    places = keys.long() - least
-    return torch.where(keys == keys.floor(), places, -1) if keys.is_floating_point() else places
+def _totals(
+    keys: Tensor, weights: Tensor | None, bins: Any, dtype: torch.dtype | None = None
+) -> list[Tensor]:
+    return [
+        _like(keys, bins, dtype or torch.int64) if weights is None else _reduced(weights, bins, "sum", dtype)
+    ]
 
 
 operator(
-    "dense_histogram(Tensor keys, Tensor? weights, int min, SymInt? bins, bool drop_outside, SymInt? size)",
+    "dense_histogram(Tensor keys, Tensor? weights, int min, SymInt? bins, bool drop_outside, SymInt? size, "
+    "ScalarType? dtype=None)",
     _calls.dense_histogram,
-    lambda a: _totals(a.keys, a.weights, _rows(a.bins if a.size is None else a.size)),
+    lambda a: _totals(a.keys, a.weights, _bins(a), a.dtype),
     weights=lambda a, outputs: summing(outputs[0].shape[0], _bins_of(a.keys, a.min)),
 )
 
@@ -304,34 +376,13 @@ def fold(values: Tensor, inverse: Tensor, counts: Tensor, op: Operation) -> Tens
     return _ops.fold(values, inverse, counts, op)
 
 
-def _fold(values: Tensor, inverse: Tensor, counts: Tensor, op: Operation) -> Tensor:
-    result = _calls.reduce(inverse, values, op, size=len(counts))
-    if not values.is_floating_point():
-        result.check()
-    return result.values
-
-
 operator(
     "fold(Tensor values, Tensor inverse, Tensor counts, str op) -> Tensor",
-    _fold,
+    lambda values, inverse, counts, op: _calls.dense_reduce(
+        inverse, values, op, len(counts), drop_outside=True
+    ),
     lambda a: [_reduced(a.values, a.counts.shape[0], a.op)],
     values=lambda a, outputs: reducing(a.values, a.op, a.counts.shape[0], a.inverse),
-)
-
-
-def _sum_rows(values: Tensor, places: Tensor, bins: int) -> Tensor:
-    numbers = torch.where((places >= 0) & (places < bins), places + 1, 0)
-    present, sums = _calls.reduce(numbers, values, "sum", size=bins + 1)
-    totals = sums.new_zeros(sums.shape)
-    totals[present] = sums
-    return totals[1:].clone()
-
-
-operator(
-    "sum_rows(Tensor values, Tensor places, SymInt bins)",
-    _sum_rows,
-    lambda a: [_reduced(a.values, a.bins, "sum")],
-    values=lambda a, outputs: summing(a.bins, a.places),
 )
 
 
@@ -358,11 +409,9 @@ def group_rows(keys: Keys) -> Grouping:
 
 def _grouping_shapes(a: Arguments) -> list[Tensor]:
     first, groups = a.keys[0], _rows(None)
-    return [
-        _numbers(first, groups + 1),
-        _numbers(first, first.shape[0]),
-        *(_like(part, groups) for part in a.keys),
-    ]
+    is_narrow = first.is_cuda and first.shape[0] < 2**31
+    numbers = first.new_empty((first.shape[0],), dtype=torch.int32 if is_narrow else torch.int64)
+    return [_numbers(first, groups + 1), numbers, *(_like(part, groups) for part in a.keys)]
 
 
 operator("group_rows(Tensor[] keys)", lambda keys: _grouping.group_rows(keys).tensors, _grouping_shapes)
@@ -374,7 +423,7 @@ def _tensors(groups: Grouping) -> list[Tensor]:
         return list(groups.tensors)
     if groups.held.keys.library.device != ON_HOST:
         raise InvalidArgument(f"values is a tensor but keys is from {groups.held.keys.library.place()}")
-    parts = [TorchArrays(torch.device("cpu")).wrap(part) for part in groups.held.parts]
+    parts = [TorchArrays(torch.device("cpu")).wrap(part) for part in groups.held.grouped.parts()]
     return [*parts, torch.arange(groups.held.keys.rows)]
 
 
@@ -398,17 +447,20 @@ def _inverse(groups: list[Tensor]) -> Tensor:
     return _ops.describe_groups_async(groups, "inverse")[0]
 
 
-def reduce_groups(groups: Grouping, values: Tensor, op: Operation) -> Tensor:
-    amounts = _tensor(values, "values")
-    # Only integers can overflow, which a call must wait to learn.
-    call = _ops.reduce_groups_async if amounts.is_floating_point() else _ops.reduce_groups
-    return call(_tensors(groups), amounts, op)[0]
+def _summing_op(name: str, values: Tensor, dtype: torch.dtype | None) -> Any:
+    """Only integers can overflow, which a call must wait to learn."""
+    return getattr(_ops, f"{name}_async" if (dtype or values.dtype).is_floating_point else name)
+
+
+def reduce_groups(groups: Grouping, values: Tensor, op: Operation, dtype: Any) -> Tensor:
+    amounts, dtype = _tensor(values, "values"), _dtype(dtype)
+    return _summing_op("reduce_groups", amounts, dtype)(_tensors(groups), amounts, op, dtype)[0]
 
 
 operator(
-    "reduce_groups(Tensor[] groups, Tensor values, str op)",
+    "reduce_groups(Tensor[] groups, Tensor values, str op, ScalarType? dtype)",
     _on_groups(_grouping.reduce_groups),
-    lambda a: [_reduced(a.values, a.groups[2].shape[0], a.op)],
+    lambda a: [_reduced(a.values, a.groups[2].shape[0], a.op, a.dtype)],
     values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], _inverse(a.groups), a.groups),
 )
 
@@ -421,3 +473,54 @@ def expand_groups(groups: Grouping, values: Tensor) -> Tensor:
     elif isinstance(wanted, int) and rows != wanted:
         raise InvalidArgument(f"values has {rows} rows but there are {wanted} groups")
     return _ops.take_async(entries, _inverse(tensors), wanted, tensors)[0]
+
+
+def quantile_in_groups(groups: Grouping, values: Tensor, q: Any) -> Tensor:
+    if isinstance(q, (int, float)) or getattr(q, "ndim", 1) == 0:
+        return _ops.quantile_in_groups_async(_tensors(groups), _tensor(values, "values"), float(q))[0]
+    return torch.stack([quantile_in_groups(groups, values, share) for share in q])
+
+
+operator(
+    "quantile_in_groups(Tensor[] groups, Tensor values, float q)",
+    _on_groups(_grouping.quantile_in_groups),
+    lambda a: [_like(a.values, a.groups[2].shape[0], torch.float64)],
+    values=lambda a, outputs: refuse("values", "quantile"),
+)
+
+
+def rank_in_groups(groups: Grouping, by: Tensor | None, descending: bool) -> Tensor:
+    return _ops.rank_in_groups_async(_tensors(groups), _optional(by, "by"), bool(descending))[0]
+
+
+operator(
+    "rank_in_groups(Tensor[] groups, Tensor? by, bool descending)",
+    _on_groups(_grouping.rank_in_groups),
+    lambda a: [_numbers(a.groups[1], a.groups[1].shape[0])],
+)
+
+
+def cumsum_in_groups(groups: Grouping, values: Tensor, dtype: Any) -> Tensor:
+    amounts, dtype = _tensor(values, "values"), _dtype(dtype)
+    return _summing_op("cumsum_in_groups", amounts, dtype)(_tensors(groups), amounts, dtype)[0]
+
+
+operator(
+    "cumsum_in_groups(Tensor[] groups, Tensor values, ScalarType? dtype)",
+    _on_groups(_grouping.cumsum_in_groups),
+    lambda a: [_reduced(a.values, a.values.shape[0], "sum", a.dtype)],
+    values=lambda a, outputs: running(a.groups),
+)
+
+
+def softmax_in_groups(groups: Grouping, values: Tensor) -> Tensor:
+    def for_each_row(rows: Tensor, op: Operation, dtype: torch.dtype | None) -> Tensor:
+        # The result does not depend on what is subtracted from a whole group.
+        return expand_groups(
+            groups, reduce_groups(groups, rows.detach() if dtype is None else rows, op, dtype)
+        )
+
+    amounts = _tensor(values, "values")
+    dtype = amounts.dtype if amounts.is_floating_point() else torch.float64
+    wide = amounts.to(torch.promote_types(dtype, torch.float32))
+    return _grouping.softmax_of(wide, torch.exp, for_each_row).to(dtype)

@@ -4,11 +4,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "array.hpp"
 #include "columns/compound_key.hpp"
+#include "columns/missing.hpp"
 #include "io/quantity.hpp"
 #include "stream/accumulator_access.hpp"
 
@@ -19,6 +19,36 @@ using array_pair = std::pair<array, array>;
 
 array_pair arrays_in(column_table rows) {
   return {array(std::move(rows.keys)), array(std::move(rows.values))};
+}
+
+/// Any batch may have a missing row, so each part has a flag before it.
+array pack_keys(const arrays& parts) {
+  detail::batch copies;
+  detail::batch_view views;
+  for (const array& part : parts) {
+    const column_view rows = part.elements;
+    views.push_back(copies.emplace_back(detail::missing_flags(rows)));
+    views.push_back(rows.validity() == nullptr ? rows : copies.emplace_back(detail::filled(rows)));
+  }
+  return array(detail::pack_keys(views));
+}
+
+arrays unpack_keys(const array& packed, const std::vector<std::string>& names, bool has_flags) {
+  std::vector<dtype> types;
+  for (const std::string& name : names) {
+    if (has_flags) types.push_back(dtype::u8);
+    types.push_back(dtype_named(name));
+  }
+  detail::batch columns = detail::unpack_keys(packed.elements, types);
+  arrays parts;
+  for (auto next = columns.begin(); next != columns.end(); ++next) {
+    if (has_flags) {
+      const auto* flags = (next++)->as<std::uint8_t>();
+      detail::mark_missing(*next, [flags](std::size_t row) { return flags[row] != 0; });
+    }
+    parts.emplace_back(std::move(*next));
+  }
+  return parts;
 }
 
 /// Python's threads may share one, since calls give up the GIL.
@@ -93,25 +123,8 @@ void bind_accumulator(nb::module_& module) {
           unlocked);
 
   module.def("parse_quantity", io::parse_quantity);
-  module.def(
-      "pack_keys",
-      [](const arrays& parts) {
-        detail::batch_view views;
-        for (const array& part : parts) views.push_back(part.elements);
-        return array(detail::pack_keys(views));
-      },
-      unlocked);
-  module.def(
-      "unpack_keys",
-      [](const array& packed, const std::vector<std::string>& names) {
-        std::vector<dtype> types(names.size());
-        std::ranges::transform(names, types.begin(), dtype_named);
-        arrays parts;
-        for (column& part : detail::unpack_keys(packed.elements, types))
-          parts.emplace_back(std::move(part));
-        return parts;
-      },
-      unlocked);
+  module.def("pack_keys", pack_keys, unlocked);
+  module.def("unpack_keys", unpack_keys, unlocked);
 }
 
 }  // namespace kvtool::python

@@ -1,4 +1,4 @@
-// Arrays by DLPack, and strings from Python's own objects.
+// Arrays by DLPack, strings from Python's own objects, missing rows, and the entries of codes.
 #include "array.hpp"
 
 #include <nanobind/ndarray.h>
@@ -10,7 +10,9 @@
 #include <array>
 #include <string>
 
+#include "columns/build_strings.hpp"
 #include "columns/dtypes.hpp"
+#include "columns/missing.hpp"
 
 namespace kvtool::python {
 namespace {
@@ -88,6 +90,10 @@ nb::list to_strings(const array& source, bool is_text) {
   detail::require_type(dtype::str, source.type());
   nb::list strings;
   for (std::size_t row = 0; row < source.rows(); ++row) {
+    if (source.elements.is_missing(row)) {
+      strings.append(nb::none());
+      continue;
+    }
     const std::string_view string = source.elements.string_at(row);
     const auto size = static_cast<Py_ssize_t>(string.size());
     const char* chars = size == 0 ? "" : string.data();
@@ -97,6 +103,63 @@ nb::list to_strings(const array& source, bool is_text) {
     strings.append(nb::steal(made));
   }
   return strings;
+}
+
+/// A bool for each element, or nothing if none is missing.
+std::optional<array> missing_mask(const array& source) {
+  if (!detail::has_missing(source.elements)) return std::nullopt;
+  return array(detail::retyped(detail::missing_flags(source.elements), dtype::boolean));
+}
+
+array with_validity(const array& source, const std::optional<array>& given) {
+  if (!given)
+    return {source.elements.with_validity(nullptr), source.width, source.device, source.owner};
+  const array& bits = *given;
+  if (bits.elements.size() < detail::divide_up(source.elements.size(), std::size_t{8}))
+    throw invalid_argument("there must be a bit for each element");
+  return {source.elements.with_validity(bits.elements.as<std::uint8_t>()), source.width,
+          source.device, std::make_shared<arrays>(arrays{source, bits})};
+}
+
+/// Codes keep their own width, since widening them would cost more than counting them.
+template <class Code>
+column take_entries(column_view entries, column_view codes) {
+  const auto* numbers = reinterpret_cast<const Code*>(codes.bytes());
+  const auto entry_of = [=](std::size_t row) -> std::size_t {
+    if (numbers[row] < entries.size()) return numbers[row];
+    if (codes.is_missing(row)) return 0;
+    throw invalid_argument("the code in row " + std::to_string(row + 1) + " has no category");
+  };
+  column taken;
+  if (entries.type() == dtype::str) {
+    taken = detail::collect_strings(
+        codes.size(), [=](std::size_t row) { return entries.string_at(entry_of(row)); });
+  } else {
+    taken = column(entries.type(), codes.size());
+    detail::with_bits(entries.type(), [&]<class Bits>(Bits) {
+      detail::parallel_rows(codes.size(), [=, in = reinterpret_cast<const Bits*>(entries.bytes()),
+                                           out = reinterpret_cast<Bits*>(taken.bytes())](
+                                              std::size_t row) { out[row] = in[entry_of(row)]; });
+    });
+  }
+  detail::copy_missing(codes, taken);
+  if (entries.validity() != nullptr)
+    detail::mark_missing(taken, [&](std::size_t row) { return entries.is_missing(entry_of(row)); });
+  return taken;
+}
+
+array take(const array& entries, const array& codes) {
+  if (!detail::is_integer(codes.type())) throw unsupported_type("its codes must be integers");
+  column_view known = entries.elements;
+  column stand_in;
+  if (known.empty()) {
+    stand_in = column(known.type(), 1);
+    stand_in.set_missing(0);
+    known = stand_in;
+  }
+  return detail::with_bits(codes.type(), [&]<class Code>(Code) {
+    return array(take_entries<Code>(known, codes.elements));
+  });
 }
 
 /// The elements' bytes, by the buffer protocol. It is NumPy's quickest way to take them.
@@ -168,6 +231,9 @@ void bind_array(nb::module_& module) {
                      return self.allocated ? nb::borrow(self.allocated) : nb::none();
                    })
       .def("slice", &array::slice)
+      .def("missing", missing_mask)
+      .def("with_validity", with_validity, nb::arg().none())
+      .def("take", take, nb::call_guard<gil_released>())
       .def("to_strings", to_strings)
       .def("to_dlpack", to_dlpack);
 }

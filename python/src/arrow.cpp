@@ -4,10 +4,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
-#include <kvtool/host.hpp>
+#include <kvtool/error.hpp>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstring>
 #include <mutex>
 #include <span>
@@ -16,18 +17,49 @@
 #include "arrow_abi.hpp"
 #include "base/text_escape.hpp"
 #include "columns/build_strings.hpp"
-#include "columns/convert.hpp"
+#include "columns/missing.hpp"
 
 namespace kvtool::python {
 namespace {
 
 using shared_batch = std::shared_ptr<released<arrow_array>>;
-/// A column's name, its format string and its rows.
-using arrow_field = std::tuple<std::string, std::string, array>;
+/// A dictionary's entries, and whether their order has a meaning.
+using arrow_dictionary = std::pair<array, bool>;
+/// The format string of a column's elements, and its rows, which with a dictionary are codes.
+using arrow_field = std::tuple<std::string, array, std::optional<arrow_dictionary>>;
 using field_names = std::optional<std::vector<std::string>>;
+
+/// Elements of one size that no dtype has. They are read as strings that sort as they do.
+struct wide_format {
+  std::size_t bytes;
+  /// An integer's bytes are reversed, and a signed one's highest bit is flipped.
+  bool is_integer;
+  bool is_signed;
+
+  [[nodiscard]] char* convert(std::string_view from, char* to, bool is_import) const {
+    if (!is_integer) return std::ranges::copy(from, to).out;
+    std::ranges::reverse_copy(from, to);
+    if (is_signed) to[is_import ? 0 : bytes - 1] ^= static_cast<char>(0x80);
+    return to + bytes;
+  }
+};
+
+/// Binary is "w:bytes", and a decimal "d:precision,scale" with perhaps ",bits". Polars has names of
+/// its own for 128-bit integers.
+std::optional<wide_format> wide_format_of(std::string_view format) {
+  if (format == "_pli128" || format == "_plu128") return wide_format{16, true, format[3] == 'i'};
+  const bool is_decimal = format.starts_with("d:");
+  if (!is_decimal && !format.starts_with("w:")) return std::nullopt;
+  std::size_t last = 0;
+  std::from_chars(format.data() + format.find_last_of(":,") + 1, format.end(), last);
+  if (!is_decimal) return wide_format{last, false, false};
+  return wide_format{std::ranges::count(format, ',') == 1 ? 16 : std::max<std::size_t>(last / 8, 1),
+                     true, true};
+}
 
 /// Dates, times and durations are the integers that they are stored as.
 dtype type_of_format(std::string_view format) {
+  if (wide_format_of(format)) return dtype::str;
   static constexpr std::array<std::pair<std::string_view, dtype>, 24> by_prefix{
       {{"b", dtype::boolean}, {"c", dtype::i8},    {"C", dtype::u8},    {"s", dtype::i16},
        {"S", dtype::u16},     {"i", dtype::i32},   {"I", dtype::u32},   {"l", dtype::i64},
@@ -58,33 +90,16 @@ struct arrow_rows {
   const arrow_array& source;
   std::size_t first;
   std::size_t size;
-  /// The rows of a stream's earlier batches.
-  std::size_t before;
-};
 
-bool may_have_nulls(arrow_rows rows) {
-  return rows.source.null_count != 0 && rows.source.buffer_count != 0 &&
-         rows.source.buffers[0] != nullptr;
-}
-
-bool is_null(arrow_rows rows, std::size_t row) {
-  return may_have_nulls(rows) && !bit_at(rows.source.buffers[0], rows.first + row);
-}
-
-template <class IsNull>
-void require_no_nulls(arrow_rows rows, IsNull is_null_at) {
-  for (std::size_t row = 0; row < rows.size; ++row) {
-    if (!is_null_at(row)) continue;
-    throw invalid_argument("row " + std::to_string(rows.before + row + 1) + " (index " +
-                           std::to_string(rows.before + row) +
-                           ") is null; fill or drop the nulls first");
+  /// Null if no row is.
+  [[nodiscard]] const std::uint8_t* validity() const {
+    if (size == 0 || source.null_count == 0 || source.buffer_count == 0) return nullptr;
+    return static_cast<const std::uint8_t*>(source.buffers[0]);
   }
-}
-
-void require_no_nulls(arrow_rows rows) {
-  if (may_have_nulls(rows))
-    require_no_nulls(rows, [&](std::size_t row) { return is_null(rows, row); });
-}
+  [[nodiscard]] bool is_null(std::size_t row) const {
+    return validity() != nullptr && !bit_at(validity(), first + row);
+  }
+};
 
 /// An extension type gives its storage a meaning that only its own library knows. The metadata is a
 /// number of pairs of strings, each with its length before it.
@@ -130,7 +145,7 @@ array read_string_views(arrow_rows rows) {
   constexpr std::uint32_t most_inline = 12;
   return array(detail::collect_strings(rows.size, [&](std::size_t row) {
     const char* view = static_cast<const char*>(rows.source.buffers[1]) + 16 * (rows.first + row);
-    const auto size = is_null(rows, row) ? 0 : element_at<std::uint32_t>(view, 0);
+    const auto size = rows.is_null(row) ? 0 : element_at<std::uint32_t>(view, 0);
     if (size <= most_inline) return std::string_view(view + 4, size);
     const void* buffer = rows.source.buffers[2 + element_at<std::uint32_t>(view, 2)];
     return std::string_view(static_cast<const char*>(buffer) + element_at<std::uint32_t>(view, 3),
@@ -138,11 +153,19 @@ array read_string_views(arrow_rows rows) {
   }));
 }
 
-array read_plain(std::string_view format, arrow_rows rows, const shared_batch& batch) {
+array read_elements(std::string_view format, arrow_rows rows, const shared_batch& batch) {
   const dtype type = type_of_format(format);
   if (rows.size == 0) return array(column(type, 0));
   if (format == "u" || format == "z") return read_strings<std::int32_t>(rows, batch);
   if (format == "U" || format == "Z") return read_strings<std::int64_t>(rows, batch);
+  if (const auto wide = wide_format_of(format)) {
+    const char* first = static_cast<const char*>(rows.source.buffers[1]) + rows.first * wide->bytes;
+    return array(detail::build_strings(
+        rows.size, [&](std::size_t /*row*/) { return wide->bytes; },
+        [&](std::size_t row, char* out) {
+          return wide->convert({first + row * wide->bytes, wide->bytes}, out, true);
+        }));
+  }
   if (type == dtype::str) return read_string_views(rows);
   if (type == dtype::boolean) {
     column flags(type, rows.size);
@@ -159,41 +182,44 @@ array read_plain(std::string_view format, arrow_rows rows, const shared_batch& b
   return {numbers, 1, array::on_host, batch};
 }
 
-arrow_rows all_of(const arrow_array& source, std::size_t before) {
-  return {source, static_cast<std::size_t>(source.offset), static_cast<std::size_t>(source.length),
-          before};
+array read_plain(const arrow_schema& schema, arrow_rows rows, const shared_batch& batch) {
+  require_no_extension(schema);
+  array plain = read_elements(schema.format, rows, batch);
+  if (rows.validity() == nullptr) return plain;
+  return {plain.elements.with_validity(rows.validity(), rows.first), 1, array::on_host,
+          std::make_shared<std::pair<array, shared_batch>>(plain, batch)};
+}
+
+arrow_rows all_of(const arrow_array& source) {
+  return {source, static_cast<std::size_t>(source.offset), static_cast<std::size_t>(source.length)};
 }
 
 arrow_field read_field(const arrow_schema& schema, arrow_rows rows, const shared_batch& batch) {
-  const std::string name = schema.name != nullptr ? schema.name : "";
-  require_no_extension(schema);
-  array plain = read_plain(schema.format, rows, batch);
-  require_no_nulls(rows);
-  if (schema.dictionary == nullptr) return {name, schema.format, std::move(plain)};
-  const arrow_schema& of_entries = *schema.dictionary;
-  require_no_extension(of_entries);
-  if (of_entries.dictionary != nullptr) throw unsupported_type("its dictionary has a dictionary");
+  constexpr std::int64_t is_ordered = 1;
+  array plain = read_plain(schema, rows, batch);
+  if (schema.dictionary == nullptr) return {schema.format, std::move(plain), std::nullopt};
+  if (schema.dictionary->dictionary != nullptr)
+    throw unsupported_type("its dictionary has a dictionary");
   const arrow_array none{};
-  const arrow_rows entries = all_of(rows.size == 0 ? none : *rows.source.dictionary, 0);
-  const auto codes = detail::converted(plain.elements, dtype::i64);
-  array decoded(host::decode(read_plain(of_entries.format, entries, batch).elements, codes));
-  if (may_have_nulls(entries)) {
-    const auto* code = column_view(codes).as<std::int64_t>();
-    require_no_nulls(rows, [&](std::size_t row) { return is_null(entries, code[row]); });
-  }
-  return {name, of_entries.format, std::move(decoded)};
+  const arrow_array* entries = rows.source.dictionary;
+  return {schema.dictionary->format, std::move(plain),
+          arrow_dictionary(
+              read_plain(*schema.dictionary, all_of(entries != nullptr ? *entries : none), batch),
+              (schema.flags & is_ordered) != 0)};
 }
 
 /// The columns of a table that `names` picks, or all of them. A plain array is one column.
 std::vector<arrow_field> read_fields(const arrow_schema& schema, const shared_batch& batch,
-                                     const field_names& names, std::size_t before) {
-  const arrow_rows rows = all_of(batch->record, before);
+                                     const field_names& names) {
+  const arrow_rows rows = all_of(batch->record);
   if (std::string_view(schema.format) != "+s") {
     if (names) throw invalid_argument("it is one array, so it has no columns to pick by name");
     return {read_field(schema, rows, batch)};
   }
   require_no_extension(schema);
-  require_no_nulls(rows);
+  for (std::size_t row = 0; rows.validity() != nullptr && row < rows.size; ++row) {
+    if (rows.is_null(row)) throw invalid_argument("a whole row of its struct is null; flatten it");
+  }
   const std::span children(schema.children, schema.child_count);
   std::vector<arrow_field> fields;
   for (std::size_t i = 0; i < (names ? names->size() : children.size()); ++i) {
@@ -203,15 +229,10 @@ std::vector<arrow_field> read_fields(const arrow_schema& schema, const shared_ba
     if (names && std::ranges::count_if(children, is_wanted) != 1)
       throw invalid_argument("it must have exactly one column named " + detail::quote((*names)[i]));
     const std::size_t at = names ? std::ranges::find_if(children, is_wanted) - children.begin() : i;
-    const arrow_array& child = rows.size == 0 ? rows.source : *rows.source.children[at];
-    try {
-      fields.push_back(
-          read_field(*children[at], {child, rows.first + child.offset, rows.size, before}, batch));
-    } catch (const invalid_argument& problem) {
-      throw invalid_argument(
-          "in column " + detail::quote(children[at]->name != nullptr ? children[at]->name : "") +
-          ", " + problem.what());
-    }
+    const arrow_array& child =
+        rows.source.children == nullptr ? rows.source : *rows.source.children[at];
+    fields.push_back(
+        read_field(*children[at], {child, rows.first + child.offset, rows.size}, batch));
   }
   return fields;
 }
@@ -232,7 +253,7 @@ class stream_reader {
 
   /// The columns with no rows, which tell their types.
   [[nodiscard]] std::vector<arrow_field> empty(const field_names& names) const {
-    return read_fields(schema_.record, std::make_shared<released<arrow_array>>(), names, 0);
+    return read_fields(schema_.record, std::make_shared<released<arrow_array>>(), names);
   }
 
   std::optional<std::vector<arrow_field>> next(const field_names& names) {
@@ -240,8 +261,7 @@ class stream_reader {
     const auto batch = std::make_shared<released<arrow_array>>();
     check(stream_.record.get_next(&stream_.record, &batch->record));
     if (batch->record.release == nullptr) return std::nullopt;
-    return read_fields(schema_.record, batch, names,
-                       std::exchange(rows_, rows_ + batch->record.length));
+    return read_fields(schema_.record, batch, names);
   }
 
  private:
@@ -254,14 +274,15 @@ class stream_reader {
 
   released<arrow_stream> stream_;
   released<arrow_schema> schema_;
-  std::size_t rows_ = 0;
   std::mutex guard_;
 };
 
 /// What an exported array's buffers lie in.
 struct exported_buffers {
   array source;
-  std::vector<std::uint8_t> bits = {};
+  std::vector<std::uint8_t> validity = {};
+  /// Booleans, or elements of a wide format.
+  std::vector<std::uint8_t> converted = {};
   std::vector<std::int32_t> offsets = {};
   std::array<const void*, 3> pointers = {};
 };
@@ -282,6 +303,27 @@ void release_record(Record* record) {
   record->release = nullptr;
 }
 
+template <class IsSet>
+std::vector<std::uint8_t> bitmap(std::size_t size, IsSet is_set) {
+  std::vector<std::uint8_t> bits(size / 8 + 1);
+  for (std::size_t row = 0; row < size; ++row) bits[row / 8] |= (is_set(row) ? 1 : 0) << row % 8;
+  return bits;
+}
+
+/// The empty strings of padding become zeros.
+std::vector<std::uint8_t> wide_elements(column_view rows, wide_format wide) {
+  std::vector<std::uint8_t> all(rows.size() * wide.bytes + 1);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::string_view element = rows.string_at(row);
+    if (element.empty()) continue;
+    if (element.size() != wide.bytes)
+      throw invalid_argument("a result does not have the " + std::to_string(wide.bytes) +
+                             " bytes of its type");
+    (void)wide.convert(element, reinterpret_cast<char*>(&all[row * wide.bytes]), false);
+  }
+  return all;
+}
+
 /// Strings come out large if they were views, or if 32-bit offsets cannot hold them.
 std::pair<nb::capsule, nb::capsule> export_array(const array& source, std::string format) {
   if (source.device != array::on_host || source.width != 1)
@@ -291,7 +333,9 @@ std::pair<nb::capsule, nb::capsule> export_array(const array& source, std::strin
   static constexpr std::int64_t zero = 0;
   auto kept = std::make_unique<exported_buffers>(exported_buffers{source});
   kept->pointers = {nullptr, rows.empty() ? static_cast<const void*>(&zero) : rows.bytes(), &zero};
-  if (rows.type() == dtype::str) {
+  const auto wide = wide_format_of(format);
+  const bool has_offsets = rows.type() == dtype::str && !wide;
+  if (has_offsets) {
     const bool is_small = (format == "u" || format == "z") &&
                           (rows.empty() || rows.offsets()[rows.size()] <= INT32_MAX);
     if (!is_small) format = format.back() == 'u' || format.back() == 'U' ? "U" : "Z";
@@ -301,19 +345,26 @@ std::pair<nb::capsule, nb::capsule> export_array(const array& source, std::strin
           is_small ? static_cast<const void*>(kept->offsets.data()) : rows.offsets();
       if (rows.bytes() != nullptr) kept->pointers[2] = rows.bytes();
     }
-  } else if (rows.type() == dtype::boolean) {
-    kept->bits.resize(rows.size() / 8 + 1);
-    for (std::size_t row = 0; row < rows.size(); ++row)
-      kept->bits[row / 8] |= (rows.bytes()[row] != std::byte{0} ? 1 : 0) << row % 8;
-    kept->pointers[1] = kept->bits.data();
+  } else if (wide || rows.type() == dtype::boolean) {
+    kept->converted = wide ? wide_elements(rows, *wide) : bitmap(rows.size(), [&](std::size_t row) {
+      return rows.bytes()[row] != std::byte{0};
+    });
+    kept->pointers[1] = kept->converted.data();
   }
+  const bool has_nulls = detail::has_missing(rows);
+  if (has_nulls) {
+    kept->validity = bitmap(rows.size(), [&](std::size_t row) { return !rows.is_missing(row); });
+    kept->pointers[0] = kept->validity.data();
+  }
+  constexpr std::int64_t is_nullable = 2;
+  constexpr std::int64_t uncounted = -1;
   auto* name = new std::string(std::move(format));
-  nb::capsule schema = capsule_of(arrow_schema{name->c_str(), "", nullptr, 0, 0, nullptr, nullptr,
-                                               release_record<std::string>, name});
+  nb::capsule schema = capsule_of(arrow_schema{name->c_str(), "", nullptr, is_nullable, 0, nullptr,
+                                               nullptr, release_record<std::string>, name});
   const void** pointers = kept->pointers.data();
   return {std::move(schema),
-          capsule_of(arrow_array{static_cast<std::int64_t>(rows.size()), 0, 0,
-                                 rows.type() == dtype::str ? 3 : 2, 0, pointers, nullptr, nullptr,
+          capsule_of(arrow_array{static_cast<std::int64_t>(rows.size()), has_nulls ? uncounted : 0,
+                                 0, has_offsets ? 3 : 2, 0, pointers, nullptr, nullptr,
                                  release_record<exported_buffers>, kept.release()})};
 }
 
@@ -324,7 +375,7 @@ void bind_arrow(nb::module_& module) {
     const arrow_schema& described = record_in<arrow_schema>(schema);
     const auto batch = std::make_shared<released<arrow_array>>(record_in<arrow_array>(rows));
     const gil_released unlocked;
-    return read_fields(described, batch, std::nullopt, 0);
+    return read_fields(described, batch, std::nullopt);
   });
   module.def("export_arrow", export_array);
   nb::class_<stream_reader>(module, "ArrowStream")

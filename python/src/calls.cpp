@@ -166,26 +166,18 @@ class grouping {
     return {size, made.values, made.inverse.value(), made.keys};
   }
 
+  /// `parts` may have the keys after them, which then name a group that overflows.
   static grouping of_parts(const place& /*where*/, const arrays& parts) {
     if (parts.size() < 2 || parts[0].rows() == 0 || parts[0].type() != dtype::i64)
       throw invalid_argument("these are not the parts of a grouping");
     return {parts[0].rows() - 1, parts[0], parts[1], {parts.begin() + 2, parts.end()}};
   }
 
-  /// The offsets, the numbers and the keys, of which nothing is a copy.
+  /// The offsets and the numbers. Neither these nor the keys are copies.
   [[nodiscard]] arrays parts() const {
-    arrays all{offsets_ ? *offsets_ : array(column(rows_.numbered->offsets().view())), numbers_};
-    all.insert(all.end(), keys_.begin(), keys_.end());
-    return all;
+    return {offsets_ ? *offsets_ : array(column(rows_.numbered->offsets().view())), numbers_};
   }
-
-  [[nodiscard]] std::size_t size() const { return rows_.size; }
-
-  [[nodiscard]] arrays keys(const place& where) const {
-    arrays copies;
-    for (const array& part : keys_) copies.push_back(where.joined({part}, part.rows()));
-    return copies;
-  }
+  [[nodiscard]] arrays keys() const { return keys_; }
 
   [[nodiscard]] std::optional<array> describe(const place& where, group_fact fact) const {
     return ask(where, fact == group_fact::stable_order ? waiting::unless_captured : waiting::never,
@@ -279,9 +271,8 @@ void bind_calls(nb::module_& module) {
       .def_ro("found", &outcome::found, copied)
       .def_ro("status", &outcome::status, copied);
   nb::class_<grouping>(module, "Grouped")
-      .def_prop_ro("size", &grouping::size)
       .def("parts", &grouping::parts, unlocked)
-      .def("keys", &grouping::keys, unlocked)
+      .def("keys", &grouping::keys)
       .def("describe", &grouping::describe, unlocked)
       .def("reduce", &grouping::reduce, given, given, given, left_out, unlocked)
       .def("quantile", &grouping::quantile, unlocked)
@@ -303,22 +294,7 @@ void bind_calls(nb::module_& module) {
       .def("binned_histogram", &binned_histogram, given, maybe, given, given, given, given,
            unlocked)
       .def("concatenate", &concatenate, given, maybe, unlocked)
-      .def("check", &place::check, unlocked)
-      .def(
-          "lookup",
-          [](const place& where, const array& keys, const array& values, const array& queries,
-             fixed_size size) {
-            return search(where, {keys}, values, {queries}, size, std::nullopt, false);
-          },
-          given, given, given, maybe, unlocked)
-      .def(
-          "dense_histogram",
-          [](const place& where, const array& keys, const std::optional<array>& weights,
-             std::uint64_t min, bool negative, fixed_size bins, bool drop, fixed_size size) {
-            return dense_reduce(where, keys, weights, reduce_op::sum, min, negative, bins, drop,
-                                size, std::nullopt);
-          },
-          given, maybe, given, given, maybe, given, maybe, unlocked);
+      .def("check", &place::check, unlocked);
   module.def("cpu_site", make_cpu_place);
   module.def("gpu_site", make_gpu_place, given, given, maybe);
 }

@@ -44,6 +44,8 @@ OPERATIONS = {
     "stddev": lambda group: group.astype(float).std(ddof=1) if len(group) > 1 else np.nan,
     "median": lambda group: np.median(group.astype(float)),
     "distinct": lambda group: len(np.unique(group)),
+    "argmin": np.argmin,
+    "argmax": np.argmax,
 }
 
 
@@ -53,7 +55,7 @@ def result_type(op, dtype):
     return (
         dtype
         if op in ("min", "max", "first", "last")
-        else np.dtype("i8" if op in ("count", "distinct") else "f8")
+        else np.dtype("i8" if op in ("count", "distinct", "argmin", "argmax") else "f8")
     )
 
 
@@ -61,6 +63,8 @@ def check_reduced(actual, inverse, amounts, op):
     columns = amounts.reshape(len(amounts), math.prod(amounts.shape[1:])).T
     groups = inverse.max(initial=-1) + 1
     rows = [[OPERATIONS[op](column[inverse == group]) for column in columns] for group in range(groups)]
+    if op.startswith("arg"):
+        rows = [np.flatnonzero(inverse == group)[places] for group, places in enumerate(rows)]
     expected = np.array(rows, result_type(op, amounts.dtype)).reshape(groups, *amounts.shape[1:])
     if op == "stddev":
         np.testing.assert_allclose(actual, expected, rtol=1e-13, strict=True)

@@ -1,4 +1,5 @@
 import datetime
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -25,6 +26,11 @@ def layouts(elements, type):
         ([True, False] * 6 + [True], pa.bool_()),
         ([datetime.date(2020, 1, day) for day in (9, 1, 9)], pa.date32()),
         ([5, -5, 5], pa.timestamp("ms", "UTC")),
+        ([b"b\0", b"a\xff", b"b\0"], pa.binary(2)),
+        *[
+            ([Decimal(each) for each in ("2.56", "-0.01", "0", "-300", "2.56", "2.55")], type(9, 2))
+            for type in (pa.decimal32, pa.decimal128, pa.decimal256)
+        ],
         ([], pa.string()),
     ],
 )
@@ -51,16 +57,46 @@ def test_dictionaries_and_tables():
         ]
 
 
-def test_a_null_names_its_argument_and_row():
-    with pytest.raises(kvtool.InvalidArgument, match=r"values: row 4 \(index 3\) is null"):
-        kvtool.reduce(np.arange(4), pa.chunked_array([[1, 2], [3, None]]))
-    with pytest.raises(kvtool.InvalidArgument, match=r"keys: in column .b., row 1 "):
-        kvtool.unique(pa.table({"a": [1], "b": pa.array([None], pa.string())}))
+@pytest.mark.parametrize("type", [pa.int8(), pa.bool_(), pa.string_view(), pa.string(), pa.decimal128(5)])
+def test_a_null_is_the_last_key(type):
+    elements = pa.array([None, 1, 0] * 4, pa.int8()).cast(pa.string()).cast(type).to_pylist()
+    for keys in layouts(elements, type):
+        distinct, counts = kvtool.histogram(keys)
+        distinct.validate(full=True)
+        assert (distinct.to_pylist(), counts.to_pylist()) == (elements[2::-1], [4, 4, 4])
 
 
-@pytest.mark.parametrize(
-    "array", [pa.array([[1]]), pa.array([None]), pa.array([1], pa.decimal128(3)), pa.array([{"a": {"b": 1}}])]
-)
+@pytest.mark.parametrize("ordered", [False, True])
+def test_chunks_with_their_own_dictionaries(ordered):
+    parts = [([1, 0, None, 2], ["z", "b", "z"]), ([0, 1], ["a", "b"])]
+    keys = pa.chunked_array(
+        [
+            pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), names, ordered=ordered)
+            for codes, names in parts
+        ]
+    )
+    distinct, counts = kvtool.histogram(keys)
+    assert distinct.type == keys.type
+    assert distinct.to_pylist() == (["z", "b", "a", None] if ordered else ["a", "b", "z", None])
+    assert counts.to_pylist() == ([2, 2, 1, 1] if ordered else [1, 2, 2, 1])
+
+
+def test_a_code_with_no_category():
+    with pytest.raises(kvtool.InvalidArgument, match="no category"):
+        kvtool.unique(pa.DictionaryArray.from_arrays([0, 5], ["b", "a"], safe=False))
+
+
+def test_nulls_where_they_have_no_meaning():
+    holes = pa.array([1, None])
+    for call in (lambda: kvtool.expand([1, 2], holes), lambda: kvtool.dense_histogram(holes)):
+        with pytest.raises(kvtool.Error, match="missing"):
+            call()
+    assert kvtool.dense_histogram(holes, drop_outside=True).to_pylist() == [0, 1]
+    with pytest.raises(kvtool.InvalidArgument, match="whole row"):
+        kvtool.unique(pa.array([{"a": 1}, None]))
+
+
+@pytest.mark.parametrize("array", [pa.array([[1]]), pa.array([None]), pa.array([{"a": {"b": 1}}])])
 def test_other_types_are_refused(array):
     with pytest.raises(kvtool.UnsupportedType, match="keys: Arrow's format"):
         kvtool.unique(array)
@@ -129,8 +165,8 @@ def test_a_dictionary_s_unused_null_is_no_row(type):
     entries = pa.array(["7", None]).cast(type)
     keys, counts = kvtool.histogram(pa.DictionaryArray.from_arrays([0, 0, 0], entries))
     assert (keys.to_pylist(), counts.to_pylist()) == (entries[:1].to_pylist(), [3])
-    with pytest.raises(kvtool.InvalidArgument, match="row 3 "):
-        kvtool.histogram(pa.DictionaryArray.from_arrays([0, 0, 1], entries))
+    keys, counts = kvtool.histogram(pa.DictionaryArray.from_arrays([0, 0, 1], entries))
+    assert (keys.to_pylist(), counts.to_pylist()) == (entries.to_pylist(), [2, 1])
 
 
 def test_extension_types_are_not_taken_for_their_storage():

@@ -98,6 +98,38 @@ def test_a_graph_replays_on_other_data(torch_cuda):
         found.check()
 
 
+def test_a_graph_holds_a_step_of_training(torch_cuda):
+    torch = torch_cuda
+    keys = torch.randint(500, (20_000,), device="cuda")
+    x = torch.randn(len(keys), 4, device="cuda", requires_grad=True)
+    g = kvtool.group_by(keys)
+
+    def step():
+        shares = g.softmax(x) * g.cumsum(x, dtype=x.dtype) + g.expand(g.mean(x, dtype=x.dtype))
+        loss = kvtool.dense_reduce(keys, shares, "max", size=600).values.square().sum()
+        loss = loss + kvtool.lookup(keys, x, keys + 1, size=len(keys)).values.square().sum()
+        pairs = kvtool.join(keys[:50], keys, size=5000).right_rows
+        return *torch.autograd.grad(loss, x), g.rank(x[:, 0]), g.quantile(x.detach(), 0.9), pairs
+
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda.synchronize()
+        step()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = step()
+    for _ in range(2):
+        x.detach().normal_()
+        graph.replay()
+        torch.testing.assert_close(captured, step(), rtol=0, atol=0)
+
+
+def test_rows_of_any_width_are_keys(lib):
+    matrix = np.random.default_rng(1).integers(2, size=(40, 70)) << 40
+    matrix[20:] = matrix[:20]
+    assert np.array_equal(lib.get(kvtool.unique(lib.put(matrix)).keys), np.unique(matrix, axis=0))
+
+
 def test_bad_data_shows_in_check(torch_cuda):
     counts = torch_cuda.tensor([1, -1], device="cuda")
     with pytest.raises(kvtool.NegativeCount, match="row 2"):

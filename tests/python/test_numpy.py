@@ -90,6 +90,7 @@ def test_numpys_own_tests(tmp_path):
     root = Path(np.__file__).parent
     suites = [
         "lib/tests/test_arraysetops.py::TestUnique",
+        "lib/tests/test_arraysetops.py::TestSetOps",
         "lib/tests/test_function_base.py::TestBincount",
         "lib/tests/test_histograms.py::TestHistogram",
         "lib/tests/test_histograms.py::TestHistogramOptimBinNums",
@@ -106,6 +107,9 @@ def test_numpys_own_tests(tmp_path):
         "-p",
         "no:cacheprovider",
         "--assert=plain",
+        # These test the limits of a method that kvtool does not use.
+        "-k",
+        "not (isin and (table or errors))",
     ]
     run = subprocess.run(
         command + [f"{root}/{suite}" for suite in suites],

@@ -1,11 +1,13 @@
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import kvtool
 
@@ -82,3 +84,58 @@ def test_every_thread_s_change_to_a_map_counts():
 def test_a_call_pickles_for_a_pool_of_processes():
     assert pickle.loads(pickle.dumps(kvtool.histogram)) is kvtool.histogram
     assert pickle.loads(pickle.dumps(kvtool.numpy.unique)) is kvtool.numpy.unique
+
+
+def test_a_forked_child_may_import_kvtool_first():
+    """The parent runs a team as PyTorch would, and so leaves the child a pool without threads."""
+    program = """if True:
+        import ctypes, os, signal
+        ctypes.CDLL("libgomp.so.1").GOMP_parallel(ctypes.CDLL(None).getpid, None, 3, 0)
+        for generation in range(2):
+            if os.fork() != 0:
+                os._exit(os.wait()[1] != 0)
+            signal.alarm(60)
+            import numpy, kvtool
+            assert kvtool.unique(numpy.arange(400_000) * 2**40).size == 400_000
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, env={**os.environ, "OMP_NUM_THREADS": "3"})
+
+
+def test_python_exits_while_daemon_threads_are_in_calls():
+    program = """if True:
+        import threading, numpy, kvtool
+        keys, started = numpy.arange(20_000), threading.Semaphore(0)
+        def repeat(call):
+            while True:
+                call(keys)
+                started.release()
+        for call in (kvtool.histogram, kvtool.group_by, kvtool.Accumulator().add):
+            threading.Thread(target=repeat, args=[call], daemon=True).start()
+        for _ in range(30):
+            started.acquire()
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_signal_stops_a_call_between_its_stages():
+    """The handler can run twice within one instruction only if the extension lets it."""
+
+    class Stop(Exception):
+        pass
+
+    def stop(number, frame):
+        if frame.f_code is kvtool.unique.__wrapped__.__code__:
+            seen.append(frame.f_lasti)
+            if seen.count(frame.f_lasti) == 2:
+                raise Stop
+
+    seen, keys = [], np.tile(KEYS, 10)
+    before = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.001, 0.001)
+    try:
+        with pytest.raises(Stop):
+            kvtool.unique(keys, inverse=True, first_rows=True)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert kvtool.unique(KEYS).size == len(KEYS)

@@ -1,5 +1,6 @@
 """Tracing and derivatives."""
 
+import runpy
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,18 @@ def centred(keys, values):
 
 def grouped(keys, values):
     g = kvtool.group_by((keys, keys % 2))
-    return g.sum(keys), g.median(values), *g.keys, g.counts, g.inverse, g.first_rows, g.offsets, g.order
+    ordered = g.rank(), g.rank(values[:, 0], True), g.argmax(values), g.quantile(values, [0.1, 0.9])
+    return (
+        *ordered,
+        g.sum(keys),
+        g.median(values),
+        *g.keys,
+        g.counts,
+        g.inverse,
+        g.first_rows,
+        g.offsets,
+        g.order,
+    )
 
 
 def sized(keys, values):
@@ -51,6 +63,17 @@ DIFFERENTIABLE = {
     ),
     "lookup": lambda keys, values: kvtool.lookup(keys, values[:, 0], keys - keys % 2 * 4).values,
     "padded lookup": lambda keys, values: kvtool.lookup(keys, values[:, 0], keys + 2, size=8).values,
+    "max": lambda keys, values: kvtool.reduce(keys, values, "max").values,
+    "padded min": lambda keys, values: kvtool.reduce(keys, values, "min", size=5).values,
+    "last": lambda keys, values: kvtool.group_by(keys).last(values),
+    "dense first": lambda keys, values: kvtool.dense_reduce(keys, values, "first", 11),
+    "dense max": lambda keys, values: kvtool.dense_reduce(
+        keys, values, "max", drop_outside=True, size=8
+    ).values,
+    "dense mean": lambda keys, values: kvtool.dense_reduce(keys, values, "mean", min=2),
+    "default": lambda keys, values: kvtool.lookup(keys, values, keys + 2, default=0.5).values,
+    "cumsum": lambda keys, values: kvtool.group_by(keys).cumsum(values),
+    "softmax": lambda keys, values: kvtool.group_by(keys).softmax(values),
     "weights": lambda keys, values: kvtool.dense_histogram(keys, values[:, 0], min=4, drop_outside=True),
 }
 CALLS = {
@@ -63,6 +86,10 @@ CALLS = {
     "top": lambda keys, values: tuple(kvtool.top(keys=keys, n=2)),
     "median": lambda keys, values: tuple(kvtool.reduce(keys, values.float(), "median")),
     "halves": lambda keys, values: tuple(kvtool.diff(keys, values.half(), keys[:2], values[:2].float())),
+    "join": lambda keys, values: (*kvtool.join(keys, keys + 2, "outer"), *kvtool.join(keys, keys, size=20)),
+    "isin": lambda keys, values: (kvtool.isin(keys, keys + 2), kvtool.isin(keys, keys[:1], size=7).values),
+    "first seen": lambda keys, values: kvtool.unique(keys, inverse=True, first_seen=True)[::2],
+    "dtype": lambda keys, values: kvtool.dense_reduce(keys, values.bfloat16(), dtype=torch.bfloat16),
     "binned": lambda keys, values: kvtool.binned_histogram(keys, 3, (0, 9)),
 }
 
@@ -125,6 +152,42 @@ def test_a_hessian_and_a_tangent(rows):
         equal(forward_ad.unpack_dual(result).tangent, torch.zeros_like(values))
 
 
+def test_an_extreme_s_gradient_goes_to_its_first_row(device):
+    import kvtool.torch
+
+    keys, x = (
+        torch.tensor([0, 0, 0, 1], device=device),
+        torch.tensor([1.0, 5, 5, 2], device=device).requires_grad_(),
+    )
+    for result in (
+        torch.ops.kvtool.fold(x, keys, keys.bincount(), "max"),
+        kvtool.group_by(keys).max(x),
+        kvtool.dense_reduce(keys, x, "max", 4),
+    ):
+        assert torch.autograd.grad(result.sum(), x)[0].tolist() == [0, 1, 0, 1]
+
+
+def test_a_sum_in_the_values_type_has_a_gradient_in_it(rows):
+    keys, values = rows[0], rows[1].bfloat16().requires_grad_()
+    totals = kvtool.dense_reduce(keys, values, dtype="bfloat16")
+    equal(totals, kvtool.dense_reduce(keys, values).bfloat16())
+    equal(torch.autograd.grad(totals.sum(), values)[0], torch.ones_like(values))
+
+
+@pytest.mark.parametrize("mode", ["eager", "aot_eager", "default", "reduce-overhead"])
+def test_the_example_s_training_repeats_bit_for_bit(device, mode):
+    if device == "cpu" and mode not in ("eager", "aot_eager"):
+        pytest.skip("on the CPU one compilation is enough")
+    train = runpy.run_path(str(Path(__file__).parents[2] / "examples/graph_attention.py"))["train"]
+    options = {"backend": mode} if mode == "aot_eager" else {"backend": "inductor", "mode": mode}
+    first, second = (
+        train(device) if mode == "eager" else train(device, lambda layer: compiled(layer, **options))
+        for _ in range(2)
+    )
+    equal(first, second)
+    assert first[19] < first[0] / 4
+
+
 def test_vmap_batches_values(rows):
     keys, values = rows
     equal(torch.vmap(lambda column: centred(keys, column), 1, 1)(values), centred(keys, values))
@@ -162,11 +225,17 @@ OPERATORS = {
     "lookup": lambda k, v: ([k], column(v), [k + 2]),
     "dense_histogram": lambda k, v: (k, column(v), 3, None, True),
     "binned_histogram": lambda k, v: (k, 3, 0.0, 9.0, None, False),
-    "fold": lambda k, v: (v, k % 3, (k % 3).bincount(), "sum"),
+    "isin": lambda k, v: ([k], [k + 2]),
+    "join": lambda k, v: ([k], [k + 2], "left"),
+    "dense_reduce": lambda k, v: (k, v, "max", 3, None, True, None),
+    "fold": lambda k, v: (v, k % 3, (k % 3).bincount(), "max"),
     "take": lambda k, v: (v, k - 4, 6, []),
     "group_rows": lambda k, v: ([k],),
     "describe_groups": lambda k, v: (groups(k), "order"),
-    "reduce_groups": lambda k, v: (groups(k), v, "mean"),
+    "reduce_groups": lambda k, v: (groups(k), v, "mean", torch.float32),
+    "quantile_in_groups": lambda k, v: (groups(k), v.detach(), 0.3),
+    "rank_in_groups": lambda k, v: (groups(k), k, True),
+    "cumsum_in_groups": lambda k, v: (groups(k), v, None),
 }
 
 
@@ -269,6 +338,7 @@ def test_inductor(rows, mode, fullgraph):
     [
         lambda keys, x: kvtool.reduce(keys, x, "median"),
         lambda keys, x: kvtool.group_by(keys).stddev(x),
+        lambda keys, x: kvtool.group_by(keys).quantile(x, 0.1),
         lambda keys, x: torch.ops.kvtool.reduce([keys], x, "stddev", None),
         lambda keys, x: kvtool.binned_histogram(keys, 2, (0, 9), x),
         lambda keys, x: kvtool.SortedMap(keys, x),
