@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
@@ -22,8 +22,56 @@ from ._arguments import (
     whole_number,
 )
 from ._errors import InvalidArgument, UnsupportedType
-from ._library import Array
-from ._results import Histogram, Lookup, Padded, Pairs, Room, Table, Unique
+from ._library import ON_HOST, Array, Home, Library, in_own_order
+from ._results import Checked, Histogram, Lookup, Padded, Pairs, Table, Unique, with_status
+
+_Result = TypeVar("_Result", bound=Checked)
+
+
+class Room:
+    """The `size=` of one call. A GPU writes results of that size itself, and the CPU's are cut or padded."""
+
+    __slots__ = ("_library", "_rows", "for_site", "site", "size")
+
+    def __init__(self, library: Library, size: object = None) -> None:
+        self._library = library
+        self._rows = 0
+        self.site = library.site()
+        self.size: int | None = None
+        self.for_site: int | None = None
+        if size is not None:
+            self.size = whole_number(size, "size")
+            self.for_site = self.size if library.lends_stream and library.device != ON_HOST else None
+
+    def fit(self, column: _core.Column | None) -> _core.Column:
+        assert column is not None
+        if self.size == self.for_site:
+            return column
+        self._rows = column.rows
+        return self.site.concatenate([column], self.size)
+
+    def keys(self, source: Operand, outcome: _core.Outcome) -> Keys:
+        if self.size == self.for_site:
+            return source.restore(outcome.keys)
+        # Padding must be zeros among the keys' own elements.
+        fields = [in_own_order(*field) for field in zip(outcome.keys, source.forms, strict=True)]
+        parts = tuple(form.restore(self.fit(column)) for column, form in fields)
+        return parts if source.is_tuple else parts[0]
+
+    def wrap(self, column: _core.Column | None) -> Array:
+        return self._library.write(self.fit(column), self._library.plain)
+
+    def alone(self, array: Array, outcome: _core.Outcome) -> Array:
+        """The one array of a result."""
+        return array if self.size is None else self.finish(Padded(array), outcome)
+
+    def finish(self, result: _Result, outcome: _core.Outcome) -> _Result:
+        if self.size is None:
+            return result
+        if (status := outcome.status) is None:
+            return with_status(result, self._library.from_numpy(np.array([self._rows])), self.size)
+        result._home = Home(self._library)
+        return with_status(result, self._library.wrap(status), self.size)
 
 
 def unique(

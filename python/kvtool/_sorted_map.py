@@ -10,12 +10,12 @@ import numpy as np
 from . import _core
 from ._aggregates import Aggregate, Operation, aggregate
 from ._arguments import Keys, Operand, alike, read, read_keys
-from ._calls import look_up
+from ._calls import Room, look_up
 from ._errors import InvalidArgument, UnsupportedType
 from ._frameworks import require_constant
 from ._library import ON_HOST, Array, Home, mapped
 from ._numpy_arrays import NUMPY
-from ._results import Lookup, Room
+from ._results import Lookup
 from ._tracing import untraceable
 
 _ASSIGN = aggregate("last")

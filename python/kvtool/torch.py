@@ -33,7 +33,7 @@ def _converted(array: Any, name: str) -> Tensor:
     numbers = library.to_numpy(array) if library.device == ON_HOST else None
     if numbers is None or numbers.dtype.kind not in "biuf":
         raise UnsupportedType(f"{name}: it must be a tensor, since this call is traced or needs a gradient")
-    return torch.tensor(numbers)
+    return torch.tensor(numbers, device="cpu")
 
 
 def _tensor(array: object, name: str) -> Tensor:
@@ -424,7 +424,7 @@ def _tensors(groups: Grouping) -> list[Tensor]:
     if groups.held.keys.library.device != ON_HOST:
         raise InvalidArgument(f"values is a tensor but keys is from {groups.held.keys.library.place()}")
     parts = [TorchArrays(torch.device("cpu")).wrap(part) for part in groups.held.grouped.parts()]
-    return [*parts, torch.arange(groups.held.keys.rows)]
+    return [*parts, torch.arange(groups.held.keys.rows, device="cpu")]
 
 
 def _on_groups(call: Callable[..., Any]) -> Callable[..., Any]:

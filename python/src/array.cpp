@@ -121,14 +121,18 @@ array with_validity(const array& source, const std::optional<array>& given) {
           source.device, std::make_shared<arrays>(arrays{source, bits})};
 }
 
+/// For a code that has no entry. Only a missing row may hold one, and any entry will do for it.
+[[gnu::noinline]] std::size_t entry_of_stray(const column_view& codes, std::size_t row) {
+  if (codes.is_missing(row)) return 0;
+  throw invalid_argument("the code in row " + std::to_string(row + 1) + " has no category");
+}
+
 /// Codes keep their own width, since widening them would cost more than counting them.
 template <class Code>
 column take_entries(column_view entries, column_view codes) {
-  const auto* numbers = reinterpret_cast<const Code*>(codes.bytes());
-  const auto entry_of = [=](std::size_t row) -> std::size_t {
-    if (numbers[row] < entries.size()) return numbers[row];
-    if (codes.is_missing(row)) return 0;
-    throw invalid_argument("the code in row " + std::to_string(row + 1) + " has no category");
+  const auto entry_of = [&codes, numbers = reinterpret_cast<const Code*>(codes.bytes()),
+                         size = entries.size()](std::size_t row) __attribute__((always_inline)) {
+    return numbers[row] < size ? numbers[row] : entry_of_stray(codes, row);
   };
   column taken;
   if (entries.type() == dtype::str) {
