@@ -110,9 +110,9 @@ TEST_P(CompiledCalls, EveryFactOfAGrouping) {
     device_column firsts(dtype::i64, kind);
     device_column offsets(dtype::i64, kind);
     device_column members(dtype::u32, kind);
-    const std::size_t rows = detail::cuda_group(
-        call, keys.columns, input_order::any,
-        {&keys, {&counts}, {&inverse}, {&firsts}, &offsets, {&members, dtype::u32}});
+    const std::size_t rows =
+        ops::group(cuda_site(call), keys.columns, input_order::any,
+                   {&keys, {&counts}, {&inverse}, {&firsts}, &offsets, {&members, dtype::u32}});
     keys.expect_distinct(rows);
     EXPECT_TRUE(same(counts.read(rows), keys.expected.counts));
     EXPECT_TRUE(same(inverse.read(call_rows), keys.expected.inverse));
