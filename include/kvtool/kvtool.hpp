@@ -20,5 +20,6 @@
 #include <kvtool/reduce.hpp>
 #include <kvtool/rows.hpp>
 #include <kvtool/sorted_map.hpp>
+#include <kvtool/strings.hpp>
 #include <kvtool/unique.hpp>
 #endif

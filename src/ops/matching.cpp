@@ -43,8 +43,8 @@ void search(site& on, const key_columns& table, const key_columns& queries, sear
   job.table = coded->second;
   job.queries = coded->first;
   result_ptr copy;
-  if (job.out != nullptr && job.out == job.queries.view.bytes()) {
-    // A search may answer the queries twice.
+  if (on.may_wait() && job.out != nullptr && job.out == job.queries.view.bytes()) {
+    // A search that can wait may answer the queries twice.
     const dtype type = job.queries.view.type();
     copy = on.open(nullptr, {type});
     on.each_row(queries.rows(),
@@ -111,7 +111,7 @@ std::size_t lookup(site& on, const keyed_rows& table, const key_columns& queries
     job.values = on.bring(table.values.elements);
     job.fill = fill_bits;
   }
-  search(on, table.keys, leading(queries, rows), job);
+  search(on, table.keys, rows == queries.rows() ? queries : leading(queries, rows), job);
   if (gathers) {
     // The rows that do not count have no source.
     require(queries.used == nullptr, "rows of values need a number of queries that the host knows");

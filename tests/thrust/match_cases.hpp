@@ -51,6 +51,31 @@ TEST(SUITE, CompoundKeysJoinAndLookUpRows) {
   EXPECT_THAT(host_copy(found), ElementsAre(1, 0, 1));
 }
 
+TEST(SUITE, StringsWhereTheyLieAreKeys) {
+  REQUIRE_SYSTEM();
+  for (const std::size_t rows : {0, 1, 3001}) {
+    const column numbers = make_keys(dtype::u16, {data::shape::zipf, rows, 500});
+    column words(dtype::str, 0);
+    for (const u16 number : numbers.to_vector<u16>())
+      words.push_back(std::string(number % 20, '\xE4') +
+                      (number % 7 == 0 ? "" : std::to_string(number)));
+    const auto* bytes = reinterpret_cast<const char*>(words.view().bytes());
+    const thrust::device_vector<char> chars(bytes, bytes + words.size_bytes());
+    const auto offsets = upload<i32>(column_view(words.view().offsets(), rows != 0 ? rows + 1 : 0));
+    const auto strings = strings_of(chars, offsets);
+
+    const column_table expected = host::histogram(words, input_order::any, backend::cpu);
+    const auto counted = histogram(strings);
+    EXPECT_TRUE(same(download(counted.values), expected.values));
+    std::vector<std::string> found;
+    for (const string_key key : host_copy(counted.keys))
+      found.emplace_back(bytes + (key.chars - thrust::raw_pointer_cast(chars.data())), key.size);
+    EXPECT_EQ(found, expected.keys.to_strings());
+    EXPECT_TRUE(same(download(kvtool::join(counted.keys, strings).right),
+                     host::join(expected.keys, words, join_kind::inner, backend::cpu).right));
+  }
+}
+
 TEST(SUITE, AJoinThatCannotFitGivesItsSize) {
   REQUIRE_SYSTEM();
   const thrust::device_vector<i64> keys(300000, 7);

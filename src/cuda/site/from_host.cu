@@ -60,11 +60,11 @@ column gpu_site::download(column_view numbers) {
 
 column gpu_site::download(char_buffer text, const buffer<string_span>& spans) {
   const packed_strings packed = pack_strings(ctx, text, spans);
-  string_layout host(spans.size(), packed.chars.size());
+  string_layout host(spans.size(), packed.size);
   transfer("download", [&] {
     gpu::download(std::as_writable_bytes(std::span(host.offsets(), packed.offsets.size())),
                   packed.offsets.bytes());
-    gpu::download(std::as_writable_bytes(std::span(host.chars(), packed.chars.size())),
+    gpu::download(std::as_writable_bytes(std::span(host.chars(), packed.size)),
                   packed.chars.bytes());
   });
   return std::move(host).finish();

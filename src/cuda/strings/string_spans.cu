@@ -119,10 +119,12 @@ packed_strings pack_strings(context& ctx, char_buffer text, const buffer<string_
   buffer<u64> offsets(ctx, spans.size() + 1);
   each_row(ctx, offsets.size(), size_of_span{spans.data(), spans.size(), offsets.data()});
   running_totals(ctx, offsets.data(), offsets.size());
-  buffer<char> chars(ctx, ctx.read(offsets.data() + spans.size()));
-  each_row(ctx, divide_up(chars.size(), copy_piece::piece_bytes),
+  const std::size_t size = ctx.read(offsets.data() + spans.size());
+  buffer<char> chars(ctx, size + char_buffer::padding);
+  ctx.zero(chars.data() + size, char_buffer::padding);
+  each_row(ctx, divide_up(size, copy_piece::piece_bytes),
            copy_piece{text, spans.data(), offsets.data(), spans.size(), chars.data()});
-  return {std::move(offsets), std::move(chars)};
+  return {std::move(offsets), std::move(chars), size};
 }
 
 }  // namespace kvtool::detail::gpu

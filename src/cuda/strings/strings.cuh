@@ -16,7 +16,9 @@ buffer<string_span> spans_of(context& ctx, const u64* offsets, std::size_t rows)
 /// A column of strings in device memory.
 struct packed_strings {
   buffer<u64> offsets;
+  /// `size` of them, and the padding of a `char_buffer`.
   buffer<char> chars;
+  std::size_t size;
 };
 
 packed_strings pack_strings(context& ctx, char_buffer text, const buffer<string_span>& spans);

@@ -50,7 +50,14 @@ class input_memory {
  public:
   template <class Iterator>
   void add(const Iterator& first, std::size_t rows) {
-    each_array(first, rows, [&](byte_range input) { ranges_.push_back(input); });
+    each_array(first, rows, [&](byte_range input) {
+      for (const byte_range known : ranges_) {
+        if (known.first == input.first && known.size >= input.size) return;
+      }
+      // Most calls have this many at most, and a small one would feel more allocations.
+      if (ranges_.empty()) ranges_.reserve(4);
+      ranges_.push_back(input);
+    });
   }
 
   /// Throws invalid_argument if these elements overlap it.

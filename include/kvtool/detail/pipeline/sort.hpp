@@ -2,7 +2,9 @@
 // policy's allocator all at once and end the process if it throws.
 #pragma once
 
+#include <kvtool/detail/bridge/cuda_bridge.hpp>
 #include <kvtool/detail/pipeline/thrust_system.hpp>
+#include <kvtool/detail/rules/string_key.hpp>
 
 #include <thrust/sort.h>
 
@@ -85,7 +87,19 @@ struct copy_of_rows : temporary<T, Policy> {
 #endif
 
 template <class Policy, class Key, class Compare>
-void sort_keys(Policy& policy, Key* keys, std::size_t rows, Compare less) {
+inline constexpr bool sorts_strings_v =
+    is_cuda_v<Policy> && std::is_same_v<Key, string_key> && is_default_order_v<Key, Compare>;
+
+/// Sorts `rows` stably by these strings, which the tuned engine ranks.
+template <class Policy, class Rows>
+void sort_by_strings(Policy& policy, const string_key* keys, std::size_t size, Rows rows) {
+  temporary<std::int64_t, Policy> ranks(policy, size);
+  rank_strings(policy_site<Policy>(policy), keys, size, raw(ranks));
+  thrust::stable_sort_by_key(policy, raw(ranks), raw(ranks) + size, rows);
+}
+
+template <class Policy, class Key, class Compare>
+void sort_keys(Policy& policy, Key* keys, std::size_t rows, [[maybe_unused]] Compare less) {
 #if defined(_OPENMP)
   if constexpr (is_openmp_v<Policy>) {
     sort_in_parts(
@@ -102,7 +116,9 @@ void sort_keys(Policy& policy, Key* keys, std::size_t rows, Compare less) {
         });
   } else
 #endif
-  {
+      if constexpr (sorts_strings_v<Policy, Key, Compare>) {
+    sort_by_strings(policy, keys, rows, keys);
+  } else {
     require_countable<Policy>(rows);
     thrust::sort(policy, keys, keys + rows, less);
   }
@@ -110,7 +126,8 @@ void sort_keys(Policy& policy, Key* keys, std::size_t rows, Compare less) {
 
 /// It is stable.
 template <class Policy, class Key, class Value, class Compare>
-void sort_pairs(Policy& policy, Key* keys, std::size_t rows, Value* values, Compare less) {
+void sort_pairs(Policy& policy, Key* keys, std::size_t rows, Value* values,
+                [[maybe_unused]] Compare less) {
 #if defined(_OPENMP)
   if constexpr (is_openmp_v<Policy>) {
     sort_in_parts(
@@ -131,7 +148,10 @@ void sort_pairs(Policy& policy, Key* keys, std::size_t rows, Value* values, Comp
         });
   } else
 #endif
-  {
+      if constexpr (sorts_strings_v<Policy, Key, Compare>) {
+    sort_by_strings(policy, keys, rows,
+                    thrust::make_zip_iterator(thrust::make_tuple(keys, values)));
+  } else {
     require_countable<Policy>(rows);
     thrust::stable_sort_by_key(policy, keys, keys + rows, values, less);
   }
