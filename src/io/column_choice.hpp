@@ -10,9 +10,9 @@ enum class value_kind : std::uint8_t {
   number,
   /// Text if most of the first cells are no numbers.
   ordered,
-  /// Text if some cell is no number, or is a label such as 007.
+  /// Text if half of the cells are no numbers, or one is a label such as 007.
   compared,
-  /// The same for cells that are only passed on. So it is text too if its decimal mark is in doubt.
+  /// Text if any cell is no number or is a label, or if its decimal mark is in doubt.
   picked
 };
 

@@ -48,6 +48,7 @@ TEST_F(MissingValues, ABlankDoesNotMakeAColumnText) {
   save("a.csv", "k,v\na,5\na,5\nc,\n");
   notes("sed 2d a.csv | kvtool diff a.csv - --key k --sides --changed", "a 5 10 5 changed",
         "1 in 'v'");
+  fails("echo d,n/a | cat a.csv - | kvtool diff - a.csv --sides", "or --value-type COL=str");
   save("b.csv", "id,fee\n1,3.0\n2,\n");
   notes("sed s/3.0/3/ b.csv | kvtool diff b.csv - --sides", "1 0 3.0 3 same / 2    same",
         "1 in 'fee'");

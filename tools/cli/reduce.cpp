@@ -11,10 +11,10 @@ namespace {
 
 /// What the values of `op` may be.
 io::value_kind kind_taken_by(reduce_op op) {
-  if (op == reduce_op::distinct) return io::value_kind::compared;
   if (op == reduce_op::min || op == reduce_op::max) return io::value_kind::ordered;
   const detail::reduction_kind kind = detail::kind_of_reduction(op);
-  return kind == detail::reduction_kind::position || kind == detail::reduction_kind::tally
+  return op == reduce_op::distinct || kind == detail::reduction_kind::position ||
+                 kind == detail::reduction_kind::tally
              ? io::value_kind::picked
              : io::value_kind::number;
 }

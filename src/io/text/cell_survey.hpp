@@ -75,6 +75,7 @@ class cell_survey {
   [[nodiscard]] currency first_currency() const;
   [[nodiscard]] bool mixes_currencies() const { return (currencies_ & (currencies_ - 1)) != 0; }
   [[nodiscard]] bool is_mostly_words() const { return words_ > numbers_; }
+  [[nodiscard]] bool is_mostly_numbers() const { return numbers_ > words_; }
   /// The type that holds the cells that are numbers.
   [[nodiscard]] dtype value_type(number_style style) const;
   /// The same if every cell is a number as kvtool prints it, and otherwise str.

@@ -44,7 +44,8 @@ std::string why_missing(std::string_view text, const text_column& chosen) {
            " is not a number, and nor is any cell near it; choose the columns with --key and "
            "--value";
   }
-  return quote(text) + " is not a number; correct it, or give --skip-missing";
+  return quote(text) + " is not a number; correct it, or give --skip-missing" +
+         (chosen.may_be_text ? ", or --value-type COL=str if the column is text" : "");
 }
 
 /// Whether a cell, even if it reads as a number, is not what the column was taken to hold.

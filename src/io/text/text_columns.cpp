@@ -15,6 +15,7 @@ bool holds_text(const text_column& each, bool skip_missing) {
   if (each.kind == value_kind::number) return false;
   if (each.kind == value_kind::ordered) return seen.has(sign::words);
   if (seen.has(sign::label) || seen.mixes_currencies()) return true;
+  if (each.kind == value_kind::compared && seen.is_mostly_numbers()) return false;
   return skip_missing ? (seen.has(sign::words) || seen.has(sign::blank)) && !seen.has(sign::number)
                       : seen.has(sign::words);
 }

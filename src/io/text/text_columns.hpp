@@ -22,6 +22,8 @@ struct text_column {
   std::string name;
   column_role role;
   value_kind kind = value_kind::number;
+  /// As it was asked for, which the evidence does not change.
+  bool may_be_text = false;
   std::optional<dtype> given = std::nullopt;
   cell_survey seen = {};
 

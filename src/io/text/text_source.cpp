@@ -220,6 +220,7 @@ class text_source final : public source {
       } else {
         added.role = column_role::value;
         added.kind = request.kind_of_value(place - key_count_);
+        added.may_be_text = added.kind != value_kind::number;
         added.given = options.value_type;
       }
       for (const column_type& each : options.column_types) {
@@ -228,7 +229,7 @@ class text_source final : public source {
       }
       if (added.given && added.role == column_role::verbatim) added.role = column_role::printed;
       if (detail::is_text(added.given.value_or(dtype::i64)) && added.role == column_role::value &&
-          added.kind == value_kind::number)
+          !added.may_be_text)
         throw format_error(name_ + ": " + quote(name) + " is a value, so its type cannot be str");
       if (layout.has_string_keys) added.seen.add({{}, cell_kind::string});
     }
