@@ -39,13 +39,20 @@ column concatenate_elements(const batch_view& parts) {
   return numbers;
 }
 
+column gather_strings(column_view source, std::span<const std::int64_t> rows,
+                      std::string_view absent) {
+  constexpr std::size_t rows_ahead = 16;
+  // Each row's offsets are fetched before its characters can be.
+  return collect_strings(rows.size(), [=](std::size_t i) {
+    __builtin_prefetch(source.offsets() +
+                       std::max<std::int64_t>(rows[std::min(i + rows_ahead, rows.size() - 1)], 0));
+    return rows[i] < 0 ? absent : source.string_at(rows[i]);
+  });
+}
+
 column gather_elements(column_view source, std::span<const std::int64_t> rows, column_view fill) {
-  if (is_text(source.type())) {
-    const std::string_view absent = fill.empty() ? "" : fill.string_at(0);
-    return collect_strings(rows.size(), [&](std::size_t i) {
-      return rows[i] < 0 ? absent : source.string_at(rows[i]);
-    });
-  }
+  if (is_text(source.type()))
+    return gather_strings(source, rows, fill.empty() ? "" : fill.string_at(0));
   column result(source.type(), rows.size());
   with_bits(source.type(), [&]<class Bits>(Bits) {
     const Bits absent = fill.empty() ? 0 : load<Bits>(fill.bytes(), 0);

@@ -7,6 +7,9 @@
 namespace kvtool::detail {
 namespace {
 
+/// The columns of a batch up to this size share one system call.
+constexpr std::size_t small_batch_bytes = std::size_t{1} << 17;
+
 /// It comes before each column's bytes. Strings have their offsets first, and any `missing_flags`
 /// follow.
 struct column_header {
@@ -64,15 +67,28 @@ batch deserialize(const std::function<void(std::span<std::byte>)>& get) {
 
 void batch_spool::push(const batch_view& columns) {
   const std::uint64_t start = bytes_->size();
-  serialize(columns, [&](std::span<const std::byte> bytes) { bytes_->append(bytes); });
-  starts_.push_back(start);
+  std::vector<std::byte> waiting;
+  const auto flush = [&] { bytes_->append(std::exchange(waiting, {})); };
+  serialize(columns, [&](std::span<const std::byte> bytes) {
+    if (waiting.size() + bytes.size() > small_batch_bytes) flush();
+    if (bytes.size() > small_batch_bytes) return bytes_->append(bytes);
+    waiting.insert(waiting.end(), bytes.begin(), bytes.end());
+  });
+  flush();
+  extents_.emplace_back(start, bytes_->size());
 }
 
 batch batch_spool::pop() {
-  const std::uint64_t start = starts_.front();
+  const auto [start, end] = extents_.front();
+  std::vector<std::byte> whole(end - start <= small_batch_bytes ? end - start : 0);
+  bytes_->read_at(start, whole);
   std::uint64_t offset = start;
-  batch columns = deserialize([&](std::span<std::byte> bytes) {
-    bytes_->read_at(offset, bytes);
+  batch columns = deserialize([&, first = start](std::span<std::byte> bytes) {
+    if (whole.empty()) {
+      bytes_->read_at(offset, bytes);
+    } else {
+      std::copy_n(whole.data() + (offset - first), bytes.size(), bytes.data());
+    }
     offset += bytes.size();
   });
   constexpr std::uint64_t least_discarded_bytes = std::uint64_t{8} << 20;
@@ -81,7 +97,7 @@ batch batch_spool::pop() {
     bytes_->discard(spent_start_, spent_end_ - spent_start_);
     spent_start_ = spent_end_;
   }
-  starts_.pop_front();
+  extents_.pop_front();
   return columns;
 }
 

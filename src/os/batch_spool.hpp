@@ -22,13 +22,14 @@ class batch_spool {
   explicit batch_spool(const std::string& directory)
       : bytes_(std::make_shared<byte_spool>(directory)) {}
 
-  [[nodiscard]] bool empty() const { return starts_.empty(); }
+  [[nodiscard]] bool empty() const { return extents_.empty(); }
   void push(const batch_view& columns);
   batch pop();
 
  private:
   std::shared_ptr<byte_spool> bytes_;
-  std::deque<std::uint64_t> starts_;
+  /// Where each batch starts and ends.
+  std::deque<std::pair<std::uint64_t, std::uint64_t>> extents_;
   /// A stretch that has been read, and is given back once it is worth a system call.
   std::uint64_t spent_start_ = 0;
   std::uint64_t spent_end_ = 0;

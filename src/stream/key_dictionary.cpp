@@ -89,7 +89,8 @@ std::size_t key_dictionary::index_strings(std::size_t most_cells) {
   return cells;
 }
 
-key_dictionary::head key_dictionary::head_of(std::string_view key, const char* readable_end) const {
+inline key_dictionary::head key_dictionary::head_of(std::string_view key,
+                                                    const char* readable_end) const {
   static constexpr std::array<std::uint8_t, 2 * head_bytes> masks{
       255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
   head found{{}, key.size()};
@@ -109,13 +110,13 @@ key_dictionary::head key_dictionary::head_of(std::string_view key, const char* r
   return found;
 }
 
-std::uint32_t key_dictionary::cell_of(const head& key) const {
+inline std::uint32_t key_dictionary::cell_of(const head& key) const {
   std::uint32_t cell = 0;
   for (const digit& each : digits_) cell += each.weights[key.bytes[each.place]];
   return cell;
 }
 
-std::uint32_t key_dictionary::cell_of(std::uint64_t code) const {
+inline std::uint32_t key_dictionary::cell_of(std::uint64_t code) const {
   return static_cast<std::uint32_t>(
       std::min<std::uint64_t>((code - codes_.front()) >> shift_, starts_.size() - 2));
 }
@@ -130,11 +131,22 @@ void key_dictionary::find(column_view keys, std::uint32_t* places) const {
 [[gnu::flatten]] void key_dictionary::find_numbers(column_view keys, std::uint32_t* places) const {
   const key_reader codes(keys);
   const auto missing = static_cast<std::uint32_t>(size());
+  std::array<std::uint64_t, staged_keys> wanted;
+  std::array<std::uint32_t, staged_keys> sizes;
   for (std::size_t row = 0; row < keys.size(); ++row) {
-    const std::uint64_t code = codes[row];
-    const std::uint32_t* cell = &starts_[cell_of(code)];
-    const std::uint32_t entry = last_not_above(cell[0], cell[1] - cell[0],
-                                               [&](std::uint32_t i) { return codes_[i] > code; });
+    places[row] = cell_of(wanted[row] = codes[row]);
+    __builtin_prefetch(&starts_[places[row]]);
+  }
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    const std::uint32_t* cell = &starts_[places[row]];
+    places[row] = cell[0];
+    sizes[row] = cell[1] - cell[0];
+    __builtin_prefetch(&codes_[cell[0]]);
+  }
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    const std::uint64_t code = wanted[row];
+    const std::uint32_t entry =
+        last_not_above(places[row], sizes[row], [&](std::uint32_t i) { return codes_[i] > code; });
     places[row] = codes_[entry] == code ? entry : missing;
   }
 }

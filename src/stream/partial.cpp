@@ -1,6 +1,7 @@
 #include "stream/partial.hpp"
 
 #include "columns/select_rows.hpp"
+#include "columns/string_layout.hpp"
 #include "stream/budget.hpp"
 
 namespace kvtool::detail::stream {
@@ -28,7 +29,12 @@ batch_view some_keys(batch_view rows, std::size_t first, std::size_t size) {
 }
 
 batch_view leading_keys(const batch_view& rows, std::size_t bytes) {
-  const auto cost = [&](std::size_t size) { return footprint(some_keys(rows, 0, size)); };
+  const auto cost = [&](std::size_t size) {
+    std::size_t all = 0;
+    for (const column_view& each : rows)
+      all += detail::footprint(each.slice(0, each.size() / keys_in(rows) * size));
+    return all;
+  };
   return some_keys(rows, 0, rows_within(keys_in(rows), bytes, cost));
 }
 

@@ -7,7 +7,7 @@ namespace kvtool::detail::stream {
 
 partner_index::partner_index(column_view keys, execution how)
     : groups_(host::group_by(keys, how)), is_met_(groups_.size()) {
-  constexpr std::size_t cells_per_key = 4;
+  constexpr std::size_t cells_per_key = 2;
   if (groups_.size() == 0) return;
   dictionary_.emplace(column(groups_.keys().view()),
                       std::min<std::size_t>(cells_per_key * groups_.size(), UINT32_MAX));
@@ -18,8 +18,7 @@ void partner_index::pair(column_view left_keys, pairing kind, std::size_t most_p
   constexpr std::size_t piece_rows = std::size_t{1} << 13;
   const std::size_t rows = left_keys.size();
   const std::size_t absent = groups_.size();
-  const std::span offsets = as_rows(groups_.offsets());
-  const std::span order = as_rows(groups_.order());
+  const std::span first_rows = as_rows(groups_.first_rows());
   // Threads take the reads that miss the cache, as far as each row's first partner.
   std::vector<std::uint32_t> group_of(rows, absent);
   std::vector<std::int64_t> first_of(rows, -1);
@@ -28,12 +27,14 @@ void partner_index::pair(column_view left_keys, pairing kind, std::size_t most_p
     const std::size_t size = std::min(piece_rows, rows - first);
     dictionary_->find(left_keys.slice(first, size), &group_of[first]);
     for (std::size_t row = first; row < first + size; ++row) {
-      if (group_of[row] != absent) first_of[row] = order[offsets[group_of[row]]];
+      if (group_of[row] != absent) first_of[row] = first_rows[group_of[row]];
     }
   });
 
   const bool keeps_unmatched = kind != pairing::inner && kind != pairing::semi;
-  const bool takes_others = takes_all_partners(kind) && order.size() != groups_.size();
+  const bool takes_others = takes_all_partners(kind) && groups_.inverse().size() != groups_.size();
+  const auto offsets = takes_others ? as_rows(groups_.offsets()) : std::span<const std::int64_t>();
+  const auto order = takes_others ? as_rows(groups_.order()) : std::span<const std::int64_t>();
   std::vector<std::int64_t> left;
   std::vector<std::int64_t> right;
   const auto flush = [&] {

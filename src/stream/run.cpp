@@ -21,7 +21,7 @@ void run::append(batch_view rows) {
 void run::spill(std::shared_ptr<byte_spool> file, std::size_t block_bytes) {
   if (rest_) return;
   // Each column of a block costs a header and an allocation, which its rows must outweigh.
-  constexpr std::size_t least_column_bytes = 256;
+  constexpr std::size_t least_column_bytes = 768;
   rest_.emplace(std::move(file));
   block_bytes_ = std::max(block_bytes, least_column_bytes * front_.size());
   append(unread());

@@ -5,6 +5,7 @@
 #include "cli/row_reader.hpp"
 #include "columns/build_strings.hpp"
 #include "columns/missing.hpp"
+#include "columns/select_rows.hpp"
 #include "stream/difference.hpp"
 #include "stream/redistribute.hpp"
 #include "stream/sorted_partials.hpp"
@@ -128,6 +129,28 @@ std::vector<std::size_t> spell_sides(const session& run, std::span<input> sides,
   return places;
 }
 
+/// One call of an engine. Returns false, with nothing written, where changes are asked about and a
+/// difference is NaN, since that does not show whether its sides differ.
+bool subtract_in_memory(session& run, const io::batch_view& a, const io::batch_view& b,
+                        const io::schema& fields) {
+  const arguments& given = run.given();
+  auto [keys, values] =
+      host::diff({a[0], a[1]}, {b[0], b[1]}, {given.join, run.order()}, run.how());
+  std::vector<std::int64_t> changed;
+  const detail::value_reader differences(values.view());
+  for (std::size_t row = 0; (given.changed || given.exit_code) && row < values.size(); ++row) {
+    if (std::isnan(differences.number(row))) return false;
+    if (differences.number(row) != 0) changed.push_back(static_cast<std::int64_t>(row));
+  }
+  if (!changed.empty()) run.note_difference();
+  io::batch rows = detail::batch_of(std::move(keys), std::move(values));
+  for (column& each : rows) {
+    if (given.changed) each = detail::gather(each, changed);
+  }
+  write_results(run, fields, only(std::move(rows)), false, ranking::magnitude);
+  return true;
+}
+
 }  // namespace
 
 void diff(session& run) {
@@ -179,15 +202,10 @@ void diff(session& run) {
   } else {
     row_reader a(run, sides.first(1), detail::operand::first);
     row_reader b(run, sides.last(1), detail::operand::second);
-    const bool is_plain = fields.size() == 1 && !is_list && !given.changed && !given.exit_code;
+    const bool is_plain = fields.size() == 1 && !is_list && given.tolerance == 0;
     const auto all_a = is_plain ? a.whole(run.work_bytes() / 2) : std::nullopt;
-    if (const auto all_b = all_a ? b.whole(run.work_bytes() / 2) : std::nullopt) {
-      auto [keys, values] =
-          host::diff({all_a->front(), all_a->back()}, {all_b->front(), all_b->back()},
-                     {given.join, run.order()}, run.how());
-      return write_results(run, fields, only(detail::batch_of(std::move(keys), std::move(values))),
-                           false, ranking::magnitude);
-    }
+    const auto all_b = all_a ? b.whole(run.work_bytes() / 2) : std::nullopt;
+    if (all_b && subtract_in_memory(run, *all_a, *all_b, fields)) return;
     if (run.order() == input_order::sorted && run.team().is_alone()) {
       stream::sorted_partials left([&] { return a.next(); }, rules[0], run.room(), run.how());
       stream::sorted_partials right([&] { return b.next(); }, rules[1], run.room(), run.how());

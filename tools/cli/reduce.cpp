@@ -39,7 +39,12 @@ reduction_plan plan_of(const session& run) {
   std::vector<io::value_request>& values = plan.columns.values;
   for (const auto& [op, name] : given.results) {
     // A column is read once in each way, so that no result depends on what else is asked for.
-    const io::value_request value{name, kind_taken_by(op)};
+    io::value_request value{name, kind_taken_by(op)};
+    const auto needs_numbers = [&](const wanted_result& other) {
+      return other.column == value.name && kind_taken_by(other.op) == io::value_kind::number;
+    };
+    if (value.kind == io::value_kind::ordered && std::ranges::any_of(given.results, needs_numbers))
+      value.kind = io::value_kind::number;
     const std::size_t index = std::ranges::find(values, value) - values.begin();
     plan.results.push_back({op, name.empty() ? std::nullopt : std::optional(index)});
     if (name.empty()) continue;

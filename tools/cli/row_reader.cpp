@@ -114,8 +114,13 @@ bool can_fold_while_parsing(const session& run, std::span<input> inputs) {
 }
 
 void fold_inputs(session& run, std::span<input> inputs, stream::aggregator& totals) {
-  const auto add_batches = [&](std::span<input> some) { row_reader(run, some).add_to(totals); };
-  if (run.order() == input_order::sorted || totals.runs.rule().picks()) return add_batches(inputs);
+  // Picked cells are moved at random, which is cheap only within the cache.
+  const bool picks = totals.runs.rule().picks();
+  const auto add_batches = [&](std::span<input> some) {
+    row_reader(run, some, detail::operand::only, picks ? 4 * piece_bytes(run) : ~std::size_t{0})
+        .add_to(totals);
+  };
+  if (run.order() == input_order::sorted || picks) return add_batches(inputs);
   // A GPU that was asked for gets every row.
   stream::block_folder folder(totals, run.given().where != backend::cuda);
   for (input& each : inputs) {

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/text_escape.hpp"
-#include "columns/token_scanner.hpp"
 #include "io/file/encoding.hpp"
 #include "io/schema.hpp"
 
@@ -29,19 +28,16 @@ bool starts_as_date(const std::string& lower) {
 
 }  // namespace
 
-bool needs_quotes(std::string_view text) {
-  if (text.empty() || text.front() == ' ' || text.back() == ' ') return true;
-  using detail::bytes_between;
-  const detail::char_buffer chars{text.data(), text.size()};
-  std::uint64_t found = 0;
-  // The last word overlaps the one before it, which is faster than a short one.
-  for (std::size_t at = 0; at < text.size(); at += 8) {
-    const std::uint64_t word = chars.word_at(text.size() < 8 ? 0 : std::min(at, text.size() - 8));
-    found |= bytes_between(word, '\t', '\r') | bytes_between(word, '"', '"') |
-             bytes_between(word, ',', ',') | bytes_between(word, ';', ';');
-  }
+bool has_csv_marks(std::string_view text) {
+  // Without an early return, the compiler tests a vector of bytes at a time.
+  std::uint8_t found = 0;
+  for (const char c : text)
+    found |= static_cast<int>(c >= '\t' && c <= '\r') | static_cast<int>(c == '"') |
+             static_cast<int>(c == ',') | static_cast<int>(c == ';');
   return found != 0;
 }
+
+bool needs_quotes(std::string_view text) { return has_blank_end(text) || has_csv_marks(text); }
 
 char* print_csv_cell(char* out, std::string_view text) {
   if (!needs_quotes(text)) return std::copy(text.begin(), text.end(), out);

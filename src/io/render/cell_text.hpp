@@ -8,6 +8,12 @@ namespace kvtool::io {
 
 /// Whether a reader of CSV or TSV could split, trim or drop the string if it stood bare.
 bool needs_quotes(std::string_view text);
+/// Whether it would be split.
+bool has_csv_marks(std::string_view text);
+/// Whether it would be trimmed or dropped.
+inline bool has_blank_end(std::string_view text) {
+  return text.empty() || text.front() == ' ' || text.back() == ' ';
+}
 /// Writes at most twice the text and two quotes, and returns the end.
 char* print_csv_cell(char* out, std::string_view text);
 std::string csv_cell(std::string_view text);

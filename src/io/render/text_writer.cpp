@@ -1,4 +1,7 @@
 // CSV, TSV, JSON and JSON Lines output. A row is its cells with fixed text around them.
+#include <cstring>
+
+#include "columns/string_layout.hpp"
 #include "io/file/encoding.hpp"
 #include "io/file/ordered_output.hpp"
 #include "io/render/cell_text.hpp"
@@ -11,6 +14,7 @@ using detail::is_text;
 
 /// What a spreadsheet keeps of a number.
 constexpr std::size_t spreadsheet_digits = 15;
+constexpr std::size_t short_cell_bytes = 32;
 
 class text_writer final : public writer {
  public:
@@ -53,9 +57,12 @@ class text_writer final : public writer {
     write_in_order(
         file_, rows, piece_rows, [&](std::size_t first, std::size_t size, scratch_bytes& text) {
           const batch_view piece = detail::slice(columns, first, size);
-          char* const start = text.room(most_chars(piece));
+          char* const start = text.room(most_chars(piece) + short_cell_bytes);
+          std::vector<const char*> bare_ends(piece.size());
+          std::ranges::transform(piece, bare_ends.begin(),
+                                 [&](column_view cells) { return bare_end_of(cells); });
           char* out = start;
-          for (std::size_t row = 0; row < size; ++row) out = print_row(out, piece, row);
+          for (std::size_t row = 0; row < size; ++row) out = print_row(out, piece, bare_ends, row);
           return std::string_view(start + (is_array_ && first == 0 && !any_rows_ ? 1 : 0), out);
         });
     any_rows_ = true;
@@ -93,7 +100,16 @@ class text_writer final : public writer {
     return csv_cell(options_.spreadsheet ? spreadsheet_text(repaired(shown)) : shown);
   }
 
-  char* print_row(char* out, const batch_view& columns, std::size_t row) const {
+  /// Where the characters of a column end, if no cell has any that plain CSV would quote. Else
+  /// null.
+  [[nodiscard]] const char* bare_end_of(column_view cells) const {
+    if (!is_plain_csv() || !is_text(cells.type())) return nullptr;
+    const std::string_view all = detail::chars_of(cells);
+    return has_csv_marks(all) ? nullptr : all.data() + all.size();
+  }
+
+  char* print_row(char* out, const batch_view& columns, const std::vector<const char*>& bare_ends,
+                  std::size_t row) const {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       for (const char c : leads_[i]) *out++ = c;
       if (columns[i].is_missing(row)) {
@@ -108,6 +124,13 @@ class text_writer final : public writer {
       }
       if (is_text(columns[i].type())) {
         const std::string_view text = columns[i].string_at(row);
+        // A copy of a fixed size needs no call, and what follows overwrites the excess.
+        if (bare_ends[i] != nullptr && text.size() <= short_cell_bytes &&
+            std::cmp_greater_equal(bare_ends[i] - text.data(), short_cell_bytes) &&
+            !has_blank_end(text)) {
+          out = static_cast<char*>(std::memcpy(out, text.data(), short_cell_bytes)) + text.size();
+          continue;
+        }
         const bool is_number = is_numeral_[i] != 0 && is_json_number(text) &&
                                (!options_.spreadsheet || text.size() <= spreadsheet_digits);
         out = is_plain_csv() ? print_csv_cell(out, text)

@@ -22,7 +22,8 @@ inline std::uint64_t word_from(const char* chars) {
 }
 
 /// `size` is from 1 to 8.
-inline bool quick_digits(const char* chars, std::size_t size, std::uint64_t& value) {
+[[gnu::always_inline]] inline bool quick_digits(const char* chars, std::size_t size,
+                                                std::uint64_t& value) {
   // The shift drops what follows the cell, and brings in leading zeros.
   const std::uint64_t digits = (word_from(chars) ^ 0x3030303030303030U) << (64 - 8 * size);
   const std::uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FFU;

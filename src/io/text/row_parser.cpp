@@ -148,7 +148,7 @@ void row_parser::set_missing(std::size_t index, std::size_t row) {
   stored.validity[row / 8] &= ~(1U << row % 8);
 }
 
-void row_parser::read_numbers(std::size_t index) {
+[[gnu::flatten]] void row_parser::read_numbers(std::size_t index) {
   const text_column& chosen = table_.chosen[index];
   const cell* cells = grid_.slot(chosen.slot);
   std::byte* bytes = storage_[index].bytes.data();

@@ -4,6 +4,7 @@
 
 #include "columns/dtypes.hpp"
 #include "io/file/encoding.hpp"
+#include "io/text/quick_numbers.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -69,11 +70,22 @@ void text_columns::split(std::string_view& text, cell_grid& grid) const {
     passed_over[row] = true;
   };
   if (!header.empty()) {
+    // One word of one cell rules out nearly every row, with no branch that could go either way.
     const std::string_view name = header[chosen.front().index];
+    const auto start_of = [](std::string_view start) {
+      std::array<char, 8> bytes{};
+      std::array<char, 8> mask{};
+      std::fill_n(mask.data(), start.copy(bytes.data(), bytes.size()), '\xFF');
+      return std::pair(word_from(bytes.data()), word_from(mask.data()));
+    };
+    const auto [name_word, name_mask] = start_of(name);
+    const auto [mark_word, mark_mask] = start_of(utf8_mark);
     const cell* cells = grid.slot(chosen.front().slot);
     for (std::size_t row = 0, rows = grid.rows(); row < rows; ++row) {
-      const std::string_view raw = cells[row].raw;
-      if ((raw == name || raw.starts_with(utf8_mark)) &&
+      const std::uint64_t word = word_from(cells[row].raw.data());
+      const std::uint64_t unlike =
+          ((word & name_mask) ^ name_word) | (cells[row].raw.size() ^ name.size());
+      if ((unlike == 0 || (word & mark_mask) == mark_word) &&
           is_header({grid.start_of(row), text.data()}, *this))
         pass_over(row);
     }
