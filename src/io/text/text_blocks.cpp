@@ -184,6 +184,14 @@ void text_blocks::cut_at_stop(text_block& block) const {
   block.ends.resize(index + 1);
 }
 
+void text_blocks::each_piece(const text_block& block,
+                             const std::function<void(std::size_t, std::size_t)>& work) const try {
+  detail::parallel_for(block.ends.size(),
+                       [&](std::size_t piece) { work(omp_get_thread_num(), piece); });
+} catch (const text_problem& problem) {
+  fail(block, problem);
+}
+
 std::string text_blocks::place_of(const text_block& block, const char* where) const {
   const std::string_view before(detail::chars_of(block.bytes).data(), where);
   if (!block.first_line) return "in a later rank's share";

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "columns/string_layout.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/records.hpp"
 
 namespace kvtool::io {
+
+/// What types are first guessed from. No memory limit of the command is lower, so that all runs
+/// decide alike.
+inline constexpr std::size_t first_survey_bytes = std::size_t{1} << 16;
 
 struct text_block {
   [[nodiscard]] std::size_t size() const { return ends.empty() ? 0 : ends.back(); }
@@ -32,6 +37,7 @@ class text_blocks {
   text_blocks(input_file file, const text_syntax& syntax, std::size_t header_bytes,
               std::uint64_t first_line, std::size_t memory_bytes);
 
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
   [[nodiscard]] std::optional<std::uint64_t> bytes_left() const;
   /// Whether the last block has been given.
   [[nodiscard]] bool has_ended() const { return ended_ && carried_.empty(); }
@@ -48,6 +54,11 @@ class text_blocks {
   /// Keeps only the records that start in this part of the bytes. `bytes_left` must be set.
   /// Without `count_lines`, words and lines before it are not read at all.
   void take_share(share part, bool count_lines);
+
+  /// Calls `work(worker, piece)` for each piece, on several threads. The first text_problem becomes
+  /// a format_error.
+  void each_piece(const text_block& block,
+                  const std::function<void(std::size_t, std::size_t)>& work) const;
 
   /// Such as "line 7".
   [[nodiscard]] std::string place_of(const text_block& block, const char* where) const;

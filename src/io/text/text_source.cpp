@@ -6,8 +6,6 @@
 #include <fmt/format.h>
 #include <kvtool/host.hpp>
 
-#include <atomic>
-
 #include "base/parallel.hpp"
 #include "columns/dtypes.hpp"
 #include "columns/select_rows.hpp"
@@ -16,15 +14,12 @@
 #include "io/text/row_parser.hpp"
 #include "io/text/text_blocks.hpp"
 #include "io/text/text_layout.hpp"
-#include "io/text/total_suspect.hpp"
+#include "io/text/totals_check.hpp"
 
 namespace kvtool::io {
 namespace {
 
 using kind = column_request::kind;
-
-/// No memory limit of the command is lower, so that all runs decide alike.
-constexpr std::size_t first_survey_bytes = std::size_t{1} << 16;
 
 /// A text with no rows has whatever columns are asked for.
 std::vector<std::string> names_for(const column_request& request) {
@@ -67,7 +62,10 @@ class text_source final : public source {
     if (layout.header.size() > 1 || !options.text.header_line) table_.header = layout.header;
     table_.header_has_quotes = layout.is_all_keys;
     choose_cells(layout, options);
-    if (layout.names.size() > 1) look_for_totals(options.text.totals);
+    const totals_row totals = options.text.totals;
+    const bool keeps_all =
+        layout.names.size() == 1 || (table_.shows_keys && totals == totals_row::refuse);
+    totals_.emplace(blocks_, table_, keeps_all ? totals_row::keep : totals, survey_bytes_);
     find_types(options.may_guess, std::min(first_survey_bytes, options.memory_bytes));
   }
 
@@ -138,34 +136,9 @@ class text_source final : public source {
   }
 
  private:
-  /// `work(worker, piece)` for each piece of the block, on several threads.
-  template <class Work>
-  void each_piece(Work work) {
-    table_.totals.clear();
-    for (const std::uint64_t offset : skipped_totals_) {
-      if (offset - block_.offset < block_.size())
-        table_.totals.push_back(&block_.text()[offset - block_.offset]);
-    }
-    const std::size_t pieces = block_.ends.size();
-    std::vector<std::exception_ptr> failures(pieces);
-    std::atomic<std::size_t> next = 0;
-    detail::parallel_for(std::min(pieces, detail::most_threads()), [&](std::size_t worker) {
-      for (std::size_t piece = 0; (piece = next++) < pieces;) {
-        try {
-          work(worker, piece);
-        } catch (...) {
-          failures[piece] = std::current_exception();
-          next = pieces;
-        }
-      }
-    });
-    try {
-      for (const std::exception_ptr& failure : failures) {
-        if (failure) std::rethrow_exception(failure);
-      }
-    } catch (const text_problem& problem) {
-      blocks_.fail(block_, problem);
-    }
+  void each_piece(const std::function<void(std::size_t worker, std::size_t piece)>& work) {
+    table_.totals = totals_->skipped_in(block_);
+    blocks_.each_piece(block_, work);
   }
 
   /// Those of the first rows, and of all the rest if the choice of columns could depend on them.
@@ -235,52 +208,9 @@ class text_source final : public source {
     }
   }
 
-  /// The last row is tested when it has been parsed, unless it must be known before.
-  void look_for_totals(totals_row totals) {
-    if (totals == totals_row::keep || (totals == totals_row::refuse && table_.shows_keys)) return;
-    skips_totals_ = totals == totals_row::skip;
-    awaits_last_row_ = !skips_totals_;
-    if (blocks_.next(first_survey_bytes, block_)) test_total(block_, total_suspect::place::first);
-    if (skips_totals_) {
-      while (blocks_.next(survey_bytes_, block_)) {
-      }
-      test_total(blocks_.tail(), total_suspect::place::last);
-    }
-    blocks_.rewind();
-  }
-
-  /// If `block` has a suspect, this reads the whole text again.
-  void test_total(const text_block& block, total_suspect::place where) {
-    std::optional<total_suspect> suspect;
-    try {
-      suspect = total_suspect::find(block.text(), table_, where);
-    } catch (const text_problem& problem) {
-      blocks_.fail(block, problem);
-    }
-    if (!suspect) return;
-    const std::uint64_t offset = block.offset + (suspect->start() - block.text().data());
-    const bool is_kept = blocks_.is_kept();
-    blocks_.rewind();
-    while (blocks_.next(is_kept ? survey_bytes_ : first_survey_bytes, block_)) {
-      std::vector<total_suspect::sums> parts(block_.ends.size());
-      each_piece([&](std::size_t /*worker*/, std::size_t piece) {
-        parts[piece] = suspect->sums_of(block_.piece(piece));
-      });
-      for (const total_suspect::sums& part : parts) suspect->add(part);
-      if (!is_kept) break;
-    }
-    if (is_kept ? !suspect->is_total() : !suspect->may_be_total()) return;
-    if (skips_totals_) return skipped_totals_.push_back(offset);
-    throw format_error(fmt::format(
-        "{}: the {} row {} the total of the others; give --totals skip to leave it out, or "
-        "--totals keep",
-        name_, where == total_suspect::place::first ? "first" : "last", is_kept ? "is" : "may be"));
-  }
-
   /// Call when all that has been read has been parsed.
   void end_if_read() {
-    if (!blocks_.has_ended() || std::exchange(is_parsed_, true) || !awaits_last_row_) return;
-    test_total(blocks_.tail(), total_suspect::place::last);
+    if (blocks_.has_ended() && !std::exchange(is_parsed_, true)) totals_->at_end();
   }
 
   bool next_to_parse(std::size_t most_bytes) {
@@ -383,10 +313,7 @@ class text_source final : public source {
   std::size_t survey_bytes_;
   text_block block_;
   std::vector<std::unique_ptr<row_parser>> parsers_;
-  bool skips_totals_ = false;
-  /// Where those rows start, in bytes since the first record.
-  std::vector<std::uint64_t> skipped_totals_;
-  bool awaits_last_row_ = false;
+  std::optional<totals_check> totals_;
   bool is_parsed_ = false;
 };
 
