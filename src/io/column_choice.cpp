@@ -4,8 +4,9 @@
 #include <kvtool/error.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
+
+#include "io/parse_whole.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -180,9 +181,7 @@ std::vector<std::string> column_request::names() const {
 }
 
 std::size_t column_number(const std::string& name) {
-  std::size_t number = 0;
-  const char* end = name.data() + name.size();
-  return std::from_chars(name.data(), end, number).ptr == end ? number : 0;
+  return parse_whole<std::size_t>(name).value_or(0);
 }
 
 column_choice choose_columns(const std::string& file, const std::vector<std::string>& names,

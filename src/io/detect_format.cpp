@@ -61,17 +61,9 @@ bool is_text_despite(dtype type, std::string_view start, const input_options& op
          (is_plain_text(start) && (size_of(type) > 1 || is_numeric_text(start)));
 }
 
-std::string_view without_mark(std::string_view start) {
-  return start.substr(start.starts_with(utf8_mark) ? utf8_mark.size() : 0);
-}
-
-std::string_view after_white_space(std::string_view text) {
-  return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-}
-
 bool starts_object(std::string_view text) {
-  text = after_white_space(text);
-  return text.starts_with('{') && after_white_space(text.substr(1)).starts_with('"');
+  text = trimmed(text, white_space);
+  return text.starts_with('{') && trimmed(text.substr(1), white_space).starts_with('"');
 }
 
 /// Text that is not named as a table is one if a table is wanted, or if kvtool wrote it.
@@ -92,7 +84,7 @@ file_format kind_of_text(std::string_view sample, bool is_named, const input_opt
                         (!is_named && has_marked_header(start));
   if (!is_table) return file_format::lines;
   if (starts_object(start)) return file_format::jsonl;
-  start = after_white_space(start);
+  start = trimmed(start, white_space);
   return start.starts_with('[') && starts_object(start.substr(1)) ? file_format::json
                                                                   : file_format::csv;
 }
@@ -210,13 +202,13 @@ findings detect_format(input_file& file, const input_options& options) {
                      ? *told
                      : kind_of_text(sample, told.has_value(), options);
   // Many programs give JSON Lines the name of JSON, and some the other way round.
-  const std::size_t end = start.find('\n', start.size() - after_white_space(start).size());
-  const bool is_open = end != npos && start[start.find_last_not_of(" \t\r", end - 1)] != '}';
+  const std::size_t end = start.find('\n', start.find_first_not_of(white_space));
+  const bool is_open = end != npos && !trimmed(start.substr(0, end), white_space).ends_with('}');
   if (found.format == file_format::json && end != npos && starts_object(start) &&
       starts_object(start.substr(end)))
     found.format = file_format::jsonl;
   if (found.format == file_format::jsonl &&
-      (after_white_space(start).starts_with('[') || (is_open && starts_object(start))))
+      (trimmed(start, white_space).starts_with('[') || (is_open && starts_object(start))))
     found.format = file_format::json;
   if ((found.format == file_format::lines || found.format == file_format::jsonl) &&
       sample.find('\n') == npos && start.find('\r') != npos)

@@ -1,9 +1,9 @@
 #include "cli/options.hpp"
 
-#include <charconv>
 #include <cmath>
 
 #include "io/file/encoding.hpp"
+#include "io/parse_whole.hpp"
 #include "io/quantity.hpp"
 #include "stream/budget.hpp"
 
@@ -11,14 +11,6 @@ namespace kvtool::cli {
 namespace {
 
 using io::file_format;
-
-template <class Number>
-std::optional<Number> parse_as(std::string_view text) {
-  Number value = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return status == std::errc() && end == text.data() + text.size() ? std::optional(value)
-                                                                   : std::nullopt;
-}
 
 std::optional<char> parse_separator(const std::string& text) {
   if (text == "tab" || text == "\\t") return '\t';
@@ -34,10 +26,7 @@ void add_text_options(CLI::App& command, io::text_options& text) {
           .add_flag_callback(
               "--no-header", [&text] { text.has_header = false; }, "The first row is data")
           ->group(group);
-  command
-      .add_option_function<std::size_t>(
-          "--header-line", [&text](std::size_t line) { text.header_line = line; },
-          "The line of the header; default: found")
+  command.add_option("--header-line", text.header_line, "The line of the header; default: found")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N")
       ->excludes(no_header)
@@ -94,6 +83,14 @@ void add_type_option(CLI::App& command, const std::string& name, const std::stri
 
 }  // namespace
 
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& target,
+                      const std::string& item, const std::string& help) {
+  return command.add_option(name, target, help)
+      ->allow_extra_args(false)
+      ->type_name(item)
+      ->group("Input");
+}
+
 CLI::Option* add_repeated(CLI::App& command, const std::string& name,
                           const std::function<bool(const std::string&)>& take,
                           const std::string& expected, const std::string& help) {
@@ -126,24 +123,21 @@ void add_top_option(CLI::App& command, arguments& given, const std::string& help
 }
 
 std::optional<any_integer> parse_integer(const std::string& text) {
-  if (text.starts_with('-')) return parse_as<std::int64_t>(text);
-  return parse_as<std::uint64_t>(text);
+  if (text.starts_with('-')) return io::parse_whole<std::int64_t>(text);
+  return io::parse_whole<std::uint64_t>(text);
 }
 
 std::optional<double> parse_tolerance(const std::string& text) {
-  const auto number = parse_as<double>(text);
+  const auto number = io::parse_whole<double>(text);
   return number >= 0.0 ? number : std::nullopt;
 }
 
 std::optional<std::pair<double, double>> parse_range(const std::string& text) {
-  std::pair<double, double> range{NAN, NAN};
-  const char* end = text.data() + text.size();
-  const char* comma = std::from_chars(text.data(), end, range.first).ptr;
-  if (comma == end || *comma != ',' || std::from_chars(comma + 1, end, range.second).ptr != end)
-    return std::nullopt;
-  return range.first < range.second && std::isfinite(range.second - range.first)
-             ? std::optional(range)
-             : std::nullopt;
+  const std::size_t comma = text.find(',');
+  const double low = io::parse_whole<double>(text.substr(0, comma)).value_or(NAN);
+  const double high = io::parse_whole<double>(text.substr(comma + 1)).value_or(NAN);
+  return low < high && std::isfinite(high - low) ? std::optional(std::pair(low, high))
+                                                 : std::nullopt;
 }
 
 void add_type_options(CLI::App& command, arguments& given) {
@@ -154,12 +148,8 @@ void add_type_options(CLI::App& command, arguments& given) {
 
 void add_input_options(CLI::App& command, arguments& given) {
   add_type_options(command, given);
-  command
-      .add_option("--key", given.reading.columns.keys,
-                  "Key column, by name or number from 1; repeat it for a compound key")
-      ->allow_extra_args(false)
-      ->type_name("COL")
-      ->group("Input");
+  add_list(command, "--key", given.reading.columns.keys, "COL",
+           "Key column, by name or number from 1; repeat it for a compound key");
   add_choice<file_format>(command, "--input-format", given.reading.format,
                           {{"npy", file_format::npy},
                            {"raw", file_format::raw},
@@ -185,11 +175,8 @@ void add_value_options(CLI::App& command, arguments& given) {
   add_repeated(command, "--value", take, "", "Value column, by name or number from 1")
       ->type_name("COL")
       ->group("Input");
-  command
-      .add_option("--values", given.value_files, "A file of values beside the keys; once per input")
-      ->allow_extra_args(false)
-      ->type_name("FILE")
-      ->group("Input");
+  add_list(command, "--values", given.value_files, "FILE",
+           "A file of values beside the keys; once per input");
 }
 
 void add_output_options(CLI::App& command, arguments& given) {
@@ -208,10 +195,7 @@ void add_output_options(CLI::App& command, arguments& given) {
                            {"table", file_format::table}},
                           "Default: a table on a terminal, CSV in a pipe")
       ->group("Output");
-  command
-      .add_option_function<int>(
-          "--precision", [&given](int digits) { given.digits = digits; },
-          "Significant digits of floats; default: exact")
+  command.add_option("--precision", given.digits, "Significant digits of floats; default: exact")
       ->check(CLI::Range(1, 17).description(""))
       ->type_name("N")
       ->group("Output");
@@ -240,9 +224,8 @@ void add_word_options(CLI::App& command, arguments& given) {
                         "A key is a word, and not a line")
                     ->group(group);
   command
-      .add_option_function<std::size_t>(
-          "--field", [&given](std::size_t number) { given.reading.text.field = number; },
-          "A key is the Nth field of a line, between blanks as in awk")
+      .add_option("--field", given.reading.text.field,
+                  "A key is the Nth field of a line, between blanks as in awk")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N")
       ->excludes(words)

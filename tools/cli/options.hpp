@@ -28,6 +28,10 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, Target& targ
   return command.add_option_function<std::string>(name, assign, help);
 }
 
+/// An option of the input that adds one `item` each time that it is given.
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& target,
+                      const std::string& item, const std::string& help);
+
 /// An option that may be given several times. `take` returns false for a text that it cannot use.
 CLI::Option* add_repeated(CLI::App& command, const std::string& name,
                           const std::function<bool(const std::string&)>& take,

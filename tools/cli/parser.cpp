@@ -43,13 +43,9 @@ void add_tables(CLI::App& command, arguments& given, const std::string& name, in
 
 constexpr int one_or_more = -1;
 
-void add_b_column(CLI::App& command, const std::string& name, std::vector<std::string>& columns,
-                  const std::string& role) {
-  command
-      .add_option(name, columns, "B's " + role + " column, where its name is not A's; it repeats")
-      ->allow_extra_args(false)
-      ->type_name("COL")
-      ->group("Input");
+void add_b_column(CLI::App& command, const std::string& role, std::vector<std::string>& columns) {
+  add_list(command, "--b-" + role, columns, "COL",
+           "B's " + role + " column, where its name is not A's; it repeats");
 }
 
 void describe_histogram(CLI::App& command, arguments& given) {
@@ -117,8 +113,8 @@ void describe_diff(CLI::App& command, arguments& given) {
              "a number that is not negative", "Differences up to this in magnitude are no change")
       ->type_name("X");
   command.add_flag("--exit-code", given.exit_code, "Exit with status 3 if anything differs");
-  add_b_column(command, "--b-key", given.b_columns.keys, "key");
-  add_b_column(command, "--b-value", given.b_columns.values, "value");
+  add_b_column(command, "key", given.b_columns.keys);
+  add_b_column(command, "value", given.b_columns.values);
   command.get_option("--value")->description(
       "Value column, by name or number from 1; repeat it for several");
   command.add_flag(
@@ -166,13 +162,10 @@ void describe_lookup(CLI::App& command, arguments& given) {
   command
       .add_option_function<std::string>(
           "--default", [&given](const std::string& text) { given.fallback = text; },
-          "The value of a missing key; without it, a 'found' column is added")
+          "The value of a key that is not found; without it, a 'found' column is added")
       ->type_name("V");
-  command
-      .add_option("--query-key", given.query_keys,
-                  "The key column of QUERIES; default: its only one, or that of --key")
-      ->allow_extra_args(false)
-      ->type_name("COL");
+  add_list(command, "--query-key", given.query_keys, "COL",
+           "The key column of QUERIES; default: its only one, or that of --key");
   command.callback([&given] { given.query_inputs = 1; });
 }
 
@@ -184,7 +177,7 @@ void describe_join(CLI::App& command, arguments& given) {
       "  kvtool join orders.csv customers.csv --key customer --b-key id --join left\n"
       "  kvtool join events.jsonl banned.csv --key user --join anti -o allowed.jsonl");
   add_inputs(command, given, "TABLES", 2, "A, and B, which is best the smaller");
-  add_b_column(command, "--b-key", given.b_columns.keys, "key");
+  add_b_column(command, "key", given.b_columns.keys);
   using stream::pairing;
   add_choice<pairing>(command, "--join", given.pairs,
                       {{"inner", pairing::inner},

@@ -12,6 +12,10 @@ namespace kvtool::io {
 inline constexpr std::string_view unconverted = "bytes";
 inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
+inline std::string_view without_mark(std::string_view start) {
+  return start.substr(start.starts_with(utf8_mark) ? utf8_mark.size() : 0);
+}
+
 /// "UTF-16LE" and so on, if `start` has that byte order mark or is plainly such text without one.
 std::optional<std::string> wide_encoding_of(std::string_view start);
 

@@ -57,8 +57,8 @@ std::string csv_cell(std::string_view text) {
 }
 
 std::string spreadsheet_text(std::string_view text) {
-  const std::string_view bare = text.substr(std::min(text.size(), text.find_first_not_of(' ')));
-  const std::string lower = lower_case(std::string(bare.substr(0, bare.find_last_not_of(' ') + 1)));
+  const std::string_view bare = trimmed(text, " ");
+  const std::string lower = lower_case(std::string(bare));
   // Signs of currencies, the full-width forms of U+FF01 to U+FF3F, and the wide and true minus.
   constexpr std::array<std::string_view, 7> wide_starts{
       "£", "¥", "\xE2\x82", "\xEF\xBC", "\xEF\xBF", "\u2212", "\u3000"};

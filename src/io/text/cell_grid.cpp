@@ -66,13 +66,6 @@ class mark_finder {
 
 bool may_be_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
-std::string_view without_blanks(const char* first, const char* last) {
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
-  while (first != last && is_blank(*first)) ++first;
-  while (first != last && is_blank(last[-1])) --last;
-  return {first, last};
-}
-
 /// Whether a record has several lines, each of which would be a row if quotes were plain text.
 bool takes_in_rows(std::string_view record, const record_shape& shape) {
   text_syntax unquoted = shape.syntax;
@@ -136,7 +129,7 @@ void split_csv(std::string_view& text, const record_shape& shape, cell_grid& gri
         if (slot != record_shape::unwanted) {
           const bool is_clean = mark != first && !may_be_blank(*first) && !may_be_blank(mark[-1]);
           row[slot * stride] = {is_clean ? std::string_view(first, mark)
-                                         : without_blanks(first, mark)};
+                                         : trimmed({first, mark}, " \t\r")};
         }
       } else {
         if (mark != first || *mark != '"' || separator == '"') return nullptr;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
+
+#include "io/parse_whole.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -37,12 +38,6 @@ bool is_plainly_spelled(std::string_view text) {
   return all_digits(whole) && is_plain_integer(whole) &&
          digits.find_first_not_of("0123456789.e+-") == npos &&
          (exponent == npos || !all_digits(digits.substr(exponent + 1)));
-}
-
-template <class Integer>
-bool fits_in(const std::string& digits) {
-  Integer value = 0;
-  return std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc();
 }
 
 }  // namespace
@@ -113,8 +108,8 @@ void cell_survey::add(const cell_survey& other) {
 
 void cell_survey::add_integer(const plain_number& number) {
   set(sign::beyond_f64, number.is_beyond_f64());
-  if (fits_in<std::int64_t>(number.text)) return;
-  set(fits_in<std::uint64_t>(number.text) ? sign::above_i64 : sign::beyond_64_bits);
+  if (parse_whole<std::int64_t>(number.text)) return;
+  set(parse_whole<std::uint64_t>(number.text) ? sign::above_i64 : sign::beyond_64_bits);
   set(sign::label, has(sign::beyond_64_bits));
 }
 

@@ -10,8 +10,6 @@
 namespace kvtool::io {
 namespace {
 
-constexpr std::string_view json_space = " \t\r\n";
-
 [[noreturn]] void fail_shape(const char* where, std::string_view shape) {
   throw text_problem(
       where,
@@ -36,11 +34,6 @@ std::string with_quoted_specials(std::string_view record) {
     record.remove_prefix(next.size());
   }
   return text;
-}
-
-std::string_view without_space(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(json_space)));
-  return text.substr(0, text.find_last_not_of(json_space) + 1);
 }
 
 /// The place after the first comma that is in no string, object or array, or npos.
@@ -71,7 +64,7 @@ std::optional<std::string_view> take_record(std::string_view& text, json_shape s
   const bool is_array = shape == json_shape::array;
   const std::size_t end =
       is_array ? array_record_end(text) : std::min(text.find('\n'), text.size() - 1) + 1;
-  const std::string_view record = without_space(text.substr(0, end));
+  const std::string_view record = trimmed(text.substr(0, end), white_space);
   text.remove_prefix(std::min(end, text.size()));
   if (record.empty()) return std::nullopt;
   if (!is_array) return record;
@@ -200,11 +193,12 @@ class cell_collector final : public member_listener {
 }  // namespace
 
 std::size_t json_array_start(std::string_view sample, bool is_whole) {
-  const std::size_t bracket = sample.find_first_not_of(json_space);
+  const std::size_t bracket = sample.find_first_not_of(white_space);
   if (bracket == npos) fail_shape(sample.data(), "empty");
   if (sample[bracket] != '[')
     fail_shape(sample.data(), sample[bracket] == '{' ? "one object" : "a single value");
-  return is_whole && without_space(sample.substr(bracket + 1)) == "]" ? sample.size() : bracket + 1;
+  return is_whole && trimmed(sample.substr(bracket + 1), white_space) == "]" ? sample.size()
+                                                                             : bracket + 1;
 }
 
 std::vector<std::size_t> json_array_ends(std::string_view text, std::size_t step) {

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "columns/elements.hpp"
+#include "io/parse_whole.hpp"
 #include "io/schema.hpp"
 #include "io/text/records.hpp"
 
@@ -27,13 +28,6 @@ constexpr std::array<std::string_view, 21> currency_signs{
     "",    "£",   "€",   "¥",   "¢",   "₹", "₩",    "₽",    "₺",    "₪",   "R$",
     "US$", "USD", "EUR", "GBP", "CHF", "$", "\xA3", "\x80", "\xA5", "\xA2"};
 constexpr currency first_narrow_sign = currency_signs.size() - 4;
-
-template <class T>
-std::errc parse_whole(std::string_view text, T& value) {
-  const char* end = text.data() + text.size();
-  const auto [stop, status] = std::from_chars(text.data(), end, value);
-  return stop == end ? status : std::errc::invalid_argument;
-}
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -103,13 +97,12 @@ bool take_groups(std::string_view& text, std::string_view mark, plain_number& nu
   return false;
 }
 
-/// A number too small for `Float` is 0, and one too large is none.
+/// `text` is a number. One too small for `Float` is 0, and one too large is none.
 template <class Float>
 bool parse_real(const std::string& text, Float& value) {
-  const std::errc status = parse_whole(text, value);
-  if (status != std::errc::result_out_of_range) return status == std::errc();
-  value = static_cast<Float>(std::strtod(text.c_str(), nullptr));
-  return std::isfinite(value);
+  const auto parsed = parse_whole<Float>(text);
+  value = parsed ? *parsed : static_cast<Float>(std::strtod(text.c_str(), nullptr));
+  return parsed || std::isfinite(value);
 }
 
 /// 1,234 reads as a thousand or as one.
@@ -131,10 +124,9 @@ plain_number plain_number::without_zeros() const {
 }
 
 bool plain_number::is_beyond_f64() const {
-  std::uint64_t magnitude = 0;
-  return parse_whole(std::string_view(text).substr(text.starts_with('-') ? 1 : 0), magnitude) ==
-             std::errc() &&
-         static_cast<detail::wide_uint>(static_cast<double>(magnitude)) != magnitude;
+  const auto magnitude =
+      parse_whole<std::uint64_t>(std::string_view(text).substr(text.starts_with('-') ? 1 : 0));
+  return magnitude && static_cast<detail::wide_uint>(static_cast<double>(*magnitude)) != *magnitude;
 }
 
 std::optional<plain_number> respelled(std::string_view text, char decimal_mark) {
@@ -158,7 +150,9 @@ std::optional<plain_number> respelled(std::string_view text, char decimal_mark) 
     return std::nullopt;
   number.text += text;
   double value = 0;
-  if (parse_whole(number.text, value) == std::errc::invalid_argument) return std::nullopt;
+  const char* end = number.text.data() + number.text.size();
+  if (number.text.empty() || std::from_chars(number.text.data(), end, value).ptr != end)
+    return std::nullopt;
   return number;
 }
 
@@ -192,8 +186,10 @@ bool parse_number(std::string_view text, dtype type, number_style style, std::by
   }
   return detail::with_type(type, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
-      return parse_whole(style.converts ? number->without_zeros().text : number->text,
-                         *detail::typed<T>(out)) == std::errc();
+      const auto whole =
+          parse_whole<T>(style.converts ? number->without_zeros().text : number->text);
+      detail::store(out, 0, whole.value_or(0));
+      return whole.has_value();
     } else {
       return (style.converts || !number->is_beyond_f64()) &&
              parse_real(number->text, *detail::typed<T>(out));

@@ -37,12 +37,6 @@ std::optional<char> declared_separator(std::string_view start) {
                                                                        : std::nullopt;
 }
 
-std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
-  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
-  return text;
-}
-
 bool record_reader::next() {
   while (next_ != end_) {
     start_ = next_;

@@ -69,7 +69,15 @@ struct cell {
   cell_kind kind = cell_kind::bare;
 };
 
-std::string_view trimmed(std::string_view text);
+inline constexpr std::string_view white_space = " \t\r\n";
+
+/// Without any of `blanks` at either end.
+inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") {
+  const auto is_blank = [&](char c) { return c <= ' ' && blanks.find(c) != npos; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 class record_reader {
  public:

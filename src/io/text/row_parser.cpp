@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <charconv>
 
 #include "columns/elements.hpp"
+#include "io/parse_whole.hpp"
 #include "io/source.hpp"
 #include "io/text/quick_numbers.hpp"
 
@@ -26,10 +26,10 @@ bool quick_number(std::string_view text, char decimal_mark, T& value) {
       if (quick_decimal(text, decimal_mark, value)) return true;
     }
     // A long integer has to be checked for whether it is rounded.
-    const char* end = text.data() + text.size();
     if (decimal_mark != '.' || text.find('.') == npos) return false;
-    const auto [stop, status] = std::from_chars(text.data(), end, value);
-    return stop == end && status == std::errc();
+    const auto real = parse_whole<T>(text);
+    value = real.value_or(0);
+    return real.has_value();
   }
 }
 
@@ -81,6 +81,7 @@ piece_findings row_parser::parse(std::string_view text,
                                  const std::function<void(const batch_view&)>& consume) {
   const std::vector<text_column>& chosen = table_.chosen;
   found_ = {};
+  skipped_.clear();
   found_.missing_cells.resize(chosen.size());
   if (table_.shape.syntax.json) found_.json_kinds.resize(chosen.size());
   const auto read_numbers_of = [&](bool strict) {

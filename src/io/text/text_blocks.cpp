@@ -134,7 +134,7 @@ text_blocks::scanned_text text_blocks::read_block(std::size_t most_bytes, text_b
     block.ends = ends_in(text, piece_bytes, scanned.has_quote);
     check_sizes(block, size);
     if (ended_ && syntax_.json == json_shape::array &&
-        text.find_first_not_of(" \t\r\n", block.size()) == npos && offset_ + size != 0)
+        text.find_first_not_of(white_space, block.size()) == npos && offset_ + size != 0)
       fail(block, {chars + size, "the JSON is damaged or cut short; save it again"});
     if (ended_ && block.size() != size) block.ends.push_back(size);
     if (ended_ || (!block.ends.empty() && size >= most_bytes)) return scanned;

@@ -31,8 +31,7 @@ bool needs_number(const text_column& each, const cell_survey& lately) {
 
 /// `text` starts with the row. Files that were joined may each have a byte order mark.
 bool is_header(std::string_view text, const text_columns& table) {
-  if (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
-  record_reader reader(text, table.shape.syntax);
+  record_reader reader(without_mark(text), table.shape.syntax);
   if (!reader.next() || reader.cells().size() < table.header.size() ||
       (table.header_has_quotes && !reader.cells().front().is_quoted()))
     return false;

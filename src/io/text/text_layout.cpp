@@ -16,7 +16,7 @@ class layout_finder {
  public:
   layout_finder(std::string_view sample, const input_options& options, findings& found)
       : sample_(sample),
-        text_(sample.substr(sample.starts_with(utf8_mark) ? utf8_mark.size() : 0)),
+        text_(without_mark(sample)),
         is_whole_(sample.size() < most_header_bytes),
         options_(options),
         found_(found) {}
