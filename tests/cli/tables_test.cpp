@@ -114,6 +114,7 @@ TEST_F(Tables, ListsAreComparedByTheirCounts) {
       "(echo name; cat a.txt) > a.csv; kvtool show b.txt -o b.npy; kvtool diff a.csv b.npy --join "
       "inner",
       "ann 1 / bob 0");
+  fails("cp b.txt b.csv; kvtool diff a.csv b.csv", "give --no-header, or --key and --b-key");
   gives("kvtool diff /dev/null b.txt --top 1", "ann -1");
   gives("printf '\\1\\2' > 1.bin; printf '\\2' | kvtool diff 1.bin - --key-type u8", "1 1 / 2 0");
   gives("printf 'x,y\\n1,2\\n' > p.csv; kvtool diff p.csv p.csv --key x --key y", "1 2 0");

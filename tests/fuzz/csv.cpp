@@ -23,7 +23,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (bit(7)) options.text.header_line = 2;
   options.text.has_quotes = !bit(9);
   if (bit(10)) options.text.decimal_mark = ',';
-  if (bit(11)) options.columns.unnamed_values = value_kind::compared;
+  if (bit(11)) options.columns.unnamed_values = bit(14) ? value_kind::picked : value_kind::compared;
+  if (!bit(11) && bit(14)) options.columns.unnamed_values = value_kind::ordered;
+  if (bit(15)) options.text.totals = totals_row::skip;
   if (bit(12)) options.key_type = kvtool::dtype::i16;
   if (bit(13) && !bit(3)) options.text.field = 2;
   kvtool::fuzz::read_every_way({data + 2, size - 2}, options);

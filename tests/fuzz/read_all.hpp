@@ -22,7 +22,8 @@ inline std::optional<std::string> rows_of(const io::input_options& options, std:
       if (shares > 1 && !source->take_share({share, shares}) && share != 0) break;
       for (io::batch rows; !(rows = source->read(batch_bytes)).front().empty();) {
         for (std::size_t row = 0; row < rows.front().size(); ++row) {
-          for (const column& cells : rows) text += io::element_text(cells, row) + '|';
+          for (const column& cells : rows)
+            text += io::element_text(cells, row) + (cells.is_missing(row) ? '?' : '|');
         }
       }
     }

@@ -20,6 +20,7 @@ printf '\3\0\xff\xfek\0\n\0001\0\n\0' >corpus/csv/wide
 printf '\0\0[{"k":"7","v":-1.5},{"v":"nan","k":null}]' >corpus/csv/json
 printf '\0\0{"k":"a","v":1,"w":[{}]}\n\n{"v":true,"k":""}\n' >corpus/csv/json-lines
 printf '\40\0# note, here\nk,v\na,"1,234.50"\nb,\xc2\xa31\nSource\n' >corpus/csv/grouped
+printf '\0\200k,v\n7,$1\n7.0,NA\nk,v\n8,($3)\nTotal,-2\n' >corpus/csv/totals
 (printf '\0\1' && printf 'k,v\na,1\n' | gzip) >corpus/csv/gzip
 printf '\0\1\x28\xb5\x2f\xfd\x20\x08\x41\0\0k,v\na,1\n' >corpus/csv/zstd
 npy "{'descr': [(('t', '\\xe4'), '<M8[5ms]'), ('h', '>f2')], 'fortran_order': False, 'shape': (1,)}" \

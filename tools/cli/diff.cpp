@@ -16,7 +16,7 @@ namespace {
 using value_types = std::vector<stream::difference::column_types>;
 
 /// Whether the inputs are lists of keys, each of which counts 1.
-bool are_lists(std::span<input> sides) {
+bool are_lists(std::span<input> sides, const io::input_options& given) {
   const auto is_list = [](const input& each) { return each.types().size() == each.key_parts(); };
   const auto list = std::ranges::find_if(sides, is_list);
   if (list == sides.end()) return false;
@@ -25,6 +25,20 @@ bool are_lists(std::span<input> sides) {
     throw format_error(
         fmt::format("{} has keys but no values, and {} has both; give two lists or two tables",
                     list->source().name(), each.source().name()));
+  }
+  const auto header_of = [](const input& each) {
+    return io::lower_case(each.source().fields().front().name);
+  };
+  const auto may_lack_header = [&](const input& each) {
+    return each.source().found().header_line != 0 && each.types().front() == dtype::str &&
+           header_of(each) != "key";
+  };
+  if (given.columns.keys.empty() && !given.text.header_line &&
+      std::ranges::all_of(sides, may_lack_header) && header_of(sides[0]) != header_of(sides[1])) {
+    throw format_error(
+        fmt::format("{} and {} start with different rows, which may be keys and not headers; give "
+                    "--no-header, or --key and --b-key",
+                    sides[0].source().name(), sides[1].source().name()));
   }
   return true;
 }
@@ -160,7 +174,7 @@ void diff(session& run) {
   columns.takes_all_values = given.sides;
   columns.takes_lists = true;
   const std::span<input> sides = run.open_inputs(columns);
-  const bool is_list = are_lists(sides);
+  const bool is_list = are_lists(sides, given.reading);
   const value_types types = is_list ? value_types{{dtype::i64, dtype::i64}} : match_values(sides);
   io::schema fields = difference_fields(sides[0], types, given.sides);
   const std::vector<std::size_t> spelled =

@@ -92,10 +92,10 @@ piece_findings row_parser::parse(std::string_view text,
   while (!text.empty()) {
     table_.split(text, grid_);
     check_short_rows();
-    skip_missing_keys();
     drop_skipped();
     // Rows that are left out must go before their keys are judged.
-    for (read_numbers_of(false); !skipped_.empty(); read_numbers_of(false)) drop_skipped();
+    read_numbers_of(false);
+    for (skip_missing_keys(); !skipped_.empty(); read_numbers_of(false)) drop_skipped();
     read_numbers_of(true);
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       if (is_text(chosen[i].type)) read_strings(i);

@@ -137,7 +137,8 @@ void text_columns::decide(bool has_seen_all) {
       each.kind = value_kind::number;
     each.style = each.seen.style(decimal_mark, shape.syntax.separator,
                                  is_own || each.role == column_role::printed);
-    each.style.converts = each.given || each.role == column_role::key;
+    each.style.converts = each.given || (each.role == column_role::key && !shows_keys &&
+                                         each.seen.has(sign::integer));
     each.money = each.seen.first_currency();
     // Cells still to come may make numbers of these two.
     const bool awaits_integers =
