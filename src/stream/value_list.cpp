@@ -1,7 +1,7 @@
 #include "stream/value_list.hpp"
 
+#include "columns/aggregates.hpp"
 #include "columns/compound_key.hpp"
-#include "columns/folds.hpp"
 #include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
 
@@ -14,63 +14,12 @@ column repeated_byte(std::size_t rows, std::uint8_t byte) {
   return bytes;
 }
 
-/// One key's values, as they come in ascending order. `Number` is double or wide_int.
-template <class Number>
-class key_summary {
- public:
-  explicit key_summary(const std::vector<statistic>& results)
-      : results_(results), kept_(results.size()) {}
-
-  void start(count_type values, double mean) {
-    values_ = values;
-    mean_ = mean;
-    seen_ = distinct_ = 0;
-  }
-  [[nodiscard]] bool is_whole() const { return seen_ == values_; }
-
-  void add(Number value, count_type times) {
-    greatest_ = value;
-    ++distinct_;
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      for (count_type time = 0; results_[i].op == reduce_op::stddev && time < times; ++time)
-        kept_[i].spread.add(static_cast<double>(value), mean_);
-      if (results_[i].op != reduce_op::median) continue;
-      if (std::cmp_less_equal(seen_, lower_middle(values_))) kept_[i].low = value;
-      if (std::cmp_less_equal(seen_, upper_middle(values_))) kept_[i].high = value;
-    }
-    seen_ += times;
-  }
-
-  void put(std::size_t index, column& results, std::size_t row) {
-    const reduce_op op = results_[index].op;
-    auto [low, high, spread] = std::exchange(kept_[index], {});
-    if (op == reduce_op::distinct) return store(results.bytes(), row, distinct_);
-    if (op != reduce_op::stddev && op != reduce_op::median)
-      throw invalid_argument("rows in batches do not take this operation");
-    if (values_ == 0) return results.set_missing(row);
-    if (op == reduce_op::stddev) return store(results.bytes(), row, spread.stddev(values_));
-    if constexpr (std::is_same_v<Number, double>) {
-      store(results.bytes(), row, median_of(low, high, greatest_));
-    } else {
-      store(results.bytes(), row, mean_of(low + high, 2));
-    }
-  }
-
- private:
-  /// What one result keeps.
-  struct findings {
-    Number low = 0;
-    Number high = 0;
-    deviation_sums spread = {};
-  };
-
-  const std::vector<statistic>& results_;
-  std::vector<findings> kept_;
-  count_type values_ = 0;
-  double mean_ = 0;
-  count_type seen_ = 0;
-  count_type distinct_ = 0;
-  Number greatest_ = 0;
+/// What one result keeps of a key's values as they pass in ascending order.
+struct kept_values {
+  /// The codes at a quantile's two places.
+  std::uint64_t lower = 0;
+  std::uint64_t upper = 0;
+  fold_deviations::state spread = {};
 };
 
 }  // namespace
@@ -110,23 +59,45 @@ batch value_list::results(column_view counts, column_view means) {
   batch all;
   for (const statistic& each : results_)
     all.emplace_back(reduced_type(each.op, type), counts.size());
-  const auto summarise = [&]<class Number>(key_summary<Number> seen, auto value_here) {
-    for (std::size_t key = 0; key < counts.size(); ++key) {
-      seen.start(load<count_type>(counts.bytes(), key),
-                 means.empty() ? 0 : load<double>(means.bytes(), key));
-      while (!seen.is_whole()) {
-        advance();
-        seen.add(value_here(value_reader(current_.keys)),
-                 load<count_type>(current_.values.bytes(), at_));
+  std::vector<kept_values> kept;
+  for (std::size_t key = 0; key < counts.size(); ++key) {
+    const auto values = load<std::uint64_t>(counts.bytes(), key);
+    const auto deviations = [&](std::byte* out) {
+      return fold_deviations{current_.keys.view(), typed<double>(means.bytes()), out};
+    };
+    const auto code = [&] { return key_reader(current_.keys)[at_]; };
+    kept.assign(results_.size(), {});
+    count_type distinct = 0;
+    for (std::uint64_t seen = 0, times = 0; seen < values; seen += times, ++distinct) {
+      advance();
+      times = load<std::uint64_t>(current_.values.bytes(), at_);
+      for (std::size_t i = 0; i < results_.size(); ++i) {
+        if (results_[i].op == reduce_op::stddev) {
+          const fold_deviations fold = deviations(nullptr);
+          for (std::uint64_t time = 0; time < times; ++time)
+            fold.add(kept[i].spread, fold.read(at_), key);
+        } else if (results_[i].op == reduce_op::median) {
+          const quantile_place place(results_[i].quantile, values);
+          if (place.lower - seen < times) kept[i].lower = code();
+          if (place.upper - seen < times) kept[i].upper = code();
+        }
       }
-      for (std::size_t i = 0; i < all.size(); ++i) seen.put(i, all[i], key);
     }
-  };
-  if (is_float(type)) {
-    summarise(key_summary<double>(results_), [&](value_reader values) { return values.real(at_); });
-  } else {
-    summarise(key_summary<wide_int>(results_),
-              [&](value_reader values) { return is_text(type) ? 0 : values.integer(at_); });
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const auto [op, column, quantile] = results_[i];
+      if (op == reduce_op::distinct) {
+        store(all[i].bytes(), key, distinct);
+      } else if (values == 0) {
+        all[i].set_missing(key);
+      } else if (op == reduce_op::stddev) {
+        (void)deviations(all[i].bytes()).emit(key, kept[i].spread, values);
+      } else if (op == reduce_op::median) {
+        store(all[i].bytes(), key,
+              quantile_of_codes({quantile, values}, type, kept[i].lower, kept[i].upper, code()));
+      } else {
+        throw invalid_argument("rows in batches do not take " + std::string(facts_of(op).name));
+      }
+    }
   }
   return all;
 }

@@ -74,14 +74,13 @@ struct arguments {
   std::uint64_t largest_value = 100;
 };
 
-/// In the order in which the help lists them.
-inline const std::vector<std::pair<std::string, reduce_op>>& reduction_names() {
-  static const std::vector<std::pair<std::string, reduce_op>> names{
-      {"sum", reduce_op::sum},       {"min", reduce_op::min},
-      {"max", reduce_op::max},       {"mean", reduce_op::mean},
-      {"count", reduce_op::count},   {"first", reduce_op::first},
-      {"last", reduce_op::last},     {"stddev", reduce_op::stddev},
-      {"median", reduce_op::median}, {"distinct", reduce_op::distinct}};
+/// All but those that give the numbers of rows.
+inline std::vector<std::pair<std::string, reduce_op>> reduction_names() {
+  std::vector<std::pair<std::string, reduce_op>> names;
+  for (const detail::reduction_facts& each : detail::all_reductions) {
+    if (each.op != reduce_op::argmin && each.op != reduce_op::argmax)
+      names.emplace_back(each.name, each.op);
+  }
   return names;
 }
 

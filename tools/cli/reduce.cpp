@@ -11,12 +11,10 @@ namespace {
 
 /// What the values of `op` may be.
 io::value_kind kind_taken_by(reduce_op op) {
-  if (op == reduce_op::min || op == reduce_op::max) return io::value_kind::ordered;
-  const detail::reduction_kind kind = detail::kind_of_reduction(op);
-  return op == reduce_op::distinct || kind == detail::reduction_kind::position ||
-                 kind == detail::reduction_kind::tally
-             ? io::value_kind::picked
-             : io::value_kind::number;
+  const detail::reduction_facts& facts = detail::facts_of(op);
+  if (!facts.takes_strings) return io::value_kind::number;
+  return facts.needs == detail::reduction_kind::fold ? io::value_kind::ordered
+                                                     : io::value_kind::picked;
 }
 
 /// The columns to read, and each result with the place of its own among the values.
@@ -60,13 +58,10 @@ io::field result_field(reduce_op op, const io::field& values) {
                       detail::quote(values.name));
   const bool keeps_unit =
       op == reduce_op::sum || detail::result_kind_of(op) == detail::result_kind::value;
-  return {
-      .name = values.name + "_" +
-              std::ranges::find(reduction_names(), op, &std::pair<std::string, reduce_op>::second)
-                  ->first,
-      .type = detail::reduced_type(op, values.type),
-      .binary = values.binary,
-      .time_type = keeps_unit ? values.time_type : ""};
+  return {.name = values.name + "_" + std::string(detail::facts_of(op).name),
+          .type = detail::reduced_type(op, values.type),
+          .binary = values.binary,
+          .time_type = keeps_unit ? values.time_type : ""};
 }
 
 io::schema result_fields(const arguments& given, const reduction_plan& plan,

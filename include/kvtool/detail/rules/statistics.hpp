@@ -59,7 +59,6 @@ struct deviation_sums {
   deviation_sums() = default;
   KVTOOL_HOST_DEVICE explicit deviation_sums(double deviation) { add(deviation); }
 
-  KVTOOL_HOST_DEVICE void add(double value, double centre) { add(deviation_of(value, centre)); }
   KVTOOL_HOST_DEVICE void add(double deviation) {
     deviations.add(deviation);
     squares.add(deviation * deviation);
@@ -72,8 +71,7 @@ struct deviation_sums {
   }
 
   /// Of a sample of `rows` values: NaN for one row, and if any value is not finite.
-  [[nodiscard]] KVTOOL_HOST_DEVICE double stddev(std::uint64_t rows,
-                                                 bool of_integers = false) const {
+  [[nodiscard]] KVTOOL_HOST_DEVICE double stddev(std::uint64_t rows, bool of_integers) const {
     if (rows < 2) return __builtin_nan("");
     double squared = squares.value();
     if (squares.specials != 0 || squared > 0x1.FFFFFFFFFFFFFp1023) return squared;
@@ -130,12 +128,5 @@ struct quantile_place {
   /// Of the upper place.
   double weight;
 };
-
-constexpr std::uint64_t lower_middle(std::uint64_t rows) { return (rows - 1) / 2; }
-constexpr std::uint64_t upper_middle(std::uint64_t rows) { return rows / 2; }
-template <class Value>
-double median_of(Value lower, Value upper, Value greatest) {
-  return quantile_place(0.5, 2).between(lower, upper, greatest);
-}
 
 }  // namespace kvtool::detail
