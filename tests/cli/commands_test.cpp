@@ -79,6 +79,14 @@ TEST_P(Commands, Lookup) {
   fails(command + " --default 256", "not a value of the table's type, u8", 2);
 }
 
+TEST_P(Commands, ASamplingSeedIsReportedAndChangesNoRow) {
+  const std::string command =
+      "kvtool generate --rows 50K --shape scattered -o a.npy; kvtool histogram a.npy";
+  const outcome replayed = run(command + " --sampling-seed 4000000000 --stats");
+  EXPECT_EQ(nlohmann::json::parse(replayed.err)["sampling_seed"], 4000000000U);
+  EXPECT_TRUE(replayed.out == output(command));
+}
+
 TEST_P(Commands, EmptyInputGivesEmptyOutput) {
   save("none", "");
   EXPECT_EQ(output("kvtool histogram none --key-type f64"), "key,count\n");

@@ -39,9 +39,22 @@ TEST_F(Tables, EveryOperationInOneReading) {
   save("z.csv", "k,v\na,-0.0\na,0.0\n");
   gives("kvtool reduce z.csv z.csv --agg first:v --agg last:v --agg distinct:v", "a -0.0 0.0 1");
   fails("kvtool reduce a.csv --key shop --agg sum:item", "'pen' is not a number");
-  for (const std::string wrong : {"sum", "sum:", "avg:n"})
+  for (const std::string wrong :
+       {"sum", "sum:", "avg:n", "p:n", "p101:n", "p-1:n", "p95", "argmin:n"})
     fails("kvtool reduce a.csv --agg " + wrong, "is not 'count' or OP:COLUMN", 2);
   fails("kvtool reduce a.csv --value n --value price", "several --agg", 2);
+}
+
+TEST_F(Tables, PercentilesAndDeviationsAreTheSameHoweverTheyAreRead) {
+  save("b.csv",
+       "k,v,big\na,40,1700000000000000001\na,10,1700000000000000003\na,20,1700000000000000002\n");
+  const std::string results =
+      " --key k --agg p0:v --agg p12.5:v --agg p50:v --agg p95:v --agg p100:v --agg stddev:big";
+  for (const std::string files : {"b.csv", "b.csv /dev/null"}) {
+    EXPECT_EQ(output("kvtool reduce " + files + results),
+              "k,v_p0,v_p12.5,v_p50,v_p95,v_p100,big_stddev\na,10,12.5,20,38,40,1\n");
+  }
+  gives("kvtool reduce b.csv --key k --agg p75:v", "a 30");
 }
 
 TEST_F(Tables, RowsAreRankedByTheirFirstResult) {

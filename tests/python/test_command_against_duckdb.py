@@ -30,6 +30,7 @@ AGGREGATES = {
     "mean": "avg({})",
     "stddev": "CASE count({0}) WHEN 1 THEN 'nan'::DOUBLE ELSE stddev_samp({0}) END",
     "median": "median({})",
+    "p90": "quantile_cont({}, 0.9)",
     "min": "min({})",
     "max": "max({})",
     "count": "count({})",

@@ -42,7 +42,7 @@ inline constexpr std::array shared_commands{
     "reduce 1.csv 2.csv --key year --agg first:name --agg last:n --agg median:n --agg count",
     "reduce 1.npy 2.npy --agg stddev:value --agg median:value --agg first:value --agg max:value "
     "--top 900",
-    "reduce 1.npy --agg stddev:value --agg median:value --agg last:value --agg distinct:value",
+    "reduce 1.npy --agg stddev:value --agg p90:value --agg last:value --agg distinct:value",
     "diff 1.csv 2.csv --key name --value n --value year --sides --changed",
     "diff 1.csv 2.csv --key name --value name --sides",
     "reduce holes1.jsonl holes2.jsonl --key k --agg mean:x --agg median:x --agg max:t --agg last:t "

@@ -28,6 +28,9 @@ struct usage_error : std::runtime_error {
 struct wanted_result {
   reduce_op op;
   std::string column;
+  /// The operation as it was typed, and for a median the share of the values below it.
+  std::string name;
+  double quantile = 0.5;
 };
 
 struct arguments {
@@ -52,6 +55,7 @@ struct arguments {
   backend where = backend::automatic;
   resources limits;
   bool stats = false;
+  std::optional<std::uint32_t> sampling_seed;
 
   bool sorted = false;
   bool dense = false;

@@ -106,11 +106,19 @@ CLI::Option* add_repeated(CLI::App& command, const std::string& name,
 
 std::optional<wanted_result> parse_aggregate(const std::string& text) {
   const std::size_t colon = std::min(text.find(':'), text.size());
+  wanted_result result{reduce_op::median, text.substr(std::min(colon + 1, text.size())),
+                       text.substr(0, colon)};
+  if (result.column.empty() && text != "count") return std::nullopt;
   for (const auto& [name, op] : reduction_names()) {
-    if (name == text.substr(0, colon) && (colon + 1 < text.size() || text == "count"))
-      return wanted_result{op, text.substr(std::min(colon + 1, text.size()))};
+    result.op = op;
+    if (name == result.name) return result;
   }
-  return std::nullopt;
+  // The exponent has the share rounded once.
+  const auto share = result.name.starts_with('p')
+                         ? io::parse_whole<double>(result.name.substr(1) + "e-2")
+                         : std::nullopt;
+  if (!share || *share < 0 || *share > 1) return std::nullopt;
+  return wanted_result{reduce_op::median, result.column, result.name, *share};
 }
 
 void add_top_option(CLI::App& command, arguments& given, const std::string& help) {
@@ -261,6 +269,11 @@ void add_run_options(CLI::App& command, arguments& given) {
       command, "--backend", given.where,
       {{"auto", backend::automatic}, {"cuda", backend::cuda}, {"cpu", backend::cpu}},
       "Default: whichever will finish first")
+      ->group("Resources");
+  command
+      .add_option("--sampling-seed", given.sampling_seed,
+                  "Replay the GPU's samples from --stats; they decide speed, and never a result")
+      ->type_name("N")
       ->group("Resources");
   add_memory_options(command, given);
 }

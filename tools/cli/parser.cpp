@@ -140,9 +140,11 @@ void describe_reduce(CLI::App& command, arguments& given) {
     if (result) given.results.push_back(*result);
     return result.has_value();
   };
-  add_repeated(command, "--agg", take,
-               "'count' or OP:COLUMN, with OP one of " + op->get_type_name(),
-               "One result, by an operation of --op, or 'count' alone; repeat it for several")
+  add_repeated(
+      command, "--agg", take,
+      "'count' or OP:COLUMN, with OP one of " + op->get_type_name() + " or from p0 to p100",
+      "One result, by an operation of --op or a percentile such as p95, or 'count' alone; repeat "
+      "it for several")
       ->type_name("OP:COL")
       ->excludes(op)
       ->excludes("--value")

@@ -35,7 +35,7 @@ reduction_plan plan_of(const session& run) {
   }
   reduction_plan plan{run.request(wanted::keys), {}};
   std::vector<io::value_request>& values = plan.columns.values;
-  for (const auto& [op, name] : given.results) {
+  for (const auto& [op, name, typed, quantile] : given.results) {
     // A column is read once in each way, so that no result depends on what else is asked for.
     io::value_request value{name, kind_taken_by(op)};
     const auto needs_numbers = [&](const wanted_result& other) {
@@ -44,7 +44,7 @@ reduction_plan plan_of(const session& run) {
     if (value.kind == io::value_kind::ordered && std::ranges::any_of(given.results, needs_numbers))
       value.kind = io::value_kind::number;
     const std::size_t index = std::ranges::find(values, value) - values.begin();
-    plan.results.push_back({op, name.empty() ? std::nullopt : std::optional(index)});
+    plan.results.push_back({op, name.empty() ? std::nullopt : std::optional(index), quantile});
     if (name.empty()) continue;
     plan.columns.wanted = wanted::keys_and_value;
     if (index == values.size()) values.push_back(value);
@@ -52,13 +52,13 @@ reduction_plan plan_of(const session& run) {
   return plan;
 }
 
-io::field result_field(reduce_op op, const io::field& values) {
+io::field result_field(reduce_op op, const io::field& values, const std::string& name) {
   if (op == reduce_op::sum && values.time_type.starts_with('M'))
     throw usage_error("dates have no sum; give another operation for " +
                       detail::quote(values.name));
   const bool keeps_unit =
       op == reduce_op::sum || detail::result_kind_of(op) == detail::result_kind::value;
-  return {.name = values.name + "_" + std::string(detail::facts_of(op).name),
+  return {.name = name,
           .type = detail::reduced_type(op, values.type),
           .binary = values.binary,
           .time_type = keeps_unit ? values.time_type : ""};
@@ -71,12 +71,16 @@ io::schema result_fields(const arguments& given, const reduction_plan& plan,
     const auto& [op, index, quantile] = plan.results[i];
     const bool is_plain_count =
         op == reduce_op::count && (given.results.empty() || given.results[i].column.empty());
-    fields.push_back(is_plain_count ? io::field{"count", dtype::i64}
-                                    : result_field(op, values.at(index.value())));
+    if (is_plain_count) {
+      fields.push_back({"count", dtype::i64});
+      continue;
+    }
+    const io::field& read = values.at(index.value());
     // Summed counts are still counts, so partial histograms merge into a histogram.
-    if (given.results.empty() && !is_plain_count)
-      fields.back().name =
-          op == reduce_op::sum && values.front().name == "count" ? "count" : "value";
+    const std::string name = !given.results.empty() ? read.name + "_" + given.results[i].name
+                             : op == reduce_op::sum && read.name == "count" ? "count"
+                                                                            : "value";
+    fields.push_back(result_field(op, read, name));
   }
   return fields;
 }
@@ -103,7 +107,7 @@ io::batch reduce_in_memory(session& run, const io::batch_view& rows,
   const auto values_of = [&](const stream::statistic& result) {
     return rows.at(1 + result.column.value_or(0));
   };
-  if (results.size() == 1) {
+  if (results.size() == 1 && results.front().op != reduce_op::median) {
     auto [keys, values] = host::reduce({rows.front(), values_of(results.front())},
                                        results.front().op, run.order(), run.how());
     return detail::batch_of(std::move(keys), std::move(values));
@@ -111,7 +115,9 @@ io::batch reduce_in_memory(session& run, const io::batch_view& rows,
   const host::grouping groups = host::group_by(rows.front(), run.how());
   io::batch all = detail::batch_of(column(groups.keys().view()));
   for (const stream::statistic& result : results)
-    all.push_back(groups.reduce(values_of(result), result.op));
+    all.push_back(result.op == reduce_op::median
+                      ? groups.quantile(values_of(result), result.quantile)
+                      : groups.reduce(values_of(result), result.op));
   return all;
 }
 

@@ -49,6 +49,7 @@ session::session(const arguments& given, stream::peers& team)
       output_(given, team, room_.temp_directory),
       progress_(team.is_alone()) {
   report_.ran_on = given.where == backend::cuda ? backend::cuda : backend::cpu;
+  report_.seed = given.sampling_seed;
 }
 
 void session::attempt(void (*command)(session&)) {

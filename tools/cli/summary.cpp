@@ -97,6 +97,7 @@ std::string run_summary::json(const run_report& report, double total_seconds) co
                                {"seconds", seconds},
                                {"peak_host_bytes", usage.ru_maxrss * 1024},
                                {"peak_device_bytes", report.peak_device_bytes}};
+  stats["sampling_seed"] = report.seed ? nlohmann::ordered_json(*report.seed) : nullptr;
   stats["files"] = nlohmann::ordered_json::array();
   for (const input& each : inputs_) stats["files"].push_back(decisions_about(each.source()));
   if (bytes_sent_.size() > 1) stats["bytes_sent"] = bytes_sent_;
