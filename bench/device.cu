@@ -31,10 +31,19 @@ cudaStream_t stream() {
 
 void wait_for_stream() { check(cudaStreamSynchronize(stream())); }
 
+std::size_t multiprocessors() {
+  static const int count = [] {
+    int found = 0;
+    check(cudaDeviceGetAttribute(&found, cudaDevAttrMultiProcessorCount, 0));
+    return found;
+  }();
+  return static_cast<std::size_t>(count);
+}
+
 std::byte* mailbox() {
   static std::byte* the_mailbox = [] {
     std::byte* pinned = nullptr;
-    check(cudaMallocHost(&pinned, 16));
+    check(cudaMallocHost(&pinned, mailbox_bytes));
     return pinned;
   }();
   return the_mailbox;

@@ -20,6 +20,7 @@ using u64 = std::uint64_t;
 void check(cudaError_t status);
 cudaStream_t stream();
 void wait_for_stream();
+std::size_t multiprocessors();
 
 /// Keeps freed blocks and hands them out again by size, so a warm call never reaches the driver.
 class pool {
@@ -41,12 +42,13 @@ class pool {
   std::size_t peak_ = 0;
 };
 
-/// Sixteen bytes of pinned memory, the quickest way for a small result to reach the host.
+inline constexpr std::size_t mailbox_bytes = 32;
+/// Pinned memory, the quickest way for a small result to reach the host.
 std::byte* mailbox();
 
 template <class T>
 T read(const T* element) {
-  static_assert(sizeof(T) <= 16);
+  static_assert(sizeof(T) <= mailbox_bytes);
   check(cudaMemcpyAsync(mailbox(), element, sizeof(T), cudaMemcpyDeviceToHost, stream()));
   wait_for_stream();
   T value;
@@ -68,6 +70,13 @@ void for_each_row(std::size_t rows, Function function) {
   each_row_kernel<<<static_cast<unsigned>((rows + block - 1) / block), block, 0, stream()>>>(
       rows, function);
   check(cudaGetLastError());
+}
+
+/// The whole warp calls it.
+__device__ inline void or_across_warp(unsigned long long* target, unsigned long long bits) {
+  for (int distance = 16; distance != 0; distance /= 2)
+    bits |= __shfl_xor_sync(~0U, bits, distance);
+  if (threadIdx.x % 32 == 0 && (bits & ~*target) != 0) atomicOr(target, bits);
 }
 
 template <class T, class Function>

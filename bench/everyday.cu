@@ -1,7 +1,6 @@
-// Everyday calls on i64 keys and f32 values. kvtool is told nothing about the data. Its float sums
-// are compared with those of the baseline run once more in f64, where they are exact.
+// The other everyday calls, each against one recipe of CUB or Thrust.
 #include <kvtool/binned.hpp>
-#include <kvtool/diff.hpp>
+#include <kvtool/expand.hpp>
 #include <kvtool/histogram.hpp>
 #include <kvtool/unique.hpp>
 
@@ -33,70 +32,19 @@ case_result time_table(const grid_case& data, const keyed_rows<Key, Expected>& e
                     [&] { return found.equals(expected); }});
 }
 
-template <class Key>
-case_result time_counts(const grid_case& data, const array<Key>& keys) {
-  keyed_rows<Key, i64> expected(data.rows);
-  return time_table<i64>(
-      data, expected, [&] { expected.rows = sort_and_encode(keys, expected); },
-      [&](Key* distinct, i64* counts) {
-        return kvtool::histogram(policy(), keys.begin(), keys.end(), distinct, counts);
-      });
-}
-
 struct low_half {
   __device__ i32 operator()(std::size_t row) const { return static_cast<i32>(keys[row]); }
 
   const i64* keys;
 };
 
-case_result counts_job(const grid_case& data) { return time_counts(data, data.keys); }
-
 case_result narrow_counts_job(const grid_case& data) {
-  return time_counts(data, array<i32>(data.rows, low_half{data.keys.begin()}));
-}
-
-case_result inverse_job(const grid_case& data) {
-  keyed_rows<i64, i64> expected(data.rows);
-  keyed_rows<i64, i64> found(data.rows);
-  return data.time({{[&] { expected.rows = sort_and_number(data.keys, expected); }},
-                    [&] {
-                      found.rows =
-                          kvtool::inverse_index(policy(), data.keys.begin(), data.keys.end(),
-                                                found.keys.begin(), found.values.begin()) -
-                          found.keys.begin();
-                    },
-                    [&] { found.poison(); },
-                    [&] {
-                      return found.rows == expected.rows &&
-                             found.keys.starts_like(expected.keys, found.rows) &&
-                             found.values.starts_like(expected.values, data.rows);
-                    }});
-}
-
-case_result sum_job(const grid_case& data) {
-  keyed_rows<i64, double> exact(data.rows);
-  const keyed_rows<i64, float> rounded(data.rows);
-  exact.rows = sort_and_sum(data.keys.begin(), data.values.begin(), data.rows, exact);
-  return time_table<double>(
-      data, exact,
-      [&] { sort_and_sum(data.keys.begin(), data.values.begin(), data.rows, rounded); },
-      [&](i64* distinct, double* sums) {
-        return kvtool::reduce(policy(), data.keys.begin(), data.keys.end(), data.values.begin(),
-                              distinct, sums, kvtool::sum);
-      });
-}
-
-case_result difference_job(const grid_case& data) {
-  const side_view a{data.keys.begin(), data.values.begin(), data.rows / 2};
-  const side_view b{a.keys + a.rows, a.values + a.rows, data.rows - a.rows};
-  keyed_rows<i64, double> exact(data.rows);
-  const keyed_rows<i64, float> rounded(data.rows);
-  exact.rows = negate_and_sum(a, b, exact);
-  return time_table<float>(
-      data, exact, [&] { negate_and_sum(a, b, rounded); },
-      [&](i64* distinct, float* change) {
-        return kvtool::diff(policy(), a.keys, a.keys + a.rows, a.values, b.keys, b.keys + b.rows,
-                            b.values, distinct, change);
+  const array<i32> keys(data.rows, low_half{data.keys.begin()});
+  keyed_rows<i32, i64> expected(data.rows);
+  return time_table<i64>(
+      data, expected, [&] { expected.rows = sort_and_encode(keys, expected); },
+      [&](i32* distinct, i64* counts) {
+        return kvtool::histogram(policy(), keys.begin(), keys.end(), distinct, counts);
       });
 }
 
@@ -267,15 +215,11 @@ std::vector<grid_job> everyday_jobs() {
   const std::vector<key_shape> normal{key_shape::normal};
   const auto weighted = by_decade({1.5, 1.5, 1.5, 2, 3});
   return {
-      {"counts", "Counts", all, by_decade({2.7, 2.4, 2, 2, 2.6}), counts_job},
       {"counts-i32", "Counts of i32", narrow, by_decade({1.8, 1.7, 1.4, 1.6, 2.2}),
        narrow_counts_job},
-      {"inverse", "Inverse", all, by_decade({3, 2.7, 2.2, 2.2, 2.4}), inverse_job},
-      {"sum", "Sum", all, by_decade({2.3, 2, 1.6, 1.5, 1.6}), sum_job},
-      {"diff", "Difference", all, by_decade({2.2, 1.9, 1.5, 1.4, 1.5}), difference_job},
       {"top", "Top 100", all, by_decade({3, 2.7, 2, 2, 2.6}), top_job},
       {"pairs", "Counts of i32 pairs", degrees, by_decade({2.5, 2.2, 1.6, 1.4, 1.4}), pairs_job},
-      {"lookup", "Look-up", all, by_decade({1, 1, 1.5, 3, 4}), look_up_job},
+      {"lookup", "Look-up in a sorted table", all, by_decade({1, 1, 1.5, 3, 4}), look_up_job},
       {"expand", "Expansion", all, by_decade({1, 1, 1.3, 1.5, 1.5}), expansion_job},
       {"weighted-256", "Weighted, 256 bins", all, weighted, weighted_job<256>},
       {"weighted-50000", "Weighted, 50,000 bins", all, weighted, weighted_job<50000>},

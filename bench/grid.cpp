@@ -12,19 +12,20 @@
 namespace kvtool::bench {
 namespace {
 
-constexpr std::array<std::string_view, 8> shape_names{"ids",     "rows",  "degrees", "cells",
-                                                      "repeats", "words", "random",  "normal"};
+constexpr std::array<std::string_view, 11> shape_names{"ids",      "rows",   "degrees", "cells",
+                                                       "repeats",  "words",  "random",  "strides",
+                                                       "clusters", "groups", "normal"};
 
 double ratio_of(const case_result& result) { return result.baseline_us / result.kvtool_us; }
 
 void print_heading() {
-  std::printf("%-15s %9s %5s %5s ", "job", "rows", "mean", "must");
+  std::printf("%-15s %10s %5s %5s ", "job", "rows", "mean", "must");
   for (const key_shape shape : every_shape()) std::printf(" %13s", name_of(shape).data());
   std::printf("\nEach case shows kvtool's microseconds and the ratio. ! marks a missed target.\n");
 }
 
 void print_line(const grid_line& line) {
-  std::printf("%-15s %9zu %5.2f %5.2f%c", line.job->name.c_str(), line.rows, line.mean_ratio(),
+  std::printf("%-15s %10zu %5.2f %5.2f%c", line.job->name.c_str(), line.rows, line.mean_ratio(),
               line.target(), line.meets_target() ? ' ' : '!');
   std::size_t column = 0;
   for (const auto& [shape, result] : line.cases) {
@@ -118,19 +119,39 @@ bool grid_line::meets_target() const {
              cases, [&](const auto& item) { return ratio_of(item.second) >= job->least_ratio; });
 }
 
+void print_spread(const std::vector<grid_line>& lines) {
+  constexpr double most_spread = 1.6;
+  std::map<std::string, std::vector<double>> picoseconds;
+  for (const grid_line& line : lines) {
+    for (const auto& [shape, result] : line.cases)
+      picoseconds[line.job->name].push_back(1e6 * result.kvtool_us /
+                                            static_cast<double>(line.rows));
+  }
+  for (const auto& [job, times] : picoseconds) {
+    const auto [least, most] = std::ranges::minmax(times);
+    std::printf("%s takes %.1f to %.1f ps a row: %.2f times, and at most %.1f is the target%s\n",
+                job.c_str(), least, most, most / least, most_spread,
+                most <= most_spread * least ? "" : " !");
+  }
+}
+
 std::vector<grid_line> run_grid(const std::vector<grid_job>& jobs, const grid_settings& settings) {
   const std::regex job_filter(settings.jobs);
   const std::regex shape_filter(settings.shapes);
   std::set<std::size_t> sizes(settings.sizes.begin(), settings.sizes.end());
   if (sizes.empty()) {
-    for (const auto& [rows, target] : jobs.front().targets) sizes.insert(rows);
+    for (const grid_job& job : jobs) {
+      for (const auto& [rows, target] : job.targets) sizes.insert(rows);
+    }
   }
   print_heading();
   std::vector<grid_line> all;
   for (const std::size_t rows : sizes) {
     std::vector<grid_line> lines;
     for (const grid_job& job : jobs) {
-      if (std::regex_search(job.name, job_filter)) lines.push_back({&job, rows, {}});
+      if (std::regex_search(job.name, job_filter) &&
+          (!settings.sizes.empty() || job.targets.contains(rows)))
+        lines.push_back({&job, rows, {}});
     }
     for (std::size_t shape = 0; shape < shape_names.size(); ++shape) {
       if (std::regex_search(std::string(shape_names[shape]), shape_filter))

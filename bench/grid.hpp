@@ -12,19 +12,33 @@
 namespace kvtool::bench {
 
 /// `normal` has no keys: it stands for standard normal floats.
-enum class key_shape : std::uint8_t { ids, rows, degrees, cells, repeats, words, random, normal };
+enum class key_shape : std::uint8_t {
+  ids,
+  rows,
+  degrees,
+  cells,
+  repeats,
+  words,
+  random,
+  strides,
+  clusters,
+  groups,
+  normal
+};
 
 std::string_view name_of(key_shape shape);
 
 /// The shapes that have keys.
 inline std::vector<key_shape> every_shape() {
   using enum key_shape;
-  return {ids, rows, degrees, cells, repeats, words, random};
+  return {ids, rows, degrees, cells, repeats, words, random, strides, clusters, groups};
 }
 
 struct case_result {
   double kvtool_us = 0;
   double baseline_us = 0;
+  /// The time of each peer that has a name, whether or not it may be the baseline.
+  std::map<std::string, double> peer_us;
   /// Empty if every timed result was the baseline's.
   std::string failure;
 };
@@ -46,11 +60,15 @@ struct grid_settings {
   /// Regular expressions.
   std::string jobs = ".";
   std::string shapes = ".";
-  /// Empty: those that have targets.
+  /// Empty: for each job, those at which it has a target.
   std::vector<std::size_t> sizes;
   /// Zero: fewer as the rows grow.
   int repeats = 0;
   bool profile = false;
+  /// Whether to time kvtool alone, as when two builds of it are compared. Ratios are then 1.
+  bool alone = false;
+  /// Whether the jobs do without the keys' histogram, which saves memory.
+  bool lean = false;
 };
 
 /// One job at one size.
@@ -74,7 +92,16 @@ std::vector<grid_line> run_grid(const std::vector<grid_job>& jobs, const grid_se
 void with_case(key_shape shape, std::size_t rows, const grid_settings& settings,
                const std::function<void(const grid_case&)>& work);
 
+/// Prints how far each job's time per row varies over the sizes.
+void print_spread(const std::vector<grid_line>& lines);
+
+std::vector<grid_job> headline_jobs();
 std::vector<grid_job> everyday_jobs();
 std::vector<grid_job> grouping_jobs();
+/// The baseline is the call that waits.
+std::vector<grid_job> enqueued_jobs();
+/// kvtool's time is its 99th percentile, and the baseline its median.
+std::vector<grid_job> tail_jobs();
+std::vector<grid_job> scaling_jobs();
 
 }  // namespace kvtool::bench

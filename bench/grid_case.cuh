@@ -18,14 +18,27 @@ void draw_values(u64 seed, const array<float>& values);
 /// arithmetic finds their bins exactly.
 void draw_normal(const array<float>& values);
 
+/// The rows of `from` in a fixed random order.
+void shuffle_rows(const keyed_rows<i64, i64>& from, keyed_rows<i64, i64>& to);
+
+/// A recipe whose own time is reported, and whose result is checked.
+struct named_peer {
+  std::string name;
+  std::function<void()> run;
+  std::function<bool()> agree;
+  /// False if it does less than kvtool, and so cannot be the baseline.
+  bool competes = true;
+};
+
 struct match {
-  /// The fastest of these counts.
-  std::vector<std::function<void()>> baselines;
+  /// The fastest of these and of the peers counts.
+  std::vector<std::function<void()>> baselines = {};
   std::function<void()> kvtool;
   /// Overwrites kvtool's outputs.
   std::function<void()> poison;
   /// Whether kvtool's latest result is the baseline's.
   std::function<bool()> agree;
+  std::vector<named_peer> peers = {};
 };
 
 class grid_case {
@@ -34,6 +47,8 @@ class grid_case {
 
   /// Each time is a median, from the call until the stream is idle.
   [[nodiscard]] case_result time(const match& sides) const;
+  /// The 99th percentile of kvtool's times, with their median as the baseline.
+  [[nodiscard]] case_result time_tail(const match& sides) const;
 
   key_shape shape;
   std::size_t rows;
@@ -43,8 +58,7 @@ class grid_case {
   keyed_rows<i64, i64> counted;
 
  private:
-  int repeats_;
-  bool profile_;
+  const grid_settings& settings_;
 };
 
 }  // namespace kvtool::bench

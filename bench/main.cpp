@@ -1,4 +1,5 @@
-// kvtool-bench: times kvtool beside the best Thrust or CUB recipe, and checks every result.
+// kvtool-bench: times kvtool beside the best recipe of Thrust, CUB or a hash table, and checks
+// every result.
 #include <kvtool/host.hpp>
 
 #include <CLI/CLI.hpp>
@@ -25,8 +26,13 @@ struct arguments {
   grid_settings grid;
   bool large = false;
   bool sweep = false;
+  bool headline = false;
   bool everyday = false;
   bool groupings = false;
+  bool enqueued = false;
+  bool tails = false;
+  bool scaling = false;
+  int shared_kib = 0;
 };
 
 class session {
@@ -108,8 +114,10 @@ bool run_large(const arguments& given, nlohmann::json& output) {
   return measured.all_verified();
 }
 
-bool run_jobs(const std::vector<grid_job>& jobs, const arguments& given, nlohmann::json& output) {
-  const std::vector<grid_line> lines = run_grid(jobs, given.grid);
+bool run_jobs(const std::vector<grid_job>& jobs, const grid_settings& settings,
+              nlohmann::json& output) {
+  const std::vector<grid_line> lines = run_grid(jobs, settings);
+  if (settings.lean) print_spread(lines);
   output = nlohmann::json::array();
   for (const grid_line& line : lines) {
     auto cases = nlohmann::json::array();
@@ -117,6 +125,7 @@ bool run_jobs(const std::vector<grid_job>& jobs, const arguments& given, nlohman
       cases.push_back({{"shape", name_of(shape)},
                        {"kvtool_us", result.kvtool_us},
                        {"baseline_us", result.baseline_us},
+                       {"peer_us", result.peer_us},
                        {"verified", result.failure.empty()},
                        {"failure", result.failure}});
     }
@@ -133,15 +142,28 @@ bool run_jobs(const std::vector<grid_job>& jobs, const arguments& given, nlohman
 }
 
 int run(const arguments& given) {
+  if (given.shared_kib != 0) cap_shared_memory(given.shared_kib * 1024);
   const auto gpu = find_gpu();
   if (!gpu) throw device_error("no usable GPU");
   std::printf("%s\n", gpu->name.c_str());
   nlohmann::json output{{"device", gpu->name}};
   bool verified = true;
-  if (given.everyday) verified &= run_jobs(everyday_jobs(), given, output["everyday"]);
-  if (given.groupings) verified &= run_jobs(grouping_jobs(), given, output["groupings"]);
-  if (given.large || given.sweep || !(given.everyday || given.groupings))
-    verified &= run_large(given, output);
+  const auto run_if = [&](bool wanted, const char* name, const std::vector<grid_job>& jobs,
+                          bool lean = false) {
+    if (!wanted) return;
+    std::printf("\n--%s\n", name);
+    grid_settings settings = given.grid;
+    settings.lean = lean;
+    verified &= run_jobs(jobs, settings, output[name]);
+  };
+  run_if(given.headline, "headline", headline_jobs());
+  run_if(given.everyday, "everyday", everyday_jobs());
+  run_if(given.groupings, "groupings", grouping_jobs());
+  run_if(given.enqueued, "never-wait", enqueued_jobs());
+  run_if(given.tails, "tails", tail_jobs());
+  run_if(given.scaling, "scaling", scaling_jobs(), true);
+  const bool ran_jobs = output.size() > 1;
+  if (given.large || given.sweep || !ran_jobs) verified &= run_large(given, output);
   if (!given.json_path.empty() && !(std::ofstream(given.json_path) << output.dump(1) << '\n'
                                                                    << std::flush)) {
     throw io_error("cannot write " + given.json_path);
@@ -154,9 +176,14 @@ int run(const arguments& given) {
 
 int main(int argc, char** argv) try {
   kvtool::bench::arguments given;
-  CLI::App app("Times kvtool beside Thrust and CUB. Exits with 1 if any result differs.");
+  CLI::App app(
+      "Times kvtool beside Thrust, CUB and hash tables. Exits with 1 if any result differs.");
   app.add_option("--json", given.json_path, "Write the results to this file");
-  app.add_flag("--everyday", given.everyday, "Run everyday calls on 10^4 to 10^8 rows");
+  app.add_flag("--headline", given.headline, "Run counts, inverse, sums, difference and look-up");
+  app.add_flag("--everyday", given.everyday, "Run the other everyday calls");
+  app.add_flag("--never-wait", given.enqueued, "Run calls that never wait beside those that do");
+  app.add_flag("--tails", given.tails, "Set the 99th percentile of 2,000 calls against the median");
+  app.add_flag("--scaling", given.scaling, "Run inverse and sum on 2^24 to 2^30 random keys");
   app.add_flag("--groupings", given.groupings,
                "Run graphs, groupings, rows of values and wide keys");
   app.add_flag("--large", given.large, "Run the workloads of 2^28 rows, which is the default");
@@ -167,7 +194,11 @@ int main(int argc, char** argv) try {
       ->delimiter(',')
       ->check(CLI::Range(1024, 1 << 30));
   app.add_option("--repeats", given.grid.repeats, "Timed runs per side")
-      ->check(CLI::Range(1, 1000));
+      ->check(CLI::Range(1, 100000));
+  app.add_option("--shared-kib", given.shared_kib,
+                 "Cap a block's shared memory, as a smaller GPU does")
+      ->check(CLI::Range(64, 1024));
+  app.add_flag("--alone", given.grid.alone, "Time only kvtool in the jobs, and still check it");
   app.add_flag("--profile", given.options.profile,
                "Only call kvtool once, inside a profiler range");
   CLI11_PARSE(app, argc, argv);

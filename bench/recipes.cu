@@ -49,13 +49,34 @@ __global__ void add_to_bins(const i64* keys, const float* weights, std::size_t r
   }
 }
 
-std::size_t multiprocessors() {
-  static const int count = [] {
-    int found = 0;
-    check(cudaDeviceGetAttribute(&found, cudaDevAttrMultiProcessorCount, 0));
-    return found;
-  }();
-  return static_cast<std::size_t>(count);
+constexpr unsigned survey_threads = 512;
+
+__global__ __launch_bounds__(survey_threads) void varying_bits_kernel(const i64* keys,
+                                                                      std::size_t rows,
+                                                                      unsigned long long* out) {
+  const i64 first = keys[0];
+  i64 varying = 0;
+#pragma unroll 8
+  for (std::size_t row = std::size_t{blockIdx.x} * survey_threads + threadIdx.x; row < rows;
+       row += std::size_t{gridDim.x} * survey_threads) {
+    varying |= keys[row] ^ first;
+  }
+  or_across_warp(out, static_cast<u64>(varying));
+}
+
+template <class Key>
+bit_range bits_to_sort(const Key* keys, std::size_t rows, sorted_bits which) {
+  if constexpr (std::is_same_v<Key, i64>) {
+    if (which == sorted_bits::varying) {
+      const array<unsigned long long> varying(1);
+      varying.clear();
+      const std::size_t blocks = std::min(4 * multiprocessors(), rows / survey_threads / 8 + 1);
+      varying_bits_kernel<<<static_cast<unsigned>(blocks), survey_threads, 0, stream()>>>(
+          keys, rows, varying.begin());
+      return bit_range::covering(varying.read(0));
+    }
+  }
+  return 8 * sizeof(Key);
 }
 
 }  // namespace
@@ -76,14 +97,16 @@ template std::size_t encode_runs(const u64*, std::size_t, const keyed_rows<u64, 
 template std::size_t encode_runs(const float*, std::size_t, const keyed_rows<float, i64>&);
 
 template <class Key>
-std::size_t sort_and_encode(const array<Key>& keys, const keyed_rows<Key, i64>& out) {
+std::size_t sort_and_encode(const array<Key>& keys, const keyed_rows<Key, i64>& out,
+                            sorted_bits bits) {
   const array<Key> sorted(keys.size());
-  cub_sort(keys.begin(), sorted.begin(), keys.size());
+  cub_sort(keys.begin(), sorted.begin(), keys.size(),
+           bits_to_sort(keys.begin(), keys.size(), bits));
   return encode_runs(sorted.begin(), keys.size(), out);
 }
 
-template std::size_t sort_and_encode(const array<i32>&, const keyed_rows<i32, i64>&);
-template std::size_t sort_and_encode(const array<i64>&, const keyed_rows<i64, i64>&);
+template std::size_t sort_and_encode(const array<i32>&, const keyed_rows<i32, i64>&, sorted_bits);
+template std::size_t sort_and_encode(const array<i64>&, const keyed_rows<i64, i64>&, sorted_bits);
 
 std::size_t pack_and_count(const array<i32>& first, const array<i32>& second,
                            const keyed_rows<i64, i64>& out) {
@@ -118,9 +141,10 @@ std::size_t count_and_rank(const array<i64>& keys, const keyed_rows<i64, i64>& o
   return kept;
 }
 
-numbered_rows::numbered_rows(const array<i64>& input)
+numbered_rows::numbered_rows(const array<i64>& input, sorted_bits bits)
     : keys(input.size()), origins(input.size()), groups(input.size(), own_number()) {
-  cub_sort_pairs(input.begin(), keys.begin(), groups.begin(), origins.begin(), keys.size());
+  cub_sort_pairs(input.begin(), keys.begin(), groups.begin(), origins.begin(), keys.size(),
+                 bits_to_sort(input.begin(), input.size(), bits));
   run_cub([&](char* scratch, std::size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(
         scratch, bytes,
@@ -130,9 +154,10 @@ numbered_rows::numbered_rows(const array<i64>& input)
   });
 }
 
-void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, i64* size) {
+void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, i64* size,
+                       sorted_bits bits) {
   const std::size_t rows = keys.size();
-  const numbered_rows sorted(keys);
+  const numbered_rows sorted(keys, bits);
   const i64* key = sorted.keys.begin();
   const i32* origin = sorted.origins.begin();
   const i32* group = sorted.groups.begin();
@@ -145,40 +170,41 @@ void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, 
   });
 }
 
-std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out) {
+std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out,
+                            sorted_bits bits) {
   const array<i64> size(1);
-  enqueue_numbering(keys, out, size.begin());
+  enqueue_numbering(keys, out, size.begin(), bits);
   return static_cast<std::size_t>(size.read(0));
 }
 
-template <class Total>
-std::size_t sort_and_sum(const i64* keys, const float* values, std::size_t rows,
-                         const keyed_rows<i64, Total>& out) {
-  const keyed_rows<i64, float> sorted(rows);
+template <class Value, class Total>
+std::size_t sort_and_sum(side_view<Value> side, i64* keys, Total* sums, sorted_bits bits) {
+  const keyed_rows<i64, Value> sorted(side.rows);
   const array<int> runs(1);
-  cub_sort_pairs(keys, sorted.keys.begin(), values, sorted.values.begin(), rows);
+  cub_sort_pairs(side.keys, sorted.keys.begin(), side.values, sorted.values.begin(), side.rows,
+                 bits_to_sort(side.keys, side.rows, bits));
   const auto terms = [&] {
-    if constexpr (std::is_same_v<Total, float>) {
+    if constexpr (std::is_same_v<Total, Value>) {
       return sorted.values.begin();
     } else {
       return thrust::make_transform_iterator(sorted.values.begin(), as_total<Total>());
     }
   }();
   run_cub([&](char* scratch, std::size_t& bytes) {
-    return cub::DeviceReduce::ReduceByKey(scratch, bytes, sorted.keys.begin(), out.keys.begin(),
-                                          terms, out.values.begin(), runs.begin(),
-                                          ::cuda::std::plus<>(), static_cast<int>(rows), stream());
+    return cub::DeviceReduce::ReduceByKey(scratch, bytes, sorted.keys.begin(), keys, terms, sums,
+                                          runs.begin(), ::cuda::std::plus<>(),
+                                          static_cast<int>(side.rows), stream());
   });
   return static_cast<std::size_t>(runs.read(0));
 }
 
-template std::size_t sort_and_sum(const i64*, const float*, std::size_t,
-                                  const keyed_rows<i64, float>&);
-template std::size_t sort_and_sum(const i64*, const float*, std::size_t,
-                                  const keyed_rows<i64, double>&);
+template std::size_t sort_and_sum(side_view<float>, i64*, float*, sorted_bits);
+template std::size_t sort_and_sum(side_view<float>, i64*, double*, sorted_bits);
+template std::size_t sort_and_sum(side_view<double>, i64*, double*, sorted_bits);
 
 template <class Total>
-std::size_t negate_and_sum(side_view a, side_view b, const keyed_rows<i64, Total>& out) {
+std::size_t negate_and_sum(side_view<float> a, side_view<float> b, i64* distinct, Total* sums,
+                           sorted_bits bits) {
   const keyed_rows<i64, float> both(a.rows + b.rows);
   i64* keys = both.keys.begin();
   float* values = both.values.begin();
@@ -186,11 +212,11 @@ std::size_t negate_and_sum(side_view a, side_view b, const keyed_rows<i64, Total
     keys[row] = row < a.rows ? a.keys[row] : b.keys[row - a.rows];
     values[row] = row < a.rows ? a.values[row] : -b.values[row - a.rows];
   });
-  return sort_and_sum(keys, values, a.rows + b.rows, out);
+  return sort_and_sum(side_view<float>{keys, values, a.rows + b.rows}, distinct, sums, bits);
 }
 
-template std::size_t negate_and_sum(side_view, side_view, const keyed_rows<i64, float>&);
-template std::size_t negate_and_sum(side_view, side_view, const keyed_rows<i64, double>&);
+template std::size_t negate_and_sum(side_view<float>, side_view<float>, i64*, float*, sorted_bits);
+template std::size_t negate_and_sum(side_view<float>, side_view<float>, i64*, double*, sorted_bits);
 
 void search_and_gather(const keyed_rows<i64, i64>& table, const array<i64>& queries,
                        const array<i64>& out) {

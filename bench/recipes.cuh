@@ -6,11 +6,15 @@
 
 namespace kvtool::bench {
 
+/// Which bits of i64 keys a recipe sorts. Finding those that vary takes one read and one wait.
+enum class sorted_bits : std::uint8_t { all, varying };
+
 template <class Key>
 std::size_t encode_runs(const Key* sorted, std::size_t rows, const keyed_rows<Key, i64>& out);
 
 template <class Key>
-std::size_t sort_and_encode(const array<Key>& keys, const keyed_rows<Key, i64>& out);
+std::size_t sort_and_encode(const array<Key>& keys, const keyed_rows<Key, i64>& out,
+                            sorted_bits bits = sorted_bits::all);
 
 /// Keys come out packed, with the first column above the second.
 std::size_t pack_and_count(const array<i32>& first, const array<i32>& second,
@@ -21,7 +25,7 @@ std::size_t count_and_rank(const array<i64>& keys, const keyed_rows<i64, i64>& o
 
 /// Rows in key order: each one's key, the row it came from, and the number of its key.
 struct numbered_rows {
-  explicit numbered_rows(const array<i64>& input);
+  explicit numbered_rows(const array<i64>& input, sorted_bits bits = sorted_bits::all);
 
   array<i64> keys;
   array<i32> origins;
@@ -30,22 +34,27 @@ struct numbered_rows {
 
 /// `out.keys` receives the distinct keys, `out.values` each row's number among them, and `size` how
 /// many there are. It does not wait.
-void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, i64* size);
-std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out);
+void enqueue_numbering(const array<i64>& keys, const keyed_rows<i64, i64>& out, i64* size,
+                       sorted_bits bits = sorted_bits::all);
+std::size_t sort_and_number(const array<i64>& keys, const keyed_rows<i64, i64>& out,
+                            sorted_bits bits = sorted_bits::all);
 
-/// Adds in `Total`: float to be timed, and double for the sums that kvtool's are compared with.
-template <class Total>
-std::size_t sort_and_sum(const i64* keys, const float* values, std::size_t rows,
-                         const keyed_rows<i64, Total>& out);
-
+template <class Value>
 struct side_view {
   const i64* keys;
-  const float* values;
+  const Value* values;
   std::size_t rows;
 };
 
+/// Adds in `Total`: the values' type to be timed, and double for the sums that kvtool's are
+/// compared with.
+template <class Value, class Total>
+std::size_t sort_and_sum(side_view<Value> side, i64* keys, Total* sums,
+                         sorted_bits bits = sorted_bits::all);
+
 template <class Total>
-std::size_t negate_and_sum(side_view a, side_view b, const keyed_rows<i64, Total>& out);
+std::size_t negate_and_sum(side_view<float> a, side_view<float> b, i64* distinct, Total* sums,
+                           sorted_bits bits = sorted_bits::all);
 
 /// A binary search and a gather, in one kernel. The table's keys are in order.
 void search_and_gather(const keyed_rows<i64, i64>& table, const array<i64>& queries,

@@ -54,5 +54,7 @@ void add_texts(catalogue& all);
 double copy_bytes_per_ms();
 /// Frees the memory that the pooled allocator has cached.
 void trim_pool();
+/// Caps the shared memory of a block. It must come before the first call of kvtool.
+void cap_shared_memory(int bytes);
 
 }  // namespace kvtool::bench
