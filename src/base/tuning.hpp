@@ -16,8 +16,7 @@ struct tuning {
 
   /// With fewer rows a probe and its wait cost over a tenth of grouping them.
   std::size_t probe_rows = std::size_t{1} << 23;
-  /// From here a larger probe pays, and so do the routes with many steps: a dictionary that
-  /// misses keys, and splitters. Splitters of 64 bits need twice as many rows.
+  /// From here a larger probe pays, and so does a dictionary that misses keys.
   std::size_t thorough_rows = std::size_t{1} << 26;
   /// From here a difference groups its sides apart and merges them, since a value that is fetched
   /// by its row's number would come from beyond the cache.
@@ -38,16 +37,20 @@ struct tuning {
   /// The share of the probe's sample that must be repeats. 8,192 equally likely keys give 0.39.
   double dictionary_repeats = 0.25;
 
-  /// Lets tests close the two routes that count before they move.
-  bool even_split = true;
-  bool sampled_split = true;
+  /// With fewer rows, the waits of the even partition cost counts more than its leaves save.
+  std::size_t even_rows = std::size_t{1} << 24;
   /// Caps the rows that a leaf holds in shared memory.
   std::size_t leaf_rows = unlimited;
   /// Caps the rows of a partition's tile.
   std::size_t tile_rows = unlimited;
-  /// Sampled keys per splitter. Leaf sizes then vary by 1 / sqrt(this).
-  std::size_t oversampling = 32;
-  /// Up to this many leaves, one partition pass reaches them all with writes of a cache line.
+  /// Caps the buckets that a pass cuts a segment into.
+  std::size_t pass_buckets = unlimited;
+  /// From 1 to 3, or 0 for as many partition passes as the rows need.
+  std::size_t passes = 0;
+  /// With fewer rows, the launches that try a presence bitmap cost wide keys over a twentieth.
+  std::size_t presence_rows = std::size_t{1} << 21;
+  /// Up to this many leaves, one pass of the even partition reaches them all with writes of a cache
+  /// line.
   std::size_t one_pass_leaves = 512;
 
   /// With fewer rows the CPU engine uses one thread.

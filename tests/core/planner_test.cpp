@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cuda/plan/pass_shape.hpp"
 #include "data/shapes.hpp"
 
 namespace kvtool::detail {
@@ -39,17 +40,17 @@ TEST(Planner, PicksTheCheapestRouteForEachShape) {
   EXPECT_EQ(plan(shape::zipf, 1 << 24).path, route::dictionary);
   EXPECT_EQ(plan(shape::uniform).path, route::even_split);
   EXPECT_EQ(plan<std::uint64_t>(shape::scattered, 1 << 20).path, route::even_split);
-  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::sampled_split);
-  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::sampled_split);
+  EXPECT_EQ(plan<std::uint64_t>(shape::sparse_bits).path, route::grouping);
+  EXPECT_EQ(plan<std::uint64_t>(shape::clustered, 1 << 24).path, route::grouping);
 }
 
-TEST(Planner, WideKeysNeedMoreRowsForSplitters) {
+TEST(Planner, ADictionaryThatNeedsASampleOfItsOwnNeedsMoreRows) {
   const auto path = [](key_sample sample) {
-    sample.rows = tuning().thorough_rows;
+    sample.rows = tuning().probe_rows;
     return plan_histogram(sample, h100, {}, {}).path;
   };
-  EXPECT_EQ(path(sample_of<std::uint32_t>(shape::sparse_bits, 0)), route::sampled_split);
-  EXPECT_EQ(path(sample_of<std::uint64_t>(shape::sparse_bits, 0)), route::grouping);
+  EXPECT_EQ(path(sample_of<std::uint64_t>(shape::scattered, 100)), route::dictionary);
+  EXPECT_NE(path(sample_of<std::uint64_t>(shape::scattered, 2000)), route::dictionary);
 }
 
 TEST(Planner, AWindowCoversKeysThatTheSampleMissed) {
@@ -93,6 +94,35 @@ TEST(Planner, EndsAtTheGroupingStageWhenEveryRouteGivesUp) {
   for (int attempt = 0; attempt < 5; ++attempt)
     ruled_out.insert(plan(shape::equal, 0, ruled_out).path);
   EXPECT_EQ(plan(shape::equal, 0, ruled_out).path, route::grouping);
+}
+
+constexpr block_limits full_blocks{512, 264};
+constexpr block_limits compact_blocks{256, 128};
+
+TEST(PassShapes, APassIsAddedAsTheRowsGrow) {
+  const auto passes = [](std::size_t size, block_limits block) {
+    return shape_partition(size, 0, block, {}).count;
+  };
+  EXPECT_EQ(passes(1000000, full_blocks), 1U);
+  EXPECT_EQ(passes(1000000, compact_blocks), 2U);
+  EXPECT_EQ(passes(rows, full_blocks), 2U);
+  EXPECT_EQ(passes(rows, compact_blocks), 3U);
+  EXPECT_EQ(passes(4 * rows, full_blocks), 3U);
+}
+
+TEST(PassShapes, TheLastBucketsAreFarSmallerThanALeafAtEverySize) {
+  for (const block_limits block : {full_blocks, compact_blocks}) {
+    for (std::size_t size = 1; size < std::size_t{1} << 33; size += size / 8 + 1) {
+      const partition_shape found = shape_partition(size / 3, size - size / 3, block, {});
+      const pass_shape& first = found.passes[0];
+      const pass_shape& last = found.passes.at(found.count - 1);
+      EXPECT_GE(std::size_t{first.tiles} * first.tile_rows, size);
+      EXPECT_LE(first.buckets * first.bucket_samples, most_first_samples) << size;
+      EXPECT_GE(std::size_t{last.segments} * last.buckets * found.leaf.most_rows, 3 * size) << size;
+      for (std::uint32_t number = 0; number + 1 < found.count; ++number)
+        EXPECT_LE(found.passes.at(number).buckets, 512U) << size;
+    }
+  }
 }
 
 }  // namespace

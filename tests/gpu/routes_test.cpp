@@ -1,5 +1,6 @@
-// Drives small inputs down each route of the GPU histogram, and feeds its sample lies.
+// Drives small inputs down each route on the GPU, and feeds its samples lies.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -42,6 +43,36 @@ class Routes : public testing::TestWithParam<std::size_t> {
     }
   }
 
+  /// Checks all that the grouping stage gives, and that these algorithms gave it.
+  void expect_groups(column_view keys, const std::vector<std::string>& expected) {
+    run_report report;
+    report.seed = 7;
+    const auto engine = detail::make_cuda_engine(&report, thresholds);
+    const oracle::groups groups = oracle::group_by({keys});
+    const column_table counted = oracle::histogram(keys);
+    EXPECT_TRUE(same(engine->histogram(keys, input_order::any), counted));
+    const column_table numbered = engine->inverse_index(keys);
+    EXPECT_TRUE(same(numbered.keys, counted.keys));
+    EXPECT_TRUE(same(numbered.values, groups.inverse));
+    EXPECT_TRUE(same(engine->first_occurrence(keys).values, groups.first_rows));
+    for (const auto& [type, op] : {std::pair(dtype::f32, reduce_op::sum),
+                                   {dtype::f64, reduce_op::mean},
+                                   {dtype::i32, reduce_op::sum},
+                                   {dtype::f32, reduce_op::min}}) {
+      const column values = make_values(type, keys.size(), 1);
+      EXPECT_TRUE(same(engine->reduce({keys, values}, op, input_order::any),
+                       oracle::reduce({keys, values}, op)));
+    }
+    EXPECT_THAT(report.path, IsSupersetOf(expected));
+  }
+
+  /// Leaves every key to the partition of the grouping stage. Returns that one's name.
+  std::string force_passes(std::size_t passes) {
+    thresholds.probe_rows = thresholds.presence_rows = detail::unlimited;
+    thresholds.passes = passes;
+    return std::array{"one", "two", "three"}.at(passes - 1) + std::string("-pass-partition");
+  }
+
   /// `shown` at every row the probe reads, and `hidden` everywhere else.
   static column disguised(const data::recipe& hidden, const data::recipe& shown) {
     column keys = make_keys(dtype::u64, hidden);
@@ -56,9 +87,12 @@ class Routes : public testing::TestWithParam<std::size_t> {
   detail::tuning thresholds = eager_thresholds();
 };
 
-INSTANTIATE_TEST_SUITE_P(Cuda, Routes, testing::Values(detail::unlimited, std::size_t{64} << 10),
+INSTANTIATE_TEST_SUITE_P(Cuda, Routes,
+                         testing::Values(detail::unlimited, std::size_t{99} << 10,
+                                         std::size_t{64} << 10),
                          [](const auto& test) {
-                           return test.index == 0 ? "own_gpu" : "smallest_gpu";
+                           return test.index == 0 ? "own_gpu"
+                                                  : "kib_" + std::to_string(test.param >> 10);
                          });
 
 TEST_P(Routes, NarrowRange) { expect_path(shape::range, 1000, {"shared-counters"}); }
@@ -101,63 +135,74 @@ TEST_P(Routes, DenseCountsOfFewRowsInManyBins) {
   }
 }
 
-TEST_P(Routes, UnevenInOnePassAndTwo) {
-  thresholds.dictionary_rows = detail::unlimited;
-  for (const std::size_t one_pass_leaves : {512, 2}) {
-    thresholds.one_pass_leaves = one_pass_leaves;
-    expect_path(shape::sparse_bits, 0, {"splitter-partition"});
-    expect_path(shape::zipf, 1 << 24, {"splitter-partition", "leaves-in-place"});
-  }
+TEST_P(Routes, EvenInOnePassAndTwo) {
+  thresholds.one_pass_leaves = 2;
+  expect_path(shape::uniform, 0, {"even-partition"});
 }
 
-TEST_P(Routes, OversizedLeaves) {
-  thresholds.dictionary_rows = detail::unlimited;
-  thresholds.leaf_rows = 500;
-  thresholds.oversampling = 2;
-  expect_path(shape::clustered, 1 << 16, {"splitter-partition", "oversized-leaves"});
+TEST_P(Routes, AKeyThatOverfillsAnEvenLeaf) {
+  column keys = make_keys(dtype::u64, {shape::uniform, usual_rows});
+  const column shown = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
+  std::ranges::copy(std::span(shown.as<u64>(), 6000), keys.as<u64>());
+  EXPECT_THAT(path_of(keys), IsSupersetOf({"even-partition", "oversized-leaves"}));
 }
 
 TEST_P(Routes, TheGroupingStageTakesWhatIsLeft) {
-  thresholds.sampled_split = false;
   thresholds.dictionary_rows = detail::unlimited;
   expect_path(shape::sparse_bits, 0, {"one-pass-partition"});
   expect_path(shape::zipf, 1 << 24, {"one-pass-partition"});
-  thresholds.one_pass_leaves = 2;
-  expect_path(shape::sparse_bits, 0, {"two-pass-partition"});
-  expect_path(shape::zipf, 1 << 24, {"two-pass-partition"});
 }
 
-TEST_P(Routes, OversizedLeavesAndLongListsOfPieces) {
-  thresholds.probe_rows = detail::unlimited;
-  thresholds.leaf_rows = 2000;
-  thresholds.tile_rows = 100;
-  // With one sample for each splitter, one leaf in ten is oversized.
-  thresholds.oversampling = 1;
-  const column values = make_values(dtype::f64, usual_rows, 1);
-  for (const std::size_t one_pass_leaves : {512, 2}) {
-    thresholds.one_pass_leaves = one_pass_leaves;
-    const auto engine = detail::make_cuda_engine(nullptr, thresholds);
-    for (const shape form : {shape::clustered, shape::zipf, shape::sorted}) {
-      const column keys = make_keys(dtype::i64, {form, usual_rows, 1 << 16});
-      EXPECT_TRUE(same(engine->histogram(keys, input_order::any), oracle::histogram(keys)));
-      EXPECT_TRUE(same(engine->inverse_index(keys).values, oracle::group_by({keys}).inverse));
-      EXPECT_TRUE(same(engine->reduce({keys, values}, kvtool::sum, input_order::any),
-                       oracle::reduce({keys, values}, kvtool::sum)));
-    }
+TEST_P(Routes, EachNumberOfPasses) {
+  // Small leaves give each pass several buckets to make.
+  thresholds.leaf_rows = 300;
+  for (const std::size_t passes : {1, 2, 3}) {
+    const std::string path = force_passes(passes);
+    expect_groups(make_keys(dtype::u32, {shape::uniform, 40000}), {path});
+    expect_groups(make_keys(dtype::i64, {shape::zipf, 40000, 1 << 16}), {path});
   }
 }
 
+TEST_P(Routes, OversizedLeavesAndLongListsOfPieces) {
+  // Even three passes make only 27 buckets, so some must be oversized whatever the sample.
+  thresholds.pass_buckets = 3;
+  thresholds.leaf_rows = 500;
+  thresholds.tile_rows = 20;
+  for (const std::size_t passes : {1, 2, 3}) {
+    const std::string path = force_passes(passes);
+    for (const shape form : {shape::clustered, shape::zipf, shape::sorted})
+      expect_groups(make_keys(dtype::i64, {form, 20000, 1 << 12}), {path});
+  }
+}
+
+TEST_P(Routes, FullLeavesOfClustersWithinClusters) {
+  const std::string path = force_passes(2);
+  thresholds.pass_buckets = 16;
+  column keys = make_keys(dtype::u64, {shape::sparse_bits, 60000});
+  expect_groups(keys, {path});
+  for (u64& key : std::span(keys.as<u64>(), keys.size())) key &= 0x8421084210842109U;
+  expect_groups(keys, {path});
+}
+
 TEST_P(Routes, TheLeastAndGreatestCodesAsSplitters) {
-  thresholds.probe_rows = detail::unlimited;
-  column keys = make_keys(dtype::u64, {shape::uniform, usual_rows});
-  for (std::size_t row = 0; row < usual_rows; row += 3)
+  column keys = make_keys(dtype::u64, {shape::uniform, 60000});
+  for (std::size_t row = 0; row < keys.size(); row += 3)
     keys.as<u64>()[row] = row % 2 == 0 ? 0 : ~u64{0};
-  for (const std::size_t one_pass_leaves : {512, 2}) {
-    thresholds.one_pass_leaves = one_pass_leaves;
-    const oracle::groups expected = oracle::group_by({keys});
-    const auto engine = detail::make_cuda_engine(nullptr, thresholds);
-    EXPECT_TRUE(same(engine->inverse_index(keys).values, expected.inverse));
-    EXPECT_TRUE(same(engine->first_occurrence(keys).values, expected.first_rows));
+  for (const std::size_t passes : {1, 2, 3}) expect_groups(keys, {force_passes(passes)});
+}
+
+TEST_P(Routes, NarrowKeysAreRankedByPresenceUnlessOneStrays) {
+  for (const dtype type : {dtype::u32, dtype::i64}) {
+    for (const shape form : {shape::range, shape::low_bits, shape::outliers})
+      expect_groups(make_keys(type, {form, 60000, 50000}), {"presence-bitmap"});
+  }
+  // Windows that are cut short by either end of the codes, and a key that lacks the shared bits.
+  for (const u64 flip : {u64{0}, ~u64{0}}) {
+    column keys = make_keys(dtype::u64, {shape::low_bits, 60000, 50000});
+    for (u64& key : std::span(keys.as<u64>(), keys.size())) key ^= flip;
+    expect_groups(keys, {"presence-bitmap"});
+    keys.as<u64>()[12345] ^= 1;
+    expect_groups(keys, {"presence-bitmap"});
   }
 }
 
@@ -176,23 +221,10 @@ TEST_P(Routes, DisorderBehindASortedSample) {
 
 TEST_P(Routes, OneKeyBehindAnEvenSample) {
   const column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
-  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
+  EXPECT_THAT(path_of(keys), testing::Contains("one-pass-partition"));
   thresholds.narrow_bins = 0;  // Then the truth comes out only after the first pass.
   thresholds.one_pass_leaves = 2;
-  EXPECT_THAT(path_of(keys), testing::Contains("splitter-partition"));
-}
-
-TEST_P(Routes, AHotKeyThatNoSampleSees) {
-  thresholds.even_split = false;
-  thresholds.dictionary_rows = detail::unlimited;
-  thresholds.oversampling = 1;
-  // The splitters' sample is this small, for either size of leaf.
-  column keys = disguised({shape::equal, usual_rows}, {shape::uniform, usual_rows});
-  for (const u64 size : {37, 74}) {
-    for (u64 i = 0; i < size; ++i)
-      keys.as<u64>()[detail::sample_row(i, size, usual_rows)] = detail::random_word(i);
-  }
-  EXPECT_THAT(path_of(keys), IsSupersetOf({"splitter-partition", "one-pass-partition"}));
+  EXPECT_THAT(path_of(keys), testing::Contains("one-pass-partition"));
 }
 
 TEST_P(Routes, PeriodsThatMatchASampleStride) {
@@ -205,7 +237,7 @@ TEST_P(Routes, PeriodsThatMatchASampleStride) {
 }
 
 TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
-  constexpr std::size_t more_than_sampled = 600000;
+  constexpr std::size_t more_than_sampled = 500000;
   const column values = make_values(dtype::f64, more_than_sampled, 1);
   column keys = make_keys(dtype::u32, {shape::scattered, more_than_sampled, 300});
   const auto path = [&] {
@@ -215,37 +247,38 @@ TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
                      oracle::reduce({keys, values}, kvtool::mean)));
     return report.path;
   };
-  EXPECT_THAT(path(), testing::Not(testing::Contains("fold-runs")));
+  EXPECT_THAT(path(), testing::ElementsAre("dictionary"));
   keys.as<u32>()[more_than_sampled - 1] = 5;
-  EXPECT_THAT(path(), IsSupersetOf({"dictionary", "fold-runs"}));
+  EXPECT_THAT(path(), IsSupersetOf({"dictionary", "one-pass-partition"}));
 }
 
-TEST_P(Routes, ReductionsOfEvenKeysFoldInTheLeaves) {
+TEST_P(Routes, SumsOfANarrowRangeStayInPlaceUnlessAKeyStrays) {
   thresholds.dictionary_rows = detail::unlimited;
-  const column keys = make_keys(dtype::i64, {shape::scattered, usual_rows, 50000});
-  for (const dtype type : {dtype::f32, dtype::u64}) {
+  column keys = make_keys(dtype::i64, {shape::range, usual_rows, 10000});
+  for (std::int64_t& key : std::span(keys.as<std::int64_t>(), usual_rows))
+    key -= 3000 + key % 7 / 6;
+  const auto path = [&](dtype type) {
     const column values = make_values(type, usual_rows, 1);
     run_report report;
     EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
                          ->reduce({keys, values}, kvtool::sum, input_order::any),
                      oracle::reduce({keys, values}, kvtool::sum)));
-    EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "fold-leaves"));
+    return report.path;
+  };
+  for (const dtype type : {dtype::f32, dtype::f64, dtype::i32})
+    EXPECT_THAT(path(type), testing::Not(testing::Contains("one-pass-partition")));
+  keys.as<std::int64_t>()[usual_rows - 1] = 1 << 20;
+  EXPECT_THAT(path(dtype::f32), IsSupersetOf({"shared-totals", "one-pass-partition"}));
+}
+
+TEST_P(Routes, FoldsInTheLeavesReportAnOverflow) {
+  force_passes(1);
+  for (const u64 distinct : {2, 50000}) {
+    const column keys = make_keys(dtype::i64, {shape::scattered, usual_rows, distinct});
+    EXPECT_THROW(detail::make_cuda_engine(nullptr, thresholds)
+                     ->reduce({keys, keys}, kvtool::sum, input_order::any),
+                 overflow_error);
   }
-  // So few keys a leaf that they are folded with atomics. With a twin bit, two keys share a cell
-  // and the leaf must sort after all.
-  const auto engine = detail::make_cuda_engine(nullptr, thresholds);
-  for (const u64 twin_bit : {0, 1}) {
-    column few = make_keys(dtype::u64, {shape::periodic, 600000, 15000});
-    for (std::size_t row = 0; row < few.size(); row += 7) few.as<u64>()[row] ^= twin_bit;
-    for (const auto& [type, op] : {std::pair(dtype::f64, reduce_op::mean),
-                                   {dtype::i32, reduce_op::sum},
-                                   {dtype::f32, reduce_op::min}}) {
-      const column values = make_values(type, few.size(), 1);
-      EXPECT_TRUE(same(engine->reduce({few, values}, op, input_order::any),
-                       oracle::reduce({few, values}, op)));
-    }
-  }
-  EXPECT_THROW(engine->reduce({keys, keys}, kvtool::sum, input_order::any), overflow_error);
 }
 
 TEST_P(Routes, SumsWhoseValuesDefeatAGuessOfTheirScale) {
@@ -270,6 +303,7 @@ TEST_P(Routes, SumsWhoseValuesDefeatAGuessOfTheirScale) {
 
 TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {
   thresholds.one_pass_leaves = 2;
+  thresholds.dictionary_rows = detail::unlimited;
   const column values = make_values(dtype::f64, usual_rows, 1);
   const column even = make_keys(dtype::u32, {shape::uniform, usual_rows});
   const column skewed = make_keys(dtype::u32, {shape::zipf, usual_rows, 1 << 20});
@@ -277,8 +311,8 @@ TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {
   EXPECT_TRUE(same(
       detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),
       oracle::diff({even, values}, {skewed, values}, join_kind::outer)));
-  EXPECT_THAT(report.path, testing::ElementsAre("even-partition", "two-pass-partition", "fold-runs",
-                                                "merge-path"));
+  EXPECT_THAT(report.path,
+              testing::ElementsAre("even-partition", "one-pass-partition", "merge-path"));
 }
 
 }  // namespace

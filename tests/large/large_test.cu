@@ -128,7 +128,7 @@ TEST_F(Large, TheGroupingStagePast2To32) {
   thrust::device_vector<count_type> counts(most_rows);
   thrust::device_vector<async::status> status(1);
   std::byte* workspace = nullptr;
-  // Two copies of the keys, and tables of just over a byte a row, without the room for an inverse.
+  // Two copies of the keys, and tables of about a byte a row, without the room for an inverse.
   const std::size_t bytes = 10 * keys.size();
   ASSERT_EQ(cudaMalloc(&workspace, bytes), cudaSuccess);
   async::unique({nullptr, workspace, bytes, status.data().get()},

@@ -17,7 +17,9 @@ detail::tuning eager_thresholds() {
           .thorough_rows = 0,
           .merged_rows = 0,
           .indexed_queries = 0,
-          .dictionary_rows = 0};
+          .dictionary_rows = 0,
+          .even_rows = 0,
+          .presence_rows = 0};
 }
 
 detail::tuning cramped_thresholds() {
@@ -28,7 +30,7 @@ detail::tuning cramped_thresholds() {
   cramped.dictionary_keys = 100;
   cramped.leaf_rows = 300;
   cramped.tile_rows = 200;
-  cramped.oversampling = 2;
+  cramped.pass_buckets = 40;
   cramped.one_pass_leaves = 4;
   return cramped;
 }
@@ -50,8 +52,10 @@ std::vector<backend_case> all_backends() {
   partition_only.wide_bins = 0;
   partition_only.dictionary_rows = detail::unlimited;
   partition_only.one_pass_leaves = 2;
+  partition_only.passes = 3;
+  partition_only.presence_rows = detail::unlimited;
   detail::tuning two_passes;
-  two_passes.one_pass_leaves = 0;
+  two_passes.passes = 2;
   two_passes.shared_bytes = smallest_gpu.shared_bytes;
 
   return {

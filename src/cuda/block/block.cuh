@@ -22,8 +22,12 @@ inline constexpr u32 resident_threads = 1024;
 inline constexpr u32 resident_threads = 1536;
 #endif
 
-/// The first statement of every kernel. It waits for the kernel before to end, and lets the next
-/// one be set up meanwhile, which hides most of the gap between launches.
+/// Every kernel calls it, most as their first statement. It waits for the kernel before to end, and
+/// only then lets the next one be set up, which hides most of the gap between launches. So until a
+/// kernel calls it, all but the one before have ended, and it may use only what those have left.
+///
+/// No ordinary load can be moved above the wait. A load of data that is said to be constant can, so
+/// no kernel may use `__ldg` or a `__restrict__` pointer.
 __device__ inline void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -91,13 +95,17 @@ __device__ Storage& shared_as() {
   return *reinterpret_cast<Storage*>(dynamic_shared());
 }
 
+/// Asks for a byte that will be read soon to be brought into L2.
+__device__ inline void prefetch_line([[maybe_unused]] const std::byte* place) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
+}
+
 /// The whole block asks for elements that will be read soon to be brought into L2.
 template <class T>
 __device__ void prefetch(const T* first, u32 size) {
   constexpr u32 per_line = 128 / sizeof(T);
-  for (u32 offset = threadIdx.x * per_line; offset < size; offset += blockDim.x * per_line) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(first + offset));
-  }
+  for (u32 offset = threadIdx.x * per_line; offset < size; offset += blockDim.x * per_line)
+    prefetch_line(reinterpret_cast<const std::byte*>(first + offset));
 }
 
 /// Hands out consecutive arrays from shared memory. Take the widest types first.
@@ -193,6 +201,23 @@ __device__ T warp_min(T value) {
 template <class T>
 __device__ T warp_max(T value) {
   return ~warp_min<T>(~value);
+}
+
+/// How many lanes have the first one's counter. If many do, `take_turn_together` pays.
+__device__ inline u32 lanes_like_first(u32 counter) {
+  return __popc(__ballot_sync(all_lanes, counter == __shfl_sync(all_lanes, counter, 0)));
+}
+
+/// Adds 1 to a counter for each lane that `takes` a turn, and returns what it held. Atomics on one
+/// address wait for each other, so the lanes that share the first one's counter go as one.
+__device__ inline u32 take_turn_together(u32* counters, u32 counter, bool takes) {
+  const bool leads = __shfl_sync(all_lanes, takes ? counter : ~0U, 0) == counter && takes;
+  const u32 leaders = __ballot_sync(all_lanes, leads);
+  u32 turn = 0;
+  if (takes && (lane() == 0 || !leads))
+    turn = atomicAdd(counters + counter, leads ? __popc(leaders) : 1);
+  const u32 shared_turn = __shfl_sync(all_lanes, turn, 0) + __popc(leaders & lanes_below());
+  return leads ? shared_turn : turn;
 }
 
 /// The first index in [low, high) where `before` is false, or `high`.

@@ -1,8 +1,9 @@
-// The ways a key is given a bin. Counting and scattering work with any of them.
+// The ways a key is given a bin. Counting works with any of them, and scattering with those that
+// are computed.
 //
 // A classifier is a kernel argument. The whole block calls `bind` with `shared_bytes()` of shared
-// memory and a segment number, then passes a barrier, and hands the result to `classify`. A
-// bin of `no_bin` means that the key has none.
+// memory, then passes a barrier, and gets a function from a code to its bin. A bin of
+// `no_bin` means that the key has none.
 #pragma once
 
 #include "cuda/block/block.cuh"
@@ -14,10 +15,8 @@ namespace kvtool::detail::gpu {
 /// For classifiers that need no shared memory.
 template <class Derived>
 struct computed_bins {
-  /// Computing a bin twice costs less than keeping it.
-  static constexpr bool cheap = true;
   [[nodiscard]] __host__ __device__ static constexpr std::size_t shared_bytes() { return 0; }
-  [[nodiscard]] __device__ Derived bind(std::byte* /*shared*/, u32 /*segment*/) const {
+  [[nodiscard]] __device__ Derived bind(std::byte* /*shared*/) const {
     return static_cast<const Derived&>(*this);
   }
 };
@@ -83,7 +82,7 @@ struct dictionary_bins {
   [[nodiscard]] __host__ __device__ std::size_t shared_bytes() const {
     return sorted_index<Code>::shared_bytes(size, cells);
   }
-  [[nodiscard]] __device__ auto bind(std::byte* shared, u32 /*segment*/) const {
+  [[nodiscard]] __device__ auto bind(std::byte* shared) const {
     return [index = sorted_index<Code>(shared, codes, 1, size, cells)](Code code) {
       return index.find(code);
     };
@@ -93,60 +92,5 @@ struct dictionary_bins {
   u32 size;
   u32 cells;
 };
-
-/// The bins that a count has noted, for a scatter of the same rows.
-struct kept_bins : computed_bins<kept_bins> {
-  static constexpr bool can_miss = false;
-  static constexpr bool cheap = false;
-
-  const u16* of_row;
-};
-
-/// A key's place among splitters. Bin b of segment s starts at floors[(s * bins + b) * stride].
-template <class Code>
-struct splitter_bins {
-  static constexpr bool can_miss = false;
-  static constexpr bool cheap = false;
-
-  [[nodiscard]] __host__ __device__ std::size_t shared_bytes() const {
-    return rank_index<Code>::shared_bytes(bins - 1);
-  }
-  [[nodiscard]] __device__ rank_index<Code> bind(std::byte* shared, u32 segment) const {
-    return {shared, floors + (u64{segment} * bins + 1) * stride, stride, bins - 1};
-  }
-
-  const Code* floors;
-  /// From 2 to 1,024.
-  u32 bins;
-  u32 stride;
-  /// Where a count notes each row's bin, if `keeps_bins`. It writes as many at once as it reads
-  /// keys, so the two must be aligned in step.
-  u16* kept;
-};
-
-/// Reading back a noted bin beats a second search among 64-bit codes, but not among 32-bit ones.
-template <class Classifier>
-inline constexpr bool keeps_bins = std::is_same_v<Classifier, splitter_bins<u64>>;
-
-/// What to scatter with, after a count of the same rows with `classifier`.
-template <class Classifier>
-auto once_counted(Classifier classifier) {
-  if constexpr (keeps_bins<Classifier>) {
-    return kept_bins{{}, classifier.kept};
-  } else {
-    return classifier;
-  }
-}
-
-/// Applies what a classifier's `bind` returned to all of a thread's codes.
-template <class BinOf, class Bits, u32 N>
-__device__ void classify(const BinOf& bin_of, const Bits (&codes)[N], u32 (&bins)[N]) {
-  if constexpr (std::is_same_v<BinOf, rank_index<Bits>>) {
-    bin_of.rank(codes, bins);
-  } else {
-#pragma unroll
-    for (u32 i = 0; i < N; ++i) bins[i] = bin_of(codes[i]);
-  }
-}
 
 }  // namespace kvtool::detail::gpu

@@ -44,31 +44,6 @@ __device__ u32 load_any_order(const Bits* keys, u32 rows, Bits (&items)[Items]) 
   }
 }
 
-/// Writes a number for each item of `load_any_order`, at the item's row.
-template <bool Full, class Bits, u32 Items>
-__device__ void store_by_row(const u32 (&numbers)[Items], u32 rows, u16* out) {
-  if constexpr (Full) {
-    constexpr u32 per_load = sizeof(uint4) / sizeof(Bits);
-    struct alignas(per_load * sizeof(u16)) word {
-      u16 parts[per_load];
-    };
-#pragma unroll
-    for (u32 i = 0; i < Items / per_load; ++i) {
-      word packed;
-#pragma unroll
-      for (u32 part = 0; part < per_load; ++part)
-        packed.parts[part] = static_cast<u16>(numbers[i * per_load + part]);
-      reinterpret_cast<word*>(out)[i * count_threads + threadIdx.x] = packed;
-    }
-  } else {
-#pragma unroll
-    for (u32 i = 0; i < Items; ++i) {
-      const u32 row = i * count_threads + threadIdx.x;
-      if (row < rows) out[row] = static_cast<u16>(numbers[i]);
-    }
-  }
-}
-
 /// Appends the marked items of a whole warp with one atomic.
 template <class Bits, u32 Items>
 __device__ void spill(const Bits (&codes)[Items], u32 marked, key_codec<Bits> codec,
@@ -119,7 +94,7 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
   const u32 shares = gridDim.x / shape.slices;
   const auto count_piece = [&](u32 segment, u64 first, u64 last) {
     for (u32 bin = threadIdx.x; bin < shape.slice_bins; bin += count_threads) counters[bin] = 0;
-    const auto bin_of = classifier.bind(index, segment);
+    const auto bin_of = classifier.bind(index);
     __syncthreads();
 
     const auto count_tile = [&](auto full, u64 start, u32 rows) {
@@ -127,9 +102,8 @@ __global__ __launch_bounds__(count_threads) void count_bins_kernel(key_span<Bits
       const u32 valid = load_any_order<full.value>(keys.data + start, rows, codes);
       keys.codec.encode_all(codes);
       u32 bins[items];
-      classify(bin_of, codes, bins);
-      if constexpr (keeps_bins<Classifier>)
-        store_by_row<full.value, Bits>(bins, rows, classifier.kept + start);
+#pragma unroll
+      for (u32 i = 0; i < items; ++i) bins[i] = bin_of(codes[i]);
       u32 marked = 0;
 #pragma unroll
       for (u32 i = 0; i < items; ++i) {
@@ -178,11 +152,9 @@ void count_bins(context& ctx, key_span<Bits> keys, segment_list segments, Classi
   const std::size_t block_rows = larger(Items * count_threads, shape.slice_bins);
   const std::size_t resident =
       larger<std::size_t>(1, ctx.resident_blocks(2 * count_threads, shared) / slices);
-  // Some segments take longer to search than others, and several waves even that out.
-  const std::size_t waves = segments.size > 1 && classifier.shared_bytes() != 0 ? 4 : 1;
   const std::size_t work = keys.size + std::size_t{segments.size} * shape.segment_cost;
   const std::size_t shares =
-      larger(smaller(waves * resident, divide_up(work, block_rows)), divide_up(work, u64{1} << 31));
+      larger(smaller(resident, divide_up(work, block_rows)), divide_up(work, u64{1} << 31));
   ctx.launch(count_bins_kernel<Bits, Classifier, Items>, {shares * slices, count_threads, shared},
              keys, segments, classifier, shape, counts, missed);
 }

@@ -1,5 +1,9 @@
 #include "cuda/counters/dictionary.cuh"
 
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
 #include "cuda/plan/probe.cuh"
 #include "cuda/sorted/runs.cuh"
 
@@ -65,18 +69,28 @@ __global__ __launch_bounds__(threads) void select_kernel(const Code* codes, cons
 }  // namespace
 
 template <class Code>
-dictionary<Code> find_frequent_keys(context& ctx, key_span<Code> keys, std::size_t bytes_per_key) {
-  const buffer<Code> sample = sorted_sample(ctx, keys, smaller(keys.size, sample_rows));
-  scratch_table seen(ctx, dtype_of<Code>());
-  const std::size_t distinct = find_runs(ctx, key_span<Code>(sample.data(), sample.size()),
-                                         seen.rows.reserve<Code>(sample.size()))
-                                   .rows;
-
+dictionary<Code> find_frequent_keys(context& ctx, key_span<Code> keys, const key_sample& probed,
+                                    std::size_t bytes_per_key) {
   constexpr std::size_t least_index_bytes = 2 * sizeof(u32);
   const std::size_t capacity =
       smaller(ctx.thresholds().dictionary_keys,
               ctx.shared_bytes() / (sizeof(Code) + bytes_per_key + least_index_bytes));
   dictionary<Code> result{buffer<Code>(ctx, capacity)};
+  std::vector<Code> known;
+  std::ranges::unique_copy(probed.codes, std::back_inserter(known));
+  if (shows_every_key(probed) && known.size() <= capacity) {
+    // CUDA has taken its copy of pageable memory when this returns.
+    ctx.copy(result.codes.data(), known.data(), known.size());
+    result.size = static_cast<u32>(known.size());
+    result.miss_share = 0;
+    return result;
+  }
+
+  const buffer<Code> sample = sorted_sample(ctx, keys, smaller(keys.size, sample_rows));
+  scratch_table seen(ctx, dtype_of<Code>());
+  const std::size_t distinct = find_runs(ctx, key_span<Code>(sample.data(), sample.size()),
+                                         seen.rows.reserve<Code>(sample.size()))
+                                   .rows;
   const buffer<selection> chosen(ctx, 1);
   ctx.launch(select_kernel<Code>, {1, threads}, typed<Code>(seen.rows.keys(distinct).bytes()),
              seen.rows.counts(), static_cast<u32>(distinct), static_cast<u32>(capacity),
@@ -87,7 +101,9 @@ dictionary<Code> find_frequent_keys(context& ctx, key_span<Code> keys, std::size
   return result;
 }
 
-template dictionary<u32> find_frequent_keys(context&, key_span<u32>, std::size_t);
-template dictionary<u64> find_frequent_keys(context&, key_span<u64>, std::size_t);
+template dictionary<u32> find_frequent_keys(context&, key_span<u32>, const key_sample&,
+                                            std::size_t);
+template dictionary<u64> find_frequent_keys(context&, key_span<u64>, const key_sample&,
+                                            std::size_t);
 
 }  // namespace kvtool::detail::gpu

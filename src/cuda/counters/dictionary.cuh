@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/counters/classifiers.cuh"
+#include "cuda/plan/planner.hpp"
 
 namespace kvtool::detail::gpu {
 
@@ -23,6 +24,7 @@ struct dictionary {
 
 /// Every key in the result occurs in `keys`. Waits for the stream.
 template <class Code>
-dictionary<Code> find_frequent_keys(context& ctx, key_span<Code> keys, std::size_t bytes_per_key);
+dictionary<Code> find_frequent_keys(context& ctx, key_span<Code> keys, const key_sample& probed,
+                                    std::size_t bytes_per_key);
 
 }  // namespace kvtool::detail::gpu

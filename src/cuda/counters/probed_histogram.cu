@@ -47,7 +47,7 @@ class histogram_job {
       const histogram_plan plan =
           plan_histogram(sample, limits_of(ctx_), ctx_.thresholds(), ruled_out);
       if (plan.path == route::grouping) return std::nullopt;
-      if (const auto rows = attempt(plan)) return rows;
+      if (const auto rows = attempt(plan, sample)) return rows;
       ruled_out.insert(plan.path);
     }
   }
@@ -64,18 +64,16 @@ class histogram_job {
   }
 
  private:
-  std::optional<std::size_t> attempt(const histogram_plan& plan) {
+  std::optional<std::size_t> attempt(const histogram_plan& plan, const key_sample& sample) {
     switch (plan.path) {
       case route::runs: return by_runs();
       case route::window: return by_window(plan);
-      case route::dictionary: return by_dictionary();
+      case route::dictionary: return by_dictionary(sample);
       case route::even_split: {
         const auto leaves =
             partition_evenly<Code, no_value>(ctx_, {keys_}, plan.leaves, keys_.size / 8);
         return leaves ? by_leaves(*leaves, plan.in_order) : std::nullopt;
       }
-      case route::sampled_split:
-        return by_leaves(partition_by_splitters<Code>(ctx_, {keys_}), plan.in_order);
       case route::grouping: break;
     }
     return std::nullopt;
@@ -94,8 +92,8 @@ class histogram_job {
                           });
   }
 
-  std::optional<std::size_t> by_dictionary() {
-    const dictionary<Code> frequent = find_frequent_keys(ctx_, keys_, sizeof(u32));
+  std::optional<std::size_t> by_dictionary(const key_sample& sample) {
+    const dictionary<Code> frequent = find_frequent_keys(ctx_, keys_, sample, sizeof(u32));
     if (frequent.size == 0 || frequent.miss_share > most_miss_share) return std::nullopt;
     ctx_.note("dictionary");
     const auto predicted =
@@ -168,16 +166,16 @@ class histogram_job {
   count_table& out_;
 };
 
-/// 8- and 16-bit keys always fit a window.
-template <class Bits>
-std::size_t count_every_code(context& ctx, key_span<Bits> keys, count_table& out) {
-  const key_window all{0, u64{1} << (8 * sizeof(Bits)), 0};
-  const counters table(ctx, all.bins);
-  count_window(ctx, keys, all, table.counts(), {});
-  return table.emit<u32>({all}, out.reserve<u32>(keys.size)).rows;
-}
-
 }  // namespace
+
+std::size_t count_in_window(context& ctx, column_view keys, key_window window, count_table& out) {
+  return with_bits(keys.type(), [&]<class Bits>(Bits) {
+    const counters table(ctx, window.bins);
+    count_window(ctx, key_span<Bits>(keys), window, table.counts(), {});
+    const std::size_t most_rows = smaller<u64>(keys.size(), window.bins);
+    return table.emit<code_t<Bits>>({window}, out.reserve<code_t<Bits>>(most_rows)).rows;
+  });
+}
 
 std::optional<std::size_t> probed_histogram(context& ctx, column_view keys, input_order order,
                                             count_table& out) {
@@ -191,7 +189,7 @@ std::optional<std::size_t> probed_histogram(context& ctx, column_view keys, inpu
       return runs.rows;
     }
     if constexpr (sizeof(Bits) < sizeof(u32)) {
-      return count_every_code(ctx, span, out);
+      return count_in_window(ctx, keys, {0, u64{1} << (8 * sizeof(Bits)), 0}, out);
     } else {
       return histogram_job<Bits>(ctx, span, out).run();
     }

@@ -1,6 +1,6 @@
-// The one partition pass. It is not stable: a key's place within its bucket comes from an atomic.
-// Per tile: load, rank within the tile, reserve room in each bucket, reorder in shared memory, and
-// write each bucket's keys as one contiguous piece.
+// The partition pass that follows an exact count. It is not stable: a key's place within its bucket
+// comes from an atomic. Per tile: load, rank within the tile, reserve room in each bucket, reorder
+// in shared memory, and write each bucket's keys as one contiguous piece.
 #pragma once
 
 #include "cuda/block/segments.cuh"
@@ -43,9 +43,7 @@ template <class Code, class Classifier, class Mover, u32 Threads>
 struct scatter_tile {
   using value = typename Mover::value_type;
   static constexpr bool has_values = value_bytes<value> != 0;
-  static constexpr bool has_buckets = std::is_same_v<Classifier, kept_bins>;
-  static constexpr std::size_t row_bytes =
-      sizeof(Code) + value_bytes<value> + (Classifier::cheap ? 0 : sizeof(u16));
+  static constexpr std::size_t row_bytes = sizeof(Code) + value_bytes<value>;
   /// Bounded by 64 registers a thread, and by two tiles to a multiprocessor with room left for L1.
   static constexpr u32 items = row_bytes <= 8 ? 16 : row_bytes <= 12 ? 12 : 8;
   static constexpr u32 rows = items * Threads;
@@ -56,7 +54,6 @@ struct scatter_tile {
     u64 targets[most_buckets];
     Code codes[rows];
     value values[has_values ? rows : 1];
-    u16 buckets[Classifier::cheap ? 1 : rows];
     u32 sizes[most_buckets];
     u16 starts[most_buckets];
   };
@@ -75,29 +72,15 @@ struct scatter_tile {
     }
   }
 
-  __device__ void load(const Code* keys, [[maybe_unused]] const Classifier& classifier,
-                       [[maybe_unused]] const Mover& mover, u64 first, u32 size) {
+  __device__ void load(const Code* keys, [[maybe_unused]] const Mover& mover, u64 first, u32 size) {
     load_items(keys + first, size, codes);
-    if constexpr (has_buckets) load_items(classifier.of_row + first, size, places);
     if constexpr (has_values) load_items(mover.values_in + first, size, values);
   }
 
-  /// Atomics on one address take turns, so lanes that share the first lane's bucket go as one.
-  __device__ static u32 take_rank_together(u32 bucket) {
-    const u32 leading = __shfl_sync(all_lanes, bucket, 0);
-    const u32 group = __ballot_sync(all_lanes, bucket == leading);
-    u32 rank = 0;
-    if (bucket != no_bin && (lane() == 0 || bucket != leading)) {
-      rank = atomicAdd(&shared().sizes[bucket], lane() == 0 ? __popc(group) : 1);
-    }
-    const u32 group_rank = __shfl_sync(all_lanes, rank, 0) + __popc(group & lanes_below());
-    return bucket == leading ? group_rank : rank;
-  }
-
   /// Returns whether every row of this warp has a bucket.
-  template <class BucketOf>
-  __device__ bool rank(const BucketOf& bucket_of, u32 size) {
-    if constexpr (!has_buckets) classify(bucket_of, codes, places);
+  __device__ bool rank(const Classifier& bucket_of, u32 size) {
+#pragma unroll
+    for (u32 i = 0; i < items; ++i) places[i] = bucket_of(codes[i]);
     bool all_placed = size == rows;
     if (!all_placed) {
 #pragma unroll
@@ -107,14 +90,13 @@ struct scatter_tile {
       for (const u32 place : places) any |= place;
       all_placed = __all_sync(all_lanes, any != no_bin) != 0;
     }
-    const u32 leading = __shfl_sync(all_lanes, places[0], 0);
-    if (all_placed && __popc(__ballot_sync(all_lanes, places[0] == leading)) <= warp_lanes / 4) {
+    if (lanes_like_first(places[0]) <= warp_lanes / 4 && all_placed) {
 #pragma unroll
       for (u32& place : places) place = place << 16 | atomicAdd(&shared().sizes[place], 1);
     } else {
 #pragma unroll
       for (u32& place : places) {
-        const u32 rank = take_rank_together(place);
+        const u32 rank = take_turn_together(shared().sizes, place, place != no_bin);
         if (place != no_bin) place = place << 16 | rank;
       }
     }
@@ -162,8 +144,6 @@ struct scatter_tile {
     for (u32 i = 0; i < items; ++i) {
       if (!placed(i)) continue;
       shared().codes[places[i] & 0xFFFFU] = codes[i];
-      if constexpr (!Classifier::cheap)
-        shared().buckets[places[i] & 0xFFFFU] = static_cast<u16>(places[i] >> 16);
     }
     if constexpr (has_values) {
 #pragma unroll
@@ -173,16 +153,10 @@ struct scatter_tile {
     }
   }
 
-  template <class BucketOf>
-  __device__ static void write(const BucketOf& bucket_of, const Mover& out, u32 size) {
+  __device__ static void write(const Classifier& bucket_of, const Mover& out, u32 size) {
     const auto write_slot = [&](u32 slot) {
       const Code code = shared().codes[slot];
-      u64 row = slot;
-      if constexpr (Classifier::cheap) {
-        row += shared().targets[bucket_of(code)];
-      } else {
-        row += shared().targets[shared().buckets[slot]];
-      }
+      const u64 row = slot + shared().targets[bucket_of(code)];
       out.put(row, code);
       if constexpr (has_values) out.values[row] = shared().values[slot];
     };
@@ -214,16 +188,14 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
     tile_type::shared().sizes[bucket] = 0;
 
   const auto scatter_piece = [&](u32 segment, u64 first, u64 last) {
-    const auto bucket_of =
-        classifier.bind(dynamic_shared() + sizeof(typename tile_type::storage), segment);
     // A short first tile brings the rest to a cache-line boundary.
     auto size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows - first % warp_lanes));
     tile_type tile;
-    tile.load(keys.data, classifier, out, first, size);
+    tile.load(keys.data, out, first, size);
     __syncthreads();
     while (size != 0) {
       keys.codec.encode_all(tile.codes);
-      const bool all_placed = tile.rank(bucket_of, size);
+      const bool all_placed = tile.rank(classifier, size);
       __syncthreads();
       const u32 staged = tile.reserve(cursors + u64{segment} * buckets, buckets);
       __syncthreads();
@@ -236,9 +208,9 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
       // The next tile's rows arrive while this one is written.
       first += size;
       size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows));
-      tile.load(keys.data, classifier, out, first, size);
+      tile.load(keys.data, out, first, size);
       __syncthreads();
-      tile_type::write(bucket_of, out, staged);
+      tile_type::write(classifier, out, staged);
     }
   };
   for_each_piece(segments, keys.size, {gridDim.x, tile_type::rows}, blockIdx.x, scatter_piece);
@@ -252,11 +224,9 @@ void scatter(context& ctx, key_span<Code> keys, segment_list segments, Classifie
   with_block_threads(ctx, [&](auto threads) {
     using tile = scatter_tile<Code, Classifier, Mover, threads.value>;
     // Blocks that run at the same time should be on neighbouring tiles, so that they append to the
-    // same few buckets and their writes share DRAM pages. An index is built once for several tiles.
-    const std::size_t block_tiles = classifier.shared_bytes() != 0              ? 6
-                                    : tile::row_bytes == 4 && segments.size > 1 ? 3
-                                                                                : 1;
-    const std::size_t shared = sizeof(typename tile::storage) + classifier.shared_bytes();
+    // same few buckets and their writes share DRAM pages.
+    const std::size_t block_tiles = tile::row_bytes == 4 && segments.size > 1 ? 3 : 1;
+    const std::size_t shared = sizeof(typename tile::storage);
     const std::size_t blocks = divide_up(keys.size, block_tiles * tile::rows);
     ctx.launch(scatter_kernel<Code, Classifier, Mover, threads.value>,
                {blocks, threads.value, shared}, keys, segments, classifier, buckets, cursors, out);

@@ -12,18 +12,10 @@ constexpr u32 copy_threads = 256;
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_span<Code> keys,
                                                                            const u64* offsets,
-                                                                           bool from_splitters,
                                                                            tile_chain chain,
                                                                            count_rows<Code> out) {
   follow_previous_kernel();
   const u32 leaf = chain.take_tile();
-  // Half-full leaves keep too few bytes in flight, so each starts the read of one soon to come.
-  constexpr u32 leaves_ahead = 128;
-  if (const u32 later = leaf + leaves_ahead; from_splitters && later < gridDim.x) {
-    prefetch(
-        keys.data + offsets[later],
-        static_cast<u32>(smaller<u64>(offsets[later + 1] - offsets[later], Threads * leaf_items)));
-  }
   keys.data += offsets[leaf];
   keys.size = offsets[leaf + 1] - offsets[leaf];
   if (keys.size == 0) {
@@ -31,14 +23,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_s
     (void)chain.rows_before(leaf, 0);
     return;
   }
-  if (keys.size > Threads * leaf_items) {  // Only a leaf of one key may be this large.
-    chain.publish(leaf, 1);
-    const u64 row = chain.rows_before(leaf, 1);
-    if (threadIdx.x == 0) out.put(row, keys[0], keys.size);
-    return;
-  }
-  const leaf_tally<Code, Threads> tally(keys, from_splitters,
-                                        [&](u32 rows) { chain.publish(leaf, rows); });
+  const leaf_tally<Code, Threads> tally(keys, [&](u32 rows) { chain.publish(leaf, rows); });
   const u64 first = chain.rows_before(leaf, tally.rows());
   out.keys.with_direct_form([&](auto put_key) {
     tally.for_each([&](u32 row, Code code, u32 count) {
@@ -77,10 +62,10 @@ __device__ __noinline__ u32 collapse_sorted_leaf(Code* codes, u32* starts, u32 s
 }
 
 /// Leaves keys and counts at the start of each leaf. An oversized leaf gets the starts of its runs
-/// instead of counts, and a leaf of one key stays as it is.
+/// instead of counts.
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code* codes, u32* counts,
-                                                                           leaf_list<Code> leaves,
+                                                                           leaf_list leaves,
                                                                            u64* leaf_rows) {
   follow_previous_kernel();
   const u32 leaf = blockIdx.x;
@@ -88,12 +73,11 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code*
 
   codes += leaves.offsets[leaf];
   counts += leaves.offsets[leaf];
-  u32 rows = size != 0 ? 1 : 0;
+  u32 rows = 0;
   if (leaves.oversized(leaf)) {
     rows = collapse_sorted_leaf<Code, Threads>(codes, counts, static_cast<u32>(size));
-  } else if (size != 0 && size <= leaves.capacity) {
-    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), leaves.floors != nullptr,
-                                          [](u32) {});
+  } else if (size != 0) {
+    const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), [](u32) {});
     __syncthreads();
     rows = tally.rows();
     tally.for_each([&](u32 row, Code code, u32 count) {
@@ -105,9 +89,9 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code*
 }
 
 template <class Code>
-__global__ __launch_bounds__(copy_threads) void gather_rows_kernel(const Code* __restrict__ codes,
-                                                                   const u32* __restrict__ counts,
-                                                                   leaf_list<Code> leaves,
+__global__ __launch_bounds__(copy_threads) void gather_rows_kernel(const Code* codes,
+                                                                   const u32* counts,
+                                                                   leaf_list leaves,
                                                                    const u64* first_rows,
                                                                    count_rows<Code> out) {
   follow_previous_kernel();
@@ -115,9 +99,9 @@ __global__ __launch_bounds__(copy_threads) void gather_rows_kernel(const Code* _
   const u64 to = first_rows[blockIdx.x];
   const auto rows = static_cast<u32>(first_rows[blockIdx.x + 1] - to);
   const u64 size = leaves.rows(blockIdx.x);
-  if (size > leaves.capacity) {
+  if (leaves.oversized(blockIdx.x)) {
     for (u32 row = threadIdx.x; row < rows; row += copy_threads) {
-      const u64 start = row != 0 ? counts[from + row] : 0;
+      const u64 start = counts[from + row];
       out.put(to + row, codes[from + row],
               (row + 1 < rows ? counts[from + row + 1] : size) - start);
     }
@@ -141,23 +125,19 @@ __global__ __launch_bounds__(copy_threads) void gather_rows_kernel(const Code* _
   }
 }
 
-template <class Code>
 struct oversized_rows {
   __device__ void operator()(u64 leaf) const {
     sizes[leaf] = leaf < leaves.size && leaves.oversized(leaf) ? leaves.rows(leaf) : 0;
   }
 
-  leaf_list<Code> leaves;
+  leaf_list leaves;
   u64* sizes;
 };
 
 /// Copies the oversized leaves between two layouts. `packed` has no room for the others.
 template <class Code>
-__global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(const u64* packed,
-                                                                      const Code* __restrict__ from,
-                                                                      const u64* from_offsets,
-                                                                      Code* __restrict__ to,
-                                                                      const u64* to_offsets) {
+__global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(
+    const u64* packed, const Code* from, const u64* from_offsets, Code* to, const u64* to_offsets) {
   follow_previous_kernel();
   const u64 rows = packed[blockIdx.x + 1] - packed[blockIdx.x];
   if (rows == 0) return;
@@ -179,7 +159,7 @@ std::size_t count_leaves_in_order(context& ctx, const partitioned<Code>& input, 
   with_block_threads(ctx, [&](auto threads) {
     ctx.launch(in_order_kernel<Code, threads.value>,
                {leaves, threads.value, leaf_tile<Code, threads.value>::shared_bytes}, keys,
-               input.offsets.data(), input.floors.size() != 0, links.chain(), rows);
+               input.offsets.data(), links.chain(), rows);
   });
   return links.outcome().rows;
 }
@@ -187,7 +167,7 @@ std::size_t count_leaves_in_order(context& ctx, const partitioned<Code>& input, 
 template <class Code>
 std::size_t count_leaves_in_place(context& ctx, const partitioned<Code>& input, count_table& out) {
   ctx.note("leaves-in-place");
-  const leaf_list<Code> leaves = input.leaves();
+  const leaf_list leaves = input.leaves();
   u32* counts = typed<u32>(input.spare.bytes());
   const auto first_rows = zeroed<u64>(ctx, leaves.size + std::size_t{1});
   with_block_threads(ctx, [&](auto threads) {
@@ -206,9 +186,9 @@ std::size_t count_leaves_in_place(context& ctx, const partitioned<Code>& input, 
 template <class Code>
 void sort_oversized_leaves(context& ctx, const partitioned<Code>& input) {
   ctx.note("oversized-leaves");
-  const leaf_list<Code> leaves = input.leaves();
+  const leaf_list leaves = input.leaves();
   const buffer<u64> packed(ctx, leaves.size + std::size_t{1});
-  each_row(ctx, packed.size(), oversized_rows<Code>{leaves, packed.data()});
+  each_row(ctx, packed.size(), oversized_rows{leaves, packed.data()});
   running_totals(ctx, packed.data(), packed.size());
   // Their ranges are disjoint and ascending, so one sort of them all keeps each in its place.
   Code* spare = input.spare.data();

@@ -14,7 +14,7 @@ class leaf_tally {
   /// Counts 1 to `slots` keys. `announce(rows)` is called as soon as the number of distinct keys is
   /// known. The results may be read after the caller's next barrier.
   template <class Announce>
-  __device__ leaf_tally(key_span<Code> source, bool from_splitters, Announce announce) {
+  __device__ leaf_tally(key_span<Code> source, Announce announce) {
     tile_type tile;
     tile.load(source);
     tile.mark_cells();
@@ -32,14 +32,13 @@ class leaf_tally {
       }
     }
     auto found = tile_type::order::unsorted;
-    // Where the whole column was uneven, many late keys mean crowds rather than repeats.
-    if (by_cells || (from_splitters && tile.late_rows > size_ / 4)) {
+    if (by_cells) {
       tile.for_rows([&](u32 i) { tile_type::keys()[tile_type::row_of(i)] = tile.codes[i]; });
       __syncthreads();
     } else {
       found = tile.template place<false>();
     }
-    if (found == tile_type::order::unsorted) tile_type::merge_sort(size_);
+    if (found == tile_type::order::unsorted) sort_shared<Code, items + 1>(size_);
     if (found == tile_type::order::distinct) {
       rows_ = size_;
       announce(rows_);

@@ -189,21 +189,6 @@ struct leaf_tile {
     return __syncthreads_or(repeats) != 0 ? order::with_repeats : order::distinct;
   }
 
-  /// Sorts the keys that are in shared memory, whatever they are. Ends with a barrier.
-  __device__ static void merge_sort(u32 rows) {
-    // Fewer keys per thread keep more warps busy, and leaves between splitters are half full.
-    constexpr u32 few = 11;
-    // Later leaves wait for this one, so one that is a little fuller must not take much longer.
-    constexpr u32 some = 13;
-    if (rows <= Threads * few) {
-      sort_shared<Code, few>(rows);
-    } else if (rows <= Threads * some) {
-      sort_shared<Code, some>(rows);
-    } else {
-      sort_shared<Code, items + 1>(rows);
-    }
-  }
-
   u32 size;
   u32 late_rows;
   /// Item i is row `row_of(i)`.

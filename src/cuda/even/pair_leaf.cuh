@@ -19,7 +19,7 @@ std::optional<partitioned<Code, Value>> partition_pairs(context& ctx, key_span<C
   limits.bitmap_codes = 0;
   // A probe cannot see keys that repeat a few times, and those make leaves vary more. Finding that
   // out costs one read, and then smaller leaves will do.
-  for (int attempt = 0; attempt < 2 && ctx.thresholds().even_split; ++attempt) {
+  for (int attempt = 0; attempt < 2; ++attempt) {
     const auto leaves = plan_even_split(sample, limits, deviations);
     if (!leaves) break;
     if (auto moved = partition_evenly<Code, Value>(ctx, {keys, values}, *leaves, 0)) return moved;
@@ -34,7 +34,7 @@ template <class Code, u32 Threads>
 __device__ __noinline__ void place_by_search(key_span<Code> source) {
   using tile = leaf_tile<Code, Threads>;
   const auto size = static_cast<u32>(source.size);
-  tile::merge_sort(size);
+  sort_shared<Code, leaf_items + 1>(size);
   tile::clear_table();
   __syncthreads();
   // A slot's word counts the rows queued there in its high half, and takes an origin in its low.

@@ -1,7 +1,6 @@
 #include "cuda/even/partition.cuh"
 
 #include "cuda/counters/count_bins.cuh"
-#include "cuda/plan/probe.cuh"
 #include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
@@ -22,7 +21,6 @@ struct fan_out {
   u32 fine_bits = 0;
 };
 
-template <class Code>
 struct survey_leaf {
   __device__ void operator()(u64 leaf) const {
     if (!leaves.oversized(leaf)) return;
@@ -30,7 +28,7 @@ struct survey_leaf {
     atomic_max(&survey->largest, leaves.rows(leaf));
   }
 
-  leaf_list<Code> leaves;
+  leaf_list leaves;
   oversize_survey* survey;
 };
 
@@ -53,8 +51,7 @@ class partitioner {
   }
 
   /// Where each bucket of each segment will start.
-  template <class Classifier>
-  buffer<u64> find_offsets(key_span<Code> keys, segment_list segments, Classifier classifier,
+  buffer<u64> find_offsets(key_span<Code> keys, segment_list segments, even_bins<Code> classifier,
                            u32 buckets) {
     auto offsets = zeroed<u64>(ctx_, std::size_t{segments.size} * buckets + 1);
     count_bins(ctx_, keys, segments, classifier, buckets, offsets.data());
@@ -66,14 +63,13 @@ class partitioner {
   u64 set_leaves(buffer<u64> offsets) {
     result.offsets = std::move(offsets);
     const auto survey = zeroed<oversize_survey>(ctx_, 1);
-    each_row(ctx_, shape_.leaves(), survey_leaf<Code>{result.leaves(), survey.data()});
+    each_row(ctx_, shape_.leaves(), survey_leaf{result.leaves(), survey.data()});
     result.oversized = ctx_.read(survey.data());
     return result.oversized.rows;
   }
 
   /// Moves the rows. Unless the leaves are set already, each pass counts for itself first.
-  template <class Classifier>
-  bool move(Classifier coarse, Classifier fine, u64 tolerated) {
+  bool move(even_bins<Code> coarse, even_bins<Code> fine, u64 tolerated) {
     const bool counted = result.offsets.size() != 0;
     buffer<u64> coarse_offsets;
     if (!counted) coarse_offsets = find_offsets(input_.keys, {}, coarse, shape_.coarse);
@@ -101,39 +97,18 @@ class partitioner {
   partitioned<Code, Value> result;
 
  private:
-  template <class Classifier>
-  void pass(key_span<Code> keys, const Value* values, segment_list from, Classifier classifier,
+  void pass(key_span<Code> keys, const Value* values, segment_list from, even_bins<Code> classifier,
             segment_list to) {
     if (value_bytes<Value> != 0) result.values = buffer<Value>(ctx_, keys.size);
     const buffer<u64> cursors(ctx_, to.size);
     each_row(ctx_, to.size, start_cursor{to, cursors.data()});
-    scatter(ctx_, keys, from, once_counted(classifier), to.size / from.size, cursors.data(),
+    scatter(ctx_, keys, from, classifier, to.size / from.size, cursors.data(),
             move_rows<Code, Value>{result.codes.data(), values, result.values.data()});
   }
 
   context& ctx_;
   partition_input<Code, Value> input_;
   fan_out shape_;
-};
-
-/// A leaf starts at a quantile of the sample. One that falls inside a run of equal keys moves to
-/// the nearer end of the run, so a run that spans two quantiles becomes a leaf of one key.
-template <class Code>
-struct choose_floor {
-  __device__ void operator()(u64 leaf) const {
-    const u64 at = leaf * spacing;
-    const Code code = sample[at];
-    const u64 first = partition_point(u64{0}, at, [&](u64 i) { return sample[i] < code; });
-    const u64 mirrored = 2 * at - first;
-    const bool end_is_nearer = mirrored >= size || sample[mirrored] != code;
-    const bool has_successor = code != static_cast<Code>(~Code{0});
-    floors[leaf] = leaf == 0 ? 0 : end_is_nearer && has_successor ? code + 1 : code;
-  }
-
-  const Code* sample;
-  u64 size;
-  u64 spacing;
-  Code* floors;
 };
 
 }  // namespace
@@ -160,31 +135,6 @@ std::optional<partitioned<Code, Value>> partition_evenly(context& ctx,
   return std::move(job.result);
 }
 
-template <class Code>
-partitioned<Code> partition_by_splitters(context& ctx, partition_input<Code> input) {
-  ctx.note("splitter-partition");
-  // Leaves average under half of what a block holds: their sizes are only as even as the sample.
-  const std::size_t mean_rows = larger<std::size_t>(1, limits_of(ctx).leaf_rows * 4 / 9);
-  const fan_out shape(ctx,
-                      smaller(divide_up(input.keys.size, mean_rows), limits_of(ctx).most_leaves));
-  partitioner<Code, no_value> job(ctx, input, shape);
-  job.result.floors = buffer<Code>(ctx, shape.leaves());
-  Code* floors = job.result.floors.data();
-  {
-    const std::size_t spacing = ctx.thresholds().oversampling;
-    const buffer<Code> sample = sorted_sample(ctx, input.keys, shape.leaves() * spacing);
-    each_row(ctx, shape.leaves(),
-             choose_floor<Code>{sample.data(), sample.size(), spacing, floors});
-  }
-  constexpr bool keeps = keeps_bins<splitter_bins<Code>>;
-  const std::size_t skew =
-      keeps ? reinterpret_cast<u64>(input.keys.data) % sizeof(uint4) / sizeof(Code) : 0;
-  const buffer<u16> kept(ctx, keeps ? skew + input.keys.size : 0);
-  job.move(splitter_bins<Code>{floors, shape.coarse, shape.fine(), kept.data() + skew},
-           splitter_bins<Code>{floors, shape.fine(), 1, kept.data()}, input.keys.size);
-  return std::move(job.result);
-}
-
 #define KVTOOL_INSTANTIATE(Code, Value)                              \
   template std::optional<partitioned<Code, Value>> partition_evenly( \
       context&, partition_input<Code, Value>, equal_parts<u64>, u64)
@@ -195,7 +145,5 @@ KVTOOL_INSTANTIATE(u64, no_value);
 KVTOOL_INSTANTIATE(u64, u32);
 KVTOOL_INSTANTIATE(u64, u64);
 #undef KVTOOL_INSTANTIATE
-template partitioned<u32> partition_by_splitters(context&, partition_input<u32>);
-template partitioned<u64> partition_by_splitters(context&, partition_input<u64>);
 
 }  // namespace kvtool::detail::gpu

@@ -6,7 +6,9 @@
 
 #include "base/sampling.hpp"
 #include "cuda/counters/dictionary.cuh"
+#include "cuda/counters/probed_histogram.cuh"
 #include "cuda/fold/shared_totals.cuh"
+#include "cuda/plan/limits.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -108,9 +110,8 @@ struct dictionary_source {
     read_all([this](u64 row) { return read(row); });
   }
   [[nodiscard]] __device__ auto bind(std::byte* shared) const {
-    return [this, find = bins.bind(shared, 0)](Code stored) {
-      return find(keys.codec.encode(stored));
-    };
+    return
+        [this, find = bins.bind(shared)](Code stored) { return find(keys.codec.encode(stored)); };
   }
 
   key_span<Code> keys;
@@ -334,10 +335,11 @@ void total_bins(context& ctx, const Source& source, Fold fold, row_count rows, b
 }
 
 template <class Code>
-bool reduce_by_dictionary(context& ctx, table_view rows, reduce_op op, result_table out,
-                          outcome& result) {
+bool reduce_by_dictionary(context& ctx, table_view rows, const key_sample& sample, reduce_op op,
+                          result_table out, outcome& result) {
   const key_span<Code> keys(rows.keys);
-  const dictionary<Code> frequent = find_frequent_keys(ctx, keys, shared_totals::bytes_per_key);
+  const dictionary<Code> frequent =
+      find_frequent_keys(ctx, keys, sample, shared_totals::bytes_per_key);
   if (frequent.miss_share > most_missing_share) return false;
   ctx.note("dictionary");
   const dictionary_source<Code> source{keys, frequent.bins(ctx, shared_totals::bytes_per_key)};
@@ -359,6 +361,61 @@ bool reduce_by_dictionary(context& ctx, table_view rows, reduce_op op, result_ta
       emit_key<Code>{frequent.codes.data(), {out.keys.reserve(frequent.size), rows.keys.type()}});
   result.set_rows(frequent.size);
   return true;
+}
+
+template <class Code, class Fold>
+struct emit_used_bin {
+  __device__ void operator()(u64 row) const {
+    const auto bin = static_cast<u32>(keys[row] - low);
+    if (!emit_totals(fold, row, totals.extreme(bin), totals.specials(bin),
+                     [&](u32 index) { return totals.sum(bin, index); }))
+      outcome.report(async::fault::overflow, row);
+  }
+
+  key_span<Code> keys;
+  u64 low;
+  device_totals totals;
+  Fold fold;
+  outcome_ref outcome;
+};
+
+/// Integer keys in a narrow range are read twice: for the sums of all the bins, and for the keys.
+template <class Code>
+bool sum_in_window(context& ctx, table_view rows, const key_sample& sample, result_table out,
+                   outcome& result) {
+  const histogram_plan plan =
+      plan_histogram(sample, limits_of(ctx), ctx.thresholds(), {route::dictionary});
+  const key_window window = plan.window;
+  if (plan.path != route::window || window.shift != 0 || is_float(rows.keys.type()) ||
+      window.bins > limits_of(ctx).block_bins || !fits_sum_bins(ctx, window.bins) ||
+      sample.codes.front() < window.low || sample.codes.back() - window.low >= window.bins) {
+    return false;
+  }
+  ctx.note("shared-totals");
+  const key_span<Code> keys(rows.keys);
+  const dense_source<true> source{{rows.keys, wide_int{window.low} - keys.codec.flip, window.bins}};
+  const outcome trial(ctx);
+  scratch_column counts(ctx, dtype::u64);
+  count_table table({out.keys, counts.rows}, rows.keys.type());
+  std::optional<std::size_t> size;
+  with_fold(reduce_op::sum, rows.values, nullptr, [&]<class Fold>(Fold fold) {
+    if constexpr (needs_sums<Fold>) {
+      total_bins(ctx, source, fold, keys.size, false, trial.ref(), [&](device_totals totals) {
+        if (!size) {
+          if (trial.fault()) return false;
+          size = count_in_window(ctx, rows.keys, window, table);
+          fold.out = out.values.reserve(*size);
+          result.clear();
+          result.set_rows(*size);
+        }
+        each_row(ctx, *size,
+                 emit_used_bin<Code, Fold>{key_span<Code>(table.keys(*size)), window.low, totals,
+                                           fold, result.ref()});
+        return true;
+      });
+    }
+  });
+  return size.has_value();
 }
 
 }  // namespace
@@ -386,10 +443,12 @@ void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view 
   });
 }
 
-bool reduce_frequent(context& ctx, table_view rows, reduce_op op, result_table out,
-                     outcome& result) {
+bool reduce_in_place(context& ctx, table_view rows, const key_sample& sample, reduce_op op,
+                     result_table out, outcome& result) {
   return with_word(rows.keys.type(), [&]<class Code>(Code) {
-    return reduce_by_dictionary<Code>(ctx, rows, op, out, result);
+    return (suits_dictionary(sample, ctx.thresholds()) &&
+            reduce_by_dictionary<Code>(ctx, rows, sample, op, out, result)) ||
+           (op == reduce_op::sum && sum_in_window<Code>(ctx, rows, sample, out, result));
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "cuda/counters/dense_bins.cuh"
 #include "cuda/partition/grouping.cuh"
+#include "cuda/plan/planner.hpp"
 
 namespace kvtool::detail::gpu {
 
@@ -14,8 +15,9 @@ bool fits_sum_bins(const context& ctx, u64 bins);
 void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values,
               std::byte* out, bool drop_outside, outcome_ref outcome);
 
-/// Gives up, having written nothing, unless all the keys fit a dictionary. Waits for the stream.
-bool reduce_frequent(context& ctx, table_view rows, reduce_op op, result_table out,
-                     outcome& result);
+/// Gives up, having written nothing, unless all the keys fit a window or a dictionary. Waits for
+/// the stream.
+bool reduce_in_place(context& ctx, table_view rows, const key_sample& sample, reduce_op op,
+                     result_table out, outcome& result);
 
 }  // namespace kvtool::detail::gpu

@@ -1,207 +1,234 @@
-// The leaves. A block gathers one, sorts it, marks its groups, learns from a look-back how many
-// came before, and writes what was asked for: keys, counts, offsets, payloads, and rows' groups.
+// The leaves. A block gathers one, numbers its rows, learns from a look-back how many groups came
+// before, and writes what was asked for: keys, counts, offsets, rows' groups, and the payloads in
+// key order or their folds.
 #pragma once
 
-#include "cuda/leaf/oversized.cuh"
+#include "cuda/leaf/group_writer.cuh"
+#include "cuda/leaf/leaf_folds.cuh"
 
 namespace kvtool::detail::gpu {
 
+template <class Code>
+struct leaf_outputs : group_writer<Code> {
+  any_fold fold;
+  outcome_ref outcome;
+  row_count lists[2];
+};
+
+/// One block's work on one leaf, or on one part of it.
 template <class Code, u32 Threads>
-class sorted_leaf {
-  using sorter_type = block_sort<Code, Threads>;
-  static constexpr u32 warps = Threads / warp_lanes;
+class leaf_job {
+  using numbering = row_numbers<Code, Threads>;
+  using source_type = leaf_rows<Code, Threads>;
 
  public:
-  struct storage {
-    typename sorter_type::storage sorter;
-    typename piece_list<Threads>::storage pieces;
-    /// For 32 sorted positions: a bit for each that starts a group, and the groups before them.
-    uint2 heads[sorter_type::slots / warp_lanes];
-    u32 warp_groups[warps];
-  };
+  __device__ leaf_job(const partition_layout& layout, const leaf_outputs<Code>& out, u32 leaf)
+      : layout_(layout), out_(out), leaf_(leaf) {}
 
-  __device__ static storage& shared() { return shared_as<storage>(); }
-
-  /// The leaf's codes are in shared memory.
-  __device__ sorted_leaf(leaf_extent<Code> extent, bool track_rows)
-      : sorter_(shared().sorter), size_(static_cast<u32>(extent.rows)) {
-    if (size_ == 0) return;
-    sorter_.sort(size_, extent.low, extent.splitter, track_rows);
-    mark_groups();
-  }
-
-  [[nodiscard]] __device__ u32 groups() const { return groups_; }
-
-  /// Notes where each group starts. A barrier must follow.
-  __device__ void list_groups() const {
-    if (size_ == 0) return;
-    if (lane() < warp_words()) shared().heads[warp() * warp_words() + lane()] = own_word_;
-    for (u32 word = 0; word < warp_words(); ++word) {
-      const u32 bits = __shfl_sync(all_lanes, own_word_.x, static_cast<int>(word));
-      const u32 before = __shfl_sync(all_lanes, own_word_.y, static_cast<int>(word));
-      if ((bits >> lane() & 1U) != 0)
-        starts()[before + __popc(bits & lanes_below())] = static_cast<u16>(position_in(word));
+  /// Thread 0 calls `unblocked(groups up to here)` once no later leaf waits for this one.
+  template <class Unblocked>
+  __device__ void run(const leaf_place& place, Unblocked unblocked) const {
+    const tile_chain& chain = layout_.group_numbers;
+    gather(place);
+    for (bool first = true;; first = false) {
+      if (!round().place.one_key && (round().narrowed || round().rows > layout_.leaf.most_rows))
+        source().narrow();
+      const bool last = !round().narrowed || round().range.high == round().end;
+      const bool one_key = round().place.one_key || round().rows > layout_.leaf.most_rows;
+      // A later part of a frequent key belongs to the group that the first has counted.
+      const bool continues = round().place.one_key && round().place.part != 0;
+      numbering numbers(source_type::shared().numbers);
+      numbers.number(one_key ? 0 : static_cast<u32>(round().rows));
+      const u32 groups = one_key && !continues && round().rows != 0 ? 1 : numbers.keys();
+      if (first && last) chain.publish(leaf_, groups);
+      if (needs_counts()) numbers.count(layout_.payload_width != 0);
+      const u64 group = first ? chain.block_rows_before<Threads>(leaf_) : round().group;
+      if (last) {
+        chain.publish_through(leaf_, group + groups);
+        if (threadIdx.x == 0) unblocked(group + groups);
+      }
+      if (numbers.size() != 0) {
+        write_groups(numbers, group);
+      } else if (round().rows != 0) {
+        write_one_key(layout_, out_, leaf_, continues ? group - 1 : group, groups);
+      }
+      if (last) return;
+      __syncthreads();
+      if (threadIdx.x == 0) round().group = group + groups;
     }
-  }
-
-  __device__ void write_groups(const group_writer<Code>& out, u64 first, u64 position) const {
-#pragma unroll 2
-    for (u32 group = threadIdx.x; group < groups_; group += Threads) {
-      const u32 start = starts()[group];
-      const u32 end = group + 1 < groups_ ? starts()[group + 1] : size_;
-      out.put(first + group, sorter_[start], end - start, position + start);
-    }
-  }
-
-  /// Tells each row's slot its group. The list of groups must have served.
-  __device__ void write_row_groups(const piece_list<Threads>& pieces, index_column out,
-                                   u64 first) const {
-    u16* row_groups = starts();
-    for_items<Threads>(size_, [&](u32 item, u32 row) {
-      const u32 position = sorter_.position(item);
-      const uint2 word = shared().heads[position / warp_lanes];
-      row_groups[row] = static_cast<u16>(word.y + __popc(word.x << (31 - position % 32)) - 1);
-    });
-    __syncthreads();
-    pieces.for_rows_again(0, size_,
-                          [&](u32 row, u64 slot) { out.put(slot, first + row_groups[row]); });
-  }
-
-  /// Writes the payloads in key order. The codes must have served.
-  template <class Word>
-  __device__ void write_payloads(const piece_list<Threads>& pieces, const Word* in,
-                                 Word* out) const {
-    auto* staged = reinterpret_cast<Word*>(shared().sorter.words);
-    u16* rows = shared().sorter.cells;
-    pieces.for_rows_again(0, size_, [&](u32 row, u64 slot) { fetch(staged + row, in + slot); });
-    for_items<Threads>(
-        size_, [&](u32 item, u32 row) { rows[sorter_.position(item)] = static_cast<u16>(row); });
-    finish_fetches();
-    __syncthreads();
-#pragma unroll 4
-    for (u32 position = threadIdx.x; position < size_; position += Threads)
-      out[position] = staged[rows[position]];
   }
 
  private:
-  __device__ static u16* starts() { return shared().sorter.tags; }
+  __device__ static leaf_round<Code>& round() { return source_type::round(); }
+  [[nodiscard]] __device__ source_type source() const { return source_type(layout_); }
 
-  /// Each warp marks this many consecutive words of positions, and each lane keeps one of them.
-  [[nodiscard]] __device__ u32 warp_words() const { return (size_ + Threads - 1) / Threads; }
-  [[nodiscard]] __device__ u32 position_in(u32 word) const {
-    return (warp() * warp_words() + word) * warp_lanes + lane();
+  [[nodiscard]] __device__ bool needs_counts() const {
+    return out_.counts.wanted() || out_.offsets != nullptr || layout_.payload_width != 0;
   }
 
-  __device__ void mark_groups() {
-    // Past the end, positions repeat the last code and so start nothing.
-    const auto code_at = [&](u32 position) { return sorter_[smaller(position, size_ - 1)]; };
-    Code carried = code_at(larger(position_in(0) - lane(), 1U) - 1);
-    u32 in_warp = 0;
-#pragma unroll 2
-    for (u32 word = 0; word < warp_words(); ++word) {
-      const Code code = code_at(position_in(word));
-      const Code previous = __shfl_sync(all_lanes, lane() == warp_lanes - 1 ? carried : code,
-                                        static_cast<int>(lane() + warp_lanes - 1));
-      const u32 bits = __ballot_sync(all_lanes, code != previous || position_in(word) == 0);
-      if (lane() == word) own_word_ = {bits, in_warp};
-      in_warp += __popc(bits);
-      carried = code;
+  /// Sets the first round, and brings its codes to shared memory without waiting to learn whether
+  /// they all fit. Ends with a barrier.
+  __device__ void gather(leaf_place place) const {
+    const pass_layout& pass = layout_.passes[place.pass];
+    const u64 position = pass.bounds_of(place.segment)[place.span.first_bucket];
+    const u64 end = pass.bounds_of(place.segment)[place.span.end_bucket];
+    if (place.one_key) {
+      // Its parts share its tiles.
+      const u64 tiles = place.span.end_tile - place.span.first_tile;
+      place.span.end_tile =
+          place.span.first_tile + static_cast<u32>(tiles * (place.part + 1) / place.parts);
+      place.span.first_tile += static_cast<u32>(tiles * place.part / place.parts);
+    } else {
+      auto& shared = source_type::shared();
+      piece_list<Threads>(shared.pieces, pass.tiles, place.span)
+          .for_listings(0, layout_.leaf.most_rows, false, [&](const auto& listed) {
+            const Code* codes = reinterpret_cast<const Code*>(pass.tiles.codes) + listed.first_slot;
+            for_items<Threads>(
+                listed.first + listed.size, [&](u32 item) { return listed.offset_of(item); },
+                [&](u32 item, u32 offset) {
+                  if (listed.has(item))
+                    fetch(&item_of<Threads>(numbering(shared.numbers).codes(), item),
+                          codes + offset);
+                });
+            listed.prefetch(pass.tiles.payload, layout_.payload_width);
+          });
     }
-    if (lane() == 0) shared().warp_groups[warp()] = in_warp;
-    __syncthreads();
-    const u32 of_warp = lane() < warps ? shared().warp_groups[lane()] : 0;
-    own_word_.y += warp_sum(lane() < warp() ? of_warp : 0);
-    groups_ = warp_sum(of_warp);
+    if (threadIdx.x == 0) round() = {place, position, end - position, 0, false, {}, 0};
+    finish_fetches();
   }
 
-  sorter_type sorter_;
-  u32 size_;
-  u32 groups_ = 0;
-  uint2 own_word_{};
-};
-
-/// Returns the number of the group that follows the leaf's rows.
-template <class Code, u32 Threads>
-__device__ u64 finish_leaf(const partition_layout<Code>& layout, const group_writer<Code>& out,
-                           const piece_list<Threads>& pieces, leaf_extent<Code> extent,
-                           u32 splitter_groups) {
-  const u32 leaf = blockIdx.x;
-  const bool tracks_rows = layout.payload_width != 0 || layout.groups.wanted();
-  const sorted_leaf<Code, Threads> sorted(extent, tracks_rows);
-  layout.chain.publish(leaf, sorted.groups() + splitter_groups);
-  sorted.list_groups();
-  const u64 first = layout.chain.rows_before(leaf, sorted.groups() + splitter_groups);
-  sorted.write_groups(out, first, extent.position);
-  if (tracks_rows && extent.rows != 0) {
-    __syncthreads();
-    if (layout.groups.wanted()) sorted.write_row_groups(pieces, layout.groups, first);
-    if (layout.payload_width != 0) {
-      with_width(layout.payload_width, [&]<class Word>(Word) {
-        sorted.write_payloads(pieces, reinterpret_cast<const Word*>(layout.last().payload),
-                              reinterpret_cast<Word*>(out.sorted) + extent.position);
+  __device__ void write_groups(const numbering& numbers, u64 first) const {
+    out_.template put<Threads>(
+        first, numbers.keys(), round().position, [&](u32 key) { return numbers.code_of(key); },
+        [&](u32 key) { return numbers.start_of(key); });
+    // The examples have served, and their room takes a number for each row.
+    u16* by_row = source_type::shared().numbers.examples;
+    const auto note_rows = [&](auto number_of) {
+      __syncthreads();
+      for_items<Threads>(numbers.size(), number_of, [&](u32 item, u32 number) {
+        item_of<Threads>(by_row, item) = static_cast<u16>(number);
+      });
+    };
+    if (const index_column groups = source().pass().slot_groups; groups.wanted()) {
+      note_rows([&](u32 item) { return numbers.key_of(item); });
+      source().for_rows_again([&](u32 row, u64 slot) { groups.put(slot, first + by_row[row]); });
+    }
+    const u32 width = layout_.payload_width;
+    if (width == 0) return;
+    note_rows([&](u32 item) { return numbers.position_of(item); });
+    const std::byte* payload = source().pass().tiles.payload;
+    source().for_rows_again([&](u32 row, u64 slot) {
+      fetch_bits(dynamic_shared(), by_row[row], payload, slot, width);
+    });
+    finish_fetches();
+    if (!out_.fold.wanted())
+      return write_staged(out_.sorted, width, round().position, numbers.size());
+    const u16* starts = numbers.keys() == numbers.size()
+                            ? nullptr
+                            : numbering::starts(source_type::shared().numbers);
+    if (const u32 groups = out_.with_room(first, numbers.keys()); groups != 0) {
+      out_.fold.visit([&](const auto& fold) {
+        fold_staged_groups<Threads>(fold, starts, groups, first, out_.outcome);
       });
     }
   }
-  return first + sorted.groups();
-}
 
-/// The same for too many rows. Later leaves wait, since it cannot count its groups beforehand.
-template <class Code, u32 Threads>
-__device__ __noinline__ u64 finish_oversized_leaf(const partition_layout<Code>& layout,
-                                                  const group_writer<Code>& out, bucket_span span,
-                                                  leaf_extent<Code> extent, u32 splitter_groups) {
-  auto& shared = sorted_leaf<Code, Threads>::shared();
-  const u64 first = layout.chain.rows_before(blockIdx.x);
-  const u64 end = oversized_leaf<Code, Threads>(shared.sorter, {shared.pieces, layout.last(), span},
-                                                layout, extent)
-                      .write(out, first);
-  layout.chain.publish_through(blockIdx.x, end + splitter_groups);
-  return end;
-}
+  __device__ static void write_staged(std::byte* sorted, u32 width, u64 position, u32 rows) {
+    with_width(width, [&]<class Word>(Word) {
+#pragma unroll 2
+      for (u32 row = threadIdx.x; row < rows; row += Threads)
+        store(sorted, position + row, load<Word>(dynamic_shared(), row));
+    });
+  }
 
+  /// `groups` is 1 in the part that writes the key, and otherwise 0.
+  __device__ __noinline__ static void write_one_key(const partition_layout& layout,
+                                                    const leaf_outputs<Code>& out, u32 leaf,
+                                                    u64 group, u32 groups) {
+    const source_type source(layout);
+    const pass_layout& pass = source.pass();
+    const leaf_round<Code>& key = round();
+    const u64 bucket = pass.first_bucket(key.place.segment) + key.place.span.first_bucket;
+    out.template put<Threads>(
+        group, groups, key.position,
+        [&](u32) {
+          return key.narrowed ? key.range.low : static_cast<Code>(pass.splitters[bucket]);
+        },
+        [&](u32 end) { return end * key.rows; });
+    if (pass.marks != nullptr && key.narrowed) {
+      source.for_narrowed([&](u64, u64 slot) { pass.slot_groups.put(slot, group); });
+    } else if (pass.marks != nullptr && threadIdx.x < groups) {
+      pass.bucket_groups[bucket] = group;
+    }
+    const u32 width = layout.payload_width;
+    if (width == 0) return;
+    const u32 first_part = leaf - key.place.part;
+    u64* progress = &layout.leaves[first_part].progress;
+    if (out.fold.wanted()) {
+      if (group >= out.capacity) return;
+      return out.fold.visit([&](const auto& fold) {
+        fold_one_key(fold, source, width, group, progress, out.fold.partials + first_part,
+                     out.outcome);
+      });
+    }
+    __shared__ u64 claimed;
+    u64 placed = 0;
+    source.for_batches(
+        [&](u32 row, u64 slot) {
+          fetch_bits(dynamic_shared(), row, pass.tiles.payload, slot, width);
+        },
+        [&](u32 rows) {
+          if (threadIdx.x == 0) claimed = key.narrowed ? placed : atomic_add(progress, rows);
+          finish_fetches();
+          write_staged(out.sorted, width, key.position + claimed, rows);
+          placed += rows;
+        });
+  }
+
+  const partition_layout& layout_;
+  const leaf_outputs<Code>& out_;
+  u32 leaf_;
+};
+
+/// Blocks may start in any order, so each takes its leaves by ticket: every earlier leaf is then in
+/// the hands of a block that runs.
 template <class Code, u32 Threads>
 __global__ __launch_bounds__(Threads, 1024 / Threads) void leaves_kernel(
-    key_lists<Code> input, const __grid_constant__ partition_layout<Code> layout,
-    const __grid_constant__ group_writer<Code> out, outcome_ref outcome) {
+    const __grid_constant__ partition_layout layout,
+    const __grid_constant__ leaf_outputs<Code> out) {
+  // The first plan has cleared the tickets and, if they are not joined, placed the leaves.
+  if (layout.is_needless()) return follow_previous_kernel();
+  u32 ticket = threadIdx.x == 0 ? layout.group_numbers.take_ticket() : 0;
+  __shared__ leaf_place place;
+  __shared__ u32 next;
+  if (threadIdx.x == 0 && !layout.leaf.joined && ticket < layout.leaf.count)
+    place = layout.leaves[ticket];
   follow_previous_kernel();
-  auto& shared = sorted_leaf<Code, Threads>::shared();
-  const u32 leaf = blockIdx.x;
-  const u32 leaves = layout.size->leaves;
-  const leaf_place place = layout.leaves[leaf];
-  const Code low = leaf == 0 ? 0 : layout.leaf_splitters[leaf - 1];
-  const Code splitter = layout.leaf_splitters[leaf];
-  if (leaf >= leaves) return;
-
-  u64 end = 0;
-  if (leaf != 0 && low == splitter) {
-    layout.chain.publish(leaf, 0);
-    if (leaf + 1 != leaves) return;
-    end = layout.chain.rows_before(leaf);
-  } else {
-    const piece_list<Threads> pieces(shared.pieces, layout.last(), place.span);
-    const auto* codes = reinterpret_cast<const Code*>(layout.last().codes);
-    const bucket_totals totals = pieces.for_rows(0, layout.most_leaf_rows, [&](u32 row, u64 slot) {
-      fetch(reinterpret_cast<Code*>(shared.sorter.words) + row, codes + slot);
-    });
-    finish_fetches();
+  const auto finish = [&](u64 groups) {
+    out.outcome.set_rows(groups);
+    if (out.offsets != nullptr) out.offsets[groups] = out.lists[0]() + out.lists[1]();
+  };
+  const auto leaves = static_cast<u32>(layout.leaf.joined ? layout.leaf_numbers.outcome()->rows
+                                                          : layout.leaf.count);
+  if (leaves == 0 && grid_thread() == 0) finish(0);
+  for (bool placed = !layout.leaf.joined;; placed = false) {
+    if (threadIdx.x == 0) next = ticket;
     __syncthreads();
-    const leaf_extent<Code> extent{low, splitter, place.before + totals.before, totals.rows};
-    const u64 copies = totals.copies + place.earlier_copies;
-    const u32 splitter_groups = copies != 0 ? 1 : 0;
-    end = totals.rows <= layout.most_leaf_rows
-              ? finish_leaf(layout, out, pieces, extent, splitter_groups)
-              : finish_oversized_leaf<Code, Threads>(layout, out, place.span, extent,
-                                                     splitter_groups);
-    if (threadIdx.x == 0 && copies != 0) {
-      out.put(end, splitter, copies, extent.position + extent.rows);
-      layout.leaf_cursors[leaf] = extent.position + extent.rows;
-      if (layout.groups.wanted()) layout.groups.put(layout.splitter_entries + leaf, end);
-    }
-    end += splitter_groups;
+    const u32 leaf = next;
+    if (leaf >= leaves) return;
+    // Later leaves wait for a ticket's holder, so it is taken early only if little is left to do.
+    const auto take_ticket = [&] {
+      ticket = leaves > gridDim.x ? layout.group_numbers.take_ticket() : leaves;
+    };
+    leaf_job<Code, Threads>(layout, out, leaf)
+        .run(placed ? place : layout.leaves[leaf], [&](u64 groups) {
+          if (leaf + 1 == leaves) finish(groups);
+          if (layout.payload_width == 0) take_ticket();
+        });
+    if (layout.payload_width == 0) continue;
+    __syncthreads();
+    if (threadIdx.x == 0) take_ticket();
   }
-  if (threadIdx.x != 0 || leaf + 1 != leaves) return;
-  outcome.set_rows(end);
-  if (out.offsets != nullptr) out.offsets[end] = input.rows[0]() + input.rows[1]();
 }
 
 }  // namespace kvtool::detail::gpu

@@ -8,15 +8,6 @@
 
 namespace kvtool::detail::gpu {
 
-void require_index_type(dtype type, std::size_t rows) {
-  if (type == dtype::i64 || type == dtype::u64 || (type == dtype::i32 && rows >> 31 == 0) ||
-      (type == dtype::u32 && rows >> 32 == 0)) {
-    return;
-  }
-  throw invalid_argument("counts and row numbers of " + std::to_string(rows) + " rows cannot be " +
-                         std::string(name_of(type)) + "; use a 64-bit integer");
-}
-
 void histogram(context& ctx, counted_column keys, input_order order, result_table out,
                outcome& result) {
   const std::size_t rows = keys.rows.most;

@@ -22,9 +22,6 @@ struct index_result : result_column {
   u32 width;
 };
 
-/// Throws invalid_argument unless `type` is one for counts and row numbers of so many rows.
-void require_index_type(dtype type, std::size_t rows);
-
 /// The keys, counts and first rows have one capacity.
 struct group_results {
   result_column& keys;
@@ -52,8 +49,6 @@ struct counted_rows {
 
 void reduce(context& ctx, const counted_rows& rows, reduce_op op, input_order order,
             result_table out, outcome& result);
-/// The values are the words of tuned_engine::exact_sums. Only for a call that waits.
-void exact_sums(context& ctx, table_view rows, result_table out, outcome& result);
 void diff(context& ctx, const counted_rows& a, const counted_rows& b, const diff_options& options,
           result_table out, outcome& result);
 

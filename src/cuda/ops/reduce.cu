@@ -1,29 +1,14 @@
-// Reduction by key: group the rows, then fold each group.
+// Reduction by key. A fold of one column is done where the rows lie or in the leaves, and anything
+// else once the rows are grouped.
 #include <kvtool/detail/fail.hpp>
 
 #include "cuda/counters/probed_histogram.cuh"
-#include "cuda/even/fold_leaves.cuh"
 #include "cuda/fold/fold_bins.cuh"
 #include "cuda/fold/grouped_rows.cuh"
 #include "cuda/plan/probe.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
-
-/// The routes that fold as they go. Returns whether one of them finished.
-bool reduce_in_one_go(context& ctx, const key_sample& sample, table_view rows, reduce_op op,
-                      result_table out, outcome& result) {
-  if (rows.keys.size() >= ctx.thresholds().dictionary_rows && suits_dictionary(sample) &&
-      reduce_frequent(ctx, rows, op, out, result)) {
-    return true;
-  }
-  if (sample.ascending || size_of(rows.values.type()) < sizeof(u32)) return false;
-  const auto size = with_word(rows.keys.type(), [&]<class Code>(Code) {
-    return fold_leaves(ctx, key_span<Code>(rows.keys), rows, sample, op, {out.keys, out.values});
-  });
-  if (size) result.set_rows(*size);
-  return size.has_value();
-}
 
 grouped_rows group_rows(context& ctx, const counted_rows& rows, input_order order,
                         bool looks_sorted, bool may_reorder, result_column& keys, outcome& result) {
@@ -42,27 +27,29 @@ void reduce(context& ctx, const counted_rows& rows, reduce_op op, input_order or
   if (op == reduce_op::count && rows.values.width == 1)
     return histogram(ctx, rows.keys, order, out, result);
   const column_view values = rows.values.elements;
+  const bool folds = kind_of_reduction(op) == reduction_kind::fold && rows.values.width == 1;
   bool looks_sorted = false;
   if (order == input_order::any && worth_a_probe(ctx, rows.keys.view)) {
     const key_sample sample = probe(ctx, rows.keys.view);
     looks_sorted = sample.ascending;
-    if (kind_of_reduction(op) == reduction_kind::fold && rows.values.width == 1 &&
-        reduce_in_one_go(ctx, sample, {rows.keys.view, values}, op, out, result)) {
-      return;
-    }
+    if (folds && reduce_in_place(ctx, {rows.keys.view, values}, sample, op, out, result)) return;
+  }
+  if (folds && order == input_order::any && !looks_sorted &&
+      size_of(values.type()) >= sizeof(u32)) {
+    const std::size_t most = rows.keys.rows.most;
+    return group(ctx,
+                 {.keys = rows.keys,
+                  .values = values.bytes(),
+                  .distinct = out.keys.reserve_keys(most),
+                  .capacity = smaller(out.keys.capacity(), out.values.capacity()),
+                  .fold = {op, values.type(), out.values.reserve(most)}},
+                 result.ref());
   }
   const grouped_rows grouped =
       group_rows(ctx, rows, order, looks_sorted, takes_any_order(op), out.keys, result);
   std::byte* results = out.values.reserve_after(result, rows.keys.rows.most);
   fold_groups(ctx, grouped.groups(result, out.values.capacity()), grouped.values(), op, results,
               result.ref());
-}
-
-void exact_sums(context& ctx, table_view rows, result_table out, outcome& result) {
-  const grouped_rows grouped(ctx, {rows.keys, rows.values}, true, out.keys, result);
-  std::byte* words =
-      out.values.reserve_exactly(result.wait() * exact_sum_words(rows.values.type()));
-  fold_exact_sums(ctx, grouped.groups(result), grouped.values(), words);
 }
 
 }  // namespace kvtool::detail::gpu

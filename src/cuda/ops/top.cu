@@ -1,6 +1,6 @@
 // The most frequent keys: a selection among the histogram's rows. A row's rank code is how far its
 // count falls short of all the rows, above its number. So the least codes are the result, in order.
-#include "cuda/leaf/block_sort.cuh"
+#include "cuda/block/sample_sort.cuh"
 #include "cuda/ops/operations.cuh"
 #include "cuda/runtime/primitives.cuh"
 
@@ -9,7 +9,7 @@ namespace {
 
 /// The sorter of the smallest GPU serves all, since few rows get as far as being sorted.
 constexpr u32 top_threads = 256;
-using top_sorter = block_sort<u64, top_threads>;
+using top_sorter = sample_sort<u64, top_threads>;
 constexpr u32 step_items = 8;
 constexpr u32 step_rows = top_threads * step_items;
 /// What a block keeps must leave room for a step, and for not sorting after each one.
@@ -17,6 +17,23 @@ constexpr std::size_t most_selected = top_sorter::slots / 4;
 /// Up to here one block is done sooner than two launches are.
 constexpr u64 most_lone_steps = 6;
 constexpr u64 no_row = ~u64{0};
+
+struct top_storage {
+  u64 codes[top_sorter::slots];
+  u16 tags[top_sorter::slots];
+  top_sorter::storage sorter;
+};
+
+/// Sorts codes of which no two are equal. Ends with a barrier.
+__device__ void sort_codes(top_storage& shared, u32 size) {
+  u32 places[tile_items] = {};
+  top_sorter(shared.sorter, shared.codes, shared.tags, places).rank(size, {0, no_row});
+  u64 own[tile_items] = {};
+  for_items<top_threads>(size, [&](u32 item) { own[item] = shared.codes[places[item] >> 16]; });
+  __syncthreads();
+  for_items<top_threads>(size, [&](u32 item) { shared.codes[places[item] & 0xFFFFU] = own[item]; });
+  __syncthreads();
+}
 
 struct ranked_rows {
   __device__ u64 operator()(u64 row) const { return (all_rows - counts[row]) << row_bits | row; }
@@ -44,7 +61,7 @@ struct write_winner {
 /// Sorts the `wanted` least codes of [first, end) to the front, and returns how many there are.
 /// Once it has that many, only a code below the last of them is looked at again.
 template <class CodeAt>
-__device__ u32 select_least(top_sorter& sorter, u64 first, u64 end, u32 wanted, CodeAt code_at) {
+__device__ u32 select_least(top_storage& shared, u64 first, u64 end, u32 wanted, CodeAt code_at) {
   __shared__ u32 gathered;
   if (threadIdx.x == 0) gathered = 0;
   __syncthreads();
@@ -59,24 +76,16 @@ __device__ u32 select_least(top_sorter& sorter, u64 first, u64 end, u32 wanted, 
     }
 #pragma unroll
     for (const u64 code : codes) {
-      if (code < bound) sorter.codes()[atomicAdd(&gathered, 1)] = code;
+      if (code < bound) shared.codes[atomicAdd(&gathered, 1)] = code;
     }
     __syncthreads();
     size = gathered;
     __syncthreads();
     const bool is_last = first + step_rows >= end;
     if (size == 0 || (!is_last && size < step_rows && (bound != no_row || size < wanted))) continue;
-    sorter.sort(size, 0, no_row);
+    sort_codes(shared, size);
     size = smaller(size, wanted);
-    if (size == wanted) bound = sorter[size - 1];
-    u64 kept[most_selected / top_threads];
-#pragma unroll
-    for (u32 i = 0; i < most_selected / top_threads; ++i)
-      kept[i] = sorter[smaller(i * top_threads + threadIdx.x, size - 1)];
-    __syncthreads();
-#pragma unroll
-    for (u32 i = 0; i < most_selected / top_threads; ++i)
-      sorter.codes()[i * top_threads + threadIdx.x] = kept[i];
+    if (size == wanted) bound = shared.codes[size - 1];
     if (threadIdx.x == 0) gathered = size;
     __syncthreads();
   }
@@ -91,16 +100,16 @@ __device__ u64 share_of(u64 rows, u32 blocks) {
 __global__ __launch_bounds__(top_threads) void nominate_kernel(ranked_rows ranked, u32 wanted,
                                                                u64* nominees) {
   follow_previous_kernel();
-  top_sorter sorter(shared_as<top_sorter::storage>());
+  auto& shared = shared_as<top_storage>();
   const u64 rows = ranked.rows();
   const u64 share = share_of(rows, gridDim.x);
   const u64 first = blockIdx.x * share;
   if (first >= rows) return;
-  const u32 size = select_least(sorter, first, smaller(first + share, rows), wanted, ranked);
+  const u32 size = select_least(shared, first, smaller(first + share, rows), wanted, ranked);
   // Place by place, so that the best of every block come first and set a tight bound.
   for (u32 place = threadIdx.x; place < wanted; place += top_threads) {
     nominees[place * divide_up(rows, share) + blockIdx.x] =
-        place < size ? sorter.codes()[place] : no_row;
+        place < size ? shared.codes[place] : no_row;
   }
 }
 
@@ -110,13 +119,13 @@ __global__ __launch_bounds__(top_threads) void elect_kernel(ranked_rows ranked, 
                                                             write_winner write,
                                                             outcome_ref outcome) {
   follow_previous_kernel();
-  top_sorter sorter(shared_as<top_sorter::storage>());
+  auto& shared = shared_as<top_storage>();
   const u64 rows = ranked.rows();
   const u64 candidates = blocks == 0 ? rows : divide_up(rows, share_of(rows, blocks)) * wanted;
-  const u32 size = select_least(sorter, 0, candidates, wanted,
+  const u32 size = select_least(shared, 0, candidates, wanted,
                                 [&](u64 i) { return blocks == 0 ? ranked(i) : nominees[i]; });
   for (u32 place = threadIdx.x; place < size; place += top_threads)
-    write(place, ranked.row_of(sorter.codes()[place]));
+    write(place, ranked.row_of(shared.codes[place]));
   if (threadIdx.x == 0) outcome.set_rows(size);
 }
 
@@ -149,7 +158,7 @@ void select_top(context& ctx, counted_column keys, const u64* counts, std::size_
 
   if (wanted <= most_selected && 2 * row_bits < 64) {
     ctx.note("selection");
-    constexpr std::size_t shared = sizeof(top_sorter::storage);
+    constexpr std::size_t shared = sizeof(top_storage);
     const u64 steps = divide_up(ranked.rows.most, step_rows);
     const auto blocks =
         static_cast<u32>(steps <= most_lone_steps

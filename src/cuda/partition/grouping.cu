@@ -1,130 +1,178 @@
 #include "cuda/partition/grouping.cuh"
 
-#include <chrono>
+#include <algorithm>
+#include <array>
 
 #include "cuda/leaf/leaves.cuh"
+#include "cuda/partition/join_buckets.cuh"
+#include "cuda/partition/passes.cuh"
+#include "cuda/partition/presence.cuh"
 #include "cuda/partition/replay.cuh"
 #include "cuda/partition/splitters.cuh"
 #include "cuda/plan/limits.cuh"
-#include "cuda/plan/pass_shape.hpp"
 
 namespace kvtool::detail::gpu {
 namespace {
 
-/// Cuts arrays from one block of memory, or with none only adds up their sizes.
-class carver {
- public:
-  explicit carver(std::byte* memory = nullptr) : memory_(memory) {}
+u32 payload_width_of(const grouping& job) {
+  if (job.fold.out != nullptr) return static_cast<u32>(size_of(job.fold.values));
+  return job.sorted.wanted() ? job.sorted.width : 0;
+}
 
-  template <class T>
-  T* take(std::size_t size) {
-    constexpr std::size_t line_bytes = 128;
-    std::byte* first = memory_ != nullptr && size != 0 ? memory_ + used_ : nullptr;
-    used_ += divide_up(size * sizeof(T), line_bytes) * line_bytes;
-    return reinterpret_cast<T*>(first);
-  }
-  [[nodiscard]] std::size_t used() const { return used_; }
+partition_layout lay_out(const grouping& job, const partition_shape& shape, carver& memory) {
+  const std::size_t code_bytes = size_of(job.keys.view.type());
+  const bool inverts = job.inverse.wanted();
+  partition_layout layout{};
+  layout.last_pass = shape.count - 1;
+  layout.leaf = shape.leaf;
+  layout.first_list_tiles =
+      static_cast<u32>(divide_up(job.keys.rows.most, shape.passes[0].tile_rows));
+  layout.payload_width = payload_width_of(job);
 
- private:
-  std::byte* memory_;
-  std::size_t used_ = 0;
-};
+  const std::size_t before_zeroed = memory.used();
+  layout.zeroed = layout.passes[0].bounds = memory.take<u64>(shape.passes[0].buckets + 1);
+  layout.leaf_numbers = memory.take_chain(shape.passes.at(layout.last_pass).segments);
+  layout.group_numbers = memory.take_chain(shape.leaf.count);
+  std::size_t most_slots = 0;
+  for (u32 number = 0; number < shape.count; ++number) {
+    pass_layout& pass = layout.passes[number];
+    pass.shape = shape.passes.at(number);
+    pass.tickets = memory.take<u64>(2);
+    if (number != 0) pass.tile_numbers = memory.take_chain(pass.shape.segments);
+    most_slots = std::max(most_slots, pass.shape.slots());
+  }
+  layout.zeroed_words = (memory.used() - before_zeroed) / sizeof(u64);
 
-template <class Code>
-partition_layout<Code> lay_out(const grouping& job, const pass_shape& shape, carver& memory) {
-  const u32 payload_width = job.sorted.wanted() ? job.sorted.width : 0;
-  const auto tiles_of = [&](const tile_shape& pass) {
-    return tile_set{memory.take<std::byte>(pass.slots() * sizeof(Code)),
-                    memory.take<std::byte>(pass.slots() * payload_width),
-                    memory.take<tile_tally>(std::size_t{pass.tiles} * (pass.buckets + 1)),
-                    pass.tile_rows, pass.buckets + 1};
-  };
-  const bool two_passes = shape.second.tiles != 0;
-  const u32 buckets = shape.first.buckets;
-  partition_layout<Code> layout{
-      .first = tiles_of(shape.first),
-      .second = tiles_of(shape.second),
-      .first_list_tiles = static_cast<u32>(divide_up(job.keys.rows.most, shape.first.tile_rows)),
-      .first_tiles = shape.first.tiles,
-      .buckets = buckets,
-      .oversampling = shape.oversampling,
-      .mean_leaf_rows = shape.mean_leaf_rows,
-      .most_leaf_rows = shape.most_leaf_rows,
-      .payload_width = payload_width,
-      .bucket_splitters = memory.take<Code>(buckets),
-      .leaf_splitters = memory.take<Code>(two_passes ? shape.leaves : 0),
-      .bucket_cursors = memory.take<u64>(buckets),
-      .leaf_cursors = memory.take<u64>(two_passes ? shape.leaves : 0),
-      .leaves = memory.take<leaf_place>(shape.leaves),
-      .second_tiles = memory.take<tile_place>(shape.second.tiles),
-      .size = memory.take<planned_size>(1),
-      .chain = {memory.take<u64>(tile_chain::words_for(shape.leaves)), shape.leaves},
-      .first_marks = memory.take<u16>(job.inverse.wanted() ? job.keys.rows.most : 0),
-      .last_leaves = memory.take<u32>(buckets),
-      .second_entries = {},
-      .groups = {},
-      .splitter_entries = (two_passes ? shape.second : shape.first).slots()};
-  if (!two_passes) {
-    layout.leaf_splitters = layout.bucket_splitters;
-    layout.leaf_cursors = layout.bucket_cursors;
+  // The passes write their codes to these in turn, and on the way back their slots' groups.
+  const std::array rooms{
+      memory.take<std::byte>(most_slots * code_bytes),
+      memory.take<std::byte>(shape.count > 1 || inverts ? most_slots * code_bytes : 0)};
+  const u32 group_width = code_bytes == sizeof(u32) ? sizeof(u32) : index_width(job.keys.rows.most);
+  for (u32 number = 0; number < shape.count; ++number) {
+    pass_layout& pass = layout.passes[number];
+    const pass_shape& size = pass.shape;
+    const std::size_t buckets = std::size_t{size.segments} * size.buckets;
+    // The next pass reads all of a table's buckets, each from many tiles. The leaves read few.
+    const bool by_tile = number == layout.last_pass;
+    pass.tiles = {rooms.at(number % 2),
+                  memory.take<std::byte>(size.slots() * layout.payload_width),
+                  memory.take<tile_tally>(std::size_t{size.tiles} * (size.buckets + 1)),
+                  by_tile ? size.buckets + 1 : 1,
+                  by_tile ? 1 : size.tiles,
+                  size.tile_slots()};
+    pass.segments = memory.take<segment_plan>(size.segments);
+    pass.splitters = memory.take<u64>(buckets);
+    pass.has_one_key = memory.take<bool>(buckets);
+    if (number != 0) {
+      pass.bounds = memory.take<u64>(buckets + size.segments);
+      pass.places = memory.take<tile_place>(size.tiles);
+    }
+    if (!inverts) continue;
+    pass.marks = memory.take<u16>(size.slots());
+    pass.kept_slots = memory.take<u32>(size.tiles);
+    pass.slot_groups = {rooms.at((shape.count + layout.last_pass - number) % 2), group_width};
+    pass.bucket_groups = memory.take<u64>(buckets);
   }
-  if (job.inverse.wanted()) {
-    const u64 entries = layout.splitter_entries + shape.leaves;
-    const u32 width = index_width(entries);
-    layout.groups = {memory.take<std::byte>(entries * width), width};
-    if (two_passes)
-      layout.second_entries = {memory.take<std::byte>(shape.first.slots() * width), width};
-  }
+  layout.leaves = memory.take<leaf_place>(shape.leaf.count);
   return layout;
+}
+
+template <u32 Threads>
+void enqueue_replay(context& ctx, const grouping& job, const partition_layout& layout) {
+  const u32 width = layout.passes[0].slot_groups.width;
+  const std::size_t bytes = sizeof(replay_storage<Threads>) + Threads * tile_items * width;
+  for (u32 number = layout.last_pass + 1; number-- != 0;) {
+    ctx.launch(width == sizeof(u32) ? replay_kernel<u32, Threads> : replay_kernel<u64, Threads>,
+               {smaller<u64>(layout.passes[number].shape.tiles,
+                             ctx.resident_blocks(Threads * 4 / 3, bytes)),
+                Threads, bytes},
+               layout, job.keys.rows, number,
+               number == 0 ? job.inverse : layout.passes[number - 1].slot_groups);
+  }
+}
+
+template <class Code, u32 Threads>
+void enqueue_passes(context& ctx, const key_lists<Code>& input, const partition_layout& layout,
+                    outcome_ref outcome) {
+  const std::size_t pass_bytes = tile_pass<Code, Threads>::shared_bytes(layout.payload_width);
+  const auto grid_of = [&](const pass_layout& pass) {
+    return launch_shape{
+        smaller<u64>(pass.shape.tiles, ctx.resident_blocks(2 * Threads, pass_bytes)), Threads,
+        pass_bytes};
+  };
+  const pass_shape& first = layout.passes[0].shape;
+  ctx.launch(plan_first_pass_kernel<Code>,
+             {smaller<u64>(divide_up(first.buckets * first.bucket_samples, first_plan_warps / 4),
+                           ctx.resident_blocks(resident_threads, 0)),
+              first_plan_threads},
+             input, layout, outcome);
+  ctx.launch(first_pass_kernel<Code, Threads>, grid_of(layout.passes[0]), input, layout);
+  for (u32 number = 1; number <= layout.last_pass; ++number) {
+    const pass_layout& pass = layout.passes[number];
+    ctx.launch(plan_next_pass_kernel<Code, Threads>,
+               {pass.shape.segments, Threads, sizeof(typename row_numbers<Code, Threads>::storage)},
+               layout, number);
+    ctx.launch(next_pass_kernel<Code, Threads>, grid_of(pass), layout, pass,
+               layout.passes[number - 1].tiles, number);
+  }
+  if (!layout.leaf.joined) return;
+  constexpr u32 few = 256;
+  constexpr u32 many = full_threads * buckets_per_thread;
+  const pass_shape& last = layout.passes[layout.last_pass].shape;
+  ctx.launch(last.buckets <= few ? join_buckets_kernel<few> : join_buckets_kernel<many>,
+             {last.segments, last.buckets <= few ? few : many}, layout);
 }
 
 template <class Code, u32 Threads>
 void enqueue_grouping(context& ctx, const grouping& job, outcome_ref outcome) {
-  constexpr std::size_t planner_bytes = sizeof(planner_storage<Code, Threads>);
-  constexpr std::size_t pass_bytes = sizeof(typename tile_pass<Code, Threads>::storage);
-  constexpr std::size_t leaf_bytes = sizeof(typename sorted_leaf<Code, Threads>::storage);
-  const pass_shape shape =
-      shape_passes(job.keys.rows.most, job.more_keys.rows.most,
-                   {Threads, Threads * tile_items, Threads * buckets_per_thread,
-                    static_cast<u32>(ctx.resident_blocks(2 * Threads, leaf_bytes))},
-                   ctx.thresholds());
+  constexpr std::size_t leaf_bytes = sizeof(leaf_storage<Code, Threads>);
+  const auto resident = static_cast<u32>(ctx.resident_blocks(2 * Threads, leaf_bytes));
+  const partition_shape shape = shape_partition(job.keys.rows.most, job.more_keys.rows.most,
+                                                {Threads, resident}, ctx.thresholds());
+  const bool tries_presence = may_rank_by_presence(ctx, job);
+  const std::size_t partials = job.fold.out != nullptr ? shape.leaf.count : 0;
   carver sizes;
-  lay_out<Code>(job, shape, sizes);
-  const buffer<std::byte> scratch(ctx, sizes.used());
+  sizes.take<u32>(1);
+  sizes.take<fold_state>(partials);
+  // A bitmap is given up before the partition starts, so the two share the rest.
+  const std::size_t own_bytes = sizes.used();
+  lay_out(job, shape, sizes);
+  const buffer<std::byte> scratch(
+      ctx, std::max(sizes.used(), tries_presence ? own_bytes + presence_bytes(job) : 0));
   carver memory(scratch.data());
-  const partition_layout<Code> layout = lay_out<Code>(job, shape, memory);
-  const key_codec<Code> codec(kind_of(job.keys.view.type()));
-  const key_lists<Code> input{
-      {typed<Code>(job.keys.view.bytes()), typed<Code>(job.more_keys.view.bytes())},
-      {job.keys.rows, job.more_keys.rows},
-      codec,
-      job.values};
+  u32* ranked = memory.take<u32>(1);
+  any_fold fold{.partials = memory.take<fold_state>(partials)};
+  partition_layout layout = lay_out(job, shape, memory);
+  layout.seed = ctx.seed();
+  if (job.fold.out != nullptr) {
+    with_fold(job.fold.op, {job.fold.values, job.values, 0}, job.fold.out,
+              [&](auto chosen) { fold.set(chosen); });
+  }
 
-  ctx.note(layout.two_passes() ? "two-pass-partition" : "one-pass-partition");
-  const u32 oversampling = smaller(shape.first_oversampling, most_first_samples / layout.buckets);
-  const auto seed = static_cast<u32>(std::chrono::steady_clock::now().time_since_epoch().count());
-  ctx.launch(plan_first_pass_kernel<Code>,
-             {divide_up(layout.buckets * oversampling, ranked_per_block), first_plan_threads},
-             input, layout, oversampling, seed, outcome);
-  ctx.launch(first_pass_kernel<Code, Threads>, {shape.first.tiles, Threads, pass_bytes}, input,
-             layout);
-  if (layout.two_passes()) {
-    ctx.launch(plan_second_pass_kernel<Code, Threads>, {layout.buckets, Threads, planner_bytes},
-               layout);
-    ctx.launch(second_pass_kernel<Code, Threads>, {shape.second.tiles, Threads, pass_bytes},
-               layout);
+  if (tries_presence) {
+    ctx.note("presence-bitmap");
+    rank_by_presence(ctx, job, layout.seed, scratch.data() + own_bytes, ranked, outcome);
+    layout.ranked = ranked;
   }
-  ctx.launch(leaves_kernel<Code, Threads>, {shape.leaves, Threads, leaf_bytes}, input, layout,
-             group_writer<Code>{job.distinct, codec, job.counts, job.capacity, job.offsets,
-                                job.sorted.bytes},
-             outcome);
-  if (job.sorted.wanted()) {
-    ctx.launch(place_copies_kernel<Code>, {shape.first.tiles + shape.second.tiles, replay_threads},
-               layout, job.sorted.bytes);
-  }
-  if (job.inverse.wanted())
-    ctx.launch(inverse_kernel<Code>, {shape.first.tiles, replay_threads}, input, layout,
-               job.inverse);
+  constexpr std::array<std::string_view, most_passes> names{
+      "one-pass-partition", "two-pass-partition", "three-pass-partition"};
+  ctx.note(names.at(layout.last_pass));
+  const key_codec<Code> codec(kind_of(job.keys.view.type()));
+  enqueue_passes<Code, Threads>(
+      ctx,
+      {{typed<Code>(job.keys.view.bytes()), typed<Code>(job.more_keys.view.bytes())},
+       {job.keys.rows, job.more_keys.rows},
+       codec,
+       job.values},
+      layout, outcome);
+  ctx.launch(leaves_kernel<Code, Threads>,
+             {smaller(shape.leaf.count, resident), Threads, leaf_bytes}, layout,
+             leaf_outputs<Code>{
+                 {job.distinct, codec, job.counts, job.capacity, job.offsets, job.sorted.bytes},
+                 fold,
+                 outcome,
+                 {job.keys.rows, job.more_keys.rows}});
+  if (job.inverse.wanted()) enqueue_replay<Threads>(ctx, job, layout);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 // takes keys of any distribution, and cannot give up.
 #pragma once
 
+#include <kvtool/reduce_op.hpp>
+
 #include "cuda/partition/layout.cuh"
 #include "cuda/runtime/results.cuh"
 
@@ -19,6 +21,14 @@ struct counted_column {
 /// The bytes of a number that counts up to `most`.
 inline u32 index_width(u64 most) { return most >> 32 == 0 ? sizeof(u32) : sizeof(u64); }
 
+/// A reduction of the kind `fold`, of values of 4 or 8 bytes.
+struct carried_fold {
+  reduce_op op = reduce_op::sum;
+  dtype values = dtype::f64;
+  /// A result of `reduced_type` for each group. One that does not fit is reported with its group.
+  std::byte* out = nullptr;
+};
+
 /// Outputs that are left null are not computed.
 struct grouping {
   /// Of 4 or 8 bytes each.
@@ -26,18 +36,20 @@ struct grouping {
   /// A second list of the same type, whose rows are numbered from `keys.view.size()` on. With it
   /// there can be neither `values` nor an `inverse`.
   counted_column more_keys = {};
-  /// What each row carries to `sorted`: its element of this, or else its number.
+  /// What each row carries to `sorted` or `fold`: its element of this, or else its number.
   const std::byte* values = nullptr;
 
   key_target distinct = {};
   index_column counts = {};
-  /// The rows of `distinct` and `counts`. The other outputs have room for any result.
+  /// The rows of `distinct`, `counts` and `fold`. The other outputs have room for any result.
   std::size_t capacity = unlimited;
   index_column inverse = {};
   /// Where each group starts in `sorted`, and then the number of rows.
   u64* offsets = nullptr;
   /// What the rows carry, group by group and in no particular order within one.
   index_column sorted = {};
+  /// In place of `sorted`.
+  carried_fold fold = {};
 };
 
 /// Clears the outcome, and sets its rows to the number of groups.

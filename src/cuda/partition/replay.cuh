@@ -1,89 +1,68 @@
-// What is done tile by tile once the leaves have numbered the groups.
+// The inverse. Once the leaves have told each slot its group, the passes are undone from the last
+// to the first: each tile hands its rows' groups back to where it took the rows from.
 #pragma once
 
-#include "cuda/partition/passes.cuh"
+#include "cuda/partition/plan.cuh"
 
 namespace kvtool::detail::gpu {
 
-inline constexpr u32 replay_threads = 512;
+/// The groups of a tile's slots follow it.
+template <u32 Threads>
+struct alignas(16) replay_storage {
+  u16 marks[Threads * tile_items];
+  typename piece_list<Threads>::storage pieces;
+};
 
-/// Each row finds its group by going the way that its key went. The reads stay within the row's own
-/// tile and a few that its neighbours read too.
-template <class Code>
-__global__ __launch_bounds__(replay_threads) void inverse_kernel(
-    key_lists<Code> input, const __grid_constant__ partition_layout<Code> layout,
-    index_column inverse) {
-  follow_previous_kernel();
-  constexpr u32 together = 4;
-  const input_tile rows(input, layout, blockIdx.x);
-  for (u32 first = threadIdx.x; first < rows.size; first += together * replay_threads) {
-    u64 entries[together];
-#pragma unroll
-    for (u32 i = 0; i < together; ++i)
-      entries[i] =
-          layout.first_marks[rows.first + smaller(first + i * replay_threads, rows.size - 1)];
-#pragma unroll
-    for (u64& entry : entries) {
-      if (!layout.two_passes()) {
-        entry += entry < copy_mark ? rows.first : layout.splitter_entries - copy_mark;
-      } else if (entry < copy_mark) {
-        entry = layout.second_entries[rows.first + entry];
-      } else {
-        entry = layout.splitter_entries + layout.last_leaves[entry - copy_mark];
-      }
-    }
-#pragma unroll
-    for (u64& entry : entries) entry = layout.groups[entry];
-#pragma unroll
-    for (u32 i = 0; i < together; ++i) {
-      if (first + i * replay_threads < rows.size)
-        inverse.put(rows.first + first + i * replay_threads, entries[i]);
-    }
-  }
+/// Starts to copy whole words of 16 bytes.
+template <u32 Threads, class T>
+__device__ void fetch_words(T* shared, const T* global, u32 size) {
+  for (u32 word = threadIdx.x; word * sizeof(uint4) < size * sizeof(T); word += Threads)
+    fetch(reinterpret_cast<uint4*>(shared) + word, reinterpret_cast<const uint4*>(global) + word);
 }
 
-/// The most buckets that a pass makes on any GPU.
-inline constexpr u32 most_pass_buckets = full_threads * buckets_per_thread;
-
-/// Moves the payloads of splitters' copies to their groups. A block takes a tile of either pass, so
-/// a key with any share of the rows is spread over the whole GPU.
-template <class Code>
-__global__ __launch_bounds__(replay_threads) void place_copies_kernel(
-    const __grid_constant__ partition_layout<Code> layout, std::byte* sorted) {
+/// `out` is the inverse for the first pass, and otherwise the groups of the slots of the one
+/// before.
+template <class Group, u32 Threads>
+__global__ __launch_bounds__(Threads, 1536 / Threads) void replay_kernel(
+    const __grid_constant__ partition_layout layout, row_count rows, u32 number, index_column out) {
   follow_previous_kernel();
-  __shared__ u64 targets[most_pass_buckets];
-  __shared__ u16 ends[most_pass_buckets];
-  const bool in_second = blockIdx.x >= layout.first_tiles;
-  const u32 tile = in_second ? blockIdx.x - layout.first_tiles : blockIdx.x;
-  const tile_set& tiles = in_second ? layout.second : layout.first;
-  u32 buckets = layout.buckets;
-  u64* cursors = layout.bucket_cursors;
-  if (in_second) {
-    const tile_place place = layout.second_tiles[tile];
-    if (tile >= layout.size->second_tiles || place.rows == 0) return;
-    buckets = place.leaves;
-    cursors = layout.leaf_cursors + place.first_leaf;
-  }
-  const tile_tally* starts = tiles.starts(tile);
-  const tile_tally all = starts[buckets];
-  for (u32 bucket = threadIdx.x; bucket < buckets; bucket += replay_threads) {
-    const u32 first = starts[bucket].copies();
-    const u32 end = starts[bucket + 1].copies();
-    ends[bucket] = static_cast<u16>(end);
-    if (end != first) targets[bucket] = atomic_add(cursors + bucket, end - first) - first;
-  }
-  __syncthreads();
-  with_width(layout.payload_width, [&]<class Word>(Word) {
-    const Word* copies =
-        reinterpret_cast<const Word*>(tiles.payload) + tiles.first_slot(tile) + all.between();
-    u32 bucket = 0;
-#pragma unroll 4
-    for (u32 copy = threadIdx.x; copy < all.copies(); copy += replay_threads) {
-      const Word payload = load_once(copies + copy);
-      if (ends[bucket] <= copy)
-        bucket = partition_point(bucket + 1, buckets, [&](u32 i) { return ends[i] <= copy; });
-      reinterpret_cast<Word*>(sorted)[targets[bucket] + copy] = payload;
+  if (layout.is_needless()) return;
+  auto& shared = shared_as<replay_storage<Threads>>();
+  auto* groups = reinterpret_cast<Group*>(dynamic_shared() + sizeof(shared));
+  const pass_layout& pass = layout.passes[number];
+  for_tiles(layout.tiles_of(number), pass.tickets + 1, [&](u32 tile) {
+    const input_tile input({rows, rows}, layout, tile);
+    const tile_place place = number == 0 ? tile_place{{}, 0, input.size, 0} : pass.places[tile];
+    const u64 first = pass.tiles.first_slot(tile);
+    const u32 kept = pass.kept_slots[tile];
+    fetch_words<Threads>(shared.marks, pass.marks + first, place.rows);
+    fetch_words<Threads>(groups, reinterpret_cast<const Group*>(pass.slot_groups.bytes) + first,
+                         kept);
+    const u64* bucket_groups = pass.bucket_groups + pass.first_bucket(place.segment);
+    const auto group_of = [&](u32 row) -> u64 {
+      const u32 mark = shared.marks[row];
+      return mark < copy_mark ? groups[mark] : bucket_groups[mark - copy_mark];
+    };
+    if (number == 0) {
+      finish_fetches();
+      return with_width(out.width, [&]<class Word>(Word) {
+        Word* inverse = reinterpret_cast<Word*>(out.bytes) + input.first;
+        for_items<Threads>(
+            place.rows,
+            [&](u32 item) { return group_of(smaller(row_of_item<Threads>(item), place.rows - 1)); },
+            [&](u32 item, u64 group) {
+              if (has_item<Threads>(item, place.rows))
+                item_of<Threads>(inverse, item) = static_cast<Word>(group);
+            });
+      });
     }
+    piece_list<Threads>(shared.pieces, layout.passes[number - 1].tiles, place.span)
+        .for_listings(place.skip, place.rows, false, [&](const auto& listed) {
+          finish_fetches();
+          listed.for_rows([&](u32 row, u64 slot) {
+            store(out.bytes, slot, static_cast<Group>(group_of(row)));
+          });
+        });
   });
 }
 

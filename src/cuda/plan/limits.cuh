@@ -17,7 +17,8 @@ inline constexpr u32 most_buckets = 1024;
 inline constexpr u32 codes_per_word = 16;
 
 inline bool has_full_blocks(const context& ctx) {
-  return ctx.shared_bytes() >= std::size_t{full_threads} * leaf_items * (sizeof(u64) + sizeof(u32));
+  constexpr std::size_t leaf_bytes_per_row = 14;
+  return ctx.shared_bytes() >= std::size_t{full_threads} * tile_items * leaf_bytes_per_row;
 }
 
 /// Calls `launch` with the threads per block for scatter and leaf kernels, as a constant.

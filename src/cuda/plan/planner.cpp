@@ -29,6 +29,8 @@ struct repeats {
   double share = 0;
   /// Pairs of sampled rows with the same key.
   double pairs = 0;
+  /// Keys that occur in it once.
+  std::size_t singles = 0;
 };
 
 repeats find_repeats(code_span codes) {
@@ -37,6 +39,7 @@ repeats find_repeats(code_span codes) {
     while (last < codes.size() && codes[last] == codes[first]) ++last;
     const auto length = static_cast<double>(last - first);
     if (length > 1) found.share += length / static_cast<double>(codes.size());
+    if (length == 1) ++found.singles;
     found.pairs += length * (length - 1) / 2;
   }
   return found;
@@ -143,8 +146,11 @@ std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& samp
   return leaves;
 }
 
-bool suits_dictionary(const key_sample& sample) {
-  return find_repeats(sample.codes).share >= full_dictionary_repeats;
+bool shows_every_key(const key_sample& sample) { return find_repeats(sample.codes).singles == 0; }
+
+bool suits_dictionary(const key_sample& sample, const tuning& thresholds) {
+  return shows_every_key(sample) || (sample.rows >= thresholds.dictionary_rows &&
+                                     find_repeats(sample.codes).share >= full_dictionary_repeats);
 }
 
 histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& limits,
@@ -162,30 +168,21 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   if (const auto plan = window(std::min(limits.block_bins, useful_bins), 2)) return *plan;
   if (sample.ascending && open(route::runs)) return {.path = route::runs};
   if (const auto plan = window(std::min(limits.narrow_bins, useful_bins), 8)) return *plan;
-  const bool thorough = sample.rows >= thresholds.thorough_rows;
-  if (open(route::dictionary) && sample.rows >= thresholds.dictionary_rows &&
-      repeated.share >= (thorough ? thresholds.dictionary_repeats : full_dictionary_repeats)) {
+  const bool worth_misses =
+      sample.rows >= std::max(thresholds.thorough_rows, thresholds.dictionary_rows) &&
+      repeated.share >= thresholds.dictionary_repeats;
+  if (open(route::dictionary) && (worth_misses || suits_dictionary(sample, thresholds)))
     return {.path = route::dictionary};
-  }
   if (const auto plan = window(std::min(limits.wide_bins, useful_bins), 32)) return *plan;
 
   const auto sampled = static_cast<double>(sample.codes.size());
   const bool mostly_distinct =
       repeated.pairs <= 1 + sampled * sampled / static_cast<double>(sample.rows);
-  if (open(route::even_split) && thresholds.even_split) {
+  if (open(route::even_split) && sample.rows >= thresholds.even_rows) {
     // A histogram has a cheap route for the odd oversized leaf.
     if (const auto leaves = plan_even_split(sample, limits, 3.5)) {
       return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
-  }
-  // Searching among splitters costs more for wider keys, so it takes more rows to pay.
-  const bool pays = sample.rows / (sample.key_bits > 32 ? 2 : 1) >= thresholds.thorough_rows;
-  if (open(route::sampled_split) && thresholds.sampled_split && pays &&
-      sample.rows / limits.leaf_rows <= limits.most_leaves / 2) {
-    // Uneven keys repeat more by chance, and still leave a large result.
-    constexpr double few_pairs = 8;
-    return {.path = route::sampled_split,
-            .in_order = mostly_distinct || repeated.pairs <= few_pairs};
   }
   return {.path = route::grouping};
 }

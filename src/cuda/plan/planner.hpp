@@ -36,7 +36,7 @@ struct kernel_limits {
   std::size_t most_leaves = 0;
 };
 
-enum class route : std::uint8_t { runs, window, dictionary, even_split, sampled_split, grouping };
+enum class route : std::uint8_t { runs, window, dictionary, even_split, grouping };
 
 class route_set {
  public:
@@ -66,8 +66,12 @@ struct histogram_plan {
 histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& limits,
                               const tuning& thresholds, route_set ruled_out = {});
 
-/// Whether the keys look few enough for a dictionary to hold them all.
-bool suits_dictionary(const key_sample& sample);
+/// Whether no key occurs in the sample only once, which promises that it has missed hardly any
+/// row's.
+bool shows_every_key(const key_sample& sample);
+
+/// Whether the keys look few enough for a dictionary to hold them all, and the rows many enough.
+bool suits_dictionary(const key_sample& sample, const tuning& thresholds);
 
 /// Leaves of equal width that should each fit `limits.leaf_rows`, if the keys look even enough.
 /// `deviations` is how far a leaf may be above its mean size, in standard deviations, and fit.

@@ -12,6 +12,8 @@ inline constexpr std::uint32_t compact_threads = 256;
 
 /// Rows per thread of the grouping stage. Two full blocks then fill an H100 multiprocessor.
 inline constexpr std::uint32_t tile_items = 16;
+/// Buckets per thread that one of its passes can make.
+inline constexpr std::uint32_t buckets_per_thread = 2;
 /// Rows per thread in a leaf of the counted partition. Two of 64-bit keys just fit too.
 inline constexpr std::uint32_t leaf_items = 18;
 

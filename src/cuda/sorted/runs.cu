@@ -100,8 +100,7 @@ __global__ __launch_bounds__(Threads) void runs_kernel(key_span<Bits> keys, tile
   for (u32 run = threadIdx.x; run < runs; run += Threads) {
     const u64 row = first + starts[run];
     const u64 length = run + 1 < runs ? starts[run + 1] - starts[run] : 0 - row;
-    out.put(first_run + run, keys.codec.encode(__ldg(keys.data + row)),
-            seams != nullptr ? length : row);
+    out.put(first_run + run, keys.codec.encode(keys.data[row]), seams != nullptr ? length : row);
   }
   if (threadIdx.x != 0) return;
   const bool last = tile + 1 == chain.tiles();

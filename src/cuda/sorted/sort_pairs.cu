@@ -49,7 +49,11 @@ std::optional<sorted_rows> sort_rows(context& ctx, table_view rows, const key_sa
 
 std::optional<sorted_rows> sort_even_pairs(context& ctx, table_view rows,
                                            const key_sample& sample) {
-  if (size_of(rows.values.type()) < sizeof(u32)) return std::nullopt;
+  // A leaf sorts repeated keys slowly, and in a dense range they must repeat.
+  constexpr std::size_t least_gap = 8;
+  if (size_of(rows.values.type()) < sizeof(u32) ||
+      (sample.codes.back() - sample.codes.front()) / least_gap < sample.rows)
+    return std::nullopt;
   return with_word(rows.keys.type(), [&]<class Code>(Code) {
     return with_word(rows.values.type(),
                      [&]<class Value>(Value) { return sort_rows<Code, Value>(ctx, rows, sample); });

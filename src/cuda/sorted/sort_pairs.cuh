@@ -21,7 +21,7 @@ struct sorted_rows {
   std::size_t rows;
 };
 
-/// Rows that share a key come in any order. Gives up on uneven keys, and on narrow values.
+/// Rows that share a key come in any order. Gives up on uneven or dense keys, and on narrow values.
 std::optional<sorted_rows> sort_even_pairs(context& ctx, table_view rows, const key_sample& sample);
 
 }  // namespace kvtool::detail::gpu

@@ -25,10 +25,12 @@ __device__ __noinline__ void subtract_any(subtraction values, joined_tile<Code> 
 struct subtract_values : subtraction {
   template <class Code>
   __device__ void write(const joined_tile<Code>& joined, lowest_report& overflow) const {
-    if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int) &&
-        (result != dtype::f32 || a.type == dtype::f32)) {
+    if (!joined.repeats && a.type == b.type && a.width != sizeof(wide_int)) {
       switch (a.type) {
-        case dtype::f64: return write_singles<double>(joined, overflow);
+        case dtype::f64:
+          if (result == dtype::f32) return write_singles<double, float>(joined, overflow);
+          if (result == dtype::f64) return write_singles<double>(joined, overflow);
+          break;
         case dtype::f32: return write_singles<float>(joined, overflow);
         case dtype::i64: return write_singles<std::int64_t>(joined, overflow);
         case dtype::i32: return write_singles<std::int32_t>(joined, overflow);
@@ -39,13 +41,13 @@ struct subtract_values : subtraction {
   }
 
   /// With one row a side at most and a known type, several rows' loads can be in flight.
-  template <class Value, class Code>
+  template <class Value, class Result = difference_t<Value>, class Code>
   __device__ void write_singles(const joined_tile<Code>& joined, lowest_report& overflow) const {
     constexpr u32 together = 4;
     const Value* a_values = reinterpret_cast<const Value*>(a.bytes) + joined.tile.from.a;
     const Value* b_values =
         reinterpret_cast<const Value*>(b.bytes) + joined.tile.from.b - joined.tile.a_size;
-    auto* results = reinterpret_cast<difference_t<Value>*>(out) + joined.first;
+    auto* results = reinterpret_cast<Result*>(out) + joined.first;
     for (u32 first = threadIdx.x; first < joined.rows; first += together * merge_threads) {
       Value left[together];
       Value right[together];
@@ -61,7 +63,7 @@ struct subtract_values : subtraction {
         const u32 row = first + i * merge_threads;
         if (row >= joined.rows) break;
         if constexpr (std::is_floating_point_v<Value>) {
-          results[row] = canonical_float(left[i] - right[i]);
+          results[row] = canonical_float(static_cast<Result>(left[i] - right[i]));
         } else {
           const wide_int exact = wide_int{left[i]} - right[i];
           results[row] = static_cast<std::int64_t>(exact);
@@ -77,7 +79,11 @@ class ordered_side {
  public:
   /// A claim that it is sorted is checked later, by the join or by `add_up`.
   ordered_side(context& ctx, table_view rows, input_order order, operand which)
-      : ctx_(ctx), rows_(rows), which_(which), distinct_(ctx, rows.keys.type()) {
+      : ctx_(ctx),
+        rows_(rows),
+        which_(which),
+        distinct_(ctx, rows.keys.type()),
+        sums_(ctx, dtype::f64) {
     values_ = rows.values;
     if (order == input_order::sorted || rows.keys.size() < 2) return;
     if (worth_a_probe(ctx, rows.keys)) {
@@ -94,6 +100,14 @@ class ordered_side {
       }
     }
     outcome found(ctx);
+    if (is_float(rows.values.type())) {
+      reduce(ctx, {rows.keys, rows.values}, reduce_op::sum, input_order::any,
+             {distinct_.rows, sums_.rows}, found);
+      const std::size_t size = found.wait();
+      rows_ = {distinct_.memory.view(size), sums_.memory.view(size)};
+      values_ = rows_.values;
+      return;
+    }
     grouped_.emplace(ctx, counted_rows{rows.keys, rows.values}, true, distinct_.rows, found);
     take_groups(found);
   }
@@ -106,7 +120,7 @@ class ordered_side {
 
   /// Leaves each key once, beside the total of its values.
   void add_up() {
-    if (grouped_ || rows_.keys.empty()) return;
+    if (distinct_.rows.written() != nullptr || rows_.keys.empty()) return;
     outcome found(ctx_);
     auto runs = grouped_rows::in_order(ctx_, {rows_.keys, rows_.values}, distinct_.rows, found);
     if (const u64* descent = std::get_if<u64>(&runs)) fail_unsorted(*descent, which_);
@@ -139,6 +153,7 @@ class ordered_side {
   value_reader values_;
   std::optional<sorted_rows> copy_;
   scratch_column distinct_;
+  scratch_column sums_;
   std::optional<grouped_rows> grouped_;
   buffer<std::byte> totals_;
 };
