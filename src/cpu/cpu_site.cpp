@@ -1,9 +1,12 @@
 // The stages on the CPU. Each has finished when it returns.
 #include <kvtool/detail/fail.hpp>
 
+#include "columns/bin_numbers.hpp"
+#include "columns/dense_rows.hpp"
 #include "columns/select_rows.hpp"
 #include "cpu/coded_keys.hpp"
 #include "cpu/cpu_engine.hpp"
+#include "cpu/fold_tables.hpp"
 #include "cpu/operations.hpp"
 #include "site/steps.hpp"
 
@@ -159,8 +162,22 @@ class cpu_site final : public site {
 
   bool total_bins(const bin_rule& rule, counted_view keys, const column_view* weights, result& out,
                   findings* /*found*/) override {
-    if (weights != nullptr || rule.range) return false;
-    put(&out, dense_histogram(ctx_, computable(keys.view), rule));
+    const column in_range = rule.range ? bin_numbers(keys.view, *rule.range) : column();
+    const converted numbers = computable(rule.range ? in_range : keys.view);
+    const bool drops = rule.range || rule.drop_outside;
+    if (weights == nullptr) {
+      put(&out, dense_histogram(ctx_, numbers, {rule.min, rule.bins, drops}));
+      return true;
+    }
+    // Beyond the cache the rows are sorted either way. The general way also tells what is at fault.
+    if (rule.bins > most_fold_slots(ctx_)) return false;
+    lowest_row overflow;
+    const column_table sums =
+        reduce(ctx_, {numbers, *weights}, reduce_op::sum, input_order::any, overflow);
+    column dense(out.shape.type, rule.bins);
+    clear_totals(dense);
+    if (overflow.row() || (spread_totals(view_of(sums), rule.min, dense) && !drops)) return false;
+    put(&out, std::move(dense));
     return true;
   }
 

@@ -64,10 +64,18 @@ class group_folder {
   /// Finding a group's first or last row once serves all its columns.
   void pick_ends(const fold_ends& fold) const {
     const auto* ends = (fold.last ? groups_.last_rows() : groups_.first_rows()).as<std::int64_t>();
-    parallel_rows(size_, [fold, ends, width = width_, rows = groups_.rows()](std::size_t group) {
-      const auto row = static_cast<std::size_t>(ends[group]);
-      for (std::size_t i = 0; i < width && row < rows; ++i)
-        (void)fold.emit(group * width + i, fold.read(row * width + i), 1);
+    with_bits(values_.elements.type(), [&]<class Bits>(Bits) {
+      parallel_rows(size_,
+                    [ends, width = width_, rows = groups_.rows(), in = typed<Bits>(fold.values),
+                     out = typed<Bits>(fold.out)](std::size_t group) {
+                      const auto row = static_cast<std::size_t>(ends[group]);
+                      if (row >= rows) return;
+                      if (width == 1) {
+                        out[group] = in[row];
+                      } else {
+                        std::copy_n(in + row * width, width, out + group * width);
+                      }
+                    });
     });
   }
 
