@@ -1,7 +1,8 @@
 """Exact, ordered key-value analytics without hash tables, on the GPU or the CPU.
 
 Arrays come from NumPy, PyTorch, CuPy, JAX, Arrow, Polars or pandas, and results have their library and
-device. `kvtool.numpy` has drop-ins for NumPy's functions, and `kvtool.torch` PyTorch's operators.
+device. `kvtool.numpy` has drop-ins for NumPy's functions, `kvtool.torch` PyTorch's operators, and
+`kvtool.dask` calls for Dask's collections.
 """
 
 from . import _calls
