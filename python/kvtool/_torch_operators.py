@@ -13,8 +13,10 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch._inductor import config as inductor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from . import _core
 from ._errors import UnsupportedType
@@ -92,6 +94,17 @@ def _unlisted(argument: Any) -> Any:
     return argument[0] if len(argument) == 1 else tuple(argument)
 
 
+def _has_chosen_size(given: dict[str, Any]) -> bool:
+    """Whether, in a trace, some size is one that the data will choose."""
+    if not torch._C._len_torch_dispatch_stack():
+        return False
+    return bool(
+        free_unbacked_symbols(
+            [each for each in given.values() if isinstance(each, Tensor | list | torch.SymInt)]
+        )
+    )
+
+
 class _Operator(NamedTuple):
     call: Callable[..., Any]
     shapes: Callable[[Arguments], list[Tensor]]
@@ -103,6 +116,7 @@ class _Operator(NamedTuple):
         is_single = schema.endswith("-> Tensor")
         name = _LIBRARY.define(schema if is_single else f"{schema} -> Tensor[]", tags=tags)
         overload = getattr(torch.ops.kvtool, name).default
+        outside_graphs = getattr(torch.ops.kvtool, name.removesuffix("_async")).default
         defaults = {each.name: each.default_value for each in overload._schema.arguments}
 
         def named(given: tuple[Any, ...]) -> dict[str, Any]:
@@ -112,7 +126,7 @@ class _Operator(NamedTuple):
             return outputs[0] if is_single else outputs
 
         def op(given: dict[str, Any]) -> list[Tensor]:
-            return _flattened(overload(*given.values()))
+            return _flattened((outside_graphs if _has_chosen_size(given) else overload)(*given.values()))
 
         def kernel(*given: Any) -> Any:
             # Below this key a result is no view of the flat array that was allocated for it.
@@ -193,4 +207,7 @@ def operator(
     """
     made = _Operator(call, shapes, derivatives, place, is_native)
     made.define(schema, torch.Tag.cudagraph_unsafe)
+    # Nor is work on results of a size that the data chose put in a graph, here or by PyTorch. Inductor would
+    # record one for each size, and fails if an operator's list lies on the other side of a graph's edge.
+    getattr(inductor, "cudagraph_unsafe_unbacked_ops", []).append(f"kvtool::{schema.partition('(')[0]}")
     made.define(schema.replace("(", "_async(", 1))

@@ -222,7 +222,7 @@ def _kept_as(library: Library, candidates: Array, dtype: Any) -> Array:
     if _kind(candidates) in "iuf" and _kind(converted) in "iu" and _kind(candidates) != _kind(converted):
         # An integer that wraps round comes back the same, but with the other sign.
         is_exact &= (library.astype(converted, "float64") < 0) == (library.astype(candidates, "float64") < 0)
-    return converted[is_exact]
+    return _calls.expand(converted, is_exact)
 
 
 @untraceable

@@ -324,6 +324,9 @@ def test_inductor(rows, mode, fullgraph):
 
     def call(keys, values):
         fixed = kvtool.reduce(keys, values * 2, "sum", size=6).values
+        left, right = kvtool.join(keys, keys + 1, "left")
+        pairs = kvtool.unique(left, inverse=True, size=8)
+        fixed = fixed + kvtool.dense_reduce(pairs.inverse, values[right], "max").sum(0) * pairs.size
         return fixed * centred(keys, values) + kvtool.unique(keys, inverse=True).inverse[:, None]
 
     traced = compiled(call, backend="inductor", mode=mode, fullgraph=fullgraph)
