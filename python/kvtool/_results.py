@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from ._arguments import Keys, library_of, read
@@ -17,6 +18,13 @@ class Checked:
     _room: int = 0
     _home: Home | None = None
     """The call's stream. Compiled code does not tell it."""
+
+    def __init_subclass__(cls) -> None:
+        # torch.compile in PyTorch 2.11 drops the attributes of a named tuple that it is given, unless its class
+        # has a __new__ of its own.
+        new = cls.__new__
+        own = FunctionType(new.__code__, new.__globals__, argdefs=new.__defaults__)
+        cls.__new__ = staticmethod(own)  # type: ignore[method-assign, assignment]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_home"}

@@ -81,7 +81,8 @@ def picking(size: Any, picked: Tensor) -> Linear:
 
     def pull(rows: Tensor, dtype: torch.dtype, picked: Tensor) -> Tensor:
         zeros = rows.new_zeros((size + 1, *rows.shape[1:]))
-        return zeros.scatter(0, _by_row(picked, rows).expand(-1, *rows.shape[1:]), rows)[1:]
+        # Inductor cannot slice to an open end if the data chose the size.
+        return zeros.scatter(0, _by_row(picked, rows).expand(-1, *rows.shape[1:]), rows)[1 : size + 1]
 
     return Linear(push, pull, (picked,))
 
@@ -94,7 +95,7 @@ def running(groups: Sequence[Tensor]) -> Linear:
 
     def pull(rows: Tensor, dtype: torch.dtype, *groups: Tensor) -> Tensor:
         order, inverse = (_ops.describe_groups_async(groups, fact)[0] for fact in ("order", "inverse"))
-        ends = (groups[0][:-1] + groups[0][1:])[inverse[order]]
+        ends = groups[0][inverse[order]] + groups[0][inverse[order] + 1]
         mirror = torch.empty_like(order).scatter(0, order, order[ends - counted(order)])
         return push(rows.index_select(0, mirror), dtype, *groups).index_select(0, mirror)
 
@@ -107,7 +108,7 @@ def reducing(values: Tensor, op: str, bins: Any, places: Tensor, groups: Sequenc
     if how.gives == "total":
         return summing(bins, places, groups)
     if how.gives == "average":
-        counts = groups[0].diff() if groups else _fold(places, "count", bins, places, ())
+        counts = _fold(places, "count", bins, places, groups)
         return divided(summing(bins, places, groups), counts.clamp(min=1))
     if how.picked_by == op:
         return picking(values.shape[0], _fold(counted(values), op, bins, places, groups))

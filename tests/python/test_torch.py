@@ -296,6 +296,12 @@ def test_a_grouping_passes_into_and_out_of_compiled_code(rows, fullgraph):
     equal(call(made, values), call(kvtool.group_by(keys), values))
 
 
+def test_a_sized_result_passes_into_and_out_of_compiled_code(rows):
+    found = compiled(lambda keys: kvtool.histogram(keys, size=5))(rows[0])
+    assert isinstance(found, kvtool.Histogram)
+    assert found.size == compiled(lambda found: found.size + found.counts[-1])(found) == 3
+
+
 def test_calls_that_are_no_operators_run_between_graphs(rows):
     keys, values = rows
     table = kvtool.SortedMap(keys, values[:, 0])
