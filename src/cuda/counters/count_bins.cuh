@@ -28,7 +28,7 @@ __device__ u32 load_any_order(const Bits* keys, u32 rows, Bits (&items)[Items]) 
 #pragma unroll
     for (u32 i = 0; i < Items / per_load; ++i) {
       const uint4 bytes =
-          __ldg(reinterpret_cast<const uint4*>(keys) + i * count_threads + threadIdx.x);
+          __ldca(reinterpret_cast<const uint4*>(keys) + i * count_threads + threadIdx.x);
       memcpy(&items[i * per_load], &bytes, sizeof(bytes));
     }
     return all_lanes;
