@@ -96,7 +96,7 @@ void prepare_values(const session& run, std::span<input> inputs,
     const bool is_ranked = i == 0 && (run.given().top || !run.given().plot.empty());
     if (detail::kind_of_reduction(op) != detail::reduction_kind::position || is_ranked) continue;
     if (const auto spelled = run.spell(inputs, value.value())) {
-      value = *spelled;
+      value = spelled;
       fields[i] = io::numerals_named(fields[i].name);
     }
   }

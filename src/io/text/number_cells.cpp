@@ -43,12 +43,13 @@ bool take_suffix(std::string_view& text, std::string_view suffix) {
 
 /// Takes a currency's sign off either end, with the space that may set it apart.
 currency take_currency(std::string_view& text) {
-  for (currency money = 1; money < currency_signs.size(); ++money) {
+  for (std::size_t money = 1; money < currency_signs.size(); ++money) {
     for (const auto take : {take_prefix, take_suffix}) {
       if (!take(text, currency_signs[money])) continue;
       for (const std::string_view space : {"\u00A0", "\u202F", "\xA0"}) take(text, space);
       text = trimmed(text);
-      return money < first_narrow_sign ? money : money - first_narrow_sign + 1;
+      return static_cast<currency>(money < first_narrow_sign ? money
+                                                             : money - first_narrow_sign + 1);
     }
   }
   return 0;
