@@ -10,7 +10,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
 from statistics import geometric_mean
@@ -19,12 +19,11 @@ from typing import TypedDict
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = {
     "cub_true_bits": "CUB, true bits",
-    "scans": "Scans",
     "pytorch": "PyTorch",
     "cupy": "CuPy",
 }
-README_JOBS = ("counts", "inverse", "sum", "diff", "top", "lookup", "expand")
-README_SIZES = (10**4, 10**6, 10**8)
+README_SIZES = (20_000, 1_000_000, 150_000_000)
+UNSORTED_PEERS = ("hash-unsorted", "growing-hash-unsorted")
 
 
 class Result(TypedDict):
@@ -33,8 +32,6 @@ class Result(TypedDict):
     baseline_ms: float
     floor_ms: float
     verified: bool
-    target: float
-    meets_target: bool
     scratch_bytes: int
     peer_ms: dict[str, float]
 
@@ -43,6 +40,7 @@ class Case(TypedDict):
     shape: str
     kvtool_us: float
     baseline_us: float
+    peer_us: dict[str, float]
     verified: bool
 
 
@@ -53,16 +51,16 @@ class Line(TypedDict):
     title: str
     rows: int
     ratio: float
-    target: float
-    least_target: float
-    meets_target: bool
     cases: list[Case]
 
 
 class Report(TypedDict, total=False):
     device: str
+    headline: list[Line]
     everyday: list[Line]
     groupings: list[Line]
+    tails: list[Line]
+    scaling: list[Line]
     results: list[Result]
     sweep: list[Result]
 
@@ -72,8 +70,10 @@ def ratios(line: Line) -> list[float]:
 
 
 def size_name(rows: int) -> str:
-    power = round(math.log10(rows))
-    return f"10^{power}" if rows == 10**power else f"{rows:,}"
+    if rows.bit_count() == 1:
+        return f"2^{rows.bit_length() - 1}"
+    power = len(str(rows)) - 1
+    return f"10^{power}" if rows == 10**power else f"{rows / 10**power:.2g}×10^{power}"
 
 
 def by_title(lines: list[Line]) -> dict[str, list[Line]]:
@@ -88,25 +88,48 @@ def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
 
 
-def grid_table(lines: list[Line], cells: list[str]) -> str:
-    """One row for each job and one column for each size. `cells` has one for each line."""
+def grid_table(lines: list[Line], cell: Callable[[Line], str]) -> str:
+    """One row for each job and one column for each size."""
     sizes = sorted({line["rows"] for line in lines})
-    found = {(line["title"], line["rows"]): cell for line, cell in zip(lines, cells, strict=True)}
+    found = {(line["title"], line["rows"]): cell(line) for line in lines}
     return markdown(
         ["Job", *(f"{size_name(rows)} rows" for rows in sizes)],
         ([title, *(found.get((title, rows), "") for rows in sizes)] for title in by_title(lines)),
     )
 
 
+def mean_and_least(each: list[float]) -> str:
+    return f"{geometric_mean(each):.2f}" + (f" ({min(each):.2f})" if len(each) > 1 else "")
+
+
 def ratio_table(lines: list[Line]) -> str:
-    """The mean ratio, the least of any shape, and the target where it was missed."""
+    return grid_table(lines, lambda line: mean_and_least(ratios(line)))
+
+
+def unsorted_table(lines: list[Line]) -> str:
+    """Against a hash table that leaves its keys in any order."""
 
     def cell(line: Line) -> str:
-        least = f" ({min(ratios(line)):.2f})" if len(line["cases"]) > 1 else ""
-        missed = "" if line["ratio"] >= line["target"] else f", **below {line['target']:g}**"
-        return f"{line['ratio']:.2f}{least}{missed}"
+        return mean_and_least(
+            [
+                min(case["peer_us"][peer] for peer in UNSORTED_PEERS) / case["kvtool_us"]
+                for case in line["cases"]
+            ]
+        )
 
-    return grid_table(lines, [cell(line) for line in lines])
+    return grid_table([line for line in lines if UNSORTED_PEERS[0] in line["cases"][0]["peer_us"]], cell)
+
+
+def per_row(line: Line) -> str:
+    return f"{1e6 * line['cases'][0]['kvtool_us'] / line['rows']:.0f} ({line['ratio']:.1f})"
+
+
+def tail_summary(lines: list[Line]) -> str:
+    each = sorted(1 / ratio for line in lines for ratio in ratios(line))
+    return (
+        f"Over {len(each)} cases the 99th percentile is {each[len(each) // 2]:.2f} times the median in the middle "
+        f"case, and {each[-1]:.2f} times in the worst.\n"
+    )
 
 
 def microseconds(line: Line) -> str:
@@ -116,15 +139,15 @@ def microseconds(line: Line) -> str:
 def summary(lines: list[Line]) -> str:
     cases = [ratio for line in lines for ratio in ratios(line)]
     return (
-        f"Over all {len(cases)} cases kvtool is {geometric_mean(cases):.1f} times as fast in the "
-        f"geometric mean. It is slower than the baseline\nin {sum(ratio < 1 for ratio in cases)} "
+        f"Over the {len(cases)} cases of counts, inverse and sum, kvtool is {geometric_mean(cases):.1f} times as "
+        f"fast in the geometric mean.\nIt is slower than the baseline in {sum(ratio < 1 for ratio in cases)} "
         f"of them, and the least ratio is {min(cases):.2f}.\n"
     )
 
 
 def readme_table(lines: list[Line]) -> str:
-    shown = [line for line in lines if line["job"] in README_JOBS and line["rows"] in README_SIZES]
-    return grid_table(shown, [f"{line['ratio']:.1f}× ({microseconds(line)} µs)" for line in shown])
+    shown = [line for line in lines if line["rows"] in README_SIZES]
+    return grid_table(shown, lambda line: f"{line['ratio']:.1f}× ({microseconds(line)} µs)")
 
 
 def fastest_peer_ms(result: Result) -> float:
@@ -133,7 +156,7 @@ def fastest_peer_ms(result: Result) -> float:
 
 def large_table(results: list[Result]) -> str:
     peers = [name for name in PEERS if any(name in result["peer_ms"] for result in results)]
-    header = ["Workload", "kvtool", "Baseline", "Ratio", "Target", "× floor", "Scratch MiB"]
+    header = ["Workload", "kvtool", "Baseline", "Ratio", "× floor", "Scratch MiB"]
     return markdown(
         header + [PEERS[name] for name in peers],
         (
@@ -142,7 +165,6 @@ def large_table(results: list[Result]) -> str:
                 f"{result['kvtool_ms']:.2f}",
                 f"{result['baseline_ms']:.2f}",
                 f"{fastest_peer_ms(result) / result['kvtool_ms']:.2f}",
-                f"{result['target']:g}" + ("" if result["meets_target"] else ", **missed**"),
                 f"{result['kvtool_ms'] / result['floor_ms']:.1f}",
                 str(result["scratch_bytes"] >> 20),
                 *(f"{result['peer_ms'][name]:.2f}" if name in result["peer_ms"] else "" for name in peers),
@@ -152,20 +174,10 @@ def large_table(results: list[Result]) -> str:
     )
 
 
-def sweep_summary(results: list[Result]) -> str:
-    missed = [
-        f"`{result['workload']}` ({result['baseline_ms'] / result['kvtool_ms']:.2f})"
-        for result in results
-        if not result["meets_target"]
-    ]
-    exceptions = f" The others are {', '.join(missed)}." if missed else ""
-    return f"It does in {len(results) - len(missed)} of the {len(results)} cases.{exceptions}\n"
-
-
 class Axes:
     """Places rows and ratios in a panel. Both scales are logarithmic, and all panels share them."""
 
-    WIDTH = 160
+    WIDTH = 220
     HEIGHT = 110
 
     def __init__(self, lines: list[Line]) -> None:
@@ -207,7 +219,7 @@ def panel(title: str, lines: list[Line], axes: Axes) -> list[str]:
 
 
 def chart(lines: list[Line], device: str) -> str:
-    across, pitch_x, pitch_y, top = 4, Axes.WIDTH + 55, Axes.HEIGHT + 58, 80
+    across, pitch_x, pitch_y, top = 3, Axes.WIDTH + 75, Axes.HEIGHT + 58, 80
     jobs, axes = by_title(lines), Axes(lines)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{across * pitch_x + 10}" '
@@ -227,24 +239,27 @@ def chart(lines: list[Line], device: str) -> str:
 
 def blocks(report: Report) -> dict[str, str]:
     found = {}
-    if lines := report.get("everyday"):
-        found["summary"] = summary(lines)
+    if lines := report.get("headline"):
+        found["summary"] = summary([line for line in lines if line["job"] in ("counts", "inverse", "sum")])
         found["headline"] = readme_table(lines)
-        found["everyday"] = ratio_table(lines)
-        found["everyday times"] = grid_table(lines, [microseconds(line) for line in lines])
-    if lines := report.get("groupings"):
-        found["groupings"] = ratio_table(lines)
-        found["groupings times"] = grid_table(lines, [microseconds(line) for line in lines])
+        found["ratios"] = ratio_table(lines)
+        found["times"] = grid_table(lines, microseconds)
+        found["unsorted"] = unsorted_table(lines)
+    if lines := report.get("everyday", []) + report.get("groupings", []):
+        found["others"] = ratio_table(lines)
+    if lines := report.get("tails"):
+        found["tails"] = tail_summary(lines)
+    if lines := report.get("scaling"):
+        found["scaling"] = grid_table(lines, per_row)
     if results := report.get("results"):
         found["table"] = large_table(results)
-    if results := report.get("sweep"):
-        found["sweep"] = sweep_summary(results)
     return found
 
 
 def main(path: Path) -> None:
     report: Report = json.loads(path.read_text())
-    lines = report.get("everyday", []) + report.get("groupings", [])
+    lines = report.get("headline", []) + report.get("everyday", []) + report.get("groupings", [])
+    lines += report.get("tails", []) + report.get("scaling", [])
     checks = [case["verified"] for line in lines for case in line["cases"]]
     checks += [result["verified"] for result in report.get("results", []) + report.get("sweep", [])]
     if not all(checks):
@@ -258,8 +273,8 @@ def main(path: Path) -> None:
                 page.read_text(),
             )
         )
-    if "everyday" in texts:
-        (ROOT / "docs" / "performance.svg").write_text(chart(report["everyday"], report["device"]))
+    if "headline" in texts:
+        (ROOT / "docs" / "performance.svg").write_text(chart(report["headline"], report["device"]))
 
 
 if __name__ == "__main__":
