@@ -15,9 +15,20 @@ from . import _core
 from ._aggregates import Aggregate, aggregate
 from ._arrow_arrays import ArrowArrays, is_arrow
 from ._categories import decoded, in_codes_of
-from ._errors import Error, InvalidArgument, UnsupportedType
+from ._errors import Error, InvalidArgument, TracedByJax, UnsupportedType
 from ._frameworks import CupyArrays, JaxArrays, TorchArrays
-from ._library import NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, in_key_order, mapped, missing_of
+from ._library import (
+    NUMPY_NAMES,
+    ON_HOST,
+    Array,
+    Field,
+    Form,
+    Lent,
+    Library,
+    in_key_order,
+    mapped,
+    missing_of,
+)
 from ._numpy_arrays import NUMPY, UNTYPED, number_as
 from ._pandas_arrays import PandasArrays
 
@@ -37,7 +48,7 @@ _arrow_from = functools.cache(ArrowArrays)
 
 def _jax_of(array: Array) -> Library:
     if any(base.__name__ == "Tracer" for base in type(array).__mro__):
-        raise UnsupportedType("it is being traced; call kvtool outside jax.jit, or through jax.pure_callback")
+        raise TracedByJax("it is being traced by JAX, which only a call that is given size= can be")
     device, *others = array.devices()
     if others:
         raise UnsupportedType("it is sharded over several devices; gather it on one")
@@ -46,6 +57,8 @@ def _jax_of(array: Array) -> Library:
 
 @functools.cache
 def _finder(array_type: type) -> Callable[[Array], Library]:
+    if array_type is Lent:
+        return operator.attrgetter("library")
     packages = [base.__module__.partition(".")[0] for base in array_type.__mro__]
     if "torch" in packages and hasattr(array_type, "data_ptr"):
         on_cpu = _torch_on(sys.modules["torch"].device("cpu"))

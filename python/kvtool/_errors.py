@@ -13,6 +13,10 @@ class UnsupportedType(Error, TypeError):
     """An argument has a type that the call does not take."""
 
 
+class TracedByJax(UnsupportedType):
+    """An argument has no elements yet. A call that is given a size catches this, and is traced too."""
+
+
 class NegativeCount(Error, ValueError):
     """A count of an expansion is below zero."""
 

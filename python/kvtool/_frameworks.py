@@ -14,7 +14,7 @@ from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, sh
 from ._numpy_arrays import NUMPY
 
 # As DLPack numbers them.
-_LEGACY_DEFAULT_STREAM = 1
+LEGACY_DEFAULT_STREAM = 1
 _DO_NOT_SYNCHRONISE = -1
 
 
@@ -243,7 +243,7 @@ class JaxArrays(Library):
         return _jax_on_the_cpu, ()
 
     def site(self) -> _core.Site:
-        return CPU if self.device == ON_HOST else _core.gpu_site(self.device, _LEGACY_DEFAULT_STREAM, None)
+        return CPU if self.device == ON_HOST else _core.gpu_site(self.device, LEGACY_DEFAULT_STREAM, None)
 
     def read(self, array: Array) -> Field:
         if self.device == ON_HOST:
@@ -251,7 +251,7 @@ class JaxArrays(Library):
         if array.ndim > 1 and array.format.layout.major_to_minor != tuple(range(array.ndim)):
             # The result of an operation has its rows one after another.
             array = array.reshape(-1).reshape(array.shape)
-        capsule = array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+        capsule = array.__dlpack__(stream=LEGACY_DEFAULT_STREAM)
         return _core.Column.from_dlpack(capsule), self.form_of(array.shape)
 
     def write(self, column: _core.Column, form: Form) -> Array:

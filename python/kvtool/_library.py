@@ -171,6 +171,15 @@ class Library:
         return array.astype(dtype, copy=False)
 
 
+@dataclasses.dataclass
+class Lent:
+    """An array that is a column already, for a library that lasts only one call."""
+
+    library: Library
+    column: _core.Column
+    shape: tuple[int, ...]
+
+
 class Home:
     """The stream on which memory was allocated and written, and in whose order it will be reused.
 

@@ -6,7 +6,7 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from ._arguments import Keys, library_of, read
-from ._errors import InvalidArgument
+from ._errors import InvalidArgument, Overflow
 from ._library import ON_HOST, Array, Home
 
 
@@ -16,6 +16,8 @@ class Checked:
     _status: Array = None
     """Integers of which the first is the number of rows. On a GPU they are the library's status."""
     _room: int = 0
+    _fits: Array = None
+    """Under `jax.jit`, whether JAX's integer types held the results."""
     _home: Home | None = None
     """The call's stream. Compiled code does not tell it."""
 
@@ -24,7 +26,7 @@ class Checked:
         # has a __new__ of its own.
         new = cls.__new__
         own = FunctionType(new.__code__, new.__globals__, argdefs=new.__defaults__)
-        cls.__new__ = staticmethod(own)  # type: ignore[method-assign, assignment]
+        cls.__new__ = staticmethod(own)  # type: ignore[method-assign]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_home"}
@@ -49,6 +51,8 @@ class Checked:
                 site.check(read(self._status, "status").columns[0])
         elif (rows := int(self._status[0])) > self._room:
             raise InvalidArgument(f"the result has {rows} rows, but size= leaves room for {self._room}")
+        if self._fits is not None and not self._fits:
+            raise Overflow("a result does not fit 32 bits; turn on jax_enable_x64")
 
 
 _Result = TypeVar("_Result", bound=Checked)

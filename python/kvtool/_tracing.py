@@ -1,4 +1,4 @@
-"""The way from a call to PyTorch's operators, for tensors that are traced or need a derivative."""
+"""The way from a call to PyTorch's operators or JAX's callbacks, for arrays that are traced."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
-from ._errors import UnsupportedType
+from ._errors import TracedByJax, UnsupportedType
 
 _Call = TypeVar("_Call", bound=Callable[..., Any])
 
@@ -53,30 +53,38 @@ def _named_like(door: Any, call: _Call) -> _Call:
 
 
 def traceable(call: _Call) -> _Call:
-    """`call`, or where PyTorch has to see it, the function of that name in `kvtool.torch`."""
+    """`call`, or its traced form. For PyTorch that is the function of the same name in `kvtool.torch`."""
     name, leading = call.__name__, call.__code__.co_varnames[0]
 
     def door(*arguments: Any, **options: Any) -> Any:
         torch = sys.modules.get("torch")
         if torch is None:
-            return call(*arguments, **options)
-        if torch.compiler.is_dynamo_compiling():
+            needs_operator = False
+        elif torch.compiler.is_dynamo_compiling():
             first = arguments[0] if arguments else options.get(leading)
             while isinstance(first, tuple) and len(first) > 0:
                 first = first[0]
             if not isinstance(first, torch.Tensor):
                 return torch.compiler.disable(door)(*arguments, **options)
+            needs_operator = True
         else:
             given = (*arguments, *options.values()) if options else arguments
-            if not (
-                _has_tensor(torch, given)
-                if is_watched(torch)
-                else _has_gradient(torch, given) and torch.is_grad_enabled()
-            ):
-                return call(*arguments, **options)
-        from . import torch as operators
+            if is_watched(torch):
+                needs_operator = _has_tensor(torch, given)
+            else:
+                needs_operator = _has_gradient(torch, given) and torch.is_grad_enabled()
+        if needs_operator:
+            from . import torch as operators
 
-        return getattr(operators, name)(*arguments, **options)
+            return getattr(operators, name)(*arguments, **options)
+        try:
+            return call(*arguments, **options)
+        except TracedByJax:
+            if options.get("size") is None:
+                raise
+        from . import _jax_calls
+
+        return _jax_calls.traced(call, *arguments, **options)
 
     public = _named_like(door, call)
     public.__module__ = "kvtool"

@@ -50,7 +50,7 @@ def test_jax_waits_for_its_producer_and_narrows_with_a_check():
         assert (keys.tolist(), counts.tolist(), counts.dtype) == ([2000, 2001], [50_000] * 2, np.int32)
         with pytest.raises(kvtool.Overflow, match="jax_enable_x64"):
             kvtool.reduce(keys * 0, keys + 2**30)
-        with pytest.raises(kvtool.UnsupportedType, match="keys: it is being traced"):
+        with pytest.raises(kvtool.UnsupportedType, match="keys: .*given size="):
             jax.jit(kvtool.unique)(keys)
 
 
