@@ -98,6 +98,7 @@ void print_spread(const std::vector<grid_line>& lines);
 std::vector<grid_job> headline_jobs();
 std::vector<grid_job> everyday_jobs();
 std::vector<grid_job> grouping_jobs();
+std::vector<grid_job> join_jobs();
 /// The baseline is the call that waits.
 std::vector<grid_job> enqueued_jobs();
 /// kvtool's time is its 99th percentile, and the baseline its median.

@@ -29,6 +29,7 @@ struct arguments {
   bool headline = false;
   bool everyday = false;
   bool groupings = false;
+  bool joins = false;
   bool enqueued = false;
   bool tails = false;
   bool scaling = false;
@@ -159,6 +160,7 @@ int run(const arguments& given) {
   run_if(given.headline, "headline", headline_jobs());
   run_if(given.everyday, "everyday", everyday_jobs());
   run_if(given.groupings, "groupings", grouping_jobs());
+  run_if(given.joins, "joins", join_jobs());
   run_if(given.enqueued, "never-wait", enqueued_jobs());
   run_if(given.tails, "tails", tail_jobs());
   run_if(given.scaling, "scaling", scaling_jobs(), true);
@@ -186,6 +188,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--scaling", given.scaling, "Run inverse and sum on 2^24 to 2^30 random keys");
   app.add_flag("--groupings", given.groupings,
                "Run graphs, groupings, rows of values and wide keys");
+  app.add_flag("--joins", given.joins, "Run inner joins");
   app.add_flag("--large", given.large, "Run the workloads of 2^28 rows, which is the default");
   app.add_flag("--sweep", given.sweep, "Run those, and sweep sizes and shapes, looking for cliffs");
   app.add_option("--filter", given.filter, "Run the workloads or jobs that match this expression");
