@@ -11,7 +11,7 @@ from ._library import ON_HOST, Array, Home
 
 
 class Checked:
-    """What a result has beside its fields."""
+    """What a result has beside its fields. As a base it comes first: torch.compile fails past `tuple`."""
 
     _status: Array = None
     """Integers of which the first is the number of rows. On a GPU they are the library's status."""
@@ -71,7 +71,7 @@ class _Unique(NamedTuple):
     first_rows: Array = None
 
 
-class Unique(_Unique, Checked):
+class Unique(Checked, _Unique):
     """The distinct keys in ascending order. Parts that were not asked for are None."""
 
 
@@ -80,7 +80,7 @@ class _Histogram(NamedTuple):
     counts: Array
 
 
-class Histogram(_Histogram, Checked):
+class Histogram(Checked, _Histogram):
     """Distinct keys, and how many rows have each."""
 
 
@@ -89,7 +89,7 @@ class _Table(NamedTuple):
     values: Array
 
 
-class Table(_Table, Checked):
+class Table(Checked, _Table):
     """Distinct keys in ascending order, and a value or a row of values for each."""
 
 
@@ -98,7 +98,7 @@ class _Lookup(NamedTuple):
     found: Array
 
 
-class Lookup(_Lookup, Checked):
+class Lookup(Checked, _Lookup):
     """A value for each query, which is the default where `found` is False."""
 
 
@@ -107,7 +107,7 @@ class _Pairs(NamedTuple):
     right_rows: Array
 
 
-class Pairs(_Pairs, Checked):
+class Pairs(Checked, _Pairs):
     """The rows of a join. A row with no partner has -1 for it."""
 
 
@@ -115,5 +115,5 @@ class _Padded(NamedTuple):
     values: Array
 
 
-class Padded(_Padded, Checked):
+class Padded(Checked, _Padded):
     """The one array of a call with `size=`."""
