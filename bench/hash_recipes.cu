@@ -4,6 +4,12 @@
 
 #include "cub_sorts.cuh"
 
+#ifdef __CUDA__
+// Clang, which the linter reads this with, lacks the intrinsic.
+template <class T>
+__device__ void __stcs(T*, T);  // NOLINT(*-reserved-identifier,*-naming)
+#endif
+
 namespace kvtool::bench {
 namespace {
 
@@ -46,6 +52,7 @@ struct hash_table {
     constexpr u32 longest_walk = 1000;
     u32 at = home_of(key);
     for (u32 steps = 0; seen != key; ++steps) {
+      // NOLINTNEXTLINE(bugprone-assignment-in-if-condition)
       if (seen == 0 && (seen = atomicCAS(&slots[at].key, 0, key)) == 0) ++new_keys;
       if (seen == 0 || seen == key) break;
       if (may_fill && steps % 32 == 31 && (steps > longest_walk || is_full())) {
@@ -100,6 +107,7 @@ __global__ __launch_bounds__(hash_threads) void hash_add_kernel(hash_table table
   __syncthreads();
   const auto add_nearby = [&](word key, u32 at, Total amount) {
     word seen = near_keys[at];
+    // NOLINTNEXTLINE(bugprone-assignment-in-if-condition)
     if (seen == 0 && (seen = atomicCAS(near_keys + at, 0, key)) == 0) seen = key;
     if (seen == key) atomicAdd(near_totals + at, amount);
     return seen == key;

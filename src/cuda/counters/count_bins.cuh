@@ -5,6 +5,12 @@
 #include "cuda/block/segments.cuh"
 #include "cuda/counters/classifiers.cuh"
 
+#ifdef __CUDA__
+// Clang, which the linter reads this with, lacks the intrinsic.
+template <class T>
+__device__ T __ldca(const T*);  // NOLINT(*-reserved-identifier,*-naming)
+#endif
+
 namespace kvtool::detail::gpu {
 
 /// Where keys without a bin go, as they were stored. `size` counts them all, even past `capacity`.
