@@ -39,10 +39,16 @@ column_table two_columns(const char* name, execution how, detail::work_estimate 
   });
 }
 
-detail::work_estimate search_work(const key_view& table, const key_view& queries) {
+/// `rows` are those of both sides.
+template <class Keys>
+detail::work_estimate search_work(const Keys& table, const Keys& queries, std::size_t rows) {
   detail::work_estimate work = keys_work(table) + keys_work(queries);
-  work.rows_to_order = std::max(work.rows_to_order, table.rows() + queries.rows());
+  work.rows_to_order = std::max(work.rows_to_order, rows);
   return work;
+}
+
+detail::work_estimate search_work(const key_view& table, const key_view& queries) {
+  return search_work(table, queries, table.rows() + queries.rows());
 }
 
 column as_u8(column flags) { return detail::retyped(std::move(flags), dtype::u8); }
@@ -165,7 +171,8 @@ column expand(column_view values, column_view counts, execution how) {
 }
 
 column expand_by_key(table_view source, column_view rows, column_view fill, execution how) {
-  return one_column("host::expand_by_key", how, search_work(source.keys, rows),
+  return one_column("host::expand_by_key", how,
+                    search_work(source.keys, rows, source.keys.size() + rows.size()),
                     [&](site& on, host_column& out) {
                       ops::lookup(on, {source.keys, source.values}, rows, {fill}, &out, nullptr);
                     });
@@ -183,7 +190,10 @@ lookup_result<column, column> lookup(const key_view& keys, matrix_view values,
 }
 
 lookup_result<column, column> lookup(table_view source, column_view keys, execution how) {
-  return lookup(source.keys, rows_of(source.values, 1), keys, {}, how);
+  // Making a `key_view` allocates.
+  return detail::traced_call("host::lookup", [&] {
+    return lookup(source.keys, rows_of(source.values, 1), keys, {}, how);
+  });
 }
 
 column isin(const key_view& queries, const key_view& keys, execution how) {

@@ -25,9 +25,11 @@ inline detail::key_columns columns_of(const key_view& keys) {
 
 namespace detail {
 
+inline work_estimate keys_work(column_view keys) { return table_work({keys, {}}); }
+
 inline work_estimate keys_work(const host::key_view& keys) {
   work_estimate all;
-  for (const host::matrix_view& part : keys.parts()) all = all + table_work({part.elements(), {}});
+  for (const host::matrix_view& part : keys.parts()) all = all + keys_work(part.elements());
   return all;
 }
 

@@ -315,5 +315,18 @@ TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {
               testing::ElementsAre("even-partition", "one-pass-partition", "merge-path"));
 }
 
+TEST_P(Routes, MergedDifferencesOfHalvesWithRepeatedKeysKeepTheirType) {
+  const column keys = make_keys(dtype::u32, {shape::zipf, usual_rows, 1 << 20});
+  for (const dtype type : {dtype::f16, dtype::bf16}) {
+    const column left = make_values(type, usual_rows, 1);
+    const column right = make_values(type, usual_rows, 2);
+    run_report report;
+    const column_table found =
+        detail::make_cuda_engine(&report, thresholds)->diff({keys, left}, {keys, right}, {});
+    EXPECT_TRUE(same(found, detail::make_cpu_engine()->diff({keys, left}, {keys, right}, {})));
+    EXPECT_THAT(report.path, testing::Contains("merge-path"));
+  }
+}
+
 }  // namespace
 }  // namespace kvtool::test
