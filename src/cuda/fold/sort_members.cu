@@ -11,11 +11,19 @@ namespace {
 /// Up to here the reads of a run, which its members share, cost less than the passes of a sort.
 constexpr u64 most_counted_rows = 128;
 
-/// The run that has `position`, or the number of runs if they end before it.
+/// The run that has `position`, or the number of runs if they end before it. A whole warp asks, for
+/// consecutive positions.
 __device__ u64 run_at(const run_list& list, u64 position) {
-  return partition_point(u64{0}, list.runs(),
-                         [&](u64 run) { return list.starts[run + 1] <= position; });
+  const u64 runs = list.runs();
+  const auto is_before = [&](u64 run) { return list.starts[run + 1] <= position; };
+  const u64 low = warp_partition_point(
+      0, runs, [&](u64 run) { return list.starts[run + 1] <= position - lane(); });
+  // Only empty runs can put it further away.
+  const u64 near = low + warp_lanes;
+  return partition_point(low, near < runs && !is_before(near) ? near : runs, is_before);
 }
+
+u64 in_whole_warps(u64 rows) { return divide_up(rows, warp_lanes) * warp_lanes; }
 
 struct number_member {
   __device__ void operator()(u64 position) const {
@@ -46,29 +54,41 @@ struct code_member {
   u64* codes;
 };
 
+struct find_long_run {
+  __device__ void operator()(u64 run) const {
+    if (list.starts[run + 1] - list.starts[run] > most_counted_rows) *found = 1;
+  }
+
+  run_list list;
+  u32* found;
+};
+
 struct count_earlier {
   __device__ void operator()(u64 position) const {
     const u64 run = run_at(list, position);
     if (run == list.runs()) return;
     const u64 first = list.starts[run];
-    const u64 end = list.starts[run + 1];
-    if (end - first > most_counted_rows) {
-      if (position == first) *has_long_run = 1;
-      return;
-    }
+    const auto size = static_cast<u32>(list.starts[run + 1] - first);
     const u64 row = list.row_at(position);
-    const u64 code = codes != nullptr ? codes[position] : 0;
     u32 earlier = 0;
-    for (u64 other = first; other < end; ++other) {
-      const u64 its = codes != nullptr ? codes[other] : 0;
-      earlier += its < code || (its == code && list.row_at(other) < row) ? 1 : 0;
+    if (codes == nullptr && list.members.wanted()) {
+      with_width(list.members.width, [&]<class Row>(Row) {
+        const Row* members = reinterpret_cast<const Row*>(list.members.bytes) + first;
+        for (u32 other = 0; other < size; ++other)
+          earlier += members[other] < static_cast<Row>(row) ? 1 : 0;
+      });
+    } else {
+      const u64 code = codes != nullptr ? codes[position] : 0;
+      for (u64 other = first; other < first + size; ++other) {
+        const u64 its = codes != nullptr ? codes[other] : 0;
+        earlier += its < code || (its == code && list.row_at(other) < row) ? 1 : 0;
+      }
     }
     out.put(first + earlier, row);
   }
 
   run_list list;
   const u64* codes;
-  u32* has_long_run;
   index_column out;
 };
 
@@ -97,7 +117,7 @@ struct take_run {
 }  // namespace
 
 void write_inverse(context& ctx, const run_list& list, index_column out) {
-  each_row(ctx, list.most_rows, number_member{list, out});
+  each_row(ctx, in_whole_warps(list.most_rows), number_member{list, out});
 }
 
 void sort_members(context& ctx, const run_list& list, const std::optional<member_order>& by,
@@ -109,9 +129,11 @@ void sort_members(context& ctx, const run_list& list, const std::optional<member
   const buffer<u64> codes(ctx, by ? rows : 0);
   if (ctx.may_wait() && rows / most_counted_rows < list.runs.most) {
     const host_visible<u32> has_long_run(ctx);
-    if (by) each_row(ctx, rows, code_member{list, code_of, codes.data()});
-    each_row(ctx, rows, count_earlier{list, codes.data(), has_long_run.get(), out});
-    if (has_long_run.read() == 0) return;
+    each_row(ctx, list.runs, find_long_run{list, has_long_run.get()});
+    if (has_long_run.read() == 0) {
+      if (by) each_row(ctx, rows, code_member{list, code_of, codes.data()});
+      return each_row(ctx, in_whole_warps(rows), count_earlier{list, codes.data(), out});
+    }
   }
   ctx.note("radix-sort");
   const u32 width = index_width(rows);
