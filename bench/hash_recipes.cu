@@ -153,7 +153,7 @@ __global__ __launch_bounds__(hash_threads) void hash_enter_kernel(hash_table tab
     word keys[hash_items];
     word seen[hash_items];
     for (unsigned i = 0; i < hash_items; ++i)
-      keys[i] = __ldcs(rows + min(hashed_row(first, i), size - 1)) ^ vacant_key;
+      keys[i] = __ldcs(rows + ::min(hashed_row(first, i), size - 1)) ^ vacant_key;
     for (unsigned i = 0; i < hash_items; ++i) seen[i] = table.slots[table.home_of(keys[i])].key;
     u32 new_keys = 0;
     for (unsigned i = 0; i < hash_items && hashed_row(first, i) < size; ++i)
@@ -289,7 +289,7 @@ __global__ __launch_bounds__(hash_threads) void hash_number_kernel(const hash_sl
   const std::size_t first = std::size_t{blockIdx.x} * hash_tile;
   word numbers[hash_items];
   for (unsigned i = 0; i < hash_items; ++i)
-    numbers[i] = __ldcs(slots + min(hashed_row(first, i), rows - 1));
+    numbers[i] = __ldcs(slots + ::min(hashed_row(first, i), rows - 1));
   for (word& number : numbers) number = table[number].content;
   for (unsigned i = 0; i < hash_items && hashed_row(first, i) < rows; ++i)
     __stcs(out + hashed_row(first, i), static_cast<i64>(numbers[i]));
