@@ -117,7 +117,7 @@ __global__ __launch_bounds__(hash_threads) void hash_add_kernel(hash_table table
     word keys[hash_items];
     Total amounts[hash_items];
     for (unsigned i = 0; i < hash_items; ++i) {
-      const std::size_t row = min(hashed_row(first, i), side.rows - 1);
+      const std::size_t row = ::min(hashed_row(first, i), side.rows - 1);
       keys[i] = __ldcs(side.keys + row) ^ vacant_key;
       amounts[i] = side.values != nullptr ? sign * __ldcs(side.values + row) : sign;
     }
