@@ -224,7 +224,7 @@ batch fold_rule::collapse(const batch_view& rows, std::uint64_t position, input_
 /// The backend numbers the rows. Each thread then picks out those of its own range of keys.
 batch fold_rule::collapse_by_inverse(const batch_view& rows, std::uint64_t position,
                                      execution how) const {
-  constexpr std::size_t step_rows = 4096;
+  constexpr std::size_t picked_rows = 4096;
   const std::size_t all_rows = keys_in(rows);
   column_table numbered = host::inverse_index(rows.front(), how);
   const std::span inverse = as_rows(numbered.values);
@@ -233,7 +233,7 @@ batch fold_rule::collapse_by_inverse(const batch_view& rows, std::uint64_t posit
   batch partial = batch_of(std::move(numbered.keys), column(state_type, groups * width_),
                            column(dtype::i64, groups * gaps_per_key));
   const std::size_t ranges = std::max(
-      std::clamp<std::size_t>(all_rows / step_rows, 1, most_threads()), (groups >> 32) + 1);
+      std::clamp<std::size_t>(all_rows / picked_rows, 1, most_threads()), (groups >> 32) + 1);
   const std::size_t range_size = divide_up(groups, ranges);
   parallel_for(width_ == 0 ? 0 : ranges, [&](std::size_t range) {
     const std::size_t first = std::min(groups, range * range_size);
@@ -243,10 +243,10 @@ batch fold_rule::collapse_by_inverse(const batch_view& rows, std::uint64_t posit
     auto* gaps = typed<gap_count>(partial[gap_column].bytes()) + first * gaps_per_key;
     std::fill_n(states, size * width_ * word_bytes, std::byte{});
     std::fill_n(gaps, size * gaps_per_key, gap_count{});
-    std::array<std::uint32_t, step_rows> picked{};
-    std::array<std::uint32_t, step_rows> places{};
-    for (std::size_t start = 0; start < all_rows; start += step_rows) {
-      const std::size_t step = std::min(step_rows, all_rows - start);
+    std::array<std::uint32_t, picked_rows> picked{};
+    std::array<std::uint32_t, picked_rows> places{};
+    for (std::size_t start = 0; start < all_rows; start += picked_rows) {
+      const std::size_t step = std::min(picked_rows, all_rows - start);
       std::size_t found = 0;
       for (std::uint32_t row = 0; row < step; ++row) {
         const std::size_t place = static_cast<std::size_t>(inverse[start + row]) - first;

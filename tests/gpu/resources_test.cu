@@ -1,6 +1,7 @@
 // What the library keeps on the GPU between calls.
 #include "cuda/runtime/resources.cuh"
 
+#include "cuda/runtime/context.cuh"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"
@@ -17,6 +18,14 @@ TEST(Resources, CallsWorkAfterTheDeviceIsReset) {
     EXPECT_TRUE(same(host::histogram(keys, input_order::any, backend::cuda), expected));
     ASSERT_EQ(cudaDeviceReset(), cudaSuccess);
   }
+}
+
+TEST(Resources, ACardWithoutKernelsIsToldHowToBuildThem) {
+  using testing::HasSubstr;
+  EXPECT_THAT([] { detail::gpu::check(cudaErrorNoKernelImageForDevice); },
+              testing::ThrowsMessage<device_error>(
+                  testing::AllOf(HasSubstr("has kernels for sm_"), HasSubstr("which is sm_"),
+                                 HasSubstr("-DCMAKE_CUDA_ARCHITECTURES="))));
 }
 
 TEST(Resources, ThePoolKeepsNoMoreThanTheManualStates) {
