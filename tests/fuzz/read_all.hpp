@@ -39,6 +39,7 @@ inline void read_every_way(std::span<const std::uint8_t> bytes, io::input_option
   const io::descriptor file(memfd_create("input", 0), "input");
   file.write_at(0, std::as_bytes(bytes));  // It is read from the descriptor's offset.
   options.path = "/proc/self/fd/" + std::to_string(file.handle());
+  options.memory_bytes = 1 << 26;  // So no zstd window is over 128 MiB.
   const auto whole = rows_of(options, 1 << 20, 1);
   if (whole && (rows_of(options, 24, 1) != whole || rows_of(options, 1 << 20, 3) != whole))
     std::abort();

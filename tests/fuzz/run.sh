@@ -30,5 +30,5 @@ printf 2^28 >corpus/quantity/power
 
 for target in "${targets[@]}"; do
   OMP_NUM_THREADS=1 "./fuzz-$target" "corpus/$target" -max_total_time="$seconds" -max_len=512 \
-    -malloc_limit_mb=128 -timeout=10 -verbosity=0 -print_final_stats=1 -artifact_prefix="$target-"
+    -malloc_limit_mb=136 -timeout=10 -verbosity=0 -print_final_stats=1 -artifact_prefix="$target-"
 done

@@ -16,10 +16,12 @@ using release::is;
 
 namespace {
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization)
 const std::vector<int> shops{2, 0, 0, 2, 0};
 const std::vector<int> years{1, 1, 2, 1, 1};
 const std::vector<double> sales{1, 2, 3, 4, 7};
 const std::vector<int> cells{1, 1, 0, 5, 0, 5, 1, 1, 0, 4};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 template <class T>
 bool holds(const column& rows, std::initializer_list<double> expected) {
