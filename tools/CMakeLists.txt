@@ -1,11 +1,21 @@
-find_package(CLI11 CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
+# With AUTO, as under pip, there is no command unless all of these are found.
+set(need REQUIRED)
+if(KVTOOL_BUILD_TOOLS STREQUAL "AUTO")
+  set(need "")
+endif()
+find_package(CLI11 2 CONFIG QUIET ${need})
+find_package(fmt 8 CONFIG QUIET ${need})
+find_package(nlohmann_json 3 CONFIG QUIET ${need})
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(ZLIB REQUIRED)
+find_package(ZLIB ${need})
 # Not every distribution ships zstd's CMake package.
-find_path(KVTOOL_ZSTD_DIR zstd.h REQUIRED)
-find_library(KVTOOL_ZSTD_LIBRARY zstd REQUIRED)
+find_path(KVTOOL_ZSTD_DIR zstd.h ${need})
+find_library(KVTOOL_ZSTD_LIBRARY zstd ${need})
+if(NOT (CLI11_FOUND AND fmt_FOUND AND nlohmann_json_FOUND AND ZLIB_FOUND AND KVTOOL_ZSTD_DIR
+        AND KVTOOL_ZSTD_LIBRARY))
+  message(STATUS "kvtool: no command, since CLI11, fmt, nlohmann_json, zlib or zstd is missing")
+  return()
+endif()
 
 # Files are the command's business, so the library's users need none of these packages.
 file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/io/*.cpp)
@@ -21,6 +31,13 @@ add_library(kvtool-commands STATIC ${command_sources})
 kvtool_target_defaults(kvtool-commands)
 target_include_directories(kvtool-commands PUBLIC .)
 target_link_libraries(kvtool-commands PUBLIC kvtool-io PRIVATE CLI11::CLI11)
+
+if(KVTOOL_BUILD_PYTHON)  # The module holds the command too.
+  foreach(target kvtool-io kvtool-commands)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  endforeach()
+endif()
 
 add_executable(kvtool-cli main.cpp)
 kvtool_target_defaults(kvtool-cli)

@@ -50,5 +50,6 @@ dtype dtype_named(std::string_view name);
 void bind_array(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_accumulator(nb::module_& module);
+void bind_command(nb::module_& module);
 
 }  // namespace kvtool::python

@@ -1,4 +1,5 @@
-// Arrow arrays and streams, in and out by the PyCapsule interface.
+#include "arrow.hpp"
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -10,11 +11,8 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <mutex>
 #include <span>
 
-#include "array.hpp"
-#include "arrow_abi.hpp"
 #include "base/text_escape.hpp"
 #include "columns/build_strings.hpp"
 #include "columns/missing.hpp"
@@ -23,11 +21,6 @@ namespace kvtool::python {
 namespace {
 
 using shared_batch = std::shared_ptr<released<arrow_array>>;
-/// A dictionary's entries, and whether their order has a meaning.
-using arrow_dictionary = std::pair<array, bool>;
-/// The format string of a column's elements, and its rows, which with a dictionary are codes.
-using arrow_field = std::tuple<std::string, array, std::optional<arrow_dictionary>>;
-using field_names = std::optional<std::vector<std::string>>;
 
 /// Elements of one size that no dtype has. They are read as strings that sort as they do.
 struct wide_format {
@@ -245,38 +238,6 @@ Record& record_in(const nb::capsule& capsule) {
   return *record;
 }
 
-class stream_reader {
- public:
-  explicit stream_reader(const nb::capsule& capsule) : stream_(record_in<arrow_stream>(capsule)) {
-    check(stream_.record.get_schema(&stream_.record, &schema_.record));
-  }
-
-  /// The columns with no rows, which tell their types.
-  [[nodiscard]] std::vector<arrow_field> empty(const field_names& names) const {
-    return read_fields(schema_.record, std::make_shared<released<arrow_array>>(), names);
-  }
-
-  std::optional<std::vector<arrow_field>> next(const field_names& names) {
-    const std::scoped_lock lock(guard_);
-    const auto batch = std::make_shared<released<arrow_array>>();
-    check(stream_.record.get_next(&stream_.record, &batch->record));
-    if (batch->record.release == nullptr) return std::nullopt;
-    return read_fields(schema_.record, batch, names);
-  }
-
- private:
-  void check(int code) {
-    if (code == 0) return;
-    const char* message = stream_.record.get_last_error(&stream_.record);
-    throw io_error("its Arrow stream failed: " +
-                   (message != nullptr ? message : "error " + std::to_string(code)));
-  }
-
-  released<arrow_stream> stream_;
-  released<arrow_schema> schema_;
-  std::mutex guard_;
-};
-
 /// What an exported array's buffers lie in.
 struct exported_buffers {
   array source;
@@ -369,6 +330,30 @@ std::pair<nb::capsule, nb::capsule> export_array(const array& source, std::strin
 }
 
 }  // namespace
+
+stream_reader::stream_reader(const nb::capsule& capsule)
+    : stream_(record_in<arrow_stream>(capsule)) {
+  check(stream_.record.get_schema(&stream_.record, &schema_.record));
+}
+
+std::vector<arrow_field> stream_reader::empty(const field_names& names) const {
+  return read_fields(schema_.record, std::make_shared<released<arrow_array>>(), names);
+}
+
+std::optional<std::vector<arrow_field>> stream_reader::next(const field_names& names) {
+  const std::scoped_lock lock(guard_);
+  const auto batch = std::make_shared<released<arrow_array>>();
+  check(stream_.record.get_next(&stream_.record, &batch->record));
+  if (batch->record.release == nullptr) return std::nullopt;
+  return read_fields(schema_.record, batch, names);
+}
+
+void stream_reader::check(int code) {
+  if (code == 0) return;
+  const char* message = stream_.record.get_last_error(&stream_.record);
+  throw io_error("its Arrow stream failed: " +
+                 (message != nullptr ? message : "error " + std::to_string(code)));
+}
 
 void bind_arrow(nb::module_& module) {
   module.def("read_arrow", [](const nb::capsule& schema, const nb::capsule& rows) {

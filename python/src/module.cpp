@@ -80,4 +80,7 @@ NB_MODULE(_core, module) {
   bind_arrow(module);
   bind_calls(module);
   bind_accumulator(module);
+#if defined(KVTOOL_HAS_COMMAND)
+  bind_command(module);
+#endif
 }

@@ -89,12 +89,20 @@ file_format kind_of_text(std::string_view sample, bool is_named, const input_opt
                                                                   : file_format::csv;
 }
 
+/// The binary format that a file's first bytes declare.
+std::optional<file_format> declared_format(std::string_view start) {
+  if (start.starts_with(npy_magic)) return file_format::npy;
+  if (start.starts_with("PAR1\x15")) return file_format::parquet;
+  if (start.starts_with(std::string_view("ARROW1\0\0", 8))) return file_format::arrow;
+  return std::nullopt;
+}
+
 void unpack_if_packed(input_file& file, const input_options& options, findings& found) {
   const std::string_view start = file.peek(sniffed_bytes);
   found.packed = packing_of_start(start);
   // A browser may unpack a file and leave its name. Anything else of that name is damaged.
   const bool is_unpacked = (start.size() >= 4 && control_bytes(start) == 0) ||
-                           start.starts_with(npy_magic) || foreign_format_of_start(start);
+                           declared_format(start) || foreign_format_of_start(start);
   if (!found.packed && !is_unpacked) found.packed = packing_of_path(options.path);
   if (!found.packed) return;
   file.decode([method = *found.packed, bytes = options.memory_bytes] {
@@ -186,10 +194,14 @@ findings detect_format(input_file& file, const input_options& options) {
   refuse_foreign(file);
   const bool is_split = options.text.tokens.kind == token_kind::words || options.text.field;
   const auto told = options.format ? options.format : format_of_path(options.path);
-  if (told == file_format::npy || file.peek(npy_magic.size()) == npy_magic) {
-    if (options.format && options.format != file_format::npy)
-      file.fail("it is a .npy file; leave out --input-format, or give raw to take its bytes");
-    found.format = file_format::npy;
+  const auto declared = declared_format(file.peek(sniffed_bytes));
+  if (declared && options.format && options.format != declared) {
+    file.fail(
+        fmt::format("it is a .{} file; leave out --input-format, or give raw to take its bytes",
+                    format_name(*declared)));
+  }
+  if (declared || (told && (told == file_format::npy || needs_pyarrow(*told)))) {
+    found.format = declared ? *declared : *told;
     return found;
   }
   if (!told && !is_split && is_raw(file, options, found)) return found;

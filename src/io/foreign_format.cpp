@@ -19,8 +19,6 @@ struct signature {
 constexpr std::array signatures{
     signature{"a zip archive, as .npz and .xlsx files are", "PK\3\4"},
     signature{"an empty zip archive", "PK\5\6"},
-    signature{"a Parquet file", "PAR1\x15"},
-    signature{"an Arrow or Feather file", "ARROW1\0\0"sv},
     signature{"an Avro file", "Obj\1"},
     signature{"an HDF5 file", "\x89HDF\r\n"},
     signature{"an SQLite database", "SQLite format 3\0"sv},
@@ -46,7 +44,7 @@ std::optional<std::string_view> foreign_format_of_start(std::string_view start) 
 
 bool has_foreign_extension(const std::string& path) {
   constexpr std::string_view extensions =
-      ".parquet .pq .arrow .feather .ipc .orc .avro .npz .pkl .pickle .pt .safetensors .mat .rds "
+      ".orc .avro .npz .pkl .pickle .pt .safetensors .mat .rds "
       ".h5 .hdf5 .nc .sqlite .sqlite3 .db .duckdb .xlsx .xlsm .xls .ods .docx .zip .7z .rar .tar "
       ".tgz .bz2 .xz .lz4 .br .html .htm .xml .yaml .yml .toml .md .sql .pdf .png .jpg .svg ";
   const std::string extension = extension_of(path);

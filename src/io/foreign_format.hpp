@@ -7,7 +7,7 @@
 
 namespace kvtool::io {
 
-/// Such as "a Parquet file", if a file's first bytes say so.
+/// Such as "an HDF5 file", if a file's first bytes say so.
 std::optional<std::string_view> foreign_format_of_start(std::string_view start);
 
 /// Whether people would take a file of this name to have such a format.

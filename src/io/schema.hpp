@@ -22,7 +22,22 @@ using detail::printable;
 using detail::quote;
 using detail::view_of;
 
-enum class file_format : std::uint8_t { npy, raw, csv, tsv, json, jsonl, lines, table };
+enum class file_format : std::uint8_t {
+  npy,
+  raw,
+  csv,
+  tsv,
+  json,
+  jsonl,
+  lines,
+  table,
+  parquet,
+  arrow
+};
+
+constexpr bool needs_pyarrow(file_format format) {
+  return format == file_format::parquet || format == file_format::arrow;
+}
 
 std::string_view format_name(file_format format);
 
@@ -48,12 +63,15 @@ struct field {
   /// The file has no rows, so the type says nothing about any key.
   bool vacant = false;
   /// For an i64 that is NumPy's datetime64 or timedelta64: its type, such as "M8[ns]" or "m8[D]".
+  /// One of Arrow's may go on with a space and its zone, or "of day".
   std::string time_type = {};
   /// For a key: whether its format has a way to leave it out.
   bool may_be_missing = false;
   spelling as_typed = spelling::none;
   /// Strings that are numbers as they were typed.
   bool is_numeral = false;
+  /// For those that were decimals of Arrow's: the precision and scale, as in "9,2".
+  std::string decimal = {};
   /// What the cells of a text were like.
   cell_survey cells = {};
 };

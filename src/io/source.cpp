@@ -3,6 +3,7 @@
 #include <kvtool/error.hpp>
 
 #include "columns/key_maps.hpp"
+#include "io/arrow_files.hpp"
 #include "io/detect_format.hpp"
 #include "io/npy/binary_source.hpp"
 #include "io/text/text_source.hpp"
@@ -100,7 +101,9 @@ std::unique_ptr<source> open_one(const input_options& options, input_opener& ope
     file.skip(~std::uint64_t{0});
     file.rewind();
   }
-  const auto open = found.format == file_format::npy   ? open_npy
+  const auto open = needs_pyarrow(found.format)
+                        ? arrow_files::needed_for(file.name(), found.format).open
+                    : found.format == file_format::npy ? open_npy
                     : found.format == file_format::raw ? open_raw
                                                        : open_text;
   std::unique_ptr<source> opened = open(std::move(file), std::move(found), options);

@@ -144,6 +144,7 @@ struct input_options {
   bool may_guess = false;
   /// What reading may take, which bounds the length of a row.
   std::size_t memory_bytes = std::size_t{1} << 30;
+  std::string temp_directory = "/tmp";
 };
 
 std::unique_ptr<source> open_source(const input_options& options, input_opener& opener);

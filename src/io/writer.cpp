@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "io/arrow_files.hpp"
+
 namespace kvtool::io {
 
 bool has_strings(const schema& fields) {
@@ -21,6 +23,10 @@ std::unique_ptr<writer> make_writer(const output_file& file, const schema& field
       throw format_error(
           file.file().name() +
           ": a raw file cannot hold strings; end its name in .csv or .npy, or give --format");
+    case file_format::parquet:
+    case file_format::arrow:
+      return arrow_files::needed_for(file.file().name(), options.format)
+          .make_writer(file, fields, options);
     case file_format::table: return make_table_writer(file, fields, options);
     default: return make_text_writer(file, fields, options);
   }

@@ -14,7 +14,7 @@ class writer {
  public:
   virtual ~writer() = default;
 
-  /// Only text formats take rows that are missing.
+  /// Raw and .npy files take no rows that are missing.
   virtual void write(const batch_view& columns) = 0;
   /// Writes whatever comes after the last row. It does not commit the file.
   virtual void finish() = 0;
@@ -37,6 +37,8 @@ struct output_options {
   /// The rows to come, if known. Without it, .npy for a pipe goes through a temporary file.
   std::optional<std::uint64_t> rows;
   std::string temp_directory = "/tmp";
+  /// The limit of the whole run.
+  std::size_t memory_bytes = std::size_t{1} << 30;
 };
 
 bool has_strings(const schema& fields);

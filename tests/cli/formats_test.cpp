@@ -126,12 +126,15 @@ TEST_F(Formats, OtherFormatsAreNamedAndRefused) {
   for (const std::string options :
        {"", "--words", "--key-type u32", "--input-format csv", "--input-format lines"}) {
     fails("kvtool histogram a.npz " + options, "a zip archive");
-    fails("kvtool histogram - < a.parquet " + options, "a Parquet file");
     fails("kvtool histogram a.txt " + options, "bzip2");
   }
+  fails("kvtool histogram - < a.parquet",
+        "a Parquet file needs the kvtool command that comes with");
+  fails("kvtool histogram a.parquet --input-format csv", "it is a .parquet file");
+  fails("kvtool generate -o out.arrow", "pip install '.[parquet]'");
   gives("kvtool histogram a.parquet --input-format raw --key-type u64 | cut -d, -f2", "1");
   fails("kvtool generate -o a.npy; kvtool histogram --words - < a.npy", "are for plain text");
-  for (const std::string name : {"out.parquet", "out.XLSX", "out.npz", "out.csv.bz2"})
+  for (const std::string name : {"out.orc", "out.XLSX", "out.npz", "out.csv.bz2"})
     fails("kvtool generate -o " + name, "kvtool does not write", 2);
   EXPECT_EQ(output("ls"), "a.npy\na.npz\na.parquet\na.txt\n");
 }

@@ -10,6 +10,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,11 @@ def make_rows(draw, size, null_keys):
 
 
 def save(draw, rows, path):
+    if path.suffix in (".parquet", ".arrow"):
+        table = pytest.importorskip("pyarrow").Table.from_pylist(rows)
+        if path.suffix == ".parquet":
+            return pytest.importorskip("pyarrow.parquet").write_table(table, path, row_group_size=700)
+        return pytest.importorskip("pyarrow.feather").write_feather(table, path, chunksize=700)
     with path.open("w", newline="", encoding="utf-8") as file:
         if path.suffix == ".jsonl":
             file.writelines(json.dumps(row) + "\n" for row in rows)
@@ -80,12 +86,13 @@ class Tables:
 
     def __init__(self, seed, directory):
         draw = random.Random(seed)
-        suffix = [".csv", ".jsonl", ".tsv"][seed % 3]
+        suffix = [*2 * [".csv", ".jsonl", ".tsv"], ".parquet", ".arrow"][seed]
+        self.command = [COMMAND] if seed < 6 else [sys.executable, "-m", "_kvtool_command"]
         self.keys = [["id"], ["name", "id"]][seed % 2]
         self.database = duckdb.connect()
         self.paths = []
         for name, size in (("a", 4000), ("b", 900)):
-            rows = make_rows(draw, size, null_keys=suffix == ".jsonl")
+            rows = make_rows(draw, size, null_keys=suffix not in (".csv", ".tsv"))
             self.paths.append(directory / (name + suffix))
             save(draw, rows, self.paths[-1])
             plain = directory / f"{name}-plain.jsonl"
@@ -96,7 +103,7 @@ class Tables:
     def check(self, command, options, query):
         expected = self.database.sql(query).fetchall()
         keys = [f"--key={key}" for key in self.keys]
-        words = [COMMAND, command, *self.paths, *keys, *options, "--format=jsonl", "--stats"]
+        words = [*self.command, command, *self.paths, *keys, *options, "--format=jsonl", "--stats"]
         outputs = [
             subprocess.run([*words, f"--memory-limit={limit}"], capture_output=True, check=True)
             for limit in ("512M", "2M", "128K")
@@ -115,7 +122,7 @@ def agree(ours, theirs):
     return ours == "nan" if math.isnan(theirs) else math.isclose(ours, theirs, abs_tol=1e-12)
 
 
-@pytest.fixture(scope="module", params=range(6))
+@pytest.fixture(scope="module", params=range(8))
 def tables(request, tmp_path_factory):
     return Tables(request.param, tmp_path_factory.mktemp("tables"))
 

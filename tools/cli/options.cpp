@@ -158,18 +158,21 @@ void add_input_options(CLI::App& command, arguments& given) {
   add_type_options(command, given);
   add_list(command, "--key", given.reading.columns.keys, "COL",
            "Key column, by name or number from 1; repeat it for a compound key");
-  add_choice<file_format>(command, "--input-format", given.reading.format,
-                          {{"npy", file_format::npy},
-                           {"raw", file_format::raw},
-                           {"csv", file_format::csv},
-                           {"tsv", file_format::tsv},
-                           {"json", file_format::json},
-                           {"jsonl", file_format::jsonl},
-                           {"ndjson", file_format::jsonl},
-                           {"lines", file_format::lines},
-                           {"txt", file_format::lines},
-                           {"text", file_format::lines}},
-                          "When the name does not tell: npy raw csv tsv json jsonl lines")
+  add_choice<file_format>(
+      command, "--input-format", given.reading.format,
+      {{"npy", file_format::npy},
+       {"raw", file_format::raw},
+       {"csv", file_format::csv},
+       {"tsv", file_format::tsv},
+       {"json", file_format::json},
+       {"jsonl", file_format::jsonl},
+       {"ndjson", file_format::jsonl},
+       {"lines", file_format::lines},
+       {"txt", file_format::lines},
+       {"text", file_format::lines},
+       {"parquet", file_format::parquet},
+       {"arrow", file_format::arrow}},
+      "When the name does not tell: npy raw csv tsv json jsonl lines parquet arrow")
       ->type_name("F")
       ->group("Input");
   add_text_options(command, given.reading.text);
@@ -200,6 +203,8 @@ void add_output_options(CLI::App& command, arguments& given) {
                            {"jsonl", file_format::jsonl},
                            {"npy", file_format::npy},
                            {"raw", file_format::raw},
+                           {"parquet", file_format::parquet},
+                           {"arrow", file_format::arrow},
                            {"table", file_format::table}},
                           "Default: a table on a terminal, CSV in a pipe")
       ->group("Output");

@@ -9,6 +9,7 @@
 
 #include "base/parallel.hpp"
 #include "columns/missing.hpp"
+#include "io/arrow_files.hpp"
 #include "io/foreign_format.hpp"
 #include "io/npy/npy_header.hpp"
 #include "io/npy/time_text.hpp"
@@ -60,17 +61,13 @@ column rounded_edges(column_view edges, double bin_width) {
 /// Whether a row's bytes depend on no other row.
 bool rows_stand_alone(file_format format, const io::schema& fields) {
   return format != file_format::json && format != file_format::table &&
-         (format != file_format::npy || !io::has_strings(fields));
+         !io::needs_pyarrow(format) && (format != file_format::npy || !io::has_strings(fields));
 }
 
 }  // namespace
 
-result_output::result_output(const arguments& given, stream::peers& team,
-                             std::string temp_directory)
-    : given_(given),
-      team_(team),
-      temp_directory_(std::move(temp_directory)),
-      to_relay_(temp_directory_) {
+result_output::result_output(const arguments& given, stream::peers& team, stream::budget room)
+    : given_(given), team_(team), room_(std::move(room)), to_relay_(room_.temp_directory) {
   if (team.is_first()) open();
   format_ = static_cast<file_format>(team.all_gather(static_cast<std::uint64_t>(format_)).front());
 }
@@ -79,6 +76,7 @@ void result_output::open() {
   file_.emplace(given_.output);
   if (given_.output_is_forwarded) file_->look_through_launcher();
   format_ = output_format(given_, *file_);
+  if (io::needs_pyarrow(format_)) io::arrow_files::needed_for(file_->file().name(), format_);
   if (is_binary() && file_->is_terminal())
     throw usage_error("binary output would garble the terminal; give -o FILE or use a pipe");
   if (given_.spreadsheet &&
@@ -99,12 +97,15 @@ void result_output::begin(const key_columns& keys, result_columns others) {
         team_.sum(file_ && file_->is_seekable() && !plot_file_ && rows_stand_alone(format_, fields_)
                       ? 1
                       : 0) != 0;
-    if (in_parts_ && !file_) file_.emplace(detail::descriptor::temporary(temp_directory_));
+    if (in_parts_ && !file_) file_.emplace(detail::descriptor::temporary(room_.temp_directory));
   }
   if (!file_) return;
   io::schema written = fields_;
   for (io::field& each : written) {
     if (!each.time_type.empty() && !is_binary()) each.type = dtype::str;
+    // NumPy's times have no zone.
+    if (format_ == file_format::npy)
+      each.time_type = each.time_type.substr(0, each.time_type.find(' '));
   }
   writer_ = io::make_writer(
       *file_, written,
@@ -116,7 +117,8 @@ void result_output::begin(const key_columns& keys, result_columns others) {
        .spreadsheet = given_.spreadsheet,
        .has_header = team_.is_first(),
        .rows = others.rows,
-       .temp_directory = temp_directory_});
+       .temp_directory = room_.temp_directory,
+       .memory_bytes = room_.bytes});
   if (plot_file_) start_plot();
 }
 
@@ -167,7 +169,7 @@ void result_output::render(io::batch_view columns) {
 
 void result_output::write_binary(io::batch_view columns) {
   io::batch made;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
+  for (std::size_t i = 0; i < columns.size() && !io::needs_pyarrow(format_); ++i) {
     if (!detail::has_missing(columns[i])) continue;
     const io::field& field = fields_[i];
     column fill(field.type, 1);

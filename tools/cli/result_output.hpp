@@ -8,6 +8,7 @@
 #include "cli/inputs.hpp"
 #include "io/render/plot.hpp"
 #include "os/batch_spool.hpp"
+#include "stream/budget.hpp"
 
 namespace kvtool::cli {
 
@@ -27,12 +28,13 @@ struct result_columns {
 class result_output {
  public:
   /// Opens the files, so that a bad path is found before any work is done.
-  result_output(const arguments& given, stream::peers& team, std::string temp_directory);
+  result_output(const arguments& given, stream::peers& team, stream::budget room);
 
   [[nodiscard]] bool is_terminal() const { return file_ && file_->is_terminal(); }
   [[nodiscard]] bool is_file() const { return file_ && file_->is_regular_file(); }
   [[nodiscard]] bool is_binary() const {
-    return format_ == io::file_format::npy || format_ == io::file_format::raw;
+    return format_ == io::file_format::npy || format_ == io::file_format::raw ||
+           io::needs_pyarrow(format_);
   }
   /// Whether a number is written just as its text would be.
   [[nodiscard]] bool is_plain_text() const {
@@ -61,7 +63,7 @@ class result_output {
 
   const arguments& given_;
   stream::peers& team_;
-  std::string temp_directory_;
+  stream::budget room_;
   /// On a later rank: its own part, if it renders one.
   std::optional<io::output_file> file_;
   std::optional<io::output_file> plot_file_;

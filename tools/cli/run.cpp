@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 
 #include "base/key_overflow.hpp"
 #include "cli/commands.hpp"
+#include "cli/failure.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -74,6 +76,19 @@ int run(std::span<const char* const> words, arguments& given, stream::peers& tea
     detail::fail_result_overflow(keys.describe(key), problem.result);
   }
   return current.finish();
+}
+
+int run_alone(std::span<const char* const> words) {
+  detail::reserve_standard_descriptors();
+  arguments given;
+  try {
+    stream::peers alone;
+    return run(words, given, alone);
+  } catch (...) {
+    const failure failed = current_failure(given.inputs);
+    std::fputs(failed.message.c_str(), stderr);
+    return failed.exit_status;
+  }
 }
 
 }  // namespace kvtool::cli

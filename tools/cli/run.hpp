@@ -8,4 +8,7 @@ namespace kvtool::cli {
 /// `current_failure` to describe what it throws.
 int run(std::span<const char* const> words, arguments& given, stream::peers& team);
 
+/// All that a program of one process does, with the printing of any error.
+int run_alone(std::span<const char* const> words);
+
 }  // namespace kvtool::cli

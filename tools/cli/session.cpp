@@ -46,7 +46,7 @@ session::session(const arguments& given, stream::peers& team)
     : given_(given),
       team_(team),
       room_(given.limits, team.neighbours()),
-      output_(given, team, room_.temp_directory),
+      output_(given, team, room_),
       progress_(team.is_alone()) {
   report_.ran_on = given.where == backend::cuda ? backend::cuda : backend::cpu;
   report_.seed = given.sampling_seed;
@@ -94,6 +94,7 @@ io::input_options session::options_of(std::size_t index, const io::column_reques
   options.may_guess =
       may_guess_ && when == writing::afterwards && team_.is_alone() && !given_.sorted;
   options.memory_bytes = room_.bytes;
+  options.temp_directory = room_.temp_directory;
   const token_options& tokens = options.text.tokens;
   if (!options.key_type &&
       (tokens.kind == token_kind::words || tokens.fold_case || tokens.strip_punctuation))

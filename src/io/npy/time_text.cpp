@@ -77,14 +77,17 @@ bool is_time_type(std::string_view type) {
 }
 
 column time_texts(column_view ticks, std::string_view type) {
-  const std::optional<time_step> step = step_of(type);
+  const std::optional<time_step> step = step_of(type.substr(0, type.find(' ')));
+  // A time of day lies on the first day of 1970, and one with a zone is counted in UTC.
+  const std::size_t skipped = type.ends_with(" of day") ? std::size("1970-01-01") : 0;
+  const char* zone = skipped == 0 && type.find(' ') != std::string_view::npos ? "Z" : "";
   column texts(dtype::str, 0);
   for (const std::int64_t each : std::span(ticks.as<std::int64_t>(), ticks.size())) {
     const wide_int units = wide_int{each} * (step ? step->multiple : 1);
     texts.push_back(each == not_a_time ? "NaT"
                     : !step            ? detail::describe(units)
                     : type.front() == 'M'
-                        ? date_text(units, step->unit)
+                        ? date_text(units, step->unit).erase(0, skipped) + zone
                         : fmt::format("{} {}", detail::describe(units), time_units.at(step->unit)));
   }
   detail::copy_missing(ticks, texts);
