@@ -139,32 +139,26 @@ bool is_already_utf8(input_file& file) {
 
 void convert_if_needed(input_file& file, const text_options& options, findings& found) {
   const std::string start(file.peek(sniffed_bytes));
-  std::optional<byte_swap> swap;
+  char separator = ',';
   if (const auto wide = wide_encoding_of(start)) {
     found.encoding = *wide;
   } else if (options.encoding.value_or(std::string(unconverted)) != unconverted &&
              !is_already_utf8(file)) {
     found.encoding = *options.encoding;
-    // A separator must stay one byte.
-    const char separator = options.separator.value_or(declared_separator(start).value_or(','));
-    if ((separator & 0x80) != 0) swap = {separator, converted_separator};
+    separator = options.separator.value_or(declared_separator(start).value_or(','));
   } else {
     return;
   }
-  file.decode([name = found.encoding, swap] { return make_converter(name, swap); });
+  file.decode([name = found.encoding, separator] { return make_converter(name, separator); });
 }
 
 /// For a text whose lines end in CR alone.
-class line_end_converter final : public decoder {
- public:
-  void step(std::string_view& in, std::span<char>& out) override {
-    const std::string_view part = in.substr(0, out.size());
-    std::ranges::replace_copy(part, out.begin(), '\r', '\n');
-    in.remove_prefix(part.size());
-    out = out.subspan(part.size());
-  }
-  void end(std::string_view /*unused*/, std::span<char>& /*out*/) override {}
-};
+void convert_line_ends(std::string_view& in, std::span<char>& out, bool /*is_last*/) {
+  const std::string_view part = in.substr(0, out.size());
+  std::ranges::replace_copy(part, out.begin(), '\r', '\n');
+  in.remove_prefix(part.size());
+  out = out.subspan(part.size());
+}
 
 /// Whether a file that neither the options nor its name describe is numbers as they lie in memory.
 bool is_raw(input_file& file, const input_options& options, const findings& found) {
@@ -224,7 +218,7 @@ findings detect_format(input_file& file, const input_options& options) {
     found.format = file_format::json;
   if ((found.format == file_format::lines || found.format == file_format::jsonl) &&
       sample.find('\n') == npos && start.find('\r') != npos)
-    file.decode([] { return std::make_unique<line_end_converter>(); });
+    file.decode([] { return convert_line_ends; });
   return found;
 }
 

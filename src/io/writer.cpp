@@ -15,9 +15,7 @@ bool has_strings(const schema& fields) {
 std::unique_ptr<writer> make_writer(const output_file& file, const schema& fields,
                                     const output_options& options) {
   switch (options.format) {
-    case file_format::npy:
-      return (has_strings(fields) ? make_string_npy_writer : make_binary_writer)(file, fields,
-                                                                                 options);
+    case file_format::npy: return make_binary_writer(file, fields, options);
     case file_format::raw:
       if (!has_strings(fields)) return make_binary_writer(file, fields, options);
       throw format_error(

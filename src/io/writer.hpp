@@ -49,8 +49,6 @@ std::unique_ptr<writer> make_writer(const output_file& file, const schema& field
 // One for each family of formats.
 std::unique_ptr<writer> make_binary_writer(const output_file& file, const schema& fields,
                                            const output_options& options);
-std::unique_ptr<writer> make_string_npy_writer(const output_file& file, const schema& fields,
-                                               const output_options& options);
 std::unique_ptr<writer> make_text_writer(const output_file& file, const schema& fields,
                                          const output_options& options);
 std::unique_ptr<writer> make_table_writer(const output_file& file, const schema& fields,

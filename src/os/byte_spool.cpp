@@ -1,5 +1,7 @@
 #include "os/byte_spool.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 namespace kvtool::detail {
@@ -9,7 +11,6 @@ void byte_spool::append(std::span<const std::byte> bytes) {
   front_.append({dtype::u8, bytes.data(), held});
   if (held != bytes.size()) {
     if (!rest_.is_open()) rest_ = descriptor::temporary(directory_);
-    if (!holes_) holes_ = std::make_unique<hole_puncher>(rest_);
     rest_.write_at(size_ + held - memory_bytes_, bytes.subspan(held));
   }
   size_ += bytes.size();
@@ -24,8 +25,21 @@ void byte_spool::read_at(std::uint64_t offset, std::span<std::byte> bytes) const
   if (held != bytes.size()) rest_.read_at(offset + held - memory_bytes_, bytes.subspan(held));
 }
 
-void byte_spool::discard(std::uint64_t offset, std::uint64_t size) const {
-  if (offset >= memory_bytes_) holes_->punch(offset - memory_bytes_, size);
+void byte_spool::discard(std::uint64_t offset, std::uint64_t size) {
+  if (offset < memory_bytes_) return;
+  const std::scoped_lock lock(guard_);
+  if (!discarder_) discarder_.emplace();
+  holes_.emplace_back(offset - memory_bytes_, size);
+  if (holes_.size() > 1) return;
+  (void)discarder_->run([this] {
+    for (std::unique_lock held(guard_); !holes_.empty(); holes_.pop_front()) {
+      const auto [first, bytes] = holes_.front();
+      held.unlock();
+      // A file system that cannot do this frees the space when the file is closed.
+      (void)fallocate(rest_.handle(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first, bytes);
+      held.lock();
+    }
+  });
 }
 
 }  // namespace kvtool::detail

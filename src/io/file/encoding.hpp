@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/file/decoder.hpp"
+#include "io/file/coder.hpp"
 
 namespace kvtool::io {
 
@@ -21,15 +21,9 @@ std::optional<std::string> wide_encoding_of(std::string_view start);
 
 bool is_known_encoding(const std::string& name);
 
-/// A byte that is read as another.
-struct byte_swap {
-  char from;
-  char to;
-};
-
-/// Converts to UTF-8. As on the web, Latin-1 means Windows-1252.
-std::unique_ptr<decoder> make_converter(const std::string& encoding,
-                                        std::optional<byte_swap> swap = std::nullopt);
+/// Converts to UTF-8. As on the web, Latin-1 means Windows-1252. A `separator` beyond ASCII becomes
+/// `converted_separator`, since it must stay one byte.
+coder make_converter(const std::string& encoding, char separator = ',');
 
 std::string to_utf8(std::string_view text, const std::string& encoding);
 /// `text` as UTF-8: itself if it is that already, and otherwise read as Latin-1.

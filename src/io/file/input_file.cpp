@@ -8,6 +8,7 @@ namespace kvtool::io {
 namespace {
 
 constexpr std::size_t decoded_step_bytes = std::size_t{1} << 16;
+constexpr std::size_t first_pipe_bytes = std::size_t{1} << 20;
 
 }  // namespace
 
@@ -16,78 +17,69 @@ input_file::input_file(std::shared_ptr<stored_bytes> stored) : stored_(std::move
 }
 
 std::optional<std::uint64_t> input_file::bytes_left() const {
-  const auto stored = layers_.empty() ? stored_->bytes_left() : std::nullopt;
+  const auto stored = coded_ ? std::nullopt : stored_->bytes_left();
   return stored ? std::optional(*stored + ahead_.size()) : std::nullopt;
 }
 
-void input_file::decode(decoder_maker make) {
-  layers_.push_back({.make = std::move(make), .in = std::exchange(ahead_, {})});
+void input_file::decode(std::function<coder()> make) {
+  coded_ = std::make_unique<input_file>(std::move(*this));
+  stored_ = coded_->stored_;
+  ahead_.clear();
+  decoder_ = nullptr;
+  make_decoder_ = std::move(make);
 }
 
-std::size_t input_file::pull(std::size_t depth, std::span<char> bytes) {
-  if (depth == 0) return stored_->read(bytes);
-  layer& top = layers_[depth - 1];
-  std::size_t got = 0;
-  while (got < bytes.size() && (top.out_used < top.out.size() || refill(depth - 1))) {
-    const std::size_t step = top.out.copy(&bytes[got], bytes.size() - got, top.out_used);
-    top.out_used += step;
-    got += step;
+bool input_file::decode_more() try {
+  if (!decoder_) decoder_ = make_decoder_();
+  const std::size_t held = ahead_.size();
+  ahead_.resize(held + decoded_step_bytes);
+  std::span out = std::span(ahead_).subspan(held);
+  for (std::size_t used = 1; used != 0 && out.size() == decoded_step_bytes; coded_->skip(used)) {
+    std::string_view in = coded_->peek(decoded_step_bytes);
+    used = in.size();
+    decoder_(in, out, used < decoded_step_bytes);
+    used -= in.size();
   }
-  return got;
-}
-
-bool input_file::refill(std::size_t index) try {
-  layer& own = layers_[index];
-  if (!own.active) own.active = own.make();
-  own.out.resize(decoded_step_bytes);
-  own.out_used = 0;
-  std::span<char> out = own.out;
-  while (out.size() == decoded_step_bytes) {
-    std::string_view in = std::string_view(own.in).substr(own.in_used);
-    own.active->step(in, out);
-    const std::size_t used = own.in.size() - in.size();
-    if (std::exchange(own.in_used, used) != used || out.size() != decoded_step_bytes) continue;
-    if (own.has_all_input) {
-      own.active->end(in, out);
-      break;
-    }
-    own.in.erase(0, std::exchange(own.in_used, 0));
-    const std::size_t held = own.in.size();
-    own.in.resize(held + decoded_step_bytes);
-    own.in.resize(held + pull(index, std::span(own.in).subspan(held)));
-    own.has_all_input = own.in.size() < held + decoded_step_bytes;
-  }
-  own.out.resize(decoded_step_bytes - out.size());
-  return !own.out.empty();
+  ahead_.resize(ahead_.size() - out.size());
+  return ahead_.size() != held;
 } catch (const decoding_problem& problem) {
   fail(problem.what());
 }
 
 std::string_view input_file::peek(std::size_t size) {
-  if (const std::size_t held = ahead_.size(); held < size) {
+  while (coded_ && ahead_.size() < size && decode_more()) {
+  }
+  if (const std::size_t held = ahead_.size(); !coded_ && held < size) {
     ahead_.resize(size);
-    ahead_.resize(held + pull(layers_.size(), std::span(ahead_).subspan(held)));
+    ahead_.resize(held + stored_->read(std::span(ahead_).subspan(held)));
   }
   return std::string_view(ahead_).substr(0, size);
 }
 
 std::size_t input_file::read(std::span<char> bytes) {
-  const std::size_t held = ahead_.copy(bytes.data(), bytes.size());
-  ahead_.erase(0, held);
-  const std::size_t got = held + pull(layers_.size(), bytes.subspan(held));
+  std::size_t got = 0;
+  do {
+    const std::size_t held = ahead_.copy(bytes.data() + got, bytes.size() - got);
+    ahead_.erase(0, held);
+    got += held;
+  } while (coded_ && got < bytes.size() && decode_more());
+  if (!coded_) got += stored_->read(bytes.subspan(got));
   position_ += got;
   return got;
 }
 
+std::size_t input_file::read(std::size_t size, const std::function<char*(std::size_t)>& grow) {
+  std::size_t got = 0;
+  for (std::size_t room = bytes_left() ? *bytes_left() + 1 : first_pipe_bytes;; room *= 2) {
+    const std::size_t wanted = std::min(size, room);
+    got += read({grow(wanted) + got, wanted - got});
+    if (got < room) return got;
+  }
+}
+
 std::string input_file::take(std::size_t size) {
   std::string bytes;
-  // Where the length is unknown, memory grows as bytes really arrive.
-  for (std::size_t room = bytes_left() ? *bytes_left() + 1 : decoded_step_bytes;; room *= 4) {
-    const std::size_t held = bytes.size();
-    bytes.resize(std::min(size, room));
-    bytes.resize(held + read(std::span(bytes).subspan(held)));
-    if (bytes.size() < room) break;
-  }
+  bytes.resize(read(size, [&](std::size_t room) { return bytes.resize(room), bytes.data(); }));
   return bytes;
 }
 
@@ -114,11 +106,8 @@ detail::byte_source input_file::random_access() {
 void input_file::rewind() {
   std::string().swap(ahead_);
   position_ = 0;
-  stored_->rewind();
-  std::vector<layer> fresh;
-  fresh.reserve(layers_.size());
-  for (layer& each : layers_) fresh.push_back({std::move(each.make)});
-  layers_ = std::move(fresh);
+  decoder_ = nullptr;
+  coded_ ? coded_->rewind() : stored_->rewind();
 }
 
 void input_file::fail(const std::string& problem) const {

@@ -3,10 +3,9 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "columns/byte_source.hpp"
-#include "io/file/decoder.hpp"
+#include "io/file/coder.hpp"
 #include "io/file/stored_bytes.hpp"
 #include "io/schema.hpp"
 
@@ -14,9 +13,6 @@ namespace kvtool::io {
 
 class input_file {
  public:
-  /// A pipe's length is unknown, so memory for it grows in steps from this, as bytes really arrive.
-  static constexpr std::size_t first_pipe_bytes = std::size_t{1} << 20;
-
   explicit input_file(std::shared_ptr<stored_bytes> stored);
 
   [[nodiscard]] const std::string& name() const { return stored_->name(); }
@@ -26,13 +22,16 @@ class input_file {
   /// Unset for a pipe, and for content that is being decoded.
   [[nodiscard]] std::optional<std::uint64_t> bytes_left() const;
 
-  /// From now on the content is what the decoder makes of it. Nothing may have been consumed.
-  void decode(decoder_maker make);
+  /// From now on the content is what such a coder makes of it. Nothing may have been consumed.
+  void decode(std::function<coder()> make);
 
   /// The next `size` bytes, or all that are left, without consuming them.
   std::string_view peek(std::size_t size);
   /// Reads until `bytes` is full or the input ends, and returns the bytes read.
   std::size_t read(std::span<char> bytes);
+  /// The same for `size` bytes, into the memory that `grow(bytes)` gives. Where the length is
+  /// unknown, that grows in steps as bytes really arrive.
+  std::size_t read(std::size_t size, const std::function<char*(std::size_t)>& grow);
   /// The next `size` bytes, or all that are left.
   std::string take(std::size_t size);
   void skip(std::uint64_t bytes);
@@ -50,24 +49,14 @@ class input_file {
   [[noreturn]] void fail(const std::string& problem) const;
 
  private:
-  /// A decoder, with the bytes that wait on either side of it.
-  struct layer {
-    decoder_maker make;
-    std::unique_ptr<decoder> active = nullptr;
-    std::string in = {};
-    std::string out = {};
-    std::size_t in_used = 0;
-    std::size_t out_used = 0;
-    bool has_all_input = false;
-  };
-
-  /// Reads what the first `depth` layers make of the stored bytes.
-  std::size_t pull(std::size_t depth, std::span<char> bytes);
-  /// Returns false at the end.
-  bool refill(std::size_t index);
+  /// Adds to `ahead_`. Returns false at the end.
+  bool decode_more();
 
   std::shared_ptr<stored_bytes> stored_;
-  std::vector<layer> layers_;
+  /// Set if the content is decoded: what from, and how.
+  std::unique_ptr<input_file> coded_;
+  std::function<coder()> make_decoder_;
+  coder decoder_;
   std::uint64_t position_ = 0;
   std::string ahead_;
 };

@@ -14,18 +14,6 @@ namespace kvtool::io {
 /// A piece of output is small enough to be in the cache still when it is written.
 inline constexpr std::size_t output_piece_bytes = std::size_t{1} << 20;
 
-/// A thread's memory for one piece of output after another.
-class scratch_bytes {
- public:
-  char* room(std::size_t bytes) {
-    memory_.reserve(bytes);
-    return reinterpret_cast<char*>(memory_.data());
-  }
-
- private:
-  detail::host_memory memory_;
-};
-
 /// Has threads call `render(first row, rows, scratch)` for pieces of `piece_rows`, and writes the
 /// bytes that it returns in order. One thread writes while the others render the next ones.
 template <class Render>
@@ -43,7 +31,7 @@ void write_in_order(const output_file& file, std::size_t rows, std::size_t piece
   };
 #pragma omp parallel num_threads(std::clamp<std::size_t>(pieces, 1, detail::most_threads()))
   {
-    scratch_bytes scratch;
+    detail::host_memory scratch;
     std::string_view bytes;
 #pragma omp for ordered schedule(dynamic)
     for (std::size_t piece = 0; piece < pieces; ++piece) {

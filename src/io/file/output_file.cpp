@@ -130,8 +130,12 @@ void output_file::write(std::string_view bytes) const {
 }
 
 void output_file::pack_block(bool is_last) const {
-  packer_->pack(unpacked_, is_last,
-                [&](std::string_view packed) { file_.write(std::as_bytes(std::span(packed))); });
+  std::string packed(packed_block_bytes / 2, '\0');
+  std::string_view in = unpacked_;
+  for (std::span<char> out; out.empty() || !in.empty();) {
+    packer_(in, out = packed, is_last);
+    file_.write(std::as_bytes(std::span(packed.data(), out.data())));
+  }
   unpacked_.clear();
 }
 

@@ -40,7 +40,7 @@ class output_file {
   [[nodiscard]] bool link_as(const std::string& name) const;
 
   descriptor file_;
-  std::unique_ptr<packer> packer_;
+  coder packer_;
   /// The packer gets blocks of one size, so that its bytes depend on the content alone.
   mutable std::string unpacked_;
   bool is_terminal_ = false;

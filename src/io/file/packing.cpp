@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <new>
 
 #include "io/schema.hpp"
@@ -18,150 +19,80 @@ namespace {
 
 /// zlib's way to ask for its largest window, inside a gzip frame.
 constexpr int gzip_window_bits = 16 + MAX_WBITS;
-constexpr std::size_t packed_step_bytes = std::size_t{1} << 17;
 
-[[noreturn]] void fail_damaged(packing method, std::string_view cause) {
-  throw decoding_problem(fmt::format("the {} stream cannot be unpacked ({}); copy or pack it again",
-                                     packing_name(method), cause));
-}
-
-[[noreturn]] void fail_cut_short(packing method) {
+[[noreturn]] void fail_stream(packing method, std::string_view problem) {
   throw decoding_problem(
-      fmt::format("the {} stream is cut short; copy or pack it again", packing_name(method)));
+      fmt::format("the {} stream {}; copy or pack it again", packing_name(method), problem));
 }
 
-/// zlib keeps the address of its z_stream, so these never move.
-struct zlib_stream : z_stream {
-  zlib_stream() : z_stream{} {}
-  zlib_stream(const zlib_stream&) = delete;
-  zlib_stream& operator=(const zlib_stream&) = delete;
+std::shared_ptr<z_stream> zlib_stream(int (*end)(z_stream*)) {
+  return {new z_stream{}, [end](z_stream* stream) {
+            end(stream);
+            delete stream;
+          }};
+}
 
-  template <class Call>
-  int advance(std::string_view& in, std::span<char>& out, Call call) {
-    next_in = reinterpret_cast<const Bytef*>(in.data());
-    avail_in = static_cast<uInt>(in.size());
-    next_out = reinterpret_cast<Bytef*>(out.data());
-    avail_out = static_cast<uInt>(out.size());
-    const int status = call();
-    in.remove_prefix(in.size() - avail_in);
-    out = out.last(avail_out);
-    return status;
-  }
-};
+int zlib_step(int (*call)(z_stream*, int), z_stream& stream, std::string_view& in,
+              std::span<char>& out, int flush) {
+  stream.next_in = reinterpret_cast<const Bytef*>(in.data());
+  stream.avail_in = static_cast<uInt>(in.size());
+  stream.next_out = reinterpret_cast<Bytef*>(out.data());
+  stream.avail_out = static_cast<uInt>(out.size());
+  const int status = call(&stream, flush);
+  in.remove_prefix(in.size() - stream.avail_in);
+  out = out.last(stream.avail_out);
+  return status;
+}
 
-class gzip_unpacker final : public decoder {
- public:
-  gzip_unpacker() {
-    if (inflateInit2(&stream_, gzip_window_bits) != Z_OK) throw std::bad_alloc();
-  }
-  ~gzip_unpacker() override { inflateEnd(&stream_); }
+template <class Call, class Context, class... Mode>
+std::size_t zstd_step(Call call, Context& context, std::string_view& in, std::span<char>& out,
+                      Mode... mode) {
+  ZSTD_inBuffer from{in.data(), in.size(), 0};
+  ZSTD_outBuffer to{out.data(), out.size(), 0};
+  const std::size_t status = call(context.get(), &to, &from, mode...);
+  in.remove_prefix(from.pos);
+  out = out.subspan(to.pos);
+  return status;
+}
 
-  void step(std::string_view& in, std::span<char>& out) override {
-    if (is_whole_) {
-      // Zeros pad an archive to the blocks of a tape.
-      in.remove_prefix(std::min(in.size(), in.find_first_not_of('\0')));
-      if (in.empty()) return;
-      inflateReset(&stream_);
-    }
-    const int status = stream_.advance(in, out, [&] { return inflate(&stream_, Z_NO_FLUSH); });
+/// One step of unpacking, which returns whether a stream has ended with it.
+using unpacking = std::function<bool(std::string_view& in, std::span<char>& out)>;
+
+unpacking gzip_unpacking() {
+  const auto stream = zlib_stream(inflateEnd);
+  if (inflateInit2(stream.get(), gzip_window_bits) != Z_OK) throw std::bad_alloc();
+  return [stream](std::string_view& in, std::span<char>& out) {
+    const int status = zlib_step(inflate, *stream, in, out, Z_NO_FLUSH);
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
-    is_whole_ = status == Z_STREAM_END;
-    if (!is_whole_ && status != Z_OK && status != Z_BUF_ERROR)
-      fail_damaged(packing::gzip, stream_.msg != nullptr ? stream_.msg : "it is damaged");
-  }
+    if (status == Z_OK || status == Z_BUF_ERROR) return false;
+    if (status == Z_STREAM_END) return inflateReset(stream.get()) == Z_OK;
+    fail_stream(packing::gzip, fmt::format("cannot be unpacked ({})",
+                                           stream->msg != nullptr ? stream->msg : "it is damaged"));
+  };
+}
 
-  void end(std::string_view /*unused*/, std::span<char>& /*out*/) override {
-    if (!is_whole_) fail_cut_short(packing::gzip);
-  }
-
- private:
-  zlib_stream stream_;
-  bool is_whole_ = false;
-};
-
-class zstd_unpacker final : public decoder {
- public:
-  explicit zstd_unpacker(std::size_t memory_bytes) : memory_bytes_(memory_bytes) {
-    if (!context_) throw std::bad_alloc();
-    // What zstd unpacks without being asked is allowed under any limit.
-    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax,
-                           std::clamp<int>(std::bit_width(memory_bytes) - 1,
-                                           ZSTD_WINDOWLOG_LIMIT_DEFAULT, ZSTD_WINDOWLOG_MAX));
-  }
-
-  void step(std::string_view& in, std::span<char>& out) override {
-    if (is_whole_ && in.empty()) return;
-    ZSTD_inBuffer from{in.data(), in.size(), 0};
-    ZSTD_outBuffer to{out.data(), out.size(), 0};
-    const std::size_t status = ZSTD_decompressStream(context_.get(), &to, &from);
+unpacking zstd_unpacking(std::size_t memory_bytes) {
+  const std::shared_ptr<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  // What zstd unpacks without being asked is allowed under any limit.
+  ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax,
+                         std::clamp<int>(std::bit_width(memory_bytes) - 1,
+                                         ZSTD_WINDOWLOG_LIMIT_DEFAULT, ZSTD_WINDOWLOG_MAX));
+  return [=](std::string_view& in, std::span<char>& out) {
+    const std::string_view start = in;
+    const std::size_t status = zstd_step(ZSTD_decompressStream, context, in, out);
+    if (ZSTD_isError(status) == 0) return status == 0;
     if (ZSTD_frameHeader frame{};
         ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge &&
-        ZSTD_getFrameHeader(&frame, in.data(), in.size()) == 0) {
+        ZSTD_getFrameHeader(&frame, start.data(), start.size()) == 0) {
       throw decoding_problem(
           fmt::format("the zstd stream needs a window of {} MiB, and the memory limit is {} MiB; "
                       "give a higher --memory-limit",
-                      frame.windowSize >> 20, memory_bytes_ >> 20));
+                      frame.windowSize >> 20, memory_bytes >> 20));
     }
-    if (ZSTD_isError(status) != 0) fail_damaged(packing::zstd, ZSTD_getErrorName(status));
-    is_whole_ = status == 0;
-    in.remove_prefix(from.pos);
-    out = out.subspan(to.pos);
-  }
-
-  void end(std::string_view /*unused*/, std::span<char>& /*out*/) override {
-    if (!is_whole_) fail_cut_short(packing::zstd);
-  }
-
- private:
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-  std::size_t memory_bytes_;
-  bool is_whole_ = false;
-};
-
-class gzip_packer final : public packer {
- public:
-  gzip_packer() {
-    if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits, MAX_MEM_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-      throw std::bad_alloc();
-  }
-  ~gzip_packer() override { deflateEnd(&stream_); }
-
-  void pack(std::string_view bytes, bool is_last, const sink& put) override {
-    for (std::span<char> out; out.empty(); put({packed_.data(), out.data()})) {
-      out = packed_;
-      stream_.advance(bytes, out,
-                      [&] { return deflate(&stream_, is_last ? Z_FINISH : Z_NO_FLUSH); });
-    }
-  }
-
- private:
-  zlib_stream stream_;
-  std::string packed_ = std::string(packed_step_bytes, '\0');
-};
-
-class zstd_packer final : public packer {
- public:
-  zstd_packer() {
-    if (!context_) throw std::bad_alloc();
-    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
-  }
-
-  void pack(std::string_view bytes, bool is_last, const sink& put) override {
-    ZSTD_inBuffer from{bytes.data(), bytes.size(), 0};
-    for (std::size_t unwritten = 1; from.pos < from.size || (is_last && unwritten != 0);) {
-      ZSTD_outBuffer to{packed_.data(), packed_.size(), 0};
-      unwritten =
-          ZSTD_compressStream2(context_.get(), &to, &from, is_last ? ZSTD_e_end : ZSTD_e_continue);
-      if (ZSTD_isError(unwritten) != 0) throw std::bad_alloc();  // Nothing else can go wrong.
-      put({packed_.data(), to.pos});
-    }
-  }
-
- private:
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
-  std::string packed_ = std::string(packed_step_bytes, '\0');
-};
+    fail_stream(packing::zstd, fmt::format("cannot be unpacked ({})", ZSTD_getErrorName(status)));
+  };
+}
 
 }  // namespace
 
@@ -183,14 +114,35 @@ std::optional<packing> packing_of_path(const std::string& path) {
   return std::nullopt;
 }
 
-std::unique_ptr<decoder> make_unpacker(packing method, std::size_t memory_bytes) {
-  if (method == packing::gzip) return std::make_unique<gzip_unpacker>();
-  return std::make_unique<zstd_unpacker>(memory_bytes);
+coder make_unpacker(packing method, std::size_t memory_bytes) {
+  const unpacking step = method == packing::gzip ? gzip_unpacking() : zstd_unpacking(memory_bytes);
+  return [=, is_whole = false](std::string_view& in, std::span<char>& out, bool is_last) mutable {
+    // Zeros pad an archive to the blocks of a tape.
+    if (is_whole && method == packing::gzip)
+      in.remove_prefix(std::min(in.size(), in.find_first_not_of('\0')));
+    if (!is_whole || !in.empty()) is_whole = step(in, out);
+    if (is_last && !is_whole && in.empty() && !out.empty()) fail_stream(method, "is cut short");
+  };
 }
 
-std::unique_ptr<packer> make_packer(packing method) {
-  if (method == packing::gzip) return std::make_unique<gzip_packer>();
-  return std::make_unique<zstd_packer>();
+coder make_packer(packing method) {
+  if (method == packing::gzip) {
+    const auto stream = zlib_stream(deflateEnd);
+    if (deflateInit2(stream.get(), Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits,
+                     MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+      throw std::bad_alloc();
+    return [stream](std::string_view& in, std::span<char>& out, bool is_last) {
+      zlib_step(deflate, *stream, in, out, is_last ? Z_FINISH : Z_NO_FLUSH);
+    };
+  }
+  const std::shared_ptr<ZSTD_CCtx> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  return [context](std::string_view& in, std::span<char>& out, bool is_last) {
+    if (ZSTD_isError(zstd_step(ZSTD_compressStream2, context, in, out,
+                               is_last ? ZSTD_e_end : ZSTD_e_continue)) != 0)
+      throw std::bad_alloc();  // Nothing else can go wrong.
+  };
 }
 
 }  // namespace kvtool::io

@@ -7,6 +7,7 @@
 
 #include "base/text_escape.hpp"
 #include "columns/elements.hpp"
+#include "columns/key_maps.hpp"
 #include "io/npy/npy_header.hpp"
 
 namespace kvtool::io {
@@ -71,7 +72,7 @@ class binary_source final : public source {
   void reorder_from_fortran(std::vector<std::uint64_t> shape) {
     std::erase(shape, 1);
     if (shape.size() > 1)
-      reordered_ = to_c_order(read_records(dtype::u8, ~std::size_t{0}), shape, record_bytes_);
+      reordered_ = to_c_order(read_records(dtype::u8, *promised_bytes_ + 1), shape, record_bytes_);
   }
 
   void rest() override { file_.rest(); }
@@ -135,21 +136,17 @@ class binary_source final : public source {
 
   column read_records(dtype type, std::size_t most_bytes) {
     const std::size_t width = size_of(type);
-    if (left_) {
-      column records(type, std::min<std::uint64_t>(*left_, most_bytes) / width);
-      *left_ -= file_.read({detail::typed<char>(records.bytes()), records.size_bytes()});
-      return records;
-    }
     column records(type, 0);
-    std::size_t got = 0;
-    for (std::size_t room = input_file::first_pipe_bytes;; room *= 2) {
-      room = std::min(room, most_bytes);
-      records.resize(room / width);
-      got += file_.read({detail::typed<char>(records.bytes()) + got, room - got});
-      const bool ended = file_.peek(1).empty();
-      if (ended || file_.position() - start_ > promised_bytes_.value_or(~std::uint64_t{0}))
-        check_length(file_.position() - start_);
-      if (ended || got == most_bytes) break;
+    const std::size_t got =
+        file_.read(std::min(left_.value_or(most_bytes), most_bytes), [&](std::size_t bytes) {
+          records.resize(detail::divide_up(bytes, width));
+          return detail::typed<char>(records.bytes());
+        });
+    if (left_) {
+      *left_ -= got;
+    } else if (const std::uint64_t all = file_.position() - start_;
+               file_.peek(1).empty() || all > promised_bytes_.value_or(all)) {
+      check_length(all);
     }
     records.resize(got / width);
     return records;

@@ -78,7 +78,7 @@ record_layout packed_layout(const schema& fields) {
     layout.add({.name = each.name,
                 .type = each.type,
                 .type_name = std::string(name_of(each.type)),
-                .bytes = size_of(each.type),
+                .bytes = each.type == dtype::str ? 1 : size_of(each.type),
                 .time_type = each.time_type});
   }
   return layout;
@@ -102,11 +102,13 @@ column unpack(const record_field& field, std::size_t record_bytes, const std::by
 void write_records(const output_file& file, const record_layout& layout,
                    const batch_view& columns) {
   const column_view& first_column = columns.front();
+  if (file.is_seekable()) file.file().reserve(first_column.size() * layout.record_bytes);
   if (columns.size() == 1 && !detail::is_text(first_column.type()))
     return file.write(detail::chars_of(first_column));
   write_in_order(file, first_column.size(), output_piece_bytes / layout.record_bytes + 1,
-                 [&](std::size_t first, std::size_t rows, scratch_bytes& bytes) {
-                   char* records = bytes.room(rows * layout.record_bytes);
+                 [&](std::size_t first, std::size_t rows, detail::host_memory& bytes) {
+                   bytes.reserve(rows * layout.record_bytes);
+                   char* records = detail::typed<char>(bytes.data());
                    for (std::size_t i = 0; i < columns.size(); ++i)
                      pack(layout.fields[i], layout.record_bytes, columns[i].slice(first, rows),
                           records);

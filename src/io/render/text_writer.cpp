@@ -54,17 +54,20 @@ class text_writer final : public writer {
     file_.write(std::exchange(opening_, {}));
     if (file_.is_seekable()) file_.file().reserve(least_chars(columns));
     const std::size_t piece_rows = output_piece_bytes / (most_chars(columns) / rows) + 1;
-    write_in_order(
-        file_, rows, piece_rows, [&](std::size_t first, std::size_t size, scratch_bytes& text) {
-          const batch_view piece = detail::slice(columns, first, size);
-          char* const start = text.room(most_chars(piece) + short_cell_bytes);
-          std::vector<const char*> bare_ends(piece.size());
-          std::ranges::transform(piece, bare_ends.begin(),
-                                 [&](column_view cells) { return bare_end_of(cells); });
-          char* out = start;
-          for (std::size_t row = 0; row < size; ++row) out = print_row(out, piece, bare_ends, row);
-          return std::string_view(start + (is_array_ && first == 0 && !any_rows_ ? 1 : 0), out);
-        });
+    write_in_order(file_, rows, piece_rows,
+                   [&](std::size_t first, std::size_t size, detail::host_memory& text) {
+                     const batch_view piece = detail::slice(columns, first, size);
+                     text.reserve(most_chars(piece) + short_cell_bytes);
+                     char* const start = detail::typed<char>(text.data());
+                     std::vector<const char*> bare_ends(piece.size());
+                     std::ranges::transform(piece, bare_ends.begin(),
+                                            [&](column_view cells) { return bare_end_of(cells); });
+                     char* out = start;
+                     for (std::size_t row = 0; row < size; ++row)
+                       out = print_row(out, piece, bare_ends, row);
+                     return std::string_view(
+                         start + (is_array_ && first == 0 && !any_rows_ ? 1 : 0), out);
+                   });
     any_rows_ = true;
   }
 

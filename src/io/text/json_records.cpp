@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <functional>
 #include <set>
 
 #include "io/schema.hpp"
@@ -74,120 +75,70 @@ std::optional<std::string_view> take_record(std::string_view& text, json_shape s
 }
 
 /// Hears the members of one object. Values that lie deeper are passed over.
-class member_listener : public nlohmann::json::json_sax_t {
+class member_listener final : public nlohmann::json::json_sax_t {
  public:
-  void parse(std::string_view record) {
-    start_ = record.data();
-    if (record.empty()) fail("the JSON is damaged by a comma with nothing after it; remove that");
+  /// There is no value for one that is an object or an array.
+  using consumer = std::function<void(const std::string& name, std::optional<cell> value)>;
+
+  static void parse(std::string_view record, const consumer& hear) {
+    member_listener listener(record.data(), hear);
+    if (record.empty())
+      listener.fail("the JSON is damaged by a comma with nothing after it; remove that");
     std::string standard;
     if (record.find("NaN") != npos || record.find("Infinity") != npos)
       record = standard = with_quoted_specials(record);
-    nlohmann::json::sax_parse(record.begin(), record.end(), this);
+    nlohmann::json::sax_parse(record.begin(), record.end(), &listener);
   }
 
-  bool null() final { return scalar({}, cell_kind::absent); }
-  bool boolean(bool value) final { return scalar(value ? "1" : "0", cell_kind::boolean); }
-  bool number_integer(std::int64_t value) final { return scalar(std::to_string(value)); }
-  bool number_unsigned(std::uint64_t value) final { return scalar(std::to_string(value)); }
-  bool number_float(double /*value*/, const std::string& digits) final { return scalar(digits); }
-  bool binary(nlohmann::json::binary_t& /*bytes*/) final { fail_shape(start_, "binary"); }
-  bool string(std::string& text) final {
+  bool null() override { return scalar({}, cell_kind::absent); }
+  bool boolean(bool value) override { return scalar(value ? "1" : "0", cell_kind::boolean); }
+  bool number_integer(std::int64_t value) override { return scalar(std::to_string(value)); }
+  bool number_unsigned(std::uint64_t value) override { return scalar(std::to_string(value)); }
+  bool number_float(double /*value*/, const std::string& digits) override { return scalar(digits); }
+  bool binary(nlohmann::json::binary_t& /*bytes*/) override { fail_shape(start_, "binary"); }
+  bool string(std::string& text) override {
     // JSON has no other way to write these numbers.
     const bool is_number = text == "nan" || text == "inf" || text == "-inf";
     return scalar(text, is_number ? cell_kind::bare : cell_kind::string);
   }
 
-  bool start_object(std::size_t /*size*/) final {
-    if (depth_++ == 1) hear_nested();
+  bool start_object(std::size_t /*size*/) override {
+    if (depth_++ == 1) hear_(name_, std::nullopt);
     return true;
   }
-  bool start_array(std::size_t size) final {
+  bool start_array(std::size_t size) override {
     if (depth_ == 0) fail_shape(start_, "an array in place of an object");
     return start_object(size);
   }
-  bool end_object() final { return --depth_, true; }
-  bool end_array() final { return --depth_, true; }
-  bool key(std::string& name) final {
-    if (depth_ == 1) hear_name(name);
+  bool end_object() override { return --depth_, true; }
+  bool end_array() override { return --depth_, true; }
+  bool key(std::string& name) override {
+    if (depth_ == 1) name_.swap(name);
     return true;
   }
 
   bool parse_error(std::size_t /*byte*/, const std::string& token,
-                   const nlohmann::json::exception& error) final {
+                   const nlohmann::json::exception& error) override {
     constexpr int number_overflow = 406;
     if (error.id == number_overflow) fail(quote(token) + " is too large for any type; correct it");
     fail("the JSON is damaged at " + quote(token) + "; save it again");
   }
 
- protected:
-  virtual void hear_name(const std::string& name) = 0;
-  virtual void hear_value(std::string_view /*text*/, cell_kind /*kind*/) {}
-  virtual void hear_nested() {}
+ private:
+  member_listener(const char* start, const consumer& hear) : start_(start), hear_(hear) {}
 
   [[noreturn]] void fail(const std::string& problem) const { throw text_problem(start_, problem); }
 
- private:
   bool scalar(std::string_view text, cell_kind form = cell_kind::bare) {
     if (depth_ == 0) fail_shape(start_, "a single value in place of an object");
-    if (depth_ == 1) hear_value(text, form);
+    if (depth_ == 1) hear_(name_, cell{text, form});
     return true;
   }
 
-  const char* start_ = nullptr;
+  const char* start_;
+  const consumer& hear_;
+  std::string name_;
   std::size_t depth_ = 0;
-};
-
-class name_collector final : public member_listener {
- public:
-  explicit name_collector(std::vector<std::string>& names)
-      : names_(names), known_(names.begin(), names.end()) {}
-
- private:
-  void hear_name(const std::string& name) override {
-    if (!known_.insert(name).second) return;
-    if (names_.size() == most_json_names)
-      fail(fmt::format("the objects have more than {} names, which is the limit", most_json_names));
-    names_.push_back(name);
-  }
-
-  std::vector<std::string>& names_;
-  std::set<std::string> known_;
-};
-
-class cell_collector final : public member_listener {
- public:
-  cell_collector(const record_shape& shape, cell_grid& grid)
-      : shape_(shape), grid_(grid), member_(shape.slot_named.end()) {}
-
-  void add_row(std::string_view record) {
-    seen_.assign(shape_.slots, false);
-    for (std::size_t slot = 0; slot < shape_.slots; ++slot) grid_.next(slot) = cell_grid::absent();
-    parse(record);
-    grid_.end_row(record.data());
-  }
-
- private:
-  [[nodiscard]] bool is_wanted() const { return member_ != shape_.slot_named.end(); }
-
-  void hear_name(const std::string& name) override {
-    member_ = shape_.slot_named.find(name);
-    if (!is_wanted()) return;
-    if (seen_[member_->second]) fail("the object has " + quote(name) + " twice; remove one");
-    seen_[member_->second] = true;
-  }
-  void hear_value(std::string_view text, cell_kind form) override {
-    if (is_wanted()) grid_.next(member_->second) = {grid_.keep(text), form};
-  }
-  void hear_nested() override {
-    if (is_wanted())
-      fail(quote(member_->first) +
-           " holds an object or array; choose flat columns with --key and --value");
-  }
-
-  const record_shape& shape_;
-  cell_grid& grid_;
-  std::map<std::string, std::uint32_t>::const_iterator member_;
-  std::vector<bool> seen_;
 };
 
 }  // namespace
@@ -213,15 +164,42 @@ std::vector<std::size_t> json_array_ends(std::string_view text, std::size_t step
 }
 
 void collect_json_names(std::string_view text, json_shape shape, std::vector<std::string>& names) {
-  for (name_collector collector(names); !text.empty();) {
-    if (const auto record = take_record(text, shape)) collector.parse(*record);
+  for (std::set<std::string> known(names.begin(), names.end()); !text.empty();) {
+    const auto record = take_record(text, shape);
+    if (!record) continue;
+    member_listener::parse(*record, [&](const std::string& name, std::optional<cell> /*value*/) {
+      if (known.insert(name).second) names.push_back(name);
+      if (names.size() <= most_json_names) return;
+      throw text_problem(
+          record->data(),
+          fmt::format("the objects have more than {} names, which is the limit", most_json_names));
+    });
   }
 }
 
 void split_json(std::string_view& text, const record_shape& shape, cell_grid& grid) {
-  for (cell_collector collector(shape, grid); !text.empty() && !grid.is_full();) {
-    if (const auto record = take_record(text, shape.syntax.json.value()))
-      collector.add_row(*record);
+  std::optional<std::string_view> record;
+  std::vector<bool> seen;
+  const member_listener::consumer take = [&](const std::string& name, std::optional<cell> value) {
+    const auto wanted = shape.slot_named.find(name);
+    if (wanted == shape.slot_named.end()) return;
+    if (seen[wanted->second])
+      throw text_problem(record->data(), "the object has " + quote(name) + " twice; remove one");
+    if (!value) {
+      throw text_problem(
+          record->data(),
+          quote(name) + " holds an object or array; choose flat columns with --key and --value");
+    }
+    seen[wanted->second] = true;
+    grid.next(wanted->second) = {grid.keep(value->raw), value->kind};
+  };
+  while (!text.empty() && !grid.is_full()) {
+    record = take_record(text, shape.syntax.json.value());
+    if (!record) continue;
+    seen.assign(shape.slots, false);
+    for (std::size_t slot = 0; slot < shape.slots; ++slot) grid.next(slot) = cell_grid::absent();
+    member_listener::parse(*record, take);
+    grid.end_row(record->data());
   }
 }
 

@@ -61,10 +61,10 @@ std::string pattern_of(std::string_view text) {
   }
   std::string kinds;
   for (const char c : text) {
-    const char kind = c >= '0' && c <= '9'                      ? '0'
+    const char form = c >= '0' && c <= '9'                      ? '0'
                       : c != '_' && std::ispunct(c & 0xFF) != 0 ? c
                                                                 : 'a';
-    if (kinds.find(kind) == npos) kinds += kind;
+    if (kinds.find(form) == npos) kinds += form;
   }
   std::ranges::sort(kinds);
   return kinds;

@@ -116,17 +116,13 @@ text_blocks::scanned_text text_blocks::read_block(std::size_t most_bytes, text_b
     return reinterpret_cast<char*>(block.bytes.bytes());
   };
   std::size_t size = carried_.copy(chars_for(carried_.size()), carried_.size());
-  const auto unread = file_.bytes_left();
-  for (std::size_t step = std::min(most_bytes, unread ? *unread + 1 : input_file::first_pipe_bytes);
-       ;) {
-    char* chars = chars_for(size + step);
-    const std::size_t got = file_.read({chars + size, step});
+  for (std::size_t step = most_bytes;;
+       step = std::min(size, longest_record_ + 2 * piece_bytes - size)) {
+    const std::size_t got =
+        file_.read(step, [&](std::size_t more) { return chars_for(size + more) + size; });
     ended_ = got < step || file_.bytes_left() == 0U;
     size += got;
-    if (!ended_ && size < std::min(most_bytes, longest_record_)) {
-      step = std::min(size, most_bytes - size);
-      continue;
-    }
+    char* chars = chars_for(size);
     std::fill_n(chars + size, text_padding, '\0');
     const std::string_view text(chars, size);
     // Only one thread can follow quotes, but all can see that there are none.
@@ -137,9 +133,7 @@ text_blocks::scanned_text text_blocks::read_block(std::size_t most_bytes, text_b
         text.find_first_not_of(white_space, block.size()) == npos && offset_ + size != 0)
       fail(block, {chars + size, "the JSON is damaged or cut short; save it again"});
     if (ended_ && block.size() != size) block.ends.push_back(size);
-    if (ended_ || (!block.ends.empty() && size >= most_bytes)) return scanned;
-    step = block.ends.empty() ? std::min(size, longest_record_ + 2 * piece_bytes - size)
-                              : std::min(3 * size, most_bytes - size);
+    if (ended_ || !block.ends.empty()) return scanned;
   }
 }
 

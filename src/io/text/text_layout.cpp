@@ -34,7 +34,6 @@ class layout_finder {
     }
     layout_.header_bytes = text_.data() - sample_.data();
     if (!layout_.syntax.json) layout_.first_line = line_of(text_.data());
-    found_.header_line = layout_.header_line;
     return layout_;
   }
 
@@ -52,7 +51,7 @@ class layout_finder {
       return;
     if (const std::size_t bytes = numbers_header_bytes(text_); bytes != 0) {
       text_.remove_prefix(bytes);
-      layout_.header_line = 1;
+      found_.header_line = 1;
     } else if (starts_with_evident_header(text_.substr(0, glance_bytes))) {
       throw text_problem(text_.data(),
                          "each line was to be a key, but the first looks like a header; give --key "
@@ -144,14 +143,14 @@ class layout_finder {
            })) {
       names.pop_back();
     }
-    layout_.header_line = line_of(header.start);
+    found_.header_line = line_of(header.start);
     std::string scratch;
     for (const cell& each : std::span(header.cells).first(names.size()))
       layout_.header.emplace_back(each.text(scratch));
     if (options_.text.header_line) return;
     if (start.has_title) {
       found_.notes.push_back(fmt::format(
-          "took line {} as the header, and passed over the title above it", layout_.header_line));
+          "took line {} as the header, and passed over the title above it", found_.header_line));
     }
     const bool is_sniffed = !options_.format && !format_of_path(options_.path);
     layout_.is_all_keys = has_marked_header(text_.substr(0, glance_bytes));

@@ -16,8 +16,6 @@ struct text_layout {
   /// The bytes before the first record of data, and the line that it is on.
   std::size_t header_bytes = 0;
   std::uint64_t first_line = 1;
-  /// 0 if there is no header.
-  std::size_t header_line = 0;
   /// These are for what kvtool wrote itself.
   bool is_all_keys = false;
   bool has_string_keys = false;

@@ -1,9 +1,12 @@
 // Refuses a text that has a row of totals, or finds that row so that it can be left out.
+//
+// A first or last row is suspect if it is labelled as a total, and a last one if its key is empty.
+// It is the total if its number is the sum of two or more others.
 #pragma once
 
 #include "io/source.hpp"
 #include "io/text/text_blocks.hpp"
-#include "io/text/total_suspect.hpp"
+#include "io/text/text_columns.hpp"
 
 namespace kvtool::io {
 
@@ -20,7 +23,7 @@ class totals_check {
 
  private:
   /// If `block` has a suspect, this reads the whole text.
-  void test(const text_block& block, total_suspect::place where);
+  void test(const text_block& block, bool is_last);
 
   text_blocks& blocks_;
   const text_columns& table_;
