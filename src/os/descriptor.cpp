@@ -11,7 +11,6 @@
 #include <cstdlib>
 #include <string_view>
 #include <system_error>
-#include <vector>
 
 #include "base/parallel.hpp"
 #include "columns/key_maps.hpp"
@@ -35,8 +34,10 @@ std::size_t transfer(const std::string& name, const char* action, std::size_t si
   return done;
 }
 
-void require_written(const std::string& name, std::size_t done, std::size_t size) {
-  if (done != size) throw io_error(name + ": cannot write: the device takes no more bytes");
+template <class Call>
+void write_all(const std::string& name, std::size_t size, Call call) {
+  if (transfer(name, "write", size, call) != size)
+    throw io_error(name + ": cannot write: the device takes no more bytes");
 }
 
 }  // namespace
@@ -117,45 +118,20 @@ void descriptor::read_at(std::uint64_t offset, std::span<std::byte> bytes) const
   });
 }
 
-void descriptor::copy_to(const std::function<void(std::span<const std::byte>)>& put) const {
-  const std::uint64_t total = size().value();
-  std::vector<std::byte> piece(std::size_t{1} << 20);
-  for (std::uint64_t offset = 0; offset < total; offset += piece.size()) {
-    piece.resize(std::min<std::uint64_t>(piece.size(), total - offset));
-    read_at(offset, piece);
-    put(piece);
-  }
-}
-
 void descriptor::reserve(std::uint64_t bytes) const {
   (void)fallocate(handle_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size().value_or(0)),
                   static_cast<off_t>(bytes));
 }
 
-void descriptor::lock(std::uint64_t offset, std::uint64_t bytes) const {
-  struct flock range{};
-  range.l_type = F_WRLCK;
-  range.l_start = static_cast<off_t>(offset);
-  range.l_len = static_cast<off_t>(bytes);
-  // Lustre, for one, keeps its clients coherent itself and may be mounted without locks.
-  while (bytes != 0 && fcntl(handle_, F_OFD_SETLKW, &range) != 0 && errno != ENOSYS &&
-         errno != EOPNOTSUPP) {
-    if (errno != EINTR) fail_system(name_, "lock");
-  }
-}
-
 void descriptor::write(std::span<const std::byte> bytes) const {
-  const auto call = [&](std::size_t done) {
-    return ::write(handle_, &bytes[done], bytes.size() - done);
-  };
-  require_written(name_, transfer(name_, "write", bytes.size(), call), bytes.size());
+  write_all(name_, bytes.size(),
+            [&](std::size_t done) { return ::write(handle_, &bytes[done], bytes.size() - done); });
 }
 
 void descriptor::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
-  const auto call = [&](std::size_t done) {
+  write_all(name_, bytes.size(), [&](std::size_t done) {
     return pwrite(handle_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-  };
-  require_written(name_, transfer(name_, "write", bytes.size(), call), bytes.size());
+  });
 }
 
 }  // namespace kvtool::detail

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,12 +53,8 @@ class descriptor {
   [[nodiscard]] std::size_t read(std::span<std::byte> bytes) const;
   /// Fills `bytes`, on several threads if they are many. Safe to call from several threads.
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
-  /// Gives all of a regular file to `put`, a piece at a time.
-  void copy_to(const std::function<void(std::span<const std::byte>)>& put) const;
   /// Sets room aside for `bytes` more, if the file system can. Writing into it is then faster.
   void reserve(std::uint64_t bytes) const;
-  /// Waits until no other process has locked these bytes, and holds them until the file is closed.
-  void lock(std::uint64_t offset, std::uint64_t bytes) const;
   void write(std::span<const std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
 

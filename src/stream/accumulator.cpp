@@ -30,8 +30,8 @@ class accumulator::state {
   void require(dtype keys, dtype values) {
     const stream::fold_rule rule(op, values);
     if (!rows) {
-      keyless.emplace(rule, dtype::u8, room_, stream::placement(backend::cpu, room_));
-      rows.emplace(rule, keys, room_, stream::placement(how_, room_));
+      keyless.emplace(rule, dtype::u8, room_, backend::cpu);
+      rows.emplace(rule, keys, room_, how_);
       value_type = values;
     }
     detail::require_type(rows->runs.key_type(), keys);

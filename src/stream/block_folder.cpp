@@ -1,6 +1,7 @@
 #include "stream/block_folder.hpp"
 
 #include "base/parallel.hpp"
+#include "base/report.hpp"
 #include "columns/elements.hpp"
 #include "columns/select_rows.hpp"
 #include "columns/string_layout.hpp"
@@ -21,18 +22,14 @@ constexpr std::size_t index_bytes_per_key = 128;
 }  // namespace
 
 block_folder::block_folder(aggregator& totals, bool uses_dictionary)
-    : totals_(totals),
-      workers_(most_threads()),
-      most_keys_(uses_dictionary
-                     ? std::min(most_dictionary_keys,
-                                totals.runs.room().held_bytes() /
-                                    (index_bytes_per_key +
-                                     workers_.size() * (1 + sizeof(count_type) *
-                                                                (totals.runs.rule().width() +
-                                                                 totals.runs.rule().gap_width()))))
-                     : 0),
-      is_learning_(most_keys_ != 0),
-      next_block_bytes_(first_block_bytes) {}
+    : totals_(totals), workers_(most_threads()), next_block_bytes_(first_block_bytes) {
+  const fold_rule& rule = totals.runs.rule();
+  const std::size_t key_bytes =
+      index_bytes_per_key +
+      workers_.size() * (1 + sizeof(count_type) * (rule.width() + rule.gap_width()));
+  most_keys_ = std::min(most_dictionary_keys, totals.runs.room().held_bytes() / key_bytes);
+  is_learning_ = uses_dictionary && most_keys_ != 0;
+}
 
 std::size_t block_folder::block_bytes() const {
   // A cell of two bytes may become ten, and must then fit the room for a batch several times over.
@@ -43,30 +40,24 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
   worker_state& own = workers_[worker];
   const std::size_t size = rows.front().size();
   own.new_rows += size;
-  own.missed_rows.clear();
-  if (dictionary_) {
-    const fold_rule& rule = totals_.runs.rule();
-    const std::size_t absent = dictionary_->size();
-    if (own.is_met.empty()) {
-      own.states = column(fold_rule::state_type, (absent + 1) * rule.width());
-      std::fill_n(own.states.as<count_type>(), own.states.size(), 0);
-      own.is_met.resize(absent + 1);
-    }
-    own.places.resize(size);
-    dictionary_->find(rows.front(), own.places.data());
-    if (rule.finds_gaps(rows)) count_gaps(own);
-    rule.fold(own.states.bytes(), own.gaps.empty() ? nullptr : own.gaps.data(), own.places, rows);
-    std::uint8_t* is_met = own.is_met.data();
-    for (const std::uint32_t place : own.places) is_met[place] = 1;
-    if (std::exchange(is_met[absent], 0) == 0) return;
-    for (std::size_t row = 0; row < size; ++row) {
-      if (own.places[row] == absent) own.missed_rows.push_back(static_cast<std::int64_t>(row));
-    }
+  if (!dictionary_) return own.missed.push_back(copy_of(rows));
+  const fold_rule& rule = totals_.runs.rule();
+  const std::size_t absent = dictionary_->size();
+  own.states.resize((absent + 1) * rule.width());
+  own.is_met.resize(absent + 1);
+  own.places.resize(size);
+  dictionary_->find(rows.front(), own.places.data());
+  if (rule.finds_gaps(rows)) count_gaps(own);
+  rule.fold(own.state_at(0), own.gaps.empty() ? nullptr : own.gaps.data(), own.places, rows);
+  std::uint8_t* is_met = own.is_met.data();
+  for (const std::uint32_t place : own.places) is_met[place] = 1;
+  if (std::exchange(is_met[absent], 0) == 0) return;
+  std::vector<std::int64_t> missed;
+  for (std::size_t row = 0; row < size; ++row) {
+    if (own.places[row] == absent) missed.push_back(static_cast<std::int64_t>(row));
   }
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i == own.missed.size()) own.missed.emplace_back(rows[i].type(), 0);
-    own.missed[i].append(dictionary_ ? gather(rows[i], own.missed_rows).view() : rows[i]);
-  }
+  batch& gathered = own.missed.emplace_back();
+  for (const column_view& each : rows) gathered.push_back(gather(each, missed));
 }
 
 void block_folder::count_gaps(worker_state& own) const {
@@ -79,23 +70,27 @@ void block_folder::count_gaps(worker_state& own) const {
 std::size_t block_folder::settle() {
   next_block_bytes_ = std::min(next_block_bytes_ * 16, workers_.size() * block_bytes_per_thread);
   std::size_t added = 0;
-  std::size_t misses = 0;
-  std::size_t missed_bytes = 0;
   for (worker_state& each : workers_) {
     added += std::exchange(each.new_rows, 0);
-    misses += each.missed.empty() ? 0 : each.missed.front().size() - each.offered;
-    for (const column& rows : each.missed) missed_bytes += detail::footprint(rows);
+    for (batch& rows : std::exchange(each.missed, {})) {
+      misses_ += keys_in(rows);
+      missed_bytes_ += footprint(view_of(rows)) + column_overhead_bytes * rows.size();
+      missed_.push_back(std::move(rows));
+    }
   }
   rows_ += added;
   const std::size_t known = dictionary_ ? dictionary_->size() : 0;
-  if (is_learning_ && misses > known && (known < small_dictionary_keys || 16 * misses > rows_))
-    learn(misses);
-  if (missed_bytes > totals_.runs.room().bytes / 8) hand_over_misses();
+  if (is_learning_ && misses_ > known && (known < small_dictionary_keys || 16 * misses_ > rows_))
+    learn();
+  if (missed_bytes_ > totals_.runs.room().held_bytes()) {
+    hand_over_misses();
+    totals_.runs.make_room();
+  }
   return added;
 }
 
-void block_folder::learn(std::size_t misses) {
-  const std::size_t hits = rows_ - misses;
+void block_folder::learn() {
+  const std::size_t hits = rows_ - misses_;
   const std::size_t known = dictionary_ ? dictionary_->size() : 0;
   // Were all keys equally likely, there would be this many.
   const double likely_keys =
@@ -105,12 +100,8 @@ void block_folder::learn(std::size_t misses) {
   if (is_learning_) {
     batch_view parts;
     if (dictionary_) parts.push_back(dictionary_->keys());
-    for (worker_state& each : workers_) {
-      if (each.missed.empty()) continue;
-      const column_view all = each.missed.front();
-      parts.push_back(all.slice(each.offered, all.size() - each.offered));
-      each.offered = all.size();
-    }
+    for (misses_ = 0; offered_ < missed_.size(); ++offered_)
+      parts.push_back(missed_[offered_].front());
     keys = host::histogram(concatenate(parts).view(), input_order::any, backend::cpu).keys;
     is_learning_ = keys.size() <= most_keys_ &&
                    detail::footprint(keys) <= totals_.runs.room().held_bytes() / 4;
@@ -124,7 +115,7 @@ void block_folder::learn(std::size_t misses) {
   const std::size_t cells = std::min(std::max(std::size_t{1} << 18, 8 * keys.size()),
                                      totals_.runs.room().held_bytes() / 16);
   dictionary_.emplace(std::move(keys), cells);
-  totals_.note("folded-blocks");
+  note_path(totals_.report(), "folded-blocks");
 }
 
 void block_folder::hand_over_states() {
@@ -133,61 +124,41 @@ void block_folder::hand_over_states() {
     if (!each.is_met.empty()) active.push_back(&each);
   }
   if (active.empty()) return;
-  std::vector<std::int64_t> met;
-  for (std::size_t entry = 0; entry < dictionary_->size(); ++entry) {
-    if (std::ranges::any_of(active,
-                            [=](const worker_state* each) { return each->is_met[entry] != 0; }))
-      met.push_back(static_cast<std::int64_t>(entry));
-  }
   const fold_rule& rule = totals_.runs.rule();
-  const std::size_t stride = rule.width() * sizeof(count_type);
-  column states(fold_rule::state_type, met.size() * rule.width());
-  constexpr std::size_t piece_keys = 2048;
-  parallel_for(divide_up(met.size(), piece_keys), [&](std::size_t piece) {
-    const std::size_t first = piece * piece_keys;
-    const std::size_t end = std::min(met.size(), first + piece_keys);
-    std::fill(states.bytes() + first * stride, states.bytes() + end * stride, std::byte{});
-    for (worker_state* each : active) {
-      for (std::size_t i = first; i < end; ++i)
-        rule.add_state(states.bytes() + i * stride, each->states.bytes() + met[i] * stride);
-    }
-  });
   const bool has_gaps = std::ranges::any_of(active, [](auto* each) { return !each->gaps.empty(); });
-  const std::size_t width = has_gaps ? rule.gap_width() : 0;
-  column gaps(dtype::i64, met.size() * width);
-  const std::span all_gaps(typed<gap_count>(gaps.bytes()), gaps.size());
-  std::ranges::fill(all_gaps, gap_count{});
+  const std::size_t gap_width = has_gaps ? rule.gap_width() : 0;
   for (worker_state* each : active) {
     if (has_gaps) count_gaps(*each);
-    for (std::size_t i = 0; i < all_gaps.size(); ++i)
-      all_gaps[i].add(each->gaps[met[i / width] * width + i % width]);
-    each->states = {};
-    each->gaps = {};
-    each->is_met.clear();
   }
+  worker_state& all = *active.front();
+  constexpr std::size_t piece_keys = 2048;
+  parallel_for(divide_up(dictionary_->size(), piece_keys), [&](std::size_t piece) {
+    const std::size_t end = std::min(dictionary_->size(), (piece + 1) * piece_keys);
+    for (worker_state* other : std::span(active).subspan(1)) {
+      for (std::size_t key = piece * piece_keys; key < end; ++key) {
+        all.is_met[key] |= other->is_met[key];
+        rule.add_state(all.state_at(key * rule.width()), other->state_at(key * rule.width()));
+        for (std::size_t i = key * gap_width; i < (key + 1) * gap_width; ++i)
+          all.gaps[i].add(other->gaps[i]);
+      }
+    }
+  });
+  std::vector<std::int64_t> met;
+  for (std::size_t key = 0; key < dictionary_->size(); ++key) {
+    if (all.is_met[key] != 0) met.push_back(static_cast<std::int64_t>(key));
+  }
+  const column_view gaps(dtype::i64, std::as_bytes(std::span(all.gaps)).data(), all.gaps.size());
+  batch partial =
+      batch_of(gather(dictionary_->keys(), met), gather_rows(all.states, rule.width(), met),
+               gather_rows(gaps, gap_width, met));
+  for (worker_state* each : active) *each = {};
   totals_.runs.make_room();
-  totals_.runs.add(batch_of(gather(dictionary_->keys(), met), std::move(states), std::move(gaps)));
+  totals_.runs.add(std::move(partial));
 }
 
 void block_folder::hand_over_misses() {
-  batch all;
-  for (std::size_t i = 0;; ++i) {
-    batch_view parts;
-    for (const worker_state& each : workers_) {
-      if (i < each.missed.size()) parts.push_back(each.missed[i]);
-    }
-    if (parts.empty()) break;
-    all.push_back(concatenate(parts));
-    for (worker_state& each : workers_) {
-      if (i < each.missed.size()) each.missed[i] = {};
-    }
-  }
-  for (worker_state& each : workers_) {
-    each.missed.clear();
-    each.offered = 0;
-  }
-  rows_ = 0;
-  if (!all.empty()) totals_.add(view_of(all));
+  rows_ = misses_ = missed_bytes_ = offered_ = 0;
+  if (!missed_.empty()) totals_.add(view_of(concatenated(std::exchange(missed_, {}))));
 }
 
 void block_folder::finish() {

@@ -17,6 +17,18 @@ budget::budget(const resources& limits, std::size_t processes)
   if (temp_directory.empty()) temp_directory = usual != nullptr && *usual != '\0' ? usual : "/tmp";
 }
 
+std::size_t budget::work_bytes_on(backend where) const {
+  const auto gpu = where == backend::cuda ? find_gpu() : std::nullopt;
+  // There a call holds its input too, and sizes its result for the worst.
+  return gpu ? std::min(bytes, gpu->free_bytes / 2 / sharers) * 3 / 8 : work_bytes();
+}
+
+backend budget::affordable(backend wanted) const {
+  // A CUDA context takes some hundreds of MiB of the host's memory.
+  constexpr std::size_t least_limit = std::size_t{1} << 30;
+  return wanted == backend::automatic && bytes < least_limit ? backend::cpu : wanted;
+}
+
 std::size_t footprint(const batch_view& rows) {
   std::size_t bytes = 0;
   for (const column_view& each : rows) bytes += detail::footprint(each);

@@ -30,12 +30,19 @@ struct budget {
   }
   /// The scratch and result of one call of an engine.
   [[nodiscard]] std::size_t work_bytes() const { return bytes / 2; }
+  [[nodiscard]] std::size_t work_bytes_on(backend where) const;
+  /// `wanted`, except that an automatic choice stays on the CPU if there is no room for a GPU.
+  [[nodiscard]] backend affordable(backend wanted) const;
   /// Partial results in memory, beyond which they are merged or spilled.
   [[nodiscard]] std::size_t held_bytes() const { return bytes / 8; }
   /// The rows of one step of a merge, which takes about five times as much. Two merges may run
   /// side by side.
   [[nodiscard]] std::size_t step_bytes() const {
     return std::min(bytes / 14, std::size_t{64} << 20);
+  }
+  /// How much to take at a time where rows need not meet each other. More would leave the cache.
+  [[nodiscard]] std::size_t piece_bytes() const {
+    return std::min(step_bytes(), std::size_t{16} << 20);
   }
   /// What a spilled run is written and read in. One merge takes a step's worth of them.
   [[nodiscard]] std::size_t block_bytes() const {
@@ -47,6 +54,9 @@ struct budget {
   std::size_t sharers;
   std::string temp_directory;
 };
+
+/// What each column takes beside its rows, so that tiny batches cannot pile up unseen.
+inline constexpr std::size_t column_overhead_bytes = 160;
 
 /// The memory that the rows take.
 std::size_t footprint(const batch_view& rows);

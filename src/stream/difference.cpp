@@ -15,7 +15,7 @@ namespace {
 
 /// Of each side, so that a step's scratch is small whatever the size of the sides' batches.
 constexpr std::size_t step_rows = std::size_t{1} << 17;
-constexpr std::int64_t absent = -1;
+constexpr std::int64_t no_partner = -1;
 
 /// For each kept key, its row on each side.
 struct matches {
@@ -59,7 +59,7 @@ matches match(column_view a, column_view b, join_kind join) {
 }
 
 row_range range_of(std::int64_t row) {
-  return {static_cast<std::size_t>(row), row == absent ? 0U : 1U};
+  return {static_cast<std::size_t>(row), row == no_partner ? 0U : 1U};
 }
 
 /// One value column of a side, from the row that its matches count from.
@@ -70,10 +70,10 @@ struct side_values {
         totals(words == 2 ? value_reader(typed<wide_int>(values.bytes())) : value_reader(values)) {}
 
   [[nodiscard]] bool is_missing(std::int64_t row) const {
-    return row != absent && stored.is_missing(row * words);
+    return row != no_partner && stored.is_missing(row * words);
   }
   [[nodiscard]] wide_int integer(std::int64_t row) const {
-    return row == absent ? 0 : totals.integer(row);
+    return row == no_partner ? 0 : totals.integer(row);
   }
   [[nodiscard]] double real(std::int64_t row) const { return sum_of(totals, range_of(row)); }
   /// Makes the rows of `results` missing for which this side has no value.
@@ -140,31 +140,12 @@ dtype difference::side_type(dtype values) {
   return !is_integer(values) ? values : is_signed_integer(values) ? dtype::i64 : dtype::u64;
 }
 
-column_view difference::side::peek() {
-  while (!has_ended && (rows.empty() || at == rows.front().size())) {
-    rows.clear();
-    rows = source();
-    at = 0;
-    has_ended = rows.empty();
-  }
-  if (has_ended) return {};
-  return rows.front().view().slice(at, std::min(step_rows, rows.front().size() - at));
-}
-
-column_view difference::side::values(std::size_t index, dtype type) const {
-  if (has_ended)
-    return {is_text(type) ? type : is_float(type) ? dtype::f64 : dtype::i64, nullptr, 0};
-  const column_view all = rows[1 + index];
-  const std::size_t first = at * (all.size() / rows.front().size());
-  return all.slice(first, all.size() - first);
-}
-
 batch difference::next() {
-  column_view a = a_.peek();
-  column_view b = b_.peek();
+  const batch_view of_a = a_.rest();
+  const batch_view of_b = b_.rest();
+  column_view a = of_a.front().slice(0, std::min(step_rows, keys_in(of_a)));
+  column_view b = of_b.front().slice(0, std::min(step_rows, keys_in(of_b)));
   if (a.empty() && b.empty()) return {};
-  if (a.empty()) a = b.slice(0, 0);
-  if (b.empty()) b = a.slice(0, 0);
   if (!a.empty() && !b.empty()) {
     const column_view bound = std::min(last_of(a), last_of(b), is_below);
     a = a.slice(0, rows_up_to(a, bound));
@@ -174,11 +155,10 @@ batch difference::next() {
   std::vector<std::pair<side_values, side_values>> sides;
   std::vector<std::uint8_t> differs(found.in_a.size());
   const auto has_both = [&](std::size_t row) {
-    return found.in_a[row] != absent && found.in_b[row] != absent;
+    return found.in_a[row] != no_partner && found.in_b[row] != no_partner;
   };
-  for (const auto [a_type, b_type] : plan_.types) {
-    const auto& both =
-        sides.emplace_back(a_.values(sides.size(), a_type), b_.values(sides.size(), b_type));
+  for (std::size_t i = 1; i <= plan_.types.size(); ++i) {
+    const auto& both = sides.emplace_back(of_a[i], of_b[i]);
     parallel_rows(differs.size(), [&](std::size_t row) {
       if (differs[row] == 0 &&
           ((plan_.with_sides && !has_both(row)) ||
@@ -192,7 +172,7 @@ batch difference::next() {
   std::vector<std::int64_t> key_rows(differs.size());
   std::ranges::transform(found.in_a, found.in_b, key_rows.begin(),
                          [&](std::int64_t i, std::int64_t j) {
-                           return i != absent ? i : static_cast<std::int64_t>(a.size()) + j;
+                           return i != no_partner ? i : static_cast<std::int64_t>(a.size()) + j;
                          });
   batch rows = batch_of(gather(concatenate({a, b}), key_rows));
   const column_view keys = rows.front();
@@ -208,15 +188,15 @@ batch difference::next() {
   if (plan_.with_sides) {
     rows.push_back(collect_strings(keys.size(), [&](std::size_t row) -> std::string_view {
       if (has_both(row)) return differs[row] != 0 ? "changed" : "same";
-      return found.in_a[row] != absent ? "added" : "removed";
+      return found.in_a[row] != no_partner ? "added" : "removed";
     }));
   }
-  for (std::size_t i = sides.size(); i < sides.size() + plan_.carried; ++i) {
-    rows.push_back(gather(a_.values(i, dtype::str), found.in_a));
-    rows.push_back(gather(b_.values(i, dtype::str), found.in_b));
+  for (std::size_t i = 1 + sides.size(); i < of_a.size(); ++i) {
+    rows.push_back(gather(of_a[i], found.in_a));
+    rows.push_back(gather(of_b[i], found.in_b));
   }
-  a_.at += a.size();
-  b_.at += b.size();
+  a_.skip(a.size());
+  b_.skip(b.size());
   return rows;
 }
 

@@ -2,9 +2,7 @@
 
 #include <kvtool/options.hpp>
 
-#include <functional>
-
-#include "columns/batch.hpp"
+#include "stream/partial.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -12,10 +10,6 @@ namespace kvtool::detail::stream {
 /// the rows are those of `host::diff`.
 class difference {
  public:
-  /// The keys, for each value column its totals as a fold_rule gives them or its strings, and then
-  /// any columns that are only carried along. No columns at the end.
-  using side_source = std::function<batch()>;
-
   /// The types of one value column on each side: both integers, both floats or both strings.
   struct column_types {
     dtype a;
@@ -25,8 +19,6 @@ class difference {
   struct plan {
     /// Strings need `with_sides`.
     std::vector<column_types> types;
-    /// So many columns of strings are carried along.
-    std::size_t carried = 0;
     join_kind join = join_kind::outer;
     /// Without it, a side that lacks a key differs only if the other's total is not 0.
     bool with_sides = false;
@@ -35,8 +27,10 @@ class difference {
     double tolerance = 0;
   };
 
-  difference(side_source a, side_source b, plan wanted)
-      : a_{std::move(a)}, b_{std::move(b)}, plan_(std::move(wanted)) {}
+  /// A side gives the keys, for each value column its totals as a fold_rule gives them or its
+  /// strings, and then any strings that are only carried along.
+  difference(row_source a, row_source b, plan wanted)
+      : a_(std::move(a)), b_(std::move(b)), plan_(std::move(wanted)) {}
 
   /// What `with_sides` shows a side's values as.
   static dtype side_type(dtype values);
@@ -49,20 +43,8 @@ class difference {
   [[nodiscard]] bool has_differed() const { return has_differed_; }
 
  private:
-  struct side {
-    /// Some keys from `at` on, unless there are no more.
-    column_view peek();
-    /// From `at` on. `type` is for a side that has ended.
-    [[nodiscard]] column_view values(std::size_t index, dtype type) const;
-
-    side_source source;
-    batch rows = {};
-    std::size_t at = 0;
-    bool has_ended = false;
-  };
-
-  side a_;
-  side b_;
+  cursor a_;
+  cursor b_;
   plan plan_;
   bool has_differed_ = false;
 };

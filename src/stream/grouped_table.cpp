@@ -48,12 +48,12 @@ grouped_table::plan::plan(const std::vector<statistic>& results, const std::vect
 
 grouped_table::grouped_table(dtype keys, const std::vector<dtype>& values,
                              const std::vector<statistic>& results, const budget& room,
-                             const std::function<placement(const budget&)>& place)
+                             execution how, std::uint64_t total_bytes)
     : plan_(results, values),
       room_(room.divided(plan_.listed.size() + 1)),
-      folds_({plan_.folds, values}, keys, room_, place(room_)) {
+      folds_({plan_.folds, values}, keys, room_, how, total_bytes) {
   for (const listed_column& each : plan_.listed)
-    lists_.emplace_back(keys, values.at(each.column), each.results, room_, place(room_));
+    lists_.emplace_back(keys, values.at(each.column), each.results, room_, how, total_bytes);
 }
 
 void grouped_table::add(const batch_view& rows, input_order order, std::uint64_t position) {

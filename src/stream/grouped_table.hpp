@@ -11,7 +11,7 @@ namespace kvtool::detail::stream {
 class grouped_table {
  public:
   grouped_table(dtype keys, const std::vector<dtype>& values, const std::vector<statistic>& results,
-                const budget& room, const std::function<placement(const budget&)>& place);
+                const budget& room, execution how, std::uint64_t total_bytes);
 
   /// Set if the rows may be given to this in place of `add`.
   [[nodiscard]] aggregator* folds_only() { return lists_.empty() ? &folds_ : nullptr; }

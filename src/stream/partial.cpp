@@ -45,6 +45,16 @@ batch copy_of(const batch_view& rows) {
   return copy;
 }
 
+batch concatenated(std::vector<batch> parts) {
+  batch all;
+  for (std::size_t i = 0; i < parts.front().size(); ++i) {
+    batch pieces;
+    for (batch& part : parts) pieces.push_back(std::move(part[i]));
+    all.push_back(concatenate(view_of(pieces)));
+  }
+  return all;
+}
+
 batch joined(std::vector<batch_view> parts) {
   std::size_t width = 0;
   for (const batch_view& part : parts) width = std::max(width, gaps_per_key(part));

@@ -2,6 +2,8 @@
 // elements for every key. A fold_rule says what those mean.
 #pragma once
 
+#include <functional>
+
 #include "columns/batch.hpp"
 
 namespace kvtool::detail::stream {
@@ -37,8 +39,28 @@ batch_view some_keys(batch_view rows, std::size_t first, std::size_t size);
 /// The first keys that take about `bytes`, and at least one if there are any.
 batch_view leading_keys(const batch_view& rows, std::size_t bytes);
 
+/// Gives the next rows, which last until it is called again. At the end it gives columns without
+/// rows, however often it is called.
+using row_source = std::function<batch_view()>;
+
+/// Takes rows from a source in steps of any size.
+class cursor {
+ public:
+  explicit cursor(row_source source) : source_(std::move(source)) {}
+
+  /// What is left of one batch. No rows at the end.
+  batch_view rest() { return rest_.empty() || keys_in(rest_) == 0 ? rest_ = source_() : rest_; }
+  void skip(std::size_t keys) { rest_ = some_keys(rest_, keys, keys_in(rest_) - keys); }
+
+ private:
+  row_source source_;
+  batch_view rest_;
+};
+
 batch copy_of(const batch_view& rows);
-/// One or more, end to end.
+/// Plain batches end to end. Each column is freed as soon as it has been copied.
+batch concatenated(std::vector<batch> parts);
+/// One or more partial results, end to end.
 batch joined(std::vector<batch_view> parts);
 void append(batch& to, const batch_view& rows);
 

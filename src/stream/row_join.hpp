@@ -3,50 +3,34 @@
 // the same is done for one batch of right rows at a time, and the pairs are sorted back.
 #pragma once
 
-#include "stream/partner_index.hpp"
-#include "stream/row_sorter.hpp"
+#include "stream/budget.hpp"
+#include "stream/partial.hpp"
 
 namespace kvtool::detail::stream {
 
-class row_join {
- public:
-  /// Gets the values of the left rows and then of the right, which are missing where there is no
-  /// row. Right rows without a partner come last, in calls of their own that say so.
-  using consumer = std::function<void(const batch_view& values, bool lacks_left)>;
-
-  /// The types are those of each side's values.
-  row_join(pairing kind, dtype keys, const std::vector<dtype>& left,
-           const std::vector<dtype>& right, budget room, execution how, consumer consume);
-
-  /// Rows are the keys and then the values. All the right ones come first.
-  void add_right(const batch_view& rows);
-  void add_left(const batch_view& rows);
-  void finish();
-
- private:
-  /// Gets the gathered columns after the key, of the left rows and then of the right.
-  using pair_sink = std::function<void(batch&)>;
-
-  void meet(partner_index& index, const batch_view& left, const batch_view& right,
-            const pair_sink& put) const;
-  void add_unmatched(const partner_index& index, const batch_view& right,
-                     const pair_sink& put) const;
-  void merge_sorted(const pair_sink& put);
-
-  pairing kind_;
-  budget room_;
-  execution how_;
-  consumer consume_;
-  /// The left has no rows, and is there for its types.
-  batch left_;
-  batch right_;
-  std::optional<partner_index> index_;
-  /// Of the rows last met on the right.
-  std::size_t longest_right_ = 0;
-  /// Set once the right rows do not fit. Each row has its number after its key.
-  std::optional<row_sorter> sorted_left_;
-  std::optional<row_sorter> sorted_right_;
-  std::size_t rows_ = 0;
+/// Which pairs of a left and a right row a join gives.
+enum class pairing : std::uint8_t {
+  /// Every pair with equal keys.
+  inner,
+  /// Also the left rows without a partner.
+  left,
+  /// Also the right rows without one.
+  outer,
+  /// Each left row with its first partner, if it has any.
+  first,
+  /// Only the left rows that have one, or that have none.
+  semi,
+  anti
 };
+
+inline bool takes_all_partners(pairing kind) { return kind <= pairing::outer; }
+
+/// Gets the values of the left rows and then of the right, which are missing where there is no row.
+/// Right rows without a partner come last, in calls of their own that say so.
+using pair_consumer = std::function<void(batch_view values, bool lacks_left)>;
+
+/// Rows are the keys and then the values. All the right ones are read first.
+void join_rows(pairing kind, const row_source& left, const row_source& right, const budget& room,
+               execution how, const pair_consumer& consume);
 
 }  // namespace kvtool::detail::stream

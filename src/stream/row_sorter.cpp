@@ -3,38 +3,39 @@
 #include "columns/compound_key.hpp"
 
 namespace kvtool::detail::stream {
-namespace {
 
-fold_rule rule_that_carries(const std::vector<dtype>& types) {
-  std::vector<aggregate> all(types.size());
-  for (std::size_t i = 0; i < all.size(); ++i) all[i] = {pick_rule::sole, i};
-  return {all, types};
-}
-
-}  // namespace
-
-row_sorter::row_sorter(const std::vector<dtype>& types, std::size_t sorted_columns,
-                       const budget& room, execution how)
-    : key_types_(types.begin(), types.begin() + sorted_columns),
-      rows_(rule_that_carries({types.begin() + sorted_columns, types.end()}), dtype::str, room,
-            {how, room}) {}
-
-void row_sorter::add(const batch_view& columns) {
+void row_sorter::add(const batch_view& columns, input_order order) {
+  if (!rows_) {
+    std::vector<aggregate> carried;
+    std::vector<dtype> types;
+    for (const column_view& each : columns)
+      (key_types_.size() < sorted_columns_ ? key_types_ : types).push_back(each.type());
+    while (carried.size() < types.size()) carried.push_back({pick_rule::sole, carried.size()});
+    rows_.emplace(fold_rule(carried, types), dtype::str, room_, how_);
+  }
   // Packing adds an offset to each row, which may be several times its size.
-  in_pieces(columns, 16, rows_.runs.room().batch_bytes(), [&](batch_view piece, std::size_t) {
-    const column packed = pack_keys(std::span(piece).first(key_types_.size()));
-    piece.erase(piece.begin() + 1, piece.begin() + key_types_.size());
+  in_pieces(columns, 16, room_.batch_bytes(), [&](batch_view piece, std::size_t /*first*/) {
+    column packed = pack_keys(std::span(piece).first(sorted_columns_));
+    piece.erase(piece.begin() + 1, piece.begin() + sorted_columns_);
     piece.front() = packed;
-    rows_.add(piece);
+    if (order == input_order::any) return rows_->add(piece);
+    batch partial = rows_->runs.rule().empty(dtype::str);
+    partial[key_column] = std::move(packed);
+    for (std::size_t i = 1; i < piece.size(); ++i)
+      partial[first_pick_column + 2 * (i - 1)].append(piece[i]);
+    rows_->runs.make_room();
+    rows_->runs.add(std::move(partial));
   });
 }
 
-batch row_sorter::next() {
-  if (!sorted_) sorted_ = rows_.runs.finish();
+batch_view row_sorter::next() {
+  if (!rows_) return batch_view(1);
+  if (!sorted_) sorted_ = rows_->runs.finish();
+  given_.clear();
   batch carried = sorted_->rule().finish(sorted_->next());
-  batch rows = unpack_keys(carried.front(), key_types_);
-  std::move(carried.begin() + 1, carried.end(), std::back_inserter(rows));
-  return rows;
+  given_ = unpack_keys(carried.front(), key_types_);
+  std::move(carried.begin() + 1, carried.end(), std::back_inserter(given_));
+  return view_of(given_);
 }
 
 }  // namespace kvtool::detail::stream

@@ -8,17 +8,22 @@ namespace kvtool::detail::stream {
 /// missing. The other columns travel with them as they are.
 class row_sorter {
  public:
-  row_sorter(const std::vector<dtype>& types, std::size_t sorted_columns, const budget& room,
-             execution how);
+  row_sorter(std::size_t sorted_columns, budget room, execution how)
+      : sorted_columns_(sorted_columns), room_(std::move(room)), how_(how) {}
 
-  void add(const batch_view& columns);
-  /// The next rows in order. None at the end. Nothing may be added after the first call.
-  batch next();
+  /// `order` is that of these rows among themselves.
+  void add(const batch_view& columns, input_order order = input_order::any);
+  /// As a row_source, but with one column if nothing was added. Nothing may be added afterwards.
+  batch_view next();
 
  private:
+  std::size_t sorted_columns_;
+  budget room_;
+  execution how_;
   std::vector<dtype> key_types_;
-  aggregator rows_;
+  std::optional<aggregator> rows_;
   std::optional<merger> sorted_;
+  batch given_;
 };
 
 }  // namespace kvtool::detail::stream

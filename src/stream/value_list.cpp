@@ -25,10 +25,10 @@ struct kept_values {
 }  // namespace
 
 value_list::value_list(dtype keys, dtype values, std::vector<statistic> results, const budget& room,
-                       placement where)
+                       execution how, std::uint64_t total_bytes)
     : types_{keys, dtype::u8, values},
       results_(std::move(results)),
-      pairs_({reduce_op::count, dtype::i64}, dtype::str, room, std::move(where)) {}
+      pairs_({reduce_op::count, dtype::i64}, dtype::str, room, how, total_bytes) {}
 
 void value_list::add(table_view rows) {
   const auto add_pairs = [&](column_view keys, column_view values) {

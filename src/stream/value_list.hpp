@@ -20,7 +20,7 @@ class value_list {
  public:
   /// Strings have only a number of distinct ones.
   value_list(dtype keys, dtype values, std::vector<statistic> results, const budget& room,
-             placement where);
+             execution how, std::uint64_t total_bytes);
 
   /// Missing values are passed over.
   void add(table_view rows);

@@ -12,8 +12,8 @@
 #include "data/shapes.hpp"
 #include "io/source.hpp"
 #include "io/writer.hpp"
-#include "stream/partner_index.hpp"
 #include "stream/peers.hpp"
+#include "stream/row_join.hpp"
 
 namespace kvtool::cli {
 

@@ -5,11 +5,6 @@
 
 namespace kvtool::cli {
 
-/// How much to take at a time where rows need not meet each other. More would only leave the cache.
-inline std::size_t piece_bytes(const session& run) {
-  return std::min(run.room().step_bytes(), std::size_t{16} << 20);
-}
-
 void histogram(session& run);
 void expand(session& run);
 void diff(session& run);

@@ -150,16 +150,23 @@ bool subtract_in_memory(session& run, const io::batch_view& a, const io::batch_v
   const arguments& given = run.given();
   auto [keys, values] =
       host::diff({a[0], a[1]}, {b[0], b[1]}, {given.join, run.order()}, run.how());
-  std::vector<std::int64_t> changed;
+  column changed(dtype::i64, given.changed || given.exit_code ? values.size() : 0);
+  std::size_t kept = 0;
+  bool has_nan = false;
   const detail::value_reader differences(values.view());
-  for (std::size_t row = 0; (given.changed || given.exit_code) && row < values.size(); ++row) {
-    if (std::isnan(differences.number(row))) return false;
-    if (differences.number(row) != 0) changed.push_back(static_cast<std::int64_t>(row));
+  // Whether a key has changed may be a coin toss, so nothing branches on it.
+  for (std::int64_t row = 0, *out = changed.as<std::int64_t>(); row < std::ssize(changed); ++row) {
+    const double apart = differences.number(row);
+    has_nan |= std::isnan(apart);
+    out[kept] = row;
+    kept += apart != 0 ? 1 : 0;
   }
-  if (!changed.empty()) run.note_difference();
+  if (has_nan) return false;
+  if (kept != 0) run.note_difference();
   io::batch rows = detail::batch_of(std::move(keys), std::move(values));
   for (column& each : rows) {
-    if (given.changed) each = detail::gather(each, changed);
+    if (given.changed && kept != each.size())
+      each = detail::gather(each, detail::as_rows(changed).first(kept));
   }
   write_results(run, fields, only(std::move(rows)), false, ranking::magnitude);
   return true;
@@ -182,17 +189,16 @@ void diff(session& run) {
   const std::array rules{rule_for(run, sides[0], types, is_list),
                          rule_for(run, sides[1], types, is_list)};
 
-  // `partials(side)` gives that side's next partial result, and no columns at the end.
-  const auto subtract = [&](const std::function<io::batch(std::size_t)>& partials) {
+  // Each of `partials` gives one side's next partial result.
+  const auto subtract = [&](auto& partials) {
+    std::array<io::batch, 2> held;
     const auto totals_of = [&](std::size_t side) {
-      io::batch partial = partials(side);
-      return partial.empty()
-                 ? io::batch()
-                 : rules[side].finish(std::move(partial), stream::fold_rule::sums::as_totals);
+      held[side].clear();
+      held[side] = rules[side].finish(partials[side].next(), stream::fold_rule::sums::as_totals);
+      return io::view_of(held[side]);
     };
-    stream::difference both(
-        [&] { return totals_of(0); }, [&] { return totals_of(1); },
-        {types, spelled.size() / 2, given.join, given.sides, given.changed, given.tolerance});
+    stream::difference both([&] { return totals_of(0); }, [&] { return totals_of(1); },
+                            {types, given.join, given.sides, given.changed, given.tolerance});
     const auto next = [&] {
       io::batch rows = both.next();
       if (run.team().is_alone()) require_one_encoding(sides, run.team());
@@ -221,9 +227,10 @@ void diff(session& run) {
     const auto all_b = all_a ? b.whole(run.work_bytes() / 2) : std::nullopt;
     if (all_b && subtract_in_memory(run, *all_a, *all_b, fields)) return;
     if (run.order() == input_order::sorted && run.team().is_alone()) {
-      stream::sorted_partials left([&] { return a.next(); }, rules[0], run.room(), run.how());
-      stream::sorted_partials right([&] { return b.next(); }, rules[1], run.room(), run.how());
-      return subtract([&](std::size_t side) { return (side == 0 ? left : right).next(); });
+      std::array<stream::sorted_partials, 2> steps{
+          {{[&] { return a.next(); }, rules[0], run.room(), run.how()},
+           {[&] { return b.next(); }, rules[1], run.room(), run.how()}}};
+      return subtract(steps);
     }
     a.add_to(totals[0]);
     totals[0].runs.make_room();
@@ -233,9 +240,7 @@ void diff(session& run) {
       stream::agree_on_splitters(run.team(), {&totals[0].runs, &totals[1].runs});
   std::array merged{stream::own_range(run.team(), totals[0].runs, splitters),
                     stream::own_range(run.team(), totals[1].runs, splitters)};
-  subtract([&](std::size_t side) {
-    return merged.at(side).empty() ? io::batch() : merged.at(side).next();
-  });
+  subtract(merged);
 }
 
 }  // namespace kvtool::cli

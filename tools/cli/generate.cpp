@@ -36,7 +36,7 @@ void generate(session& run) {
     fields.push_back({"value", *type});
   }
   run.begin_output({}, {fields, recipe.rows});
-  const std::size_t batch_rows = piece_bytes(run) / 8;
+  const std::size_t batch_rows = run.room().piece_bytes() / 8;
   for (std::uint64_t first = 0; first < recipe.rows; first += batch_rows) {
     const std::size_t size = std::min<std::uint64_t>(batch_rows, recipe.rows - first);
     io::batch rows;

@@ -2,7 +2,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/row_reader.hpp"
-#include "stream/row_join.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -14,12 +13,6 @@ struct passed_columns {
     places.push_back(1 + given);
     fields.push_back(from.source().fields()[from.key_parts() + given]);
     fields.back().type = from.types()[from.key_parts() + given];
-  }
-
-  [[nodiscard]] std::vector<dtype> types() const {
-    std::vector<dtype> all(fields.size());
-    std::ranges::transform(fields, all.begin(), &io::field::type);
-    return all;
   }
 
   /// In a batch as it is read: the key, and then these.
@@ -83,19 +76,18 @@ void join(session& run) {
     right.add(run, b, b_keys[part], true);
   run.begin_output({}, {.fields = fields, .are_keys = fields.size() == 1});
 
-  stream::row_join pairs(kind, run.keys().type(), left.types(), right.types(), run.room(),
-                         run.how(), [&](io::batch_view rows, bool lacks_left) {
-                           require_one_encoding(inputs, run.team());
-                           for (std::size_t part = 0; lacks_left && part < a_keys.size(); ++part)
-                             rows[a_keys[part]] = rows[fields.size() + part];
-                           rows.resize(fields.size());
-                           run.write(rows);
-                         });
-  for (row_reader reader = streamed(run, b); const auto rows = reader.next();)
-    pairs.add_right(io::selected(io::view_of(*rows), right.places));
-  for (row_reader reader = streamed(run, a); const auto rows = reader.next();)
-    pairs.add_left(io::selected(io::view_of(*rows), left.places));
-  pairs.finish();
+  row_reader a_rows = streamed(run, a);
+  row_reader b_rows = streamed(run, b);
+  stream::join_rows(
+      kind, [&] { return io::selected(a_rows.next(), left.places); },
+      [&] { return io::selected(b_rows.next(), right.places); }, run.room(), run.how(),
+      [&](io::batch_view rows, bool lacks_left) {
+        require_one_encoding(inputs, run.team());
+        for (std::size_t part = 0; lacks_left && part < a_keys.size(); ++part)
+          rows[a_keys[part]] = rows[fields.size() + part];
+        rows.resize(fields.size());
+        run.write(rows);
+      });
 }
 
 }  // namespace kvtool::cli

@@ -2,7 +2,6 @@
 #include "cli/row_reader.hpp"
 #include "columns/select_rows.hpp"
 #include "io/text/number_cells.hpp"
-#include "stream/row_join.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -43,18 +42,21 @@ void lookup(session& run) {
   if (!run.given().fallback) others.push_back({"found", dtype::u8});
   run.begin_output(run.keys(), {others});
 
-  const dtype keys = run.keys().type();
-  stream::row_join search(stream::pairing::first, keys, {keys}, {others.front().type, dtype::u8},
-                          run.room(), run.how(), [&](const io::batch_view& rows, bool) {
-                            require_one_encoding(inputs, run.team());
-                            write_answers(run, rows, fallback);
-                          });
-  for (row_reader table = streamed(run, inputs.front()); const auto rows = table.next();)
-    search.add_right(
-        {rows->front(), rows->back(), std::vector<std::uint8_t>(rows->front().size(), 1)});
-  for (row_reader queries = streamed(run, inputs.back()); const auto rows = queries.next();)
-    search.add_left({rows->front(), rows->front()});
-  search.finish();
+  row_reader table = streamed(run, inputs.front());
+  row_reader queries = streamed(run, inputs.back());
+  std::vector<std::uint8_t> flags;
+  stream::join_rows(
+      stream::pairing::first, [&] { return io::batch_view(2, queries.next().front()); },
+      [&] {
+        const io::batch_view rows = table.next();
+        flags.resize(rows.front().size(), 1);
+        return io::batch_view{rows.front(), rows.back(), flags};
+      },
+      run.room(), run.how(),
+      [&](const io::batch_view& rows, bool /*lacks_left*/) {
+        require_one_encoding(inputs, run.team());
+        write_answers(run, rows, fallback);
+      });
 }
 
 }  // namespace kvtool::cli

@@ -5,47 +5,66 @@
 #include <unistd.h>
 #include <kvtool/version.hpp>
 
+#include <cmath>
 #include <numeric>
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "io/parse_whole.hpp"
 #include "io/quantity.hpp"
 
 namespace kvtool::cli {
 namespace {
 
+std::optional<wanted_result> parse_aggregate(const std::string& text) {
+  const std::size_t colon = std::min(text.find(':'), text.size());
+  wanted_result result{reduce_op::median, text.substr(std::min(colon + 1, text.size())),
+                       text.substr(0, colon)};
+  if (result.column.empty() && text != "count") return std::nullopt;
+  for (const auto& [name, op] : reduction_names()) {
+    result.op = op;
+    if (name == result.name) return result;
+  }
+  // The exponent has the share rounded once.
+  const auto share = result.name.starts_with('p')
+                         ? io::parse_whole<double>(result.name.substr(1) + "e-2")
+                         : std::nullopt;
+  if (!share || *share < 0 || *share > 1) return std::nullopt;
+  return wanted_result{reduce_op::median, result.column, result.name, *share};
+}
+
+std::optional<any_integer> parse_integer(const std::string& text) {
+  if (text.starts_with('-')) return io::parse_whole<std::int64_t>(text);
+  return io::parse_whole<std::uint64_t>(text);
+}
+
+std::optional<double> parse_tolerance(const std::string& text) {
+  const auto number = io::parse_whole<double>(text);
+  return number >= 0.0 ? number : std::nullopt;
+}
+
+/// "LO,HI", both finite and LO below HI.
+std::optional<std::pair<double, double>> parse_range(const std::string& text) {
+  const std::size_t comma = text.find(',');
+  const double low = io::parse_whole<double>(text.substr(0, comma)).value_or(NAN);
+  const double high = io::parse_whole<double>(text.substr(comma + 1)).value_or(NAN);
+  return low < high && std::isfinite(high - low) ? std::optional(std::pair(low, high))
+                                                 : std::nullopt;
+}
+
 template <class Target>
 CLI::Option* add_quantity(CLI::App& command, const std::string& name, Target& target,
                           const std::string& help) {
-  return add_parsed(command, name, target, io::parse_quantity, "a number such as 1000, 64K or 2^20",
-                    help)
-      ->type_name("N");
-}
-
-void add_inputs(CLI::App& command, arguments& given, const std::string& name, int count,
-                const std::string& help) {
-  command
-      .add_option(name, given.inputs,
-                  help + (count == 2 ? "; - is standard input" : "; - or none is standard input"))
-      ->required(count == 2)
-      ->expected(count)
-      ->type_name("");
-  add_input_options(command, given);
-  add_output_options(command, given);
-  add_run_options(command, given);
-}
-
-void add_tables(CLI::App& command, arguments& given, const std::string& name, int count,
-                const std::string& help) {
-  add_inputs(command, given, name, count, help);
-  add_value_options(command, given);
+  return option_group{command}.parsed(name + " N", target, io::parse_quantity,
+                                      "a number such as 1000, 64K or 2^20", help);
 }
 
 constexpr int one_or_more = -1;
 
 void add_b_column(CLI::App& command, const std::string& role, std::vector<std::string>& columns) {
-  add_list(command, "--b-" + role, columns, "COL",
-           "B's " + role + " column, where its name is not A's; it repeats");
+  option_group{command, "Input"}.plain(
+      "--b-" + role + " COL", columns,
+      "B's " + role + " column, where its name is not A's; it repeats");
 }
 
 void describe_histogram(CLI::App& command, arguments& given) {
@@ -60,27 +79,22 @@ void describe_histogram(CLI::App& command, arguments& given) {
       "  kvtool histogram prices.npy --bins 20 --range 0,99.5 --drop-outside");
   add_tables(command, given, "FILE", one_or_more, "Files of keys; with bins, values are weights");
   add_word_options(command, given);
-  add_plot_option(command, given);
-  auto* dense = command.add_flag("--dense", given.dense, "One row per integer, zeros included");
-  auto* min = add_parsed(command, "--min", given.bins.min, parse_integer, "a 64-bit integer",
-                         "The first bin's key; default 0")
-                  ->type_name("K")
-                  ->needs(dense);
-  auto* bins = add_quantity(command, "--bins", given.bins.bins,
-                            "Number of bins; default: up to the largest key");
-  auto* range =
-      add_parsed(command, "--range", given.range, parse_range, "two numbers LO,HI with LO below HI",
-                 "Bins of equal width; the last includes HI")
-          ->type_name("LO,HI")
-          ->needs(bins)
-          ->excludes(min);
-  command.add_flag("--drop-outside", given.bins.drop_outside, "Ignore keys that have no bin");
-  add_top_option(command, given, "Only the N most frequent keys, by count");
-  command.get_option("--top")->excludes(dense)->excludes(range);
-  command.add_flag("--percent", given.percent, "Add each key's share of all rows");
-  command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked")
-      ->excludes(dense)
-      ->excludes(range);
+  const option_group add{command};
+  add.flag("--dense", given.dense, "One row per integer, zeros included");
+  add.parsed("--min K", given.bins.min, parse_integer, "a 64-bit integer",
+             "The first bin's key; default 0")
+      ->needs("--dense");
+  add_quantity(command, "--bins", given.bins.bins,
+               "Number of bins; default: up to the largest key");
+  add.parsed("--range LO,HI", given.range, parse_range, "two numbers LO,HI with LO below HI",
+             "Bins of equal width; the last includes HI")
+      ->needs("--bins")
+      ->excludes("--min");
+  add.flag("--drop-outside", given.bins.drop_outside, "Ignore keys that have no bin");
+  add.flag("--percent", given.percent, "Add each key's share of all rows");
+  add_result_options(command, given, "Only the N most frequent keys, by count");
+  for (const char* name : {"--top", "--sorted"})
+    command.get_option(name)->excludes("--dense", "--range");
 }
 
 void describe_expand(CLI::App& command, arguments& given) {
@@ -103,25 +117,24 @@ void describe_diff(CLI::App& command, arguments& given) {
       "  kvtool diff new-ids.txt old-ids.txt --changed --exit-code\n"
       "  kvtool diff a.bin b.bin --key-type u32 --value-type f64 --join inner -o delta.csv");
   add_tables(command, given, "TABLES", 2, "A and B");
-  add_plot_option(command, given);
-  add_choice<join_kind>(
-      command, "--join", given.join,
+  const option_group add{command};
+  add.choice<join_kind>(
+      "--join", given.join,
       {{"outer", join_kind::outer}, {"inner", join_kind::inner}, {"left", join_kind::left}},
       "Keep the keys of either side (default), of both, or of A");
-  command.add_flag("--changed", given.changed, "Leave out the keys whose values are the same");
-  add_parsed(command, "--tolerance", given.tolerance, parse_tolerance,
-             "a number that is not negative", "Differences up to this in magnitude are no change")
-      ->type_name("X");
-  command.add_flag("--exit-code", given.exit_code, "Exit with status 3 if anything differs");
+  add.flag("--changed", given.changed, "Leave out the keys whose values are the same");
+  add.parsed("--tolerance X", given.tolerance, parse_tolerance, "a number that is not negative",
+             "Differences up to this in magnitude are no change");
+  add.flag("--exit-code", given.exit_code, "Exit with status 3 if anything differs");
   add_b_column(command, "key", given.b_columns.keys);
   add_b_column(command, "value", given.b_columns.values);
   command.get_option("--value")->description(
       "Value column, by name or number from 1; repeat it for several");
-  command.add_flag(
+  add.flag(
       "--sides", given.sides,
       "Add both sides' values, which may be text, and a status: added, removed, changed or same");
-  add_top_option(command, given, "Only the N rows whose first difference is largest in magnitude");
-  command.add_flag("--sorted", given.sorted, "Both are in key order already; this is checked");
+  add_result_options(command, given,
+                     "Only the N rows whose first difference is largest in magnitude");
 }
 
 void describe_reduce(CLI::App& command, arguments& given) {
@@ -133,24 +146,21 @@ void describe_reduce(CLI::App& command, arguments& given) {
       "10\n"
       "  kvtool reduce monday-counts.npy tuesday-counts.npy -o all-counts.npy");
   add_tables(command, given, "TABLES", one_or_more, "Keys and values");
-  add_plot_option(command, given);
-  auto* op = add_choice(command, "--op", given.op, reduction_names(), "Default: sum");
+  const option_group add{command};
+  auto* op = add.choice("--op", given.op, reduction_names(), "Default: sum");
   const auto take = [&given](const std::string& text) {
     const auto result = parse_aggregate(text);
     if (result) given.results.push_back(*result);
     return result.has_value();
   };
-  add_repeated(
-      command, "--agg", take,
-      "'count' or OP:COLUMN, with OP one of " + op->get_type_name() + " or from p0 to p100",
-      "One result, by an operation of --op or a percentile such as p95, or 'count' alone; repeat "
-      "it for several")
-      ->type_name("OP:COL")
-      ->excludes(op)
-      ->excludes("--value")
-      ->excludes("--values");
-  add_top_option(command, given, "Only the N rows whose first result is greatest");
-  command.add_flag("--sorted", given.sorted, "The keys are in order already; this is checked");
+  add.repeated(
+         "--agg OP:COL", take,
+         "'count' or OP:COLUMN, with OP one of " + op->get_type_name() + " or from p0 to p100",
+         "One result, by an operation of --op or a percentile such as p95, or 'count' alone; "
+         "repeat "
+         "it for several")
+      ->excludes("--op", "--value", "--values");
+  add_result_options(command, given, "Only the N rows whose first result is greatest");
 }
 
 void describe_lookup(CLI::App& command, arguments& given) {
@@ -161,13 +171,12 @@ void describe_lookup(CLI::App& command, arguments& given) {
       "  kvtool lookup prices.npy ids.npy\n"
       "  kvtool lookup prices.npy orders.npy --query-key id --default nan -o found.npy");
   add_tables(command, given, "FILES", 2, "TABLE and QUERIES");
-  command
-      .add_option_function<std::string>(
-          "--default", [&given](const std::string& text) { given.fallback = text; },
-          "The value of a key that is not found; without it, a 'found' column is added")
-      ->type_name("V");
-  add_list(command, "--query-key", given.query_keys, "COL",
-           "The key column of QUERIES; default: its only one, or that of --key");
+  option_group{command}.parsed(
+      "--default V", given.fallback, [](const std::string& text) { return std::optional(text); },
+      "", "The value of a key that is not found; without it, a 'found' column is added");
+  option_group{command, "Input"}.plain(
+      "--query-key COL", given.query_keys,
+      "The key column of QUERIES; default: its only one, or that of --key");
   command.callback([&given] { given.query_inputs = 1; });
 }
 
@@ -181,40 +190,39 @@ void describe_join(CLI::App& command, arguments& given) {
   add_inputs(command, given, "TABLES", 2, "A, and B, which is best the smaller");
   add_b_column(command, "key", given.b_columns.keys);
   using stream::pairing;
-  add_choice<pairing>(command, "--join", given.pairs,
-                      {{"inner", pairing::inner},
-                       {"left", pairing::left},
-                       {"outer", pairing::outer},
-                       {"semi", pairing::semi},
-                       {"anti", pairing::anti}},
-                      "Only pairs (default); also A's other rows; also B's; only A's rows with a "
-                      "partner; or without");
+  option_group{command}.choice<pairing>(
+      "--join", given.pairs,
+      {{"inner", pairing::inner},
+       {"left", pairing::left},
+       {"outer", pairing::outer},
+       {"semi", pairing::semi},
+       {"anti", pairing::anti}},
+      "Only pairs (default); also A's other rows; also B's; only A's rows with a "
+      "partner; or without");
 }
 
 void describe_generate(CLI::App& command, arguments& given) {
   command.description("Make seeded test data: keys, or a table with --value-type");
   std::vector<std::pair<std::string, data::shape>> shapes;
   std::string footer = "Shapes:\n";
+  std::string names;
   for (const data::shape_info& shape : data::shapes) {
-    shapes.emplace_back(shape.name, shape.id);
+    names += " " + shapes.emplace_back(shape.name, shape.id).first;
     footer += fmt::format("  {:<15}{}\n", shape.name, shape.meaning);
   }
   command.footer(footer +
                  "\nExamples:\n"
                  "  kvtool generate --shape zipf --rows 10M --distinct 1M -o ids.npy\n"
                  "  kvtool generate --shape unique --rows 1000 --value-type f64 -o table.npy");
-  std::string names;
-  for (const auto& shape : shapes) names += " " + shape.first;
-  add_choice(command, "--shape", given.recipe.form, shapes, "Uniform, unless it is one of:" + names)
+  const option_group add{command};
+  add.choice("--shape", given.recipe.form, shapes, "Uniform, unless it is one of:" + names)
       ->type_name("SHAPE");
   add_quantity(command, "--rows", given.recipe.rows, "Default: 1000000");
-  add_parsed(
-      command, "--distinct", given.recipe.distinct,
-      [](const std::string& text) {
-        return io::parse_quantity(text) == 0U ? std::nullopt : io::parse_quantity(text);
-      },
-      "a number above 0", "The most different keys; default 1024")
-      ->type_name("N");
+  const auto above_zero = [](const std::string& text) {
+    return io::parse_quantity(text) == 0U ? std::nullopt : io::parse_quantity(text);
+  };
+  add.parsed("--distinct N", given.recipe.distinct, above_zero, "a number above 0",
+             "The most different keys; default 1024");
   add_quantity(command, "--seed", given.recipe.seed, "Default: 1");
   add_quantity(command, "--max-value", given.largest_value,
                "Values are uniform from 0 to this; default 100");

@@ -130,8 +130,8 @@ void reduce(session& run) {
   prepare_values(run, inputs, plan.results, fields);
   const bool has_counts = fields.front().name == "count";
   const std::vector<dtype> types = inputs.front().value_types();
-  stream::grouped_table table(run.keys().type(), types, plan.results, run.room(),
-                              [&](const stream::budget& room) { return run.placement_in(room); });
+  stream::grouped_table table(run.keys().type(), types, plan.results, run.room(), run.how(),
+                              run.total_bytes());
   if (stream::aggregator* folds = table.folds_only();
       folds != nullptr && (types.empty() || can_fold_while_parsing(run, inputs))) {
     fold_inputs(run, inputs, *folds);

@@ -5,21 +5,6 @@
 
 namespace kvtool::cli {
 
-/// What --percent adds to rows whose last column is a count.
-class share_column {
- public:
-  /// Every rank calls it, once all rows have been read.
-  explicit share_column(session& run)
-      : run_(run), all_rows_(run.given().percent ? run.team().sum(run.rows_in()) : 0) {}
-
-  [[nodiscard]] io::schema added_to(io::schema fields) const;
-  void write(io::batch_view rows) const;
-
- private:
-  session& run_;
-  std::uint64_t all_rows_;
-};
-
 /// The key and then the results of this rank's next rows, in key order. No columns at the end.
 using result_source = std::function<io::batch()>;
 

@@ -69,40 +69,42 @@ std::optional<row_reader::piece> row_reader::read_piece() {
   return next;
 }
 
-std::optional<io::batch> row_reader::fetch() {
+void row_reader::fetch() {
+  rows_ = stream::copy_of(detail::slice(io::view_of(rows_), 0, 0));
   while (auto next = run_.timed("read", [&] { return pieces_.next(); })) {
-    const column_view keys = next->rows.front();
+    rows_ = std::move(next->rows);
+    position_ = next->position;
+    const column_view keys = rows_.front();
     run_.advance(keys.size(), next->file_bytes);
     if (order_ && (keys.empty() || !order_->add(keys))) order_->end_file();
-    position_ = next->position;
-    if (!keys.empty()) return std::move(next->rows);
+    if (!keys.empty()) return;
   }
-  return std::nullopt;
 }
 
-std::optional<io::batch> row_reader::next() {
-  return fetched_ ? std::exchange(fetched_, std::nullopt) : fetch();
+io::batch_view row_reader::next() {
+  if (!std::exchange(are_rows_new_, false)) fetch();
+  return io::view_of(rows_);
 }
 
 std::optional<io::batch_view> row_reader::whole(std::size_t work_bytes) {
-  if (!run_.team().is_alone()) return std::nullopt;
-  if (!fetched_) fetched_ = fetch();
-  if (!fetched_) return std::nullopt;
   // Only the end of one input is waited for, since a second batch could not be held as well.
-  if (inputs_.size() != 1) return std::nullopt;
+  if (!run_.team().is_alone() || inputs_.size() != 1) return std::nullopt;
+  if (!std::exchange(are_rows_new_, true)) fetch();
   const auto fits = [&](const io::batch_view& rows) {
     return stream::working_bytes(rows, sizeof(count_type) * (rows.size() - 1)) <= work_bytes &&
-           std::ranges::none_of(rows, &column_view::validity);
+           !rows.front().empty() && std::ranges::none_of(rows, &column_view::validity);
   };
   const auto held = [](const io::batch& rows) { return stream::footprint(io::view_of(rows)); };
-  while (fits(io::view_of(*fetched_))) {
+  while (fits(io::view_of(rows_))) {
     if (run_.timed("read", [&] { return pieces_.at_end() || pieces_.peek().rows.front().empty(); }))
-      return io::view_of(*fetched_);
+      return io::view_of(rows_);
     // Text is read in batches that allow for the worst, so several may fit the room of one.
-    if (held(*fetched_) + held(pieces_.peek().rows) > run_.room().batch_bytes()) break;
+    if (held(rows_) + held(pieces_.peek().rows) > run_.room().batch_bytes()) break;
     const std::uint64_t position = position_;
-    const io::batch more = fetch().value();
-    for (std::size_t i = 0; i < more.size(); ++i) (*fetched_)[i].append(more[i]);
+    io::batch all = std::exchange(rows_, {});
+    fetch();
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].append(rows_[i]);
+    rows_ = std::move(all);
     position_ = position;
   }
   return std::nullopt;
@@ -117,7 +119,8 @@ void fold_inputs(session& run, std::span<input> inputs, stream::aggregator& tota
   // Picked cells are moved at random, which is cheap only within the cache.
   const bool picks = totals.runs.rule().picks();
   const auto add_batches = [&](std::span<input> some) {
-    row_reader(run, some, detail::operand::only, picks ? 4 * piece_bytes(run) : ~std::size_t{0})
+    row_reader(run, some, detail::operand::only,
+               picks ? 4 * run.room().piece_bytes() : ~std::size_t{0})
         .add_to(totals);
   };
   if (run.order() == input_order::sorted || picks) return add_batches(inputs);

@@ -16,8 +16,8 @@ class row_reader {
   row_reader(session& run, std::span<input> inputs, detail::operand which = detail::operand::only,
              std::size_t most_bytes = ~std::size_t{0});
 
-  /// Nothing at the end.
-  std::optional<io::batch> next();
+  /// As a row_source.
+  io::batch_view next();
   /// All the rows, if they are one batch of one process, with none missing, that an engine can take
   /// within `work_bytes`. They stay to be read by `next`.
   std::optional<io::batch_view> whole(std::size_t work_bytes);
@@ -25,7 +25,8 @@ class row_reader {
   /// Reads all that is left into an aggregator or a grouped_table.
   template <class Table>
   void add_to(Table& table) {
-    while (const auto rows = next()) table.add(io::view_of(*rows), run_.order(), position_);
+    for (io::batch_view rows; !(rows = next()).front().empty();)
+      table.add(rows, run_.order(), position_);
   }
 
  private:
@@ -37,7 +38,8 @@ class row_reader {
   };
 
   std::optional<piece> read_piece();
-  std::optional<io::batch> fetch();
+  /// Replaces `rows_` with the next.
+  void fetch();
 
   session& run_;
   std::span<input> inputs_;
@@ -48,13 +50,15 @@ class row_reader {
   /// Of the first row of the last batch, as `session::first_position` counts.
   std::uint64_t position_ = 0;
   std::optional<order_check> order_;
-  std::optional<io::batch> fetched_;
+  io::batch rows_;
+  /// Whether `next` is still to give them.
+  bool are_rows_new_ = false;
   read_ahead<piece> pieces_;
 };
 
 /// For rows that are done with one batch at a time.
 inline row_reader streamed(session& run, input& from) {
-  return {run, {&from, 1}, detail::operand::only, 2 * piece_bytes(run)};
+  return {run, {&from, 1}, detail::operand::only, 2 * run.room().piece_bytes()};
 }
 
 /// Whether the inputs are text whose rows can be folded where they are parsed.

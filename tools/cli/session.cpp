@@ -206,10 +206,23 @@ void session::advance(std::uint64_t rows, std::uint64_t file_bytes) {
 void session::begin_output(const key_columns& keys, result_columns others) {
   require_one_encoding(inputs_, team_);
   total_rows_out_ = others.rows;
+  if (given_.percent) {
+    all_rows_in_ = std::max<std::uint64_t>(team_.sum(rows_in_), 1);
+    others.fields.push_back({"percent", dtype::f64});
+  }
   output_.begin(keys, std::move(others));
 }
 
-void session::write_untimed(const io::batch_view& columns) {
+void session::write_untimed(io::batch_view columns) {
+  column shares(dtype::f64, given_.percent ? columns.back().size() : 0);
+  if (given_.percent) {
+    std::ranges::transform(std::span(columns.back().as<count_type>(), shares.size()),
+                           shares.as<double>(),
+                           [all = static_cast<double>(all_rows_in_)](count_type count) {
+                             return 100 * static_cast<double>(count) / all;
+                           });
+    columns.push_back(shares);
+  }
   // Rows that go to a pipe may be on their way to this terminal.
   if (!output_.is_file()) progress_.clear();
   output_.write(columns);
@@ -221,16 +234,21 @@ int session::finish() {
   progress_.clear();
   require_one_encoding(inputs_, team_);
   timed("write", [&] { output_.complete(); });
-  run_summary summary(team_, inputs_, rows_in_, output_.rows());
+  std::vector<std::string> notes;
+  for (const input& each : inputs_) add_notes(each.source(), team_, notes);
   if (parts_as_text_ != 0)
-    summary.add_note(
+    notes.emplace_back(
         "the keys are in order as text and not as numbers, so they were read as text; give "
         "--key-type to say which they are");
+  const run_figures figures{team_.sum(rows_in_), team_.sum(output_.rows()),
+                            team_.all_gather(team_.bytes_sent())};
   timed("write", [&] { output_.commit(); });
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start_;
-  if (team_.is_first())
-    std::fputs((given_.stats ? summary.json(report_, seconds.count()) : summary.notes()).c_str(),
-               stderr);
+  report_.stages.push_back({"total", seconds.count()});
+  std::string said;
+  for (const std::string& note : notes) said += "kvtool: " + note + "\n";
+  if (given_.stats) said = stats_json(report_, figures, notes, inputs_);
+  if (team_.is_first()) std::fputs(said.c_str(), stderr);
   return given_.exit_code && team_.sum(has_differed_ ? 1 : 0) != 0 ? 3 : 0;
 }
 

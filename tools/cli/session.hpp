@@ -25,16 +25,13 @@ class session {
   [[nodiscard]] input_order order() const { return order_; }
 
   /// For calls whose inputs fit the budget.
-  execution how() { return {stream::affordable(given_.where, room_), &report_}; }
+  execution how() { return {room_.affordable(given_.where), &report_}; }
   /// What one such call may take.
-  [[nodiscard]] std::size_t work_bytes() const {
-    return stream::work_bytes_on(given_.where, room_);
-  }
-  stream::placement placement_in(const stream::budget& room) {
-    return {how(), room, total_bytes_.value_or(0)};
-  }
+  [[nodiscard]] std::size_t work_bytes() const { return room_.work_bytes_on(given_.where); }
+  /// Of all the inputs, or 0 if that is unknown.
+  [[nodiscard]] std::uint64_t total_bytes() const { return total_bytes_.value_or(0); }
   stream::aggregator make_aggregator(const stream::fold_rule& rule, dtype key_type) {
-    return {rule, key_type, room_, placement_in(room_)};
+    return {rule, key_type, room_, how(), total_bytes()};
   }
 
   /// Whether a command writes while it reads, or only once it has read everything.
@@ -54,8 +51,6 @@ class session {
   /// Counts rows that have been read, and the bytes of the files that they took.
   void advance(std::uint64_t rows, std::uint64_t file_bytes);
 
-  /// This rank's, so far.
-  [[nodiscard]] std::uint64_t rows_in() const { return rows_in_; }
   /// A number below the place of any later row of the inputs, and above that of any earlier one.
   [[nodiscard]] std::uint64_t first_position(const input& of) const;
 
@@ -65,12 +60,13 @@ class session {
     return work();
   }
 
+  /// Every rank calls it. Under --percent the last column is a count, and gets its share beside it.
   void begin_output(const key_columns& keys, result_columns others);
   void write(const io::batch_view& columns) {
     timed("write", [&] { write_untimed(columns); });
   }
   /// Another thread may call this one, since it leaves the report alone.
-  void write_untimed(const io::batch_view& columns);
+  void write_untimed(io::batch_view columns);
   /// This rank has found that its tables differ.
   void note_difference() { has_differed_ = true; }
   /// Makes the output appear, and prints the notes or the statistics. Returns the exit status.
@@ -101,6 +97,8 @@ class session {
   run_report report_;
   std::uint64_t rows_in_ = 0;
   std::uint64_t bytes_in_ = 0;
+  /// Of all ranks, for --percent.
+  std::uint64_t all_rows_in_ = 0;
   std::optional<std::uint64_t> total_bytes_;
   std::optional<std::uint64_t> total_rows_out_;
 };

@@ -3,41 +3,33 @@
 #include <kvtool/error.hpp>
 
 #include <algorithm>
-
-#include "columns/elements.hpp"
+#include <cstring>
 
 namespace kvtool::cli {
 namespace {
 
-/// All of a field but its strings.
-struct field_facts {
-  dtype type;
-  bool inferred;
-  bool binary;
-  bool vacant;
-  bool may_be_missing;
-  bool is_key;
-  io::spelling as_typed;
-  io::cell_survey cells;
-};
-static_assert(std::is_trivially_copyable_v<field_facts>);
+/// Calls `visit` with the bytes of each member of a field but its strings.
+template <class Visit>
+void each_fact(io::field& of, Visit visit) {
+  const auto each = [&](auto&... fact) {
+    (visit(std::as_writable_bytes(std::span(&fact, 1))), ...);
+  };
+  each(of.type, of.inferred, of.binary, of.vacant, of.may_be_missing, of.as_typed, of.cells);
+}
+static_assert(std::is_trivially_copyable_v<io::cell_survey>);
 
 class empty_source final : public io::source {
  public:
   /// `description` is from `described`.
   empty_source(std::string name, const io::batch& description) : source(std::move(name), {}) {
-    for (std::size_t i = 0; i < description[0].size(); ++i) {
-      const auto facts = detail::load<field_facts>(description[2].view().bytes(), i);
-      fields_.push_back({.name = std::string(description[0].string_at(i)),
-                         .type = facts.type,
-                         .inferred = facts.inferred,
-                         .binary = facts.binary,
-                         .vacant = facts.vacant,
-                         .time_type = std::string(description[1].string_at(i)),
-                         .may_be_missing = facts.may_be_missing,
-                         .as_typed = facts.as_typed,
-                         .cells = facts.cells});
-      key_count_ += facts.is_key ? 1 : 0;
+    key_count_ = *description[0].as<std::uint64_t>();
+    const std::byte* facts = description[3].view().bytes();
+    for (std::size_t i = 0; i < description[1].size(); ++i) {
+      io::field& added = fields_.emplace_back(std::string(description[1].string_at(i)));
+      added.time_type = description[2].string_at(i);
+      each_fact(added, [&](std::span<std::byte> fact) {
+        std::memcpy(fact.data(), std::exchange(facts, facts + fact.size()), fact.size());
+      });
     }
   }
 
@@ -45,18 +37,16 @@ class empty_source final : public io::source {
   io::batch read(std::size_t /*most_bytes*/) override { return no_rows(); }
 };
 
-/// Columns of the fields' names, their time types, and their other facts.
+/// The number of keys, and columns of the fields' names, their time types, and their other facts.
 io::batch described(const io::source& file) {
-  io::batch description =
-      detail::batch_of(column(dtype::str, 0), column(dtype::str, 0), column(dtype::u8, 0));
-  for (const io::field& each : file.fields()) {
-    const field_facts facts{each.type,           each.inferred,
-                            each.binary,         each.vacant,
-                            each.may_be_missing, description[0].size() < file.key_count(),
-                            each.as_typed,       each.cells};
-    description[2].append({dtype::u8, reinterpret_cast<const std::byte*>(&facts), sizeof(facts)});
-    description[0].push_back(each.name);
-    description[1].push_back(each.time_type);
+  io::batch description = detail::batch_of(column(column_view(std::array{file.key_count()})),
+                                           column(dtype::str, 0), column(dtype::str, 0), column());
+  for (io::field each : file.fields()) {
+    description[1].push_back(each.name);
+    description[2].push_back(each.time_type);
+    each_fact(each, [&](std::span<std::byte> fact) {
+      description[3].append({dtype::u8, fact.data(), fact.size()});
+    });
   }
   return description;
 }

@@ -21,8 +21,9 @@ void show(session& run) {
                         .are_keys = file.key_count() == fields.size()});
   while (true) {
     io::batch rows;
-    const std::uint64_t bytes = run.timed(
-        "read", [&] { return bytes_taken(file, [&] { rows = file.read(piece_bytes(run)); }); });
+    const std::uint64_t bytes = run.timed("read", [&] {
+      return bytes_taken(file, [&] { rows = file.read(run.room().piece_bytes()); });
+    });
     if (rows.front().empty()) return;
     run.advance(rows.front().size(), bytes);
     run.write(io::selected(io::view_of(rows), shown));

@@ -9,7 +9,6 @@
 #include "io/file/encoding.hpp"
 
 namespace kvtool::cli {
-namespace {
 
 void add_notes(const io::source& file, stream::peers& team, std::vector<std::string>& notes) {
   const io::findings& found = file.found();
@@ -42,6 +41,8 @@ void add_notes(const io::source& file, stream::peers& team, std::vector<std::str
   if (!cells.empty()) notes.push_back(name + ": missing cells: " + cells);
 }
 
+namespace {
+
 nlohmann::ordered_json decisions_about(const io::source& file) {
   const io::findings& found = file.found();
   nlohmann::ordered_json facts{{"name", detail::printable(file.name())},
@@ -68,39 +69,24 @@ nlohmann::ordered_json decisions_about(const io::source& file) {
 
 }  // namespace
 
-run_summary::run_summary(stream::peers& team, std::span<const input> inputs, std::uint64_t rows_in,
-                         std::uint64_t rows_out)
-    : inputs_(inputs),
-      rows_in_(team.sum(rows_in)),
-      rows_out_(team.sum(rows_out)),
-      bytes_sent_(team.all_gather(team.bytes_sent())) {
-  for (const input& each : inputs) add_notes(each.source(), team, notes_);
-}
-
-std::string run_summary::notes() const {
-  std::string lines;
-  for (const std::string& note : notes_) lines += "kvtool: " + note + "\n";
-  return lines;
-}
-
-std::string run_summary::json(const run_report& report, double total_seconds) const {
+std::string stats_json(const run_report& report, const run_figures& figures,
+                       const std::vector<std::string>& notes, std::span<const input> inputs) {
   nlohmann::ordered_json seconds;
   for (const stage_time& stage : report.stages) seconds[stage.name] = stage.seconds;
-  seconds["total"] = total_seconds;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   nlohmann::ordered_json stats{{"backend", report.ran_on == backend::cuda ? "cuda" : "cpu"},
                                {"path", report.path},
-                               {"rows_in", rows_in_},
-                               {"rows_out", rows_out_},
-                               {"notes", notes_},
+                               {"rows_in", figures.rows_in},
+                               {"rows_out", figures.rows_out},
+                               {"notes", notes},
                                {"seconds", seconds},
                                {"peak_host_bytes", usage.ru_maxrss * 1024},
                                {"peak_device_bytes", report.peak_device_bytes}};
   stats["sampling_seed"] = report.seed ? nlohmann::ordered_json(*report.seed) : nullptr;
   stats["files"] = nlohmann::ordered_json::array();
-  for (const input& each : inputs_) stats["files"].push_back(decisions_about(each.source()));
-  if (bytes_sent_.size() > 1) stats["bytes_sent"] = bytes_sent_;
+  for (const input& each : inputs) stats["files"].push_back(decisions_about(each.source()));
+  if (figures.bytes_sent.size() > 1) stats["bytes_sent"] = figures.bytes_sent;
   return stats.dump() + "\n";
 }
 

@@ -5,24 +5,17 @@
 
 namespace kvtool::cli {
 
-class run_summary {
- public:
-  /// Every rank calls it, with its own figures.
-  run_summary(stream::peers& team, std::span<const input> inputs, std::uint64_t rows_in,
-              std::uint64_t rows_out);
+/// Adds a note for each thing that was passed over in a file. Every rank calls it.
+void add_notes(const io::source& file, stream::peers& team, std::vector<std::string>& notes);
 
-  void add_note(std::string note) { notes_.push_back(std::move(note)); }
-
-  /// A line for each thing that was passed over.
-  [[nodiscard]] std::string notes() const;
-  [[nodiscard]] std::string json(const run_report& report, double total_seconds) const;
-
- private:
-  std::span<const input> inputs_;
-  std::uint64_t rows_in_;
-  std::uint64_t rows_out_;
-  std::vector<std::uint64_t> bytes_sent_;
-  std::vector<std::string> notes_;
+/// Of all ranks.
+struct run_figures {
+  std::uint64_t rows_in;
+  std::uint64_t rows_out;
+  std::vector<std::uint64_t> bytes_sent;
 };
+
+std::string stats_json(const run_report& report, const run_figures& figures,
+                       const std::vector<std::string>& notes, std::span<const input> inputs);
 
 }  // namespace kvtool::cli

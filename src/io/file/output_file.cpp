@@ -168,13 +168,23 @@ void write_part(const std::string& hidden_path, const std::string& name, std::ui
   const descriptor file(open(hidden_path.c_str(), O_WRONLY | O_CLOEXEC), name);
   if (!file.is_open())
     fail_system(name, "be written by every rank, which needs a shared file system");
+  const std::uint64_t size = part.size().value();
   // An NFS client widens its writes to whole pages, over another rank's bytes, unless it has a
-  // lock.
-  file.lock(offset, part.size().value());
-  part.copy_to([&](std::span<const std::byte> bytes) {
-    file.write_at(offset, bytes);
-    offset += bytes.size();
-  });
+  // lock. Lustre, for one, keeps its clients coherent itself and may be mounted without locks.
+  struct flock range{};
+  range.l_type = F_WRLCK;
+  range.l_start = static_cast<off_t>(offset);
+  range.l_len = static_cast<off_t>(size);
+  while (size != 0 && fcntl(file.handle(), F_OFD_SETLKW, &range) != 0 && errno != ENOSYS &&
+         errno != EOPNOTSUPP) {
+    if (errno != EINTR) fail_system(name, "lock");
+  }
+  std::vector<std::byte> piece(std::size_t{1} << 20);
+  for (std::uint64_t done = 0; done < size; done += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(piece.size(), size - done));
+    part.read_at(done, piece);
+    file.write_at(offset + done, piece);
+  }
   require_stored(file);
 }
 
