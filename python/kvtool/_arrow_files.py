@@ -14,8 +14,8 @@ from pyarrow._parquet import ParquetReader
 
 from . import _core
 
-if int(pa.__version__.split(".")[0]) < 18:
-    raise ImportError("this pyarrow cannot do without NumPy")
+if int(pa.__version__.split(".")[0]) < 21:
+    raise ImportError("this pyarrow takes a UUID in Parquet for plain bytes")
 
 # For each of kvtool's types, pyarrow's name and Arrow's format string.
 _TYPES = {
@@ -79,6 +79,8 @@ def _reading(kind: Any, use: str, given: str | None) -> tuple[list[Any], str, st
         return [lambda rows: _converted(rows.dictionary, steps).take(rows.indices)], time_type, decimal
     if str(kind) == "extension<arrow.uuid>":
         return [_uuid_texts], "", ""
+    if str(kind) == "extension<arrow.json>":
+        return [lambda rows: rows.storage, pa.large_string()], "", ""
     if given is not None:
         floats = [_nearest_floats] if pa.types.is_decimal(kind) and given[0] == "f" else []
         return [*floats, pa.type_for_alias(_TYPES[given][0])] if given in _TYPES else [], "", ""
@@ -153,7 +155,13 @@ class Decoder:
     def _open(self, file: Any, places: Sequence[int] = ()) -> Any:
         if self._is_parquet:
             reader = ParquetReader()
-            reader.open(file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True)
+            reader.open(
+                file,
+                buffer_size=1 << 16,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                arrow_extensions_enabled=True,
+            )
             return reader
         options = pa.ipc.IpcReadOptions(included_fields=list(places), use_threads=False)
         if file.read_at(6, 0) == b"ARROW1":

@@ -22,7 +22,7 @@ struct arrow_files {
     if (lent != nullptr && lent->load()) return *lent;
     throw format_error(
         name + (format == file_format::parquet ? ": a Parquet file" : ": an Arrow file") +
-        (lent != nullptr ? " needs pyarrow 18 or later; run pip install pyarrow"
+        (lent != nullptr ? " needs pyarrow 21 or later; run pip install -U pyarrow"
                          : " needs the kvtool command that comes with the Python package; run pip "
                            "install '.[parquet]' in kvtool's source"));
   }

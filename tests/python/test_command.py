@@ -91,7 +91,7 @@ def test_it_behaves_as_a_command():
 
 def test_without_pyarrow_it_says_what_to_install(tmp_path):
     write("pyarrow.py", b"raise ImportError")
-    assert "pip install pyarrow" in error("generate -o a.parquet")
+    assert "pip install -U pyarrow" in error("generate -o a.parquet")
     assert not os.path.exists("a.parquet")
 
 
@@ -200,6 +200,21 @@ def test_nulls_far_down_and_what_lies_under_them(suffix):
     assert "has a null" in error(f"expand a.{suffix}")
     assert "has no bin" in error(f"histogram a.{suffix} --key k --dense")
     assert rows(f"histogram a.{suffix} --key k --dense --skip-missing") == ["0,0", "1,2999"]
+
+
+def test_a_null_time_is_no_nat_whatever_it_holds():
+    save("a.arrow", {"k": [1, 1], "t": pa.array(np.array(["NaT", "2024-02-29"], "M8[s]"))})
+    assert rows("reduce a.arrow --op min") == ["1,2024-02-29T00:00:00"]
+
+
+def test_parquets_own_uuid_and_json():
+    one = uuid.UUID(int=1)
+    save(
+        "a.parquet",
+        {"k": pa.array([one.bytes], pa.uuid()), "j": pa.array(["{}"], pa.json_())},
+        store_schema=False,
+    )
+    assert rows("show a.parquet") == [f"{one},{{}}"]
 
 
 @both_formats

@@ -150,7 +150,9 @@ void input::prepare(io::batch_view& rows, io::batch& made) const {
     const io::field& field = source_->fields()[i];
     if (field.time_type.empty()) continue;
     const std::span ticks(rows[i].as<std::int64_t>(), rows[i].size());
-    const auto nat = std::ranges::find(ticks, io::not_a_time);
+    const auto nat = std::ranges::find_if(ticks, [&](const std::int64_t& tick) {
+      return tick == io::not_a_time && !rows[i].is_missing(&tick - ticks.data());
+    });
     if (nat == ticks.end()) continue;
     if (refuses_nat_[i])
       throw format_error(source_->name() + ": field " + detail::quote(field.name) +
