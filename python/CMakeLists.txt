@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kvtool-python NB_SUPPRESS_WARNINGS src/accumulator.cpp src/array.cpp
-                    src/arrow.cpp src/calls.cpp src/cpu_site.cpp src/module.cpp ../src/io/quantity.cpp)
+                    src/arrow.cpp src/calls.cpp src/cpu_site.cpp src/module.cpp)
 kvtool_target_defaults(kvtool-python)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(kvtool-python PRIVATE kvtool::kvtool OpenMP::OpenMP_CXX)
@@ -22,6 +22,8 @@ if(TARGET kvtool-commands)
   target_sources(kvtool-python PRIVATE src/arrow_source.cpp src/command.cpp)
   target_link_libraries(kvtool-python PRIVATE kvtool-commands)
   target_compile_definitions(kvtool-python PRIVATE KVTOOL_HAS_COMMAND)
+else()
+  target_sources(kvtool-python PRIVATE ../src/io/quantity.cpp)
 endif()
 set_target_properties(kvtool-python PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kvtool)
