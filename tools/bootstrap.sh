@@ -13,8 +13,7 @@ if [[ $action != demo && $action != test ]]; then
 fi
 shift
 
-packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev zlib1g-dev
-  libzstd-dev)
+packages=("${build_packages[@]}")
 options=(-DKVTOOL_BUILD_TESTS=OFF -DKVTOOL_BUILD_BENCH=OFF)
 if [[ $action == test ]]; then
   packages+=(libgtest-dev libgmock-dev python3-dev python3-venv)

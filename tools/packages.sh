@@ -1,5 +1,8 @@
 # Sourced by the set-up scripts.
 
+build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev zlib1g-dev
+  libzstd-dev)
+
 # Installs those of the named Debian packages that are missing, with sudo only if it has to.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
