@@ -1,9 +1,10 @@
-"""Times questions on CSV files beside DuckDB and Polars, and compares the rows.
+"""Times questions on CSV and Parquet files beside DuckDB and Polars, and compares the rows.
 
 Usage: python3 bench/files.py KVTOOL DIRECTORY [--rows N] [--repeats N] [--only PATTERN]
 
 The group-by questions are 1 to 5 and 10 of the H2O db-benchmark, and that of the One Billion Row
-Challenge on four times the rows. Each is asked again with a twentieth of its values blank. `sides`
+Challenge on four times the rows. Each is asked again with a twentieth of its values blank, and of the
+same table as DuckDB saves it in Parquet, which needs the command of the Python package. `sides`
 compares two snapshots, and `join` pairs each order with one of a tenth as many customers. Each reads
 cached files and writes CSV in kvtool's order. kvtool is timed as a whole process and told no type. The
 peers are timed inside this one. Without Polars, only DuckDB runs.
@@ -136,10 +137,12 @@ def group_by_questions(h2o: list[str], stations: list[str]) -> dict[str, Questio
 
 
 WITH_BLANKS = group_by_questions(["h2o-blanks.csv"], ["stations-blanks.csv"])
+IN_PARQUET = group_by_questions(["h2o.parquet"], ["stations.parquet"])
 FAMILIES: dict[str, dict[str, Question]] = {
     "whole tables": group_by_questions(["h2o.csv"], ["stations.csv"]),
     "tables with blanks": {f"{name}-blanks": question for name, question in WITH_BLANKS.items()},
     "two tables": {"sides": Sides(), "join": Join()},
+    "Parquet": {f"{name}-parquet": question for name, question in IN_PARQUET.items()},
 }
 
 
@@ -203,7 +206,13 @@ def with_duckdb(question: Question, paths: list[Path], out: Path) -> None:
 
 def with_polars(question: Question, paths: list[Path], out: Path) -> None:
     assert polars is not None
-    question.frame([polars.scan_csv(path, separator=separator_of(path)) for path in paths]).sink_csv(out)
+    tables = [
+        polars.scan_parquet(path)
+        if path.suffix == ".parquet"
+        else polars.scan_csv(path, separator=separator_of(path))
+        for path in paths
+    ]
+    question.frame(tables).sink_csv(out)
 
 
 def require_same_rows(ours: Path, theirs: Path) -> None:
@@ -263,8 +272,11 @@ def report(kvtool: Path, name: str, question: Question, directory: Path, rows: i
     """Prints one row, and returns the faster peer's time over kvtool's."""
     paths = [directory / file for file in question.files]
     for path in paths:
+        text = path.with_suffix(".csv")
+        if not text.exists():
+            duckdb.sql(f"COPY ({query_for(text.name, rows)}) TO '{text}' (DELIMITER '{separator_of(text)}')")
         if not path.exists():
-            duckdb.sql(f"COPY ({query_for(path.name, rows)}) TO '{path}' (DELIMITER '{separator_of(path)}')")
+            duckdb.sql(f"COPY (FROM '{text}') TO '{path}'")
     times, processor = ask(kvtool, question, paths, repeats)
     ours = times.pop("kvtool")
     ratio = min(times.values()) / ours
