@@ -9,36 +9,16 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-template <class Bins>
-struct is_past_bins {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const { return numbers[row] >= bins; }
-
-  Bins numbers;
-  std::uint64_t bins;
-};
-
-/// Sorts after every bin where it is none.
-struct bin_of_reach {
-  KVTOOL_HOST_DEVICE std::uint64_t operator()(std::uint64_t reach) const {
-    return reach - 1 < bins ? reach - 1 : bins;
-  }
-
-  std::uint64_t bins;
-};
-
 template <class Policy, class Keys, class Values, class Output, class Operation>
-std::size_t pipeline_dense_reduce(Policy& policy, Keys keys, std::size_t rows, Values values,
-                                  Output out, Operation operation, const dense_options& options) {
+void pipeline_dense_reduce(Policy& policy, Keys keys, std::size_t rows, Values values, Output out,
+                           Operation operation, const dense_options& options) {
   using result = reduced_t<Operation, Values>;
   temporary<std::uint64_t, Policy> numbers(policy, rows);
   temporary<std::int64_t, Policy> order(policy, rows);
-  const std::size_t bins = find_bins(policy, keys, rows, options, raw(numbers));
   std::uint64_t* bin_of = raw(numbers);
-  thrust::transform(policy, bin_of, bin_of + rows, bin_of, bin_of_reach{bins});
+  const std::size_t bins = find_bins(policy, keys, rows, options, bin_of);
   sort_with_origins(policy, bin_of, rows, raw(order), key_less<std::uint64_t>());
-  const std::size_t kept =
-      first_row_where(policy, rows, is_past_bins<std::uint64_t*>{bin_of, bins});
+  const std::size_t kept = first_row_where(policy, bin_of, rows, _1 >= bins);
   const segments<Policy> runs(policy, bin_of, kept, key_less<std::uint64_t>());
 
   const std::size_t width = width_of(values);
@@ -57,7 +37,6 @@ std::size_t pipeline_dense_reduce(Policy& policy, Keys keys, std::size_t rows, V
       detail::picked_cells(row_iterator<result*>(raw(dense), width), runs.firsts(bin_of)));
   copy_exactly(policy, cell_names<bin_names>{names, width}, raw(dense), bins * width,
                out.reserve(bins * width));
-  return bins;
 }
 
 template <class Policy, class Keys, class Values, class Output, class Operation>
@@ -96,8 +75,7 @@ auto bin_numbers(Policy& policy, Values values, std::size_t rows, const equal_bi
   const auto numbers =
       thrust::make_transform_iterator(values, equal_bin_of<value_t<Values>>{range});
   if (!range.drop_outside) {
-    const std::size_t row =
-        first_row_where(policy, rows, is_past_bins<decltype(numbers)>{numbers, range.bins});
+    const std::size_t row = first_row_where(policy, numbers, rows, _1 >= range.bins);
     if (row != rows) fail_outside_range(names_of(policy, values)(row), range);
   }
   return numbers;

@@ -18,13 +18,6 @@ struct key_reach {
   any_integer min;
 };
 
-struct has_no_bin {
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const { return reach[row] - 1 >= bins; }
-
-  const std::uint64_t* reach;
-  std::uint64_t bins;
-};
-
 struct bin_names {
   std::string operator()(std::size_t bin) const { return describe(min.value() + bin); }
 
@@ -38,17 +31,19 @@ constexpr bool require_numeric_keys() {
   return numeric;
 }
 
-/// Writes each key's bin plus one, or 0 for none, checks them, and returns the number of bins.
+/// Writes each key's bin, checks them, and returns the number of bins. A key that has none gets at
+/// least that number.
 template <class Policy, class Keys>
 std::size_t find_bins(Policy& policy, Keys keys, std::size_t rows, const dense_options& options,
-                      std::uint64_t* reach) {
-  thrust::transform(policy, keys, detail::advanced(keys, rows), reach,
+                      std::uint64_t* bin_of) {
+  thrust::transform(policy, keys, detail::advanced(keys, rows), bin_of,
                     key_reach<value_t<Keys>>{options.min});
   const std::size_t bins =
-      checked_bins(options, thrust::reduce(policy, reach, reach + rows, std::uint64_t{0},
+      checked_bins(options, thrust::reduce(policy, bin_of, bin_of + rows, std::uint64_t{0},
                                            thrust::maximum<std::uint64_t>()));
+  thrust::transform(policy, bin_of, bin_of + rows, bin_of, _1 - std::uint64_t{1});
   if (!options.drop_outside) {
-    const std::size_t row = first_row_where(policy, rows, has_no_bin{reach, bins});
+    const std::size_t row = first_row_where(policy, bin_of, rows, _1 >= bins);
     if (row != rows) fail_outside_bins(names_of(policy, keys)(row), options.min.value(), bins);
   }
   return bins;
@@ -58,12 +53,12 @@ template <class Policy, class Keys, class CountsOut>
 void pipeline_dense_histogram(Policy& policy, Keys keys, std::size_t rows, CountsOut counts_out,
                               const dense_options& options) {
   temporary<std::uint64_t, Policy> storage(policy, rows);
-  std::uint64_t* reach = raw(storage);
-  const std::size_t bins = find_bins(policy, keys, rows, options, reach);
-  detail::sort_keys(policy, reach, rows, thrust::less<std::uint64_t>());
+  std::uint64_t* bin_of = raw(storage);
+  const std::size_t bins = find_bins(policy, keys, rows, options, bin_of);
+  detail::sort_keys(policy, bin_of, rows, thrust::less<std::uint64_t>());
   temporary<std::int64_t, Policy> starts(policy, bins + 1);
   const thrust::counting_iterator<std::uint64_t> edges(0);
-  thrust::upper_bound(policy, reach, reach + rows, edges, detail::advanced(edges, bins + 1),
+  thrust::lower_bound(policy, bin_of, bin_of + rows, edges, detail::advanced(edges, bins + 1),
                       raw(starts));
   copy_exactly(policy, bin_names{options.min}, by_row(segment_length{raw(starts)}), bins,
                counts_out.reserve(bins));

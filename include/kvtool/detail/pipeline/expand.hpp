@@ -10,42 +10,20 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-template <class Counts>
-struct is_negative {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const {
-    return value_t<Counts>(counts[row]) < 0;
-  }
-
-  Counts counts;
-};
-
-template <class Count>
-struct to_rows {
-  KVTOOL_HOST_DEVICE std::uint64_t operator()(Count count) const {
-    return static_cast<std::uint64_t>(count);
-  }
-};
-
-struct passes_max_rows {
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const { return ends[row] > max_rows; }
-
-  const std::uint64_t* ends;
-};
-
 /// Checks the counts, writes where each row's run ends in the output, and returns the total.
 template <class Policy, class Counts>
 std::size_t scan_counts(Policy& policy, Counts counts, std::size_t rows, std::uint64_t* ends) {
   static_assert(std::is_integral_v<value_t<Counts>>, "counts must be integers");
   if (rows == 0) return 0;
   if constexpr (std::is_signed_v<value_t<Counts>>) {
-    const std::size_t row = first_row_where(policy, rows, is_negative<Counts>{counts});
+    const std::size_t row = first_row_where(policy, counts, rows, _1 < 0);
     if (row != rows) fail_negative_count(row);
   }
-  const auto lengths = thrust::make_transform_iterator(counts, to_rows<value_t<Counts>>());
+  const auto lengths =
+      thrust::make_transform_iterator(counts, convert_from<std::uint64_t, value_t<Counts>>());
   thrust::inclusive_scan(policy, lengths, detail::advanced(lengths, rows), ends, add_rows());
   const std::uint64_t total = detail::fetch(policy, ends + rows - 1);
-  if (total > max_rows) fail_too_many_rows(first_row_where(policy, rows, passes_max_rows{ends}));
+  if (total > max_rows) fail_too_many_rows(first_row_where(policy, ends, rows, _1 > max_rows));
   return total;
 }
 
@@ -62,17 +40,6 @@ struct source_row {
 };
 
 template <class Policy, class Values, class Counts, class Out>
-std::size_t pipeline_expand(Policy& policy, Values values, std::size_t rows, Counts counts,
-                            Out out) {
-  temporary<std::uint64_t, Policy> ends(policy, rows);
-  const std::size_t total = scan_counts(policy, counts, rows, raw(ends));
-  const auto cells = detail::picked_cells(values, by_row(source_row{raw(ends), rows}));
-  const std::size_t size = cells_in(total, width_of(values));
-  copy_exactly(policy, names_of(policy, cells), cells, size, out.reserve(size));
-  return total;
-}
-
-template <class Policy, class Values, class Counts, class Out>
 std::size_t run_expand(Policy& policy, Values values, std::size_t rows, Counts counts, Out out) {
   static_assert(std::is_integral_v<value_t<Counts>>, "counts must be integers");
   keep_apart(values, rows, out);
@@ -87,7 +54,12 @@ std::size_t run_expand(Policy& policy, Values values, std::size_t rows, Counts c
       repeated.finish(total);
       return total;
     } else {
-      return pipeline_expand(policy, values, rows, counts, out);
+      temporary<std::uint64_t, Policy> ends(policy, rows);
+      const std::size_t total = scan_counts(policy, counts, rows, raw(ends));
+      const auto cells = detail::picked_cells(values, by_row(source_row{raw(ends), rows}));
+      const std::size_t size = cells_in(total, width_of(values));
+      copy_exactly(policy, names_of(policy, cells), cells, size, out.reserve(size));
+      return total;
     }
   });
 }

@@ -126,15 +126,31 @@ struct extreme_row_of {
   Values values;
 };
 
-/// Turns a segment's total into its sum or its mean.
-template <class Sum, class Result, bool Mean>
-struct finish_total {
-  KVTOOL_HOST_DEVICE Result operator()(std::int64_t id) const {
-    if constexpr (Mean || std::is_same_v<Sum, float_sum>) {
-      return mean_of(totals[id], Mean ? segment_length{starts}(id) : 1);
+/// An exact sum as a `Total`, which holds it if it is an integer.
+template <class Total, class Sum>
+struct to_total {
+  KVTOOL_ANY_SPACE
+  KVTOOL_HOST_DEVICE Total operator()(const Sum& sum) const {
+    if constexpr (std::is_same_v<Sum, float_sum>) {
+      return mean_of(sum, 1);
     } else {
-      return static_cast<Result>(totals[id]);
+      return static_cast<Total>(sum);
     }
+  }
+};
+
+/// Copies exact sums to `out` as `Total`s. An integer that either cannot hold is an error.
+template <class Total, class Policy, class Names, class Sums, class Out>
+void write_totals(Policy& policy, const Names& names, Sums sums, std::size_t size, Out out) {
+  if constexpr (std::is_integral_v<Total>) require_fit<Total>(policy, names, sums, size);
+  copy_exactly(policy, names,
+               thrust::make_transform_iterator(sums, to_total<Total, value_t<Sums>>()), size, out);
+}
+
+template <class Sum>
+struct mean_at {
+  KVTOOL_HOST_DEVICE double operator()(std::int64_t id) const {
+    return mean_of(totals[id], segment_length{starts}(id));
   }
 
   const Sum* totals;
@@ -167,52 +183,39 @@ struct finish_deviation {
 
 /// A sum, a mean or a standard deviation of numbers.
 template <reduce_op Op, class Policy, class Names, class Values, class Out>
-void fold_moments(Policy& policy, const segments<Policy>& runs, const Names& names, Values values,
-                  Out out) {
+void fold_moments(Policy& policy, const segments<Policy>& runs, [[maybe_unused]] const Names& names,
+                  Values values, Out out) {
   using value = value_t<Values>;
   using total = exact_t<value>;
-  using result = typename reduction<Op>::template result<value>;
   temporary<total, Policy> totals(policy, runs.size());
   runs.reduce(thrust::make_transform_iterator(values, convert_from<total, value>()), raw(totals),
               thrust::plus<total>());
-  if constexpr (std::is_integral_v<result>)
-    require_fit<result>(policy, names, raw(totals), runs.size());
-  const auto finished =
-      by_row(finish_total<total, result, Op != reduce_op::sum>{raw(totals), runs.starts()});
-  if constexpr (Op == reduce_op::stddev) {
+  [[maybe_unused]] const auto means = by_row(mean_at<total>{raw(totals), runs.starts()});
+  if constexpr (Op == reduce_op::sum) {
+    write_totals<total_t<value>>(policy, names, raw(totals), runs.size(), out);
+  } else if constexpr (Op == reduce_op::mean) {
+    copy_rounded(policy, means, runs.size(), out);
+  } else {
     temporary<double, Policy> centres(policy, runs.size());
     temporary<deviation_sums, Policy> sums(policy, runs.size());
-    thrust::copy_n(policy, finished, runs.size(), raw(centres));
+    thrust::copy_n(policy, means, runs.size(), raw(centres));
     runs.reduce(by_row(deviation_at<Values>{values, runs.ids(), raw(centres)}), raw(sums),
                 thrust::plus<deviation_sums>());
     copy_rounded(policy, by_row(finish_deviation{raw(sums), runs.starts(), is_whole_v<value>}),
                  runs.size(), out);
-  } else {
-    copy_exactly(policy, names, finished, runs.size(), out);
   }
 }
 
+/// Each row's segment and value, which as a key sort in that order.
 template <class Value>
-struct value_in_segment {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE bool operator<(const value_in_segment& other) const {
-    return id != other.id ? id < other.id : key_before(value, other.value);
-  }
+using value_in_segment = thrust::tuple<std::int64_t, Value>;
 
-  std::int64_t id;
-  Value value;
-};
-
-template <class Values>
-struct pair_with_segment {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE value_in_segment<value_t<Values>> operator()(std::int64_t row) const {
-    return {ids[row], value_t<Values>(values[row])};
-  }
-
-  Values values;
-  const std::int64_t* ids;
-};
+template <class Policy, class Values, class Value>
+void pair_with_segments(Policy& policy, const segments<Policy>& runs, Values values,
+                        value_in_segment<Value>* out) {
+  thrust::copy_n(policy, thrust::make_zip_iterator(thrust::make_tuple(runs.ids(), values)),
+                 runs.rows(), out);
+}
 
 template <class Value>
 struct quantile_at {
@@ -220,8 +223,9 @@ struct quantile_at {
     const value_in_segment<Value>* own = sorted + starts[id];
     const auto rows = static_cast<std::uint64_t>(segment_length{starts}(id));
     const quantile_place place(share, rows);
-    return place.between(as_number(own[place.lower].value), as_number(own[place.upper].value),
-                         as_number(own[rows - 1].value));
+    return place.between(as_number(thrust::get<1>(own[place.lower])),
+                         as_number(thrust::get<1>(own[place.upper])),
+                         as_number(thrust::get<1>(own[rows - 1])));
   }
 
   const value_in_segment<Value>* sorted;
@@ -245,8 +249,7 @@ void fold_ranks(Policy& policy, const segments<Policy>& runs, const Names& names
                 Out out, [[maybe_unused]] double share = 0.5) {
   using entry = value_in_segment<value_t<Values>>;
   temporary<entry, Policy> sorted(policy, runs.rows());
-  thrust::copy_n(policy, by_row(pair_with_segment<Values>{values, runs.ids()}), runs.rows(),
-                 raw(sorted));
+  pair_with_segments(policy, runs, values, raw(sorted));
   detail::sort_keys(policy, raw(sorted), runs.rows(), key_less<entry>());
   if constexpr (Op == reduce_op::median) {
     copy_exactly(policy, names,

@@ -24,18 +24,17 @@ class sorted_groups {
   sorted_groups(Policy& policy, Keys input, std::size_t rows, input_order hint, Compare less)
       : policy_(policy),
         key_width_(width_of(input)),
-        keys_(policy, rows),
-        origins_(policy, rows),
-        runs_(policy, arrange(input, hint, less), rows, less) {}
+        sorted_(policy, input, rows, hint, less),
+        runs_(policy, raw(sorted_.keys), rows, less) {}
 
   [[nodiscard]] std::size_t size() const { return runs_.size(); }
   [[nodiscard]] std::size_t rows() const { return runs_.rows(); }
   [[nodiscard]] std::size_t key_width() const { return key_width_; }
   [[nodiscard]] const std::int64_t* offsets() const { return runs_.starts(); }
-  [[nodiscard]] auto keys() const { return runs_.firsts(raw(keys_)); }
+  [[nodiscard]] auto keys() const { return runs_.firsts(raw(sorted_.keys)); }
   [[nodiscard]] auto names() const { return names_of(policy_, keys()); }
   [[nodiscard]] const segments<Policy>& runs() const { return runs_; }
-  [[nodiscard]] const std::int64_t* order() const { return raw(origins_); }
+  [[nodiscard]] const std::int64_t* order() const { return raw(sorted_.origins); }
 
   template <class Output>
   void write_keys_to(Output out) const {
@@ -47,12 +46,12 @@ class sorted_groups {
     if constexpr (Fact == group_fact::counts) {
       copy_exactly(policy_, names(), runs_.lengths(), size(), out.reserve(size()));
     } else if constexpr (Fact == group_fact::first_rows) {
-      copy_exactly(policy_, names(), runs_.firsts(raw(origins_)), size(), out.reserve(size()));
+      copy_exactly(policy_, names(), runs_.firsts(order()), size(), out.reserve(size()));
     } else if constexpr (Fact == group_fact::stable_order) {
-      copy_exactly(policy_, row_names(), raw(origins_), rows(), out.reserve(rows()));
+      copy_exactly(policy_, row_names(), order(), rows(), out.reserve(rows()));
     } else {
-      copy_exactly(policy_, names_of(policy_, raw(keys_)), runs_.ids(), rows(),
-                   thrust::make_permutation_iterator(out.reserve(rows()), raw(origins_)));
+      copy_exactly(policy_, names_of(policy_, raw(sorted_.keys)), runs_.ids(), rows(),
+                   thrust::make_permutation_iterator(out.reserve(rows()), order()));
     }
   }
 
@@ -72,22 +71,9 @@ class sorted_groups {
   }
 
  private:
-  template <class Keys, class Compare>
-  const Key* arrange(Keys input, input_order hint, Compare less) {
-    copy_keys(policy_, input, keys_.size(), raw(keys_));
-    if (hint == input_order::sorted) {
-      require_sorted(policy_, raw(keys_), keys_.size(), less);
-      thrust::sequence(policy_, raw(origins_), raw(origins_) + origins_.size());
-    } else {
-      sort_with_origins(policy_, raw(keys_), keys_.size(), raw(origins_), less);
-    }
-    return raw(keys_);
-  }
-
   Policy& policy_;
   std::size_t key_width_;
-  temporary<Key, Policy> keys_;
-  temporary<std::int64_t, Policy> origins_;
+  sorted_rows<Policy, Key> sorted_;
   segments<Policy> runs_;
 };
 

@@ -21,7 +21,6 @@ keyed_list<Keys, Values> keyed(Keys keys, Values values, std::size_t size) {
   return {keys, values, size};
 }
 
-/// One key's total on each side.
 template <class A, class B, class... Outputs>
 void keep_apart_from_both(const A& a, const B& b, Outputs&... outputs) {
   keep_apart(a.keys, a.size, outputs...);
@@ -30,21 +29,18 @@ void keep_apart_from_both(const A& a, const B& b, Outputs&... outputs) {
   keep_apart(b.values, b.size, outputs...);
 }
 
+/// One key's total on each side.
 template <class Sum>
 struct side_totals {
+  KVTOOL_ANY_SPACE
+  KVTOOL_HOST_DEVICE side_totals operator+(const side_totals& other) const {
+    return {a + other.a, b + other.b, in_a || other.in_a, in_b || other.in_b};
+  }
+
   Sum a{};
   Sum b{};
   bool in_a = false;
   bool in_b = false;
-};
-
-template <class Sum>
-struct add_sides {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE side_totals<Sum> operator()(const side_totals<Sum>& x,
-                                                 const side_totals<Sum>& y) const {
-    return {x.a + y.a, x.b + y.b, x.in_a || y.in_a, x.in_b || y.in_b};
-  }
 };
 
 /// Reads a row of the two sides laid end to end.
@@ -73,76 +69,55 @@ struct kept_by_join {
   join_kind join;
 };
 
-template <class Policy, class Key>
-class joined_keys {
- public:
-  template <class A, class B, class Compare>
-  joined_keys(Policy& policy, const A& a, const B& b, const diff_options& options, Compare less)
-      : policy_(policy),
-        key_width_(width_of(a.keys)),
-        a_rows_(static_cast<std::int64_t>(a.size)),
-        keys_(policy, a.size + b.size),
-        origins_(policy, a.size + b.size),
-        runs_(policy, arrange(a, b, options.order, less), a.size + b.size, less),
-        kept_(policy, runs_.size()) {
-    require_countable<Policy>(runs_.size());
-    size_ = rows_between(
-        raw(kept_),
-        thrust::copy_if(policy, row_number(0), row_number(runs_.size()), raw(kept_),
-                        kept_by_join{raw(origins_), runs_.starts(), a_rows_, options.join}));
+/// Writes the keys that the join keeps. For each column of values, `write(names, totals, size,
+/// out)` gets their `side_totals<Sum>` and the place of their results.
+template <class Sum, class Policy, class A, class B, class KeysOut, class ValuesOut, class Compare,
+          class Write>
+std::size_t pipeline_join(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut values_out,
+                          const diff_options& options, Compare less, Write write) {
+  using key = value_t<decltype(a.keys)>;
+  const std::size_t rows = a.size + b.size;
+  const auto a_rows = static_cast<std::int64_t>(a.size);
+  temporary<key, Policy> both(policy, rows);
+  temporary<std::int64_t, Policy> origins(policy, rows);
+  const auto copy_sides = [&](key* to) {
+    copy_keys(policy, a.keys, a.size, to);
+    copy_keys(policy, b.keys, b.size, to + a.size);
+  };
+  if (options.order == input_order::sorted) {
+    temporary<key, Policy> sides(policy, rows);
+    copy_sides(raw(sides));
+    key* middle = raw(sides) + a.size;
+    require_sorted(policy, raw(sides), a.size, less, operand::first);
+    require_sorted(policy, middle, b.size, less, operand::second);
+    thrust::merge_by_key(policy, raw(sides), middle, middle, middle + b.size, row_number(0),
+                         row_number(a.size), raw(both), raw(origins), less);
+  } else {
+    copy_sides(raw(both));
+    sort_with_origins(policy, raw(both), rows, raw(origins), less);
   }
+  const segments<Policy> runs(policy, raw(both), rows, less);
+  require_countable<Policy>(runs.size());
+  temporary<std::int64_t, Policy> kept(policy, runs.size());
+  const std::size_t size = rows_between(
+      raw(kept), thrust::copy_if(policy, row_number(0), row_number(runs.size()), raw(kept),
+                                 kept_by_join{raw(origins), runs.starts(), a_rows, options.join}));
+  const auto keys = thrust::make_permutation_iterator(runs.firsts(raw(both)), raw(kept));
 
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] auto names() const { return names_of(policy_, keys()); }
-
-  template <class Output>
-  void write_keys_to(Output out) const {
-    write_keys(policy_, keys(), size_, key_width_, out);
+  const auto out = values_out.reserve(size * width_of(a.values));
+  temporary<side_totals<Sum>, Policy> totals(policy, runs.size());
+  for (std::size_t column = 0; column < width_of(a.values); ++column) {
+    auto of_a = detail::column_of(a.values, column);
+    auto of_b = detail::column_of(b.values, column);
+    const read_side<Sum, decltype(of_a), decltype(of_b)> read{of_a, of_b, a_rows};
+    runs.reduce(thrust::make_transform_iterator(raw(origins), read), raw(totals),
+                thrust::plus<side_totals<Sum>>());
+    write(names_of(policy, keys), thrust::make_permutation_iterator(raw(totals), raw(kept)), size,
+          detail::column_like(a.values, out, column));
   }
-
-  /// Calls `emit` with an iterator over the `side_totals` of each key that is kept.
-  template <class Sum, class AValues, class BValues, class Emit>
-  void total(AValues a, BValues b, Emit emit) const {
-    temporary<side_totals<Sum>, Policy> totals(policy_, runs_.size());
-    runs_.reduce(thrust::make_transform_iterator(raw(origins_),
-                                                 read_side<Sum, AValues, BValues>{a, b, a_rows_}),
-                 raw(totals), add_sides<Sum>());
-    emit(thrust::make_permutation_iterator(raw(totals), raw(kept_)));
-  }
-
- private:
-  [[nodiscard]] auto keys() const {
-    return thrust::make_permutation_iterator(runs_.firsts(raw(keys_)), raw(kept_));
-  }
-
-  template <class A, class B, class Compare>
-  const Key* arrange(const A& a, const B& b, input_order order, Compare less) {
-    if (order == input_order::sorted) {
-      temporary<Key, Policy> sides(policy_, keys_.size());
-      Key* middle = raw(sides) + a.size;
-      copy_keys(policy_, a.keys, a.size, raw(sides));
-      copy_keys(policy_, b.keys, b.size, middle);
-      require_sorted(policy_, raw(sides), a.size, less, operand::first);
-      require_sorted(policy_, middle, b.size, less, operand::second);
-      thrust::merge_by_key(policy_, raw(sides), middle, middle, middle + b.size, row_number(0),
-                           row_number(a.size), raw(keys_), raw(origins_), less);
-    } else {
-      copy_keys(policy_, a.keys, a.size, raw(keys_));
-      copy_keys(policy_, b.keys, b.size, raw(keys_) + a.size);
-      sort_with_origins(policy_, raw(keys_), keys_.size(), raw(origins_), less);
-    }
-    return raw(keys_);
-  }
-
-  Policy& policy_;
-  std::size_t key_width_;
-  std::int64_t a_rows_;
-  temporary<Key, Policy> keys_;
-  temporary<std::int64_t, Policy> origins_;
-  segments<Policy> runs_;
-  temporary<std::int64_t, Policy> kept_;
-  std::size_t size_ = 0;
-};
+  write_keys(policy, keys, size, width_of(a.keys), keys_out);
+  return size;
+}
 
 /// Whether the two sides have keys that can be compared.
 template <class A, class B>

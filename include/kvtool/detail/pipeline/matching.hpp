@@ -7,9 +7,16 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-/// The rows of a table in stable key order.
+/// Searches in `sorted_rows`.
 template <class Key, class Compare>
 struct sorted_table {
+  template <class Policy>
+  sorted_table(const sorted_rows<Policy, Key>& sorted, Compare order)
+      : keys(raw(sorted.keys)),
+        origins(raw(sorted.origins)),
+        rows(static_cast<std::int64_t>(sorted.keys.size())),
+        less(order) {}
+
   /// The first place whose key is not below `key`, or with `past` above it.
   KVTOOL_ANY_SPACE
   [[nodiscard]] KVTOOL_HOST_DEVICE std::int64_t place_of(const Key& key, bool past) const {
@@ -31,26 +38,6 @@ struct sorted_table {
   mutable Compare less;
 };
 
-template <class Policy, class Key, class Compare>
-class searched_keys {
- public:
-  template <class Keys>
-  searched_keys(Policy& policy, Keys first, std::size_t rows, Compare less)
-      : keys_(policy, rows),
-        origins_(policy, rows),
-        table{raw(keys_), raw(origins_), static_cast<std::int64_t>(rows), less} {
-    copy_keys(policy, first, rows, raw(keys_));
-    sort_with_origins(policy, raw(keys_), rows, raw(origins_), less);
-  }
-
- private:
-  temporary<Key, Policy> keys_;
-  temporary<std::int64_t, Policy> origins_;
-
- public:
-  sorted_table<Key, Compare> table;
-};
-
 template <class Cells>
 struct cell_or_fill {
   KVTOOL_ANY_SPACE
@@ -63,10 +50,6 @@ struct cell_or_fill {
   std::int64_t width;
   const std::int64_t* rows;
   value_t<Cells> fill;
-};
-
-struct is_a_row {
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const { return row >= 0; }
 };
 
 template <class A, class B>
@@ -102,13 +85,12 @@ void run_lookup(Policy& policy, Keys keys, std::size_t table_rows, Values values
       if constexpr (Out::wanted) given.finish(rows, names_of(policy, queries));
       if constexpr (Flags::wanted) flags.finish(rows);
     } else {
-      const searched_keys<Policy, key, Compare> sorted(policy, keys, table_rows, less);
+      const sorted_rows<Policy, key> sorted(policy, keys, table_rows, input_order::any, less);
       temporary<std::int64_t, Policy> sources(policy, rows);
       thrust::transform(policy, queries, detail::advanced(queries, rows), raw(sources),
-                        sorted.table);
+                        sorted_table<key, Compare>(sorted, less));
       if constexpr (Flags::wanted)
-        thrust::transform(policy, raw(sources), raw(sources) + rows, found.reserve(rows),
-                          is_a_row());
+        thrust::transform(policy, raw(sources), raw(sources) + rows, found.reserve(rows), _1 >= 0);
       if constexpr (Out::wanted) {
         const std::size_t width = width_of(values);
         const cell_or_fill<decltype(cells_of(values))> cell{
@@ -185,12 +167,13 @@ std::size_t run_join(Policy& policy, Left left, std::size_t left_rows, Right rig
       return pairs;
     } else {
       const bool is_outer = kind == join_kind::outer;
-      const searched_keys<Policy, key, Compare> of_left(policy, left, is_outer ? left_rows : 0,
-                                                        less);
-      const searched_keys<Policy, key, Compare> of_right(policy, right, right_rows, less);
+      const sorted_rows<Policy, key> of_left(policy, left, is_outer ? left_rows : 0,
+                                             input_order::any, less);
+      const sorted_rows<Policy, key> of_right(policy, right, right_rows, input_order::any, less);
       using maker = pair_maker<Left, Right, sorted_table<key, Compare>>;
-      const maker pairs_of{left,          right,          static_cast<std::int64_t>(left_rows),
-                           of_left.table, of_right.table, kind};
+      const maker pairs_of{
+          left, right, static_cast<std::int64_t>(left_rows), {of_left, less}, {of_right, less},
+          kind};
       const std::size_t sources = left_rows + (is_outer ? right_rows : 0);
       temporary<std::uint64_t, Policy> ends(policy, sources);
       const std::size_t pairs = scan_counts(policy, by_row(pairs_of), sources, raw(ends));

@@ -8,23 +8,15 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-template <class Total, class Sum>
-KVTOOL_HOST_DEVICE Total as_total(const Sum& sum) {
-  if constexpr (std::is_same_v<Sum, float_sum>) {
-    return canonical_float(sum.value());
-  } else {
-    return static_cast<Total>(sum);
-  }
-}
-
 template <class Total, class Operation>
 struct combine_sides {
   using result = std::decay_t<std::invoke_result_t<Operation, Total, Total>>;
 
   KVTOOL_ANY_SPACE
   KVTOOL_HOST_DEVICE result operator()(const side_totals<sum_t<Total>>& sides) const {
-    return operation(sides.in_a ? as_total<Total>(sides.a) : a_fill,
-                     sides.in_b ? as_total<Total>(sides.b) : b_fill);
+    const to_total<Total, sum_t<Total>> total_of{};
+    return operation(sides.in_a ? total_of(sides.a) : a_fill,
+                     sides.in_b ? total_of(sides.b) : b_fill);
   }
 
   mutable Operation operation;
@@ -32,35 +24,12 @@ struct combine_sides {
   Total b_fill;
 };
 
-template <class Total, class Totals>
+template <class Total>
 struct side_overflows {
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const {
-    const side_totals<wide_int> sides = totals[row];
+  KVTOOL_HOST_DEVICE bool operator()(const side_totals<wide_int>& sides) const {
     return !fits<Total>(sides.a) || !fits<Total>(sides.b);
   }
-
-  Totals totals;
 };
-
-template <class Policy, class A, class B, class KeysOut, class ValuesOut, class Total,
-          class Operation, class Compare>
-std::size_t pipeline_merge(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut values_out,
-                           combine_sides<Total, Operation> combine, const diff_options& options,
-                           Compare less) {
-  const joined_keys<Policy, value_t<decltype(a.keys)>> joined(policy, a, b, options, less);
-  const std::size_t rows = joined.size();
-  joined.template total<sum_t<Total>>(a.values, b.values, [&](auto totals) {
-    if constexpr (std::is_integral_v<Total>) {
-      const std::size_t row =
-          first_row_where(policy, rows, side_overflows<Total, decltype(totals)>{totals});
-      if (row != rows) fail_result_overflow(joined.names()(row), dtype_of<Total>());
-    }
-    copy_exactly(policy, joined.names(), thrust::make_transform_iterator(totals, combine), rows,
-                 values_out.reserve(rows));
-  });
-  joined.write_keys_to(keys_out);
-  return rows;
-}
 
 /// One side with each key once, in order.
 template <class Policy, class Key, class Total>
@@ -103,16 +72,24 @@ std::size_t run_merge(Policy& policy, A a, B b, KeysOut keys_out, ValuesOut valu
     if constexpr (!require_same_keys<A, B>() || !require_addable<Total>()) {
       return 0;
     } else {
+      const auto write = [&](const auto& names, auto totals, std::size_t size, auto out) {
+        if constexpr (std::is_integral_v<Total>) {
+          const std::size_t row = first_row_where(policy, totals, size, side_overflows<Total>());
+          if (row != size) fail_result_overflow(names(row), dtype_of<Total>());
+        }
+        copy_exactly(policy, names, thrust::make_transform_iterator(totals, combine), size, out);
+      };
       if constexpr (is_tuned_key_v<Policy, key, Compare> && !is_row_v<key> &&
                     is_tuned_v<Policy, a_value, b_value>) {
         summed_side<Policy, key, Total> left(policy);
         summed_side<Policy, key, Total> right(policy);
         if (options.order == input_order::any && left.try_sum(a) && right.try_sum(b)) {
-          return pipeline_merge(policy, left.rows(), right.rows(), keys_out, values_out, combine,
-                                {options.join, input_order::sorted}, less);
+          return pipeline_join<sum_t<Total>>(policy, left.rows(), right.rows(), keys_out,
+                                             values_out, {options.join, input_order::sorted}, less,
+                                             write);
         }
       }
-      return pipeline_merge(policy, a, b, keys_out, values_out, combine, options, less);
+      return pipeline_join<sum_t<Total>>(policy, a, b, keys_out, values_out, options, less, write);
     }
   });
 }

@@ -159,40 +159,43 @@ class temporary_output {
   late_temporary<T, Policy> rows_;
 };
 
-template <class Test>
+template <class Values, class Test>
 struct row_if {
   KVTOOL_ANY_SPACE
   KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t row) const {
-    return test(row) ? row : none;
+    const value_t<Values> value = values[row];
+    return test(value) ? row : none;
   }
 
+  Values values;
   Test test;
   std::int64_t none;
 };
 
-/// The first of `rows` rows that passes `test`, or `rows`.
-template <class Policy, class Test>
-std::size_t first_row_where(Policy& policy, std::size_t rows, Test test) {
+using thrust::placeholders::_1;
+
+/// The first of `rows` rows whose element passes `test`, or `rows`. Unlike thrust::find_if, it
+/// waits only once.
+template <class Policy, class Values, class Test>
+std::size_t first_row_where(Policy& policy, Values values, std::size_t rows, Test test) {
   const auto none = static_cast<std::int64_t>(rows);
   return static_cast<std::size_t>(thrust::transform_reduce(policy, row_number(0), row_number(rows),
-                                                           row_if<Test>{test, none}, none,
-                                                           thrust::minimum<std::int64_t>()));
+                                                           row_if<Values, Test>{values, test, none},
+                                                           none, thrust::minimum<std::int64_t>()));
 }
 
-template <class Target, class Iterator>
+template <class Target>
 struct does_not_fit {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const {
-    return !holds_key<Target>(value_t<Iterator>(values[row]));
+  template <class Value>
+  KVTOOL_HOST_DEVICE bool operator()(const Value& value) const {
+    return !holds_key<Target>(value);
   }
-
-  Iterator values;
 };
 
 /// Throws unless `Target` holds each of these integers. `names` gives a row's key.
 template <class Target, class Policy, class Names, class Values>
 void require_fit(Policy& policy, const Names& names, Values values, std::size_t rows) {
-  const std::size_t row = first_row_where(policy, rows, does_not_fit<Target, Values>{values});
+  const std::size_t row = first_row_where(policy, values, rows, does_not_fit<Target>());
   if (row != rows) fail_result_overflow(names(row), dtype_of<Target>());
 }
 
@@ -244,7 +247,7 @@ void write_keys(Policy& policy, Keys keys, std::size_t rows, std::size_t width, 
     using to = value_t<typename Output::iterator>;
     const std::size_t size = rows * width;
     if constexpr (may_change_key<to, value_t<Keys>>()) {
-      const std::size_t row = first_row_where(policy, size, does_not_fit<to, Keys>{keys});
+      const std::size_t row = first_row_where(policy, keys, size, does_not_fit<to>());
       if (row != size) {
         throw overflow_error("key " + names_of(policy, keys)(row) +
                              " does not fit the type of the keys' output; use the keys' own type");

@@ -58,14 +58,15 @@ template <class Policy, class Key, class Compare>
 void sort_with_origins(Policy& policy, Key* keys, std::size_t rows, std::int64_t* origins,
                        Compare less) {
   thrust::sequence(policy, origins, origins + rows);
-  detail::sort_pairs(policy, keys, rows, origins, sort_order<Policy, Key>(less));
+  detail::sort_keys(policy, keys, rows, sort_order<Policy, Key>(less), origins);
 }
 
-template <class Key, class Compare>
-struct steps_down {
+/// 1 for a row whose key is above the one before it, or with `Down` below it.
+template <class Key, class Compare, bool Down = false>
+struct key_step {
   KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE bool operator()(std::int64_t row) const {
-    return row > 0 && less(keys[row], keys[row - 1]);
+  KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t row) const {
+    return row > 0 && less(keys[Down ? row : row - 1], keys[Down ? row - 1 : row]) ? 1 : 0;
   }
 
   const Key* keys;
@@ -75,19 +76,28 @@ struct steps_down {
 template <class Policy, class Key, class Compare>
 void require_sorted(Policy& policy, const Key* keys, std::size_t rows, Compare less,
                     operand which = operand::only) {
-  const std::size_t row = first_row_where(policy, rows, steps_down<Key, Compare>{keys, less});
+  const std::size_t row =
+      first_row_where(policy, row_number(0), rows, key_step<Key, Compare, true>{keys, less});
   if (row != rows) fail_unsorted(row, which);
 }
 
-template <class Key, class Compare>
-struct steps_up {
-  KVTOOL_ANY_SPACE
-  KVTOOL_HOST_DEVICE std::int64_t operator()(std::int64_t row) const {
-    return row > 0 && less(keys[row - 1], keys[row]) ? 1 : 0;
+/// A copy of some keys in stable order, and the row that each came from.
+template <class Policy, class Key>
+struct sorted_rows {
+  template <class Keys, class Compare>
+  sorted_rows(Policy& policy, Keys input, std::size_t rows, input_order hint, Compare less)
+      : keys(policy, rows), origins(policy, rows) {
+    copy_keys(policy, input, rows, raw(keys));
+    if (hint == input_order::sorted) {
+      require_sorted(policy, raw(keys), rows, less);
+      thrust::sequence(policy, raw(origins), raw(origins) + rows);
+    } else {
+      sort_with_origins(policy, raw(keys), rows, raw(origins), less);
+    }
   }
 
-  const Key* keys;
-  mutable Compare less;
+  temporary<Key, Policy> keys;
+  temporary<std::int64_t, Policy> origins;
 };
 
 struct record_start {
@@ -123,7 +133,7 @@ class segments {
   segments(Policy& policy, const Key* sorted, std::size_t rows, Compare less)
       : policy_(policy),
         ids_(policy, rows),
-        size_(number_rows(steps_up<Key, Compare>{sorted, less}, rows)),
+        size_(number_rows(key_step<Key, Compare>{sorted, less}, rows)),
         starts_(policy, size_ + 1) {
     if (rows == 0) thrust::fill_n(policy, raw(starts_), 1, 0);
     thrust::for_each(policy, row_number(0), row_number(rows),

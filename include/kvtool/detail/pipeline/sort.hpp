@@ -22,11 +22,19 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-#if defined(_OPENMP)
-template <class Policy>
-inline constexpr bool is_openmp_v =
-    std::is_base_of_v<thrust::omp::execution_policy<Policy>, Policy>;
+/// Here and below, `values` are none or one array that moves with the keys. With them a sort is
+/// stable.
+template <class Policy, class Key, class Compare, class... Value>
+void sort_with_thrust(Policy& policy, Key* keys, std::size_t rows, Compare less, Value*... values) {
+  require_countable<Policy>(rows);
+  if constexpr (sizeof...(Value) == 0) {
+    thrust::sort(policy, keys, keys + rows, less);
+  } else {
+    thrust::stable_sort_by_key(policy, keys, keys + rows, values..., less);
+  }
+}
 
+#if defined(_OPENMP)
 /// The policy's allocator, one thread at a time.
 template <class Policy>
 struct guarded_allocator {
@@ -49,10 +57,26 @@ struct guarded_allocator {
   std::mutex guard = {};
 };
 
-/// Each thread calls `sort(serial policy, first, last)` for a part, and then neighbouring parts go
-/// to `merge(serial policy, first, middle, last)`, in rounds.
-template <class Policy, class Sort, class Merge>
-void sort_in_parts(Policy& policy, std::size_t rows, Sort sort, Merge merge) {
+/// Merges the rows before `middle` with the others, in their place.
+template <class Policy, class Key, class Compare, class... Value>
+void merge_parts(Policy& serial, Key* keys, std::size_t middle, std::size_t rows, Compare less,
+                 Value*... values) {
+  temporary<Key, Policy> key_copy(serial, rows);
+  Key* old = raw(key_copy);
+  std::copy_n(keys, rows, old);
+  if constexpr (sizeof...(Value) == 0) {
+    thrust::merge(serial, old, old + middle, old + middle, old + rows, keys, less);
+  } else {
+    temporary<std::common_type_t<Value...>, Policy> copy(serial, rows);
+    std::copy_n(values..., rows, raw(copy));
+    thrust::merge_by_key(serial, old, old + middle, old + middle, old + rows, raw(copy),
+                         raw(copy) + middle, keys, values..., less);
+  }
+}
+
+/// Each thread sorts a part, and then neighbouring parts are merged, in rounds.
+template <class Policy, class Key, class Compare, class... Value>
+void sort_in_parts(Policy& policy, Key* keys, std::size_t rows, Compare less, Value*... values) {
   constexpr std::size_t least_part_rows = 1024;
   const auto parts = std::clamp<std::size_t>(rows / least_part_rows, 1, omp_get_max_threads());
   const auto start = [&](std::size_t part) { return part < parts ? rows / parts * part : rows; };
@@ -63,10 +87,13 @@ void sort_in_parts(Policy& policy, std::size_t rows, Sort sort, Merge merge) {
     for (std::size_t part = 0; part < parts; part += width) {
       try {
         auto serial = thrust::cpp::par(memory);
+        const std::size_t first = start(part);
+        const std::size_t size = start(part + width) - first;
         if (width == 1) {
-          sort(serial, start(part), start(part + 1));
+          sort_with_thrust(serial, keys + first, size, less, (values + first)...);
         } else if (part + width / 2 < parts) {
-          merge(serial, start(part), start(part + width / 2), start(part + width));
+          merge_parts(serial, keys + first, start(part + width / 2) - first, size, less,
+                      (values + first)...);
         }
       } catch (...) {
         const std::scoped_lock lock(memory.guard);
@@ -76,84 +103,23 @@ void sort_in_parts(Policy& policy, std::size_t rows, Sort sort, Merge merge) {
     if (failure) std::rethrow_exception(failure);
   }
 }
-
-template <class T, class Policy>
-struct copy_of_rows : temporary<T, Policy> {
-  copy_of_rows(Policy& policy, const T* first, const T* last)
-      : temporary<T, Policy>(policy, rows_between(first, last)) {
-    std::copy(first, last, raw(*this));
-  }
-};
 #endif
 
-template <class Policy, class Key, class Compare>
-inline constexpr bool sorts_strings_v =
-    is_cuda_v<Policy> && std::is_same_v<Key, string_key> && is_default_order_v<Key, Compare>;
-
-/// Sorts `rows` stably by these strings, which the tuned engine ranks.
-template <class Policy, class Rows>
-void sort_by_strings(Policy& policy, const string_key* keys, std::size_t size, Rows rows) {
-  temporary<std::int64_t, Policy> ranks(policy, size);
-  rank_strings(policy_site<Policy>(policy), keys, size, raw(ranks));
-  thrust::stable_sort_by_key(policy, raw(ranks), raw(ranks) + size, rows);
-}
-
-template <class Policy, class Key, class Compare>
-void sort_keys(Policy& policy, Key* keys, std::size_t rows, [[maybe_unused]] Compare less) {
+template <class Policy, class Key, class Compare, class... Value>
+void sort_keys(Policy& policy, Key* keys, std::size_t rows, [[maybe_unused]] Compare less,
+               Value*... values) {
+  if constexpr (is_cuda_v<Policy> && std::is_same_v<Key, string_key> &&
+                is_default_order_v<Key, Compare>) {
+    temporary<std::int64_t, Policy> ranks(policy, rows);
+    rank_strings(policy_site<Policy>(policy), keys, rows, raw(ranks));
+    thrust::stable_sort_by_key(policy, raw(ranks), raw(ranks) + rows,
+                               thrust::make_zip_iterator(thrust::make_tuple(keys, values...)));
 #if defined(_OPENMP)
-  if constexpr (is_openmp_v<Policy>) {
-    sort_in_parts(
-        policy, rows,
-        [=](auto& serial, std::size_t first, std::size_t last) {
-          thrust::sort(serial, keys + first, keys + last, less);
-        },
-        [=](auto& serial, std::size_t first, std::size_t middle, std::size_t last) {
-          const copy_of_rows<Key, std::decay_t<decltype(serial)>> copy(serial, keys + first,
-                                                                       keys + last);
-          const Key* old = raw(copy);
-          thrust::merge(serial, old, old + (middle - first), old + (middle - first),
-                        old + (last - first), keys + first, less);
-        });
-  } else
+  } else if constexpr (std::is_base_of_v<thrust::omp::execution_policy<Policy>, Policy>) {
+    sort_in_parts(policy, keys, rows, less, values...);
 #endif
-      if constexpr (sorts_strings_v<Policy, Key, Compare>) {
-    sort_by_strings(policy, keys, rows, keys);
   } else {
-    require_countable<Policy>(rows);
-    thrust::sort(policy, keys, keys + rows, less);
-  }
-}
-
-/// It is stable.
-template <class Policy, class Key, class Value, class Compare>
-void sort_pairs(Policy& policy, Key* keys, std::size_t rows, Value* values,
-                [[maybe_unused]] Compare less) {
-#if defined(_OPENMP)
-  if constexpr (is_openmp_v<Policy>) {
-    sort_in_parts(
-        policy, rows,
-        [=](auto& serial, std::size_t first, std::size_t last) {
-          thrust::stable_sort_by_key(serial, keys + first, keys + last, values + first, less);
-        },
-        [=](auto& serial, std::size_t first, std::size_t middle, std::size_t last) {
-          const copy_of_rows<Key, std::decay_t<decltype(serial)>> key_copy(serial, keys + first,
-                                                                           keys + last);
-          const copy_of_rows<Value, std::decay_t<decltype(serial)>> value_copy(
-              serial, values + first, values + last);
-          const Key* old = raw(key_copy);
-          const std::size_t left = middle - first;
-          thrust::merge_by_key(serial, old, old + left, old + left, old + (last - first),
-                               raw(value_copy), raw(value_copy) + left, keys + first,
-                               values + first, less);
-        });
-  } else
-#endif
-      if constexpr (sorts_strings_v<Policy, Key, Compare>) {
-    sort_by_strings(policy, keys, rows,
-                    thrust::make_zip_iterator(thrust::make_tuple(keys, values)));
-  } else {
-    require_countable<Policy>(rows);
-    thrust::stable_sort_by_key(policy, keys, keys + rows, values, less);
+    sort_with_thrust(policy, keys, rows, less, values...);
   }
 }
 

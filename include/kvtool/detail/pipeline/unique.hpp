@@ -10,13 +10,6 @@
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
-/// Sorts ascending as counts descend.
-struct descending_count {
-  KVTOOL_HOST_DEVICE std::uint64_t operator()(count_type rows) const {
-    return ~static_cast<std::uint64_t>(rows);
-  }
-};
-
 template <class Policy, class Keys, class KeysOut, class CountsOut, class Compare>
 std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wanted,
                     KeysOut keys_out, CountsOut counts_out, [[maybe_unused]] Compare less) {
@@ -30,22 +23,21 @@ std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wan
                             out);
           });
     } else {
-      return pipeline_histogram(
-          policy, keys, rows, input_order::any, less,
-          [&](auto found, auto counts, std::size_t size) {
-            temporary<std::uint64_t, Policy> ranks(policy, size);
-            temporary<std::int64_t, Policy> origins(policy, size);
-            thrust::transform(policy, counts, detail::advanced(counts, size), raw(ranks),
-                              descending_count());
-            sort_with_origins(policy, raw(ranks), size, raw(origins), key_less<std::uint64_t>());
-            const std::size_t kept = std::min(wanted, size);
-            const auto best = thrust::make_permutation_iterator(found, raw(origins));
-            copy_exactly(policy, names_of(policy, best),
-                         thrust::make_permutation_iterator(counts, raw(origins)), kept,
-                         counts_out.reserve(kept));
-            write_keys(policy, best, kept, width_of(keys), keys_out);
-            return kept;
-          });
+      return pipeline_histogram(policy, keys, rows, input_order::any, less,
+                                [&](auto found, auto counts, std::size_t size) {
+                                  temporary<count_type, Policy> falling(policy, size);
+                                  temporary<std::int64_t, Policy> origins(policy, size);
+                                  thrust::copy_n(policy, counts, size, raw(falling));
+                                  sort_with_origins(policy, raw(falling), size, raw(origins),
+                                                    thrust::greater<count_type>());
+                                  const std::size_t kept = std::min(wanted, size);
+                                  const auto best =
+                                      thrust::make_permutation_iterator(found, raw(origins));
+                                  copy_exactly(policy, names_of(policy, best), raw(falling), kept,
+                                               counts_out.reserve(kept));
+                                  write_keys(policy, best, kept, width_of(keys), keys_out);
+                                  return kept;
+                                });
     }
   });
 }

@@ -11,7 +11,8 @@ struct ranks_before {
   KVTOOL_ANY_SPACE
   KVTOOL_HOST_DEVICE bool operator()(const value_in_segment<Value>& a,
                                      const value_in_segment<Value>& b) const {
-    return a.id != b.id ? a.id < b.id : descending ? b < a : a < b;
+    return descending && thrust::get<0>(a) == thrust::get<0>(b) ? key_before(b, a)
+                                                                : key_before(a, b);
   }
 
   bool descending;
@@ -38,12 +39,10 @@ void rank_rows(Policy& policy, const segments<Policy>& runs, const std::int64_t*
   temporary<std::int64_t, Policy> ranked(policy, rows);
   thrust::copy_n(policy, order, rows, raw(ranked));
   if constexpr (by_value) {
-    const auto values = thrust::make_permutation_iterator(by, order);
     temporary<value_in_segment<value_t<Values>>, Policy> entries(policy, rows);
-    thrust::copy_n(policy, by_row(pair_with_segment<decltype(values)>{values, runs.ids()}), rows,
-                   raw(entries));
-    detail::sort_pairs(policy, raw(entries), rows, raw(ranked),
-                       ranks_before<value_t<Values>>{descending});
+    pair_with_segments(policy, runs, thrust::make_permutation_iterator(by, order), raw(entries));
+    detail::sort_keys(policy, raw(entries), rows, ranks_before<value_t<Values>>{descending},
+                      raw(ranked));
   }
   copy_exactly(policy, row_names(),
                by_row(place_in_segment{runs.ids(), runs.starts(), descending && !by_value}), rows,
@@ -54,7 +53,6 @@ template <class Policy, class Names, class Values, class Output>
 void sum_running(Policy& policy, const segments<Policy>& runs, const std::int64_t* order,
                  const Names& names, Values values, Output output) {
   using total = exact_t<cell_t<Values>>;
-  using result = total_t<cell_t<Values>>;
   const std::size_t rows = runs.rows();
   const auto out = output.reserve(rows * width_of(values));
   const auto group_names = [&](std::size_t place) {
@@ -68,10 +66,8 @@ void sum_running(Policy& policy, const segments<Policy>& runs, const std::int64_
             thrust::make_permutation_iterator(detail::column_of(values, column), order),
             convert_from<total, cell_t<Values>>()),
         raw(sums));
-    if constexpr (std::is_integral_v<result>)
-      require_fit<result>(policy, group_names, raw(sums), rows);
-    copy_exactly(
-        policy, group_names, by_row(finish_total<total, result, false>{raw(sums), nullptr}), rows,
+    write_totals<total_t<cell_t<Values>>>(
+        policy, group_names, raw(sums), rows,
         thrust::make_permutation_iterator(detail::column_like(values, out, column), order));
   }
 }
