@@ -8,7 +8,7 @@
 
 #include "columns/folds.hpp"
 #include "columns/select_rows.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cpu/groups.hpp"
 #include "site.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "columns/select_rows.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "ops/host_sinks.hpp"
 #include "site.hpp"
 

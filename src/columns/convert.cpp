@@ -1,10 +1,9 @@
 #include "columns/convert.hpp"
 
 #include <kvtool/detail/fail.hpp>
+#include <kvtool/detail/pipeline/numbers.hpp>
 
 #include <array>
-#include <cmath>
-#include <limits>
 #include <string>
 #include <utility>
 
@@ -24,26 +23,11 @@ bool holds_all_of(dtype wide, dtype narrow) {
   return !is_float(narrow) && (is_signed_integer(wide) || !is_signed_integer(narrow));
 }
 
-template <class To, class From>
-bool has_exact_equal(From value) {
-  if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
-    return std::in_range<To>(value);
-  } else if constexpr (std::is_integral_v<To>) {
-    return std::abs(value) < 0x1p64 && value == std::trunc(value) &&
-           fits<To>(static_cast<wide_int>(value));
-  } else if constexpr (std::is_integral_v<From>) {
-    return sizeof(From) < sizeof(To) || static_cast<wide_int>(static_cast<To>(value)) == value;
-  } else {
-    return !std::isfinite(value) ||
-           (std::abs(value) <= std::numeric_limits<To>::max() && static_cast<To>(value) == value);
-  }
-}
-
 /// Returns the first row that has no exact equal, or the size.
 template <class To, class From>
 std::size_t convert_rows(const From* source, std::size_t rows, To* out) {
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!has_exact_equal<To>(source[row])) return row;
+    if (!always_holds<To, From>() && !holds_number<To>(source[row])) return row;
     out[row] = static_cast<To>(+source[row]);
   }
   return rows;

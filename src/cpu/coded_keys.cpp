@@ -2,9 +2,11 @@
 
 #include <kvtool/detail/fail.hpp>
 
+#include <bit>
+
+#include "columns/dense_rows.hpp"
 #include "columns/select_rows.hpp"
 #include "cpu/codes.hpp"
-#include "cpu/key_packing.hpp"
 #include "cpu/operations.hpp"
 
 namespace kvtool::detail::cpu {
@@ -21,12 +23,26 @@ column column_of(value_rows matrix, std::size_t index) {
   return one;
 }
 
-/// Packs the columns into one integer and numbers that. When the integer is full, its ranks take
-/// its place, which leaves room for more. The result's keys tell only how many groups there are.
+/// Appends `count` bits of each key's distance from `low`, from bit `shift` up, to `packed`.
+void append_bits(column_view keys, std::uint64_t low, int shift, int count, column& packed,
+                 bool is_empty) {
+  with_codes(keys, [&](auto code_at) {
+    parallel_rows(keys.size(), [=, out = typed<std::uint64_t>(packed.bytes())](std::size_t row) {
+      out[row] = (is_empty ? 0 : out[row] << count) |
+                 ((code_at(row) - low) >> shift & ((std::uint64_t{1} << count) - 1));
+    });
+  });
+}
+
+/// Packs the bits that vary in each column into one i64 that is not negative, and numbers that.
+/// When it is full, its ranks take its place, which leaves room for more. The result's keys tell
+/// only how many groups there are.
 column_table number_compound(const context& ctx, const std::vector<value_rows>& parts) {
   const std::size_t rows = parts.front().rows();
   if (rows == 0) return {column(), column(dtype::i64, 0)};
-  packed_keys packed(rows);
+  constexpr int most_bits = 63;
+  column packed(dtype::i64, rows);
+  int used = 0;
   for (const value_rows& part : parts) {
     for (std::size_t i = 0; i < part.width; ++i) {
       column own;
@@ -34,15 +50,24 @@ column_table number_compound(const context& ctx, const std::vector<value_rows>& 
       if (part.width > 1) keys = own = column_of(part, i);
       if (is_text(keys.type())) keys = own = encode_strings(ctx, keys).values;
       const converted numbers = computable(keys);
-      key_field field(ctx, numbers);
-      for (packed.take(field); field.bits != 0; packed.take(field)) {
-        column_table ranked = inverse_index(ctx, packed.codes());
-        if (ranked.keys.size() == rows) return ranked;
-        packed = {std::move(ranked.values), ranked.keys.size()};
+      const code_range range = range_of(ctx, numbers);
+      const int shift = range.varying == 0 ? 0 : std::countr_zero(range.varying);
+      for (int left = bit_width(range.span() >> shift); left != 0;) {
+        if (used == most_bits) {
+          column_table ranked = inverse_index(ctx, packed);
+          if (ranked.keys.size() == rows) return ranked;
+          packed = std::move(ranked.values);
+          used = bit_width(ranked.keys.size() - 1);
+        }
+        const int count = std::min(left, most_bits - used);
+        left -= count;
+        append_bits(numbers, range.low, shift + left, count, packed, used == 0);
+        used += count;
       }
     }
   }
-  return inverse_index(ctx, packed.codes());
+  if (used == 0) clear_totals(packed);
+  return inverse_index(ctx, packed);
 }
 
 /// Gives zeros and NaNs the one spelling that results use.

@@ -4,6 +4,23 @@
 
 namespace kvtool::detail::cpu {
 
+code_range<> range_of(const context& ctx, column_view keys) {
+  return with_codes(keys, [&](auto code_at) {
+    const auto ranges = team(ctx, keys.size()).collect(keys.size(), [&](share part) {
+      code_range<decltype(code_at(0))> range{code_at(0)};
+      for (std::size_t row = part.first; row < part.last; ++row) range.take(code_at(row));
+      return range;
+    });
+    code_range<> all{code_at(0)};
+    for (const auto& range : ranges) {
+      all.take(range.low);
+      all.take(range.high);
+      all.varying |= range.varying;
+    }
+    return all;
+  });
+}
+
 std::optional<std::size_t> first_descent(const context& ctx, column_view keys) {
   const auto search = [&](auto key_at) {
     return team(ctx, keys.size()).collect(keys.size(), [&](share part) {

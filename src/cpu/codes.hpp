@@ -1,8 +1,10 @@
 // Reading keys as codes without a branch on their kind in the inner loop.
 #pragma once
 
+#include <array>
 #include <optional>
 
+#include "base/sampling.hpp"
 #include "columns/elements.hpp"
 #include "cpu/team.hpp"
 
@@ -31,6 +33,51 @@ decltype(auto) with_codes(column_view keys, Work work) {
   if (is_half(keys.type())) fail_no_arithmetic(keys.type());
   return with_bits(keys.type(),
                    [&]<class Bits>(Bits) { return with_reader(key_span<Bits>(keys), work); });
+}
+
+template <class Code = std::uint64_t>
+struct code_range {
+  void take(Code code) {
+    varying |= code ^ any;
+    low = std::min(low, code);
+    high = std::max(high, code);
+  }
+  [[nodiscard]] Code span() const { return high - low; }
+
+  Code any = 0;
+  Code low = any;
+  Code high = any;
+  /// The bits in which some codes differ.
+  Code varying = 0;
+};
+
+/// That of a sample of `size` among `rows` rows, of which there are some.
+template <class CodeAt>
+auto sampled_range(std::size_t rows, std::size_t size, CodeAt code_at) {
+  code_range<decltype(code_at(0))> range{code_at(0)};
+  for (std::size_t i = 0; i < size; ++i) range.take(code_at(sample_row(i, size, rows)));
+  return range;
+}
+
+/// `keys` is not empty.
+code_range<> range_of(const context& ctx, column_view keys);
+
+/// Searches run side by side, without branches, so that their cache misses overlap.
+inline constexpr std::size_t search_lanes = 16;
+
+/// For the codes of `count` queries from `first` on, the first row of `keys` that is not below
+/// each, or else the last.
+template <class Bits, class Queries>
+std::array<std::size_t, search_lanes> bisect(key_span<Bits> keys, const Queries& queries,
+                                             std::size_t first, std::size_t count) {
+  std::array<Bits, search_lanes> codes{};
+  for (std::size_t i = 0; i < count; ++i) codes[i] = queries[first + i];
+  std::array<std::size_t, search_lanes> rows{};
+  for (std::size_t size = keys.size; size > 1; size -= size / 2) {
+    for (std::size_t i = 0; i < search_lanes; ++i)
+      rows[i] += size / 2 & -static_cast<std::size_t>(keys[rows[i] + size / 2 - 1] < codes[i]);
+  }
+  return rows;
 }
 
 /// The first row whose key, a number or a string, is below the one before it.

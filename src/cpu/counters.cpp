@@ -1,7 +1,5 @@
 #include "cpu/counters.hpp"
 
-#include "base/sampling.hpp"
-
 namespace kvtool::detail::cpu {
 namespace {
 
@@ -28,33 +26,15 @@ void count_share(CodeAt code_at, share part, key_window window, std::size_t copy
 
 }  // namespace
 
-code_range range_of(const context& ctx, column_view keys) {
-  const auto ranges = with_codes(keys, [&](auto code_at) {
-    return team(ctx, keys.size()).collect(keys.size(), [&](share part) {
-      auto low = code_at(0);
-      auto high = low;
-      for (std::size_t row = part.first; row < part.last; ++row) {
-        low = std::min(low, code_at(row));
-        high = std::max(high, code_at(row));
-      }
-      return code_range{low, high};
-    });
-  });
-  return {std::ranges::min(ranges, {}, &code_range::low).low,
-          std::ranges::max(ranges, {}, &code_range::high).high};
-}
-
 std::optional<key_window> narrow_window(const context& ctx, column_view keys,
                                         std::size_t most_bins) {
-  constexpr std::size_t sample_size = 64;
-  const key_reader codes(keys);
-  for (std::size_t i = 0; i < sample_size; ++i) {
-    const std::uint64_t code = codes[sample_row(i, sample_size, keys.size())];
-    if (std::max(code, codes[0]) - std::min(code, codes[0]) >= most_bins) return std::nullopt;
-  }
-  const auto [low, high] = range_of(ctx, keys);
-  if (high - low >= most_bins) return std::nullopt;
-  return key_window{low, high - low + 1};
+  if (sampled_range(keys.size(), 64, [codes = key_reader(keys)](std::size_t row) {
+        return codes[row];
+      }).span() >= most_bins)
+    return std::nullopt;
+  const code_range all = range_of(ctx, keys);
+  if (all.span() >= most_bins) return std::nullopt;
+  return key_window{all.low, all.span() + 1};
 }
 
 bool count_window(const context& ctx, column_view keys, key_window window, count_type* counts) {

@@ -6,14 +6,6 @@
 
 namespace kvtool::detail::cpu {
 
-struct code_range {
-  std::uint64_t low;
-  std::uint64_t high;
-};
-
-/// `keys` is not empty.
-code_range range_of(const context& ctx, column_view keys);
-
 /// A window of at most `most_bins` that holds every key, if there is one. A sample rules most out
 /// without a full read. `keys` is not empty.
 std::optional<key_window> narrow_window(const context& ctx, column_view keys,

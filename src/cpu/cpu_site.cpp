@@ -5,7 +5,7 @@
 #include "columns/dense_rows.hpp"
 #include "columns/select_rows.hpp"
 #include "cpu/coded_keys.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cpu/fold_tables.hpp"
 #include "cpu/operations.hpp"
 #include "site/steps.hpp"
@@ -225,13 +225,21 @@ class cpu_site final : public site {
   }
   void count_stored(const stored_column& keys, std::size_t batch_rows,
                     const batch_consumer& consume) override {
-    computing_.reset();
-    cpu::count_stored(ctx_, keys, batch_rows, consume);
+    column rows(keys.type, 0);
+    for (std::uint64_t first = 0; first < keys.rows; first += batch_rows) {
+      rows.resize(std::min<std::uint64_t>(batch_rows, keys.rows - first));
+      timer_.emplace(ctx_.report, "read");
+      keys.read(first * size_of(keys.type), {rows.bytes(), rows.size_bytes()});
+      timer_.emplace(ctx_.report, "compute");
+      column_table counted = histogram(ctx_, rows, input_order::any);
+      timer_.reset();
+      consume(std::move(counted), rows.size());
+    }
   }
 
  private:
   context ctx_;
-  std::optional<stage_timer> computing_{std::in_place, ctx_.report, "compute"};
+  std::optional<stage_timer> timer_{std::in_place, ctx_.report, "compute"};
 };
 
 }  // namespace

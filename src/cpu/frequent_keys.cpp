@@ -63,19 +63,13 @@ std::optional<frequent_keys> frequent_keys::sampled(const context& ctx, column_v
 std::optional<frequent_keys> frequent_keys::ranged(const context& ctx, column_view keys,
                                                    std::size_t most_slots) {
   constexpr std::size_t sample_size = 256;
-  const key_reader codes(keys);
-  std::uint64_t low = codes[0];
-  std::uint64_t high = low;
-  for (std::size_t i = 0; i < sample_size && high - low < most_slots; ++i) {
-    const std::uint64_t code = codes[sample_row(i, sample_size, keys.size())];
-    low = std::min(low, code);
-    high = std::max(high, code);
-  }
-  if (high - low >= most_slots) return std::nullopt;
+  const auto range = sampled_range(keys.size(), sample_size,
+                                   [&](std::size_t row) { return key_reader(keys)[row]; });
+  if (range.span() >= most_slots) return std::nullopt;
   // The sample falls short of both ends by about 1 / 256 of the range.
-  const std::uint64_t margin = (high - low) / 32 + 1;
-  low -= std::min(low, margin);
-  high += std::min(~high, margin);
+  const std::uint64_t margin = range.span() / 32 + 1;
+  const std::uint64_t low = range.low - std::min(range.low, margin);
+  const std::uint64_t high = range.high + std::min(~range.high, margin);
   ctx.note("direct-counters");
   return frequent_keys(low, high - low + 1);
 }

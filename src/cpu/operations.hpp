@@ -26,9 +26,6 @@ column_table diff(const context& ctx, table_view a, table_view b, const diff_opt
 column expand(const context& ctx, column_view values, column_view counts);
 void search(const context& ctx, const search_job& job);
 
-void count_stored(const context& ctx, const stored_column& keys, std::size_t batch_rows,
-                  const site::batch_consumer& consume);
-
 column tokenize(const context& ctx, std::string_view text, const token_options& options);
 column_table count_tokens(const context& ctx, std::string_view text, const token_options& options);
 column_table count_strings(const context& ctx, column_view strings);

@@ -1,29 +1,9 @@
-#include <array>
-
 #include "columns/select_rows.hpp"
 #include "cpu/codes.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/ordered_rows.hpp"
 
 namespace kvtool::detail::cpu {
-
-namespace {
-
-/// Searches run side by side, without branches, so that their cache misses overlap.
-constexpr std::size_t lanes = 16;
-
-/// For each code, the first row of `keys` that is not below it, or else the last.
-template <class Bits>
-std::array<std::size_t, lanes> bisect(key_span<Bits> keys, const std::array<Bits, lanes>& codes) {
-  std::array<std::size_t, lanes> rows{};
-  for (std::size_t size = keys.size; size > 1; size -= size / 2) {
-    for (std::size_t i = 0; i < lanes; ++i)
-      rows[i] += size / 2 & -static_cast<std::size_t>(keys[rows[i] + size / 2 - 1] < codes[i]);
-  }
-  return rows;
-}
-
-}  // namespace
 
 void search(const context& ctx, const search_job& job) {
   // Without values, rows that move take their numbers along.
@@ -42,13 +22,11 @@ void search(const context& ctx, const search_job& job) {
     const key_span<Bits> keys(table.keys);
     const key_span<Bits> queries(job.queries.view);
     team(ctx, queries.size).split(queries.size, [=](share part) {
-      for (std::size_t first = part.first; first < part.last; first += lanes) {
-        const std::size_t size = std::min(lanes, part.last - first);
-        std::array<Bits, lanes> codes{};
-        for (std::size_t i = 0; i < size; ++i) codes[i] = queries[first + i];
-        const auto at = bisect(keys, codes);
+      for (std::size_t first = part.first; first < part.last; first += search_lanes) {
+        const std::size_t size = std::min(search_lanes, part.last - first);
+        const auto at = bisect(keys, queries, first, size);
         for (std::size_t i = 0; i < size; ++i) {
-          const bool found = keys.size != 0 && keys[at[i]] == codes[i];
+          const bool found = keys.size != 0 && keys[at[i]] == queries[first + i];
           if (job.found != nullptr) job.found[first + i] = found ? 1 : 0;
           if (job.out == nullptr) continue;
           store_bits(job.out, width, first + i,

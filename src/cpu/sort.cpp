@@ -1,7 +1,5 @@
 #include "cpu/sort.hpp"
 
-#include "cpu/codes.hpp"
-
 #if defined(KVTOOL_HAS_HIGHWAY)
 #include <hwy/contrib/sort/vqsort.h>
 #endif

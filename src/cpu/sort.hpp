@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include "base/sampling.hpp"
 #include "columns/key_maps.hpp"
+#include "cpu/codes.hpp"
 #include "cpu/partition.hpp"
 
 namespace kvtool::detail::cpu {
@@ -35,14 +35,9 @@ std::vector<std::span<Item>> partition_evenly(const team& workers, std::span<Ite
   constexpr std::uint32_t cells = 4096;
   constexpr std::size_t sample_size = 256;
   const std::size_t rows = out.size();
-  auto low = code_of(item_at(0));
-  auto high = low;
-  for (std::size_t i = 0; i < sample_size; ++i) {
-    const auto code = code_of(item_at(sample_row(i, sample_size, rows)));
-    low = std::min(low, code);
-    high = std::max(high, code);
-  }
-  const equal_parts<decltype(low)> cell_of(low, high, cells);
+  const auto range =
+      sampled_range(rows, sample_size, [&](std::size_t row) { return code_of(item_at(row)); });
+  const equal_parts<decltype(range.span())> cell_of(range.low, range.high, cells);
   const bucket_sizes<cells> in_cells = count_buckets<cells>(
       workers, rows, [=](std::size_t row) { return cell_of(code_of(item_at(row))); });
 

@@ -46,7 +46,7 @@ buffer<std::size_t> group_starts(const context& ctx, const buffer<coded_pair>& s
   return starts;
 }
 
-column_table count_strings(const context& ctx, column_view strings) {
+column_table count_by_sorting(const context& ctx, column_view strings) {
   return count_rows(ctx, sorted_rows(ctx, strings), strings);
 }
 

@@ -9,6 +9,9 @@ namespace kvtool::detail::cpu {
 /// Each payload is a row of `strings`. A code is 1 where a new string starts, and otherwise 0.
 buffer<coded_pair> sorted_rows(const context& ctx, column_view strings);
 
+/// `count_strings`, with no look for frequent ones.
+column_table count_by_sorting(const context& ctx, column_view strings);
+
 /// The positions of the items whose code is 1, and then their number.
 buffer<std::size_t> group_starts(const context& ctx, const buffer<coded_pair>& sorted);
 

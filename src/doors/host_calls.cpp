@@ -17,25 +17,16 @@ using detail::site;
 using detail::table_work;
 using detail::value_rows;
 
-/// Runs `operation(site, sink)` for a result of one column.
-template <class Operation>
-column one_column(const char* name, execution how, detail::work_estimate work,
-                  Operation operation) {
-  return on_site(name, how, work, [&](site& on) {
-    host_column out;
-    operation(on, out);
-    return std::move(out.rows);
-  });
-}
+column taken(host_column& out) { return std::move(out.rows); }
+column_table taken(host_table& out) { return out.take(); }
 
-/// The same for keys of one column and their values.
-template <class Operation>
-column_table two_columns(const char* name, execution how, detail::work_estimate work,
-                         Operation operation) {
+/// Runs `operation(site, sink)`, and gives what the sink kept.
+template <class Sink, class Operation>
+auto kept(const char* name, execution how, detail::work_estimate work, Operation operation) {
   return on_site(name, how, work, [&](site& on) {
-    host_table out;
+    Sink out;
     operation(on, out);
-    return out.take();
+    return taken(out);
   });
 }
 
@@ -58,24 +49,26 @@ column as_u8(column flags) { return detail::retyped(std::move(flags), dtype::u8)
 column_table histogram(column_view keys, input_order order, execution how) {
   // Comparing neighbouring strings takes less time than an upload.
   if (keys.type() == dtype::str && order == input_order::sorted) how.where = backend::cpu;
-  return two_columns(
+  return kept<host_table>(
       "host::histogram", how, table_work({keys, {}}, order),
       [&](site& on, host_table& out) { ops::group(on, keys, order, {&out.keys, {&out.values}}); });
 }
 
 column_table top(column_view keys, std::size_t wanted, input_order order, execution how) {
-  return two_columns("host::top", how, table_work({keys, {}}, order),
-                     [&](site& on, host_table& out) { ops::top(on, keys, wanted, order, out); });
+  return kept<host_table>(
+      "host::top", how, table_work({keys, {}}, order),
+      [&](site& on, host_table& out) { ops::top(on, keys, wanted, order, out); });
 }
 
 column_table inverse_index(column_view keys, execution how) {
-  return two_columns("host::inverse_index", how, keys_work(keys), [&](site& on, host_table& out) {
-    ops::group(on, keys, input_order::any, {.keys = &out.keys, .inverse = {&out.values}});
-  });
+  return kept<host_table>(
+      "host::inverse_index", how, keys_work(keys), [&](site& on, host_table& out) {
+        ops::group(on, keys, input_order::any, {.keys = &out.keys, .inverse = {&out.values}});
+      });
 }
 
 column_table first_occurrence(column_view keys, execution how) {
-  return two_columns(
+  return kept<host_table>(
       "host::first_occurrence", how, keys_work(keys), [&](site& on, host_table& out) {
         ops::group(on, keys, input_order::any, {.keys = &out.keys, .first_rows = {&out.values}});
       });
@@ -100,7 +93,7 @@ column_table reduce(matrix_table rows, reduce_op op, input_order order, executio
   // Sorting the values within their groups takes this much for each row, whatever their type.
   if (detail::kind_of_reduction(op) == detail::reduction_kind::ranks)
     work.extra_device_bytes += 64 * rows.keys.size();
-  return two_columns("host::reduce", how, work, [&](site& on, host_table& out) {
+  return kept<host_table>("host::reduce", how, work, [&](site& on, host_table& out) {
     ops::reduce(on, {rows.keys, rows_in(rows.values)}, op, order, out);
   });
 }
@@ -110,13 +103,13 @@ column_table reduce(table_view rows, reduce_op op, input_order order, execution 
 }
 
 column_table diff(matrix_table a, matrix_table b, const diff_options& options, execution how) {
-  return two_columns("host::diff", how,
-                     table_work({a.keys, a.values.elements()}, options.order) +
-                         table_work({b.keys, b.values.elements()}, options.order),
-                     [&](site& on, host_table& out) {
-                       ops::diff(on, {a.keys, rows_in(a.values)}, {b.keys, rows_in(b.values)},
-                                 options, out);
-                     });
+  return kept<host_table>("host::diff", how,
+                          table_work({a.keys, a.values.elements()}, options.order) +
+                              table_work({b.keys, b.values.elements()}, options.order),
+                          [&](site& on, host_table& out) {
+                            ops::diff(on, {a.keys, rows_in(a.values)}, {b.keys, rows_in(b.values)},
+                                      options, out);
+                          });
 }
 
 column_table diff(table_view a, table_view b, const diff_options& options, execution how) {
@@ -124,17 +117,18 @@ column_table diff(table_view a, table_view b, const diff_options& options, execu
 }
 
 column dense_histogram(column_view keys, const dense_options& options, execution how) {
-  return one_column("host::dense_histogram", how, keys_work(keys), [&](site& on, host_column& out) {
-    ops::dense_reduce(on, keys, nullptr, reduce_op::count, options, out);
-  });
+  return kept<host_column>("host::dense_histogram", how, keys_work(keys),
+                           [&](site& on, host_column& out) {
+                             ops::dense_reduce(on, keys, nullptr, reduce_op::count, options, out);
+                           });
 }
 
 column dense_reduce(matrix_table rows, reduce_op op, const dense_options& options, execution how) {
   const value_rows values = rows_in(rows.values);
-  return one_column("host::dense_reduce", how, table_work({rows.keys, values.elements}),
-                    [&](site& on, host_column& out) {
-                      ops::dense_reduce(on, rows.keys, &values, op, options, out);
-                    });
+  return kept<host_column>("host::dense_reduce", how, table_work({rows.keys, values.elements}),
+                           [&](site& on, host_column& out) {
+                             ops::dense_reduce(on, rows.keys, &values, op, options, out);
+                           });
 }
 
 column dense_reduce(table_view rows, reduce_op op, const dense_options& options, execution how) {
@@ -146,22 +140,22 @@ column weighted_histogram(table_view rows, const dense_options& options, executi
 }
 
 column binned_histogram(column_view values, const equal_bins& range, execution how) {
-  return one_column(
+  return kept<host_column>(
       "host::binned_histogram", how, {.bytes = values.size_bytes()},
       [&](site& on, host_column& out) { ops::binned_histogram(on, values, nullptr, range, out); });
 }
 
 column binned_histogram(table_view rows, const equal_bins& range, execution how) {
   const value_rows weights = rows.values;
-  return one_column("host::binned_histogram", how, {.bytes = detail::footprint(rows)},
-                    [&](site& on, host_column& out) {
-                      ops::binned_histogram(on, rows.keys, &weights, range, out);
-                    });
+  return kept<host_column>("host::binned_histogram", how, {.bytes = detail::footprint(rows)},
+                           [&](site& on, host_column& out) {
+                             ops::binned_histogram(on, rows.keys, &weights, range, out);
+                           });
 }
 
 column expand(matrix_view values, column_view counts, execution how) {
   // The CPU writes the rows faster than they could be downloaded.
-  return one_column("host::expand", how, {}, [&](site& on, host_column& out) {
+  return kept<host_column>("host::expand", how, {}, [&](site& on, host_column& out) {
     ops::expand(on, rows_in(values), counts, out);
   });
 }
@@ -171,11 +165,11 @@ column expand(column_view values, column_view counts, execution how) {
 }
 
 column expand_by_key(table_view source, column_view rows, column_view fill, execution how) {
-  return one_column("host::expand_by_key", how,
-                    search_work(source.keys, rows, source.keys.size() + rows.size()),
-                    [&](site& on, host_column& out) {
-                      ops::lookup(on, {source.keys, source.values}, rows, {fill}, &out, nullptr);
-                    });
+  return kept<host_column>(
+      "host::expand_by_key", how, search_work(source.keys, rows, source.keys.size() + rows.size()),
+      [&](site& on, host_column& out) {
+        ops::lookup(on, {source.keys, source.values}, rows, {fill}, &out, nullptr);
+      });
 }
 
 lookup_result<column, column> lookup(const key_view& keys, matrix_view values,
@@ -197,8 +191,8 @@ lookup_result<column, column> lookup(table_view source, column_view keys, execut
 }
 
 column isin(const key_view& queries, const key_view& keys, execution how) {
-  return as_u8(
-      one_column("host::isin", how, search_work(keys, queries), [&](site& on, host_column& out) {
+  return as_u8(kept<host_column>(
+      "host::isin", how, search_work(keys, queries), [&](site& on, host_column& out) {
         ops::lookup(on, {columns_of(keys), {}}, columns_of(queries), {}, nullptr, &out);
       }));
 }
@@ -218,7 +212,8 @@ join_result<column> join(const key_view& left, const key_view& right, join_kind 
 kvtool::column_table kvtool::detail::exact_sums(table_view rows, execution how) {
   fold_spec states(reduce_op::sum);
   states.unrounded = true;
-  return host::two_columns("exact_sums", how, table_work(rows), [&](site& on, host_table& out) {
-    ops::reduce(on, {rows.keys, rows.values}, states, input_order::any, out);
-  });
+  return host::kept<host_table>(
+      "exact_sums", how, table_work(rows), [&](site& on, host_table& out) {
+        ops::reduce(on, {rows.keys, rows.values}, states, input_order::any, out);
+      });
 }

@@ -3,7 +3,7 @@
 
 #include "columns/convert.hpp"
 #include "columns/select_rows.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cpu/groups.hpp"
 #include "doors/host_door.hpp"
 

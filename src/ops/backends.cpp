@@ -10,7 +10,7 @@
 #include "columns/elements.hpp"
 #include "columns/string_layout.hpp"
 #include "columns/token_scanner.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cuda/cuda_engine.hpp"
 
 namespace kvtool::detail {

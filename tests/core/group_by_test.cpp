@@ -12,7 +12,7 @@
 #include "columns/convert.hpp"
 #include "columns/elements.hpp"
 #include "columns/select_rows.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"

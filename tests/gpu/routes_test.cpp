@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/sampling.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cuda/cuda_engine.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"

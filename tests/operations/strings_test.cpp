@@ -71,6 +71,26 @@ TEST_P(Strings, CountsAndCodesMatchTheOracle) {
   }
 }
 
+TEST_P(Strings, FrequentOnesAreCountedBesideRareOnesLikeThem) {
+  for (const std::size_t prefix : {0, 20}) {
+    strings keys = random_strings(30000, prefix, 0);
+    for (std::size_t row = 40; row < keys.size(); ++row) {
+      if (row % 50 != 0) keys[row] = keys[row % 40];
+      // Some share the first eight bytes of a frequent one, and some lack the common prefix.
+      if (row % 301 == 0) keys[row] += std::string(row % 11, '\0');
+    }
+    for (std::size_t row = 0; row < keys.size(); ++row)
+      keys[row].insert(0, row % 997 == 0 ? prefix / 2 : prefix, 'p');
+    expect_counts(counts_of(column(keys)), keys);
+    run_report report;
+    const column packed(keys);
+    expect_counts(host::histogram(packed.view().slice(7, keys.size() - 7), input_order::any,
+                                  {backend::cpu, &report}),
+                  {keys.begin() + 7, keys.end()});
+    EXPECT_THAT(report.path, testing::Contains("dictionary"));
+  }
+}
+
 TEST_P(Strings, NearlyEqualKeysStayApart) {
   const std::string stem(39, 'x');
   const std::string huge(3 << 20, 'y');

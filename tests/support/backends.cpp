@@ -2,7 +2,7 @@
 
 #include <omp.h>
 
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cuda/cuda_engine.hpp"
 
 namespace kvtool::test {

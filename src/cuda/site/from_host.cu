@@ -4,7 +4,7 @@
 
 #include "base/background.hpp"
 #include "columns/string_layout.hpp"
-#include "cpu/cpu_engine.hpp"
+#include "cpu/cpu_site.hpp"
 #include "cuda/runtime/transfer.hpp"
 #include "cuda/site/gpu_site.cuh"
 
