@@ -4,6 +4,7 @@
 #include "cpu/sum_rows.hpp"
 
 #include <bit>
+#include <limits>
 
 namespace kvtool::detail::cpu {
 namespace {
@@ -26,50 +27,91 @@ struct magnitudes {
   std::int32_t below_least = INT32_MAX;
 };
 
-template <class Stored, class Widen>
-[[gnu::always_inline]] inline void add_row(const std::byte* row, std::size_t width, Widen widen,
-                                           double* __restrict sums, magnitudes& seen) {
-  std::int32_t largest = seen.largest;
-  std::int32_t below_least = seen.below_least;
+/// Adds `Count` rows, whose values have the signed `Bits` that `widen` takes. Several at once save
+/// most loads and stores of the sums.
+template <std::size_t Count, class Bits, class Widen>
+[[gnu::always_inline]] inline magnitudes add_some(const Bits* values, const std::int64_t* members,
+                                                  std::size_t width, Widen widen,
+                                                  double* __restrict sums) {
+  constexpr Bits unsigned_part = std::numeric_limits<Bits>::max();
+  Bits largest = 0;
+  Bits below_least = unsigned_part;
   for (std::size_t i = 0; i < width; ++i) {
-    const float value = widen(load<Stored>(row, i));
-    const std::int32_t magnitude = bit_cast<std::int32_t>(value) & INT32_MAX;
-    sums[i] += value;
-    largest = std::max(largest, magnitude);
-    below_least = std::min(below_least, (magnitude - 1) & INT32_MAX);
+    double sum = sums[i];
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < Count; ++row) {
+      const Bits bits = values[members[row] * width + i];
+      sum += widen(bits);
+      largest = std::max<Bits>(largest, bits & unsigned_part);
+      below_least = std::min<Bits>(below_least,
+                                   static_cast<Bits>((bits & unsigned_part) - 1) & unsigned_part);
+    }
+    sums[i] = sum;
   }
-  seen = {largest, below_least};
+  const auto least = static_cast<Bits>((below_least + 1U) & unsigned_part);
+  return {bit_cast<std::int32_t>(widen(largest)),
+          (bit_cast<std::int32_t>(widen(least)) - 1) & INT32_MAX};
 }
 
-/// Sets `sums` to those of the rows that `members` names.
-#if defined(__x86_64__) && !defined(__clang__)
-[[gnu::target_clones("avx2", "default")]]
-#endif
-magnitudes add_plainly(value_reader values, std::span<const std::int64_t> members,
-                       std::size_t block, std::span<double> sums) {
-  constexpr std::size_t rows_ahead = 4;
+template <class Bits, class Widen>
+[[gnu::always_inline]] inline magnitudes add_block(const Bits* values,
+                                                   std::span<const std::int64_t> members,
+                                                   std::size_t block, std::span<double> sums,
+                                                   Widen widen) {
+  constexpr std::size_t together = 4;
   constexpr std::size_t bytes_ahead = 256;
   const std::size_t width = sums.size();
-  const std::size_t row_bytes = width * values.width;
-  std::ranges::fill(sums, 0);
   magnitudes seen;
-  for (std::size_t i = 0; i < block; ++i) {
-    const std::byte* later =
-        values.bytes + members[std::min(i + rows_ahead, members.size() - 1)] * row_bytes;
-    for (std::size_t at = 0; at < std::min(row_bytes, bytes_ahead); at += 64)
-      __builtin_prefetch(later + at);
-    const std::byte* row = values.bytes + members[i] * row_bytes;
-    if (values.type == dtype::f32) {
-      add_row<float>(row, width, [](float value) { return value; }, sums.data(), seen);
-    } else if (values.type == dtype::bf16) {
-      const auto widen = [](std::uint32_t bits) { return bit_cast<float>(bits << 16); };
-      add_row<std::uint16_t>(row, width, widen, sums.data(), seen);
-    } else {
-      const auto widen = [](std::uint16_t bits) { return half_format::ieee().widen(bits); };
-      add_row<std::uint16_t>(row, width, widen, sums.data(), seen);
+  for (std::size_t i = 0, count = 0; i < block; i += count) {
+    count = i + together <= block ? together : 1;
+    for (std::size_t later = i + together; later < std::min(i + together + count, members.size());
+         ++later) {
+      for (std::size_t at = 0; at < std::min(width, bytes_ahead / sizeof(Bits));
+           at += 64 / sizeof(Bits))
+        __builtin_prefetch(values + members[later] * width + at);
     }
+    seen.take(count == 1 ? add_some<1>(values, &members[i], width, widen, sums.data())
+                         : add_some<together>(values, &members[i], width, widen, sums.data()));
   }
   return seen;
+}
+
+#if defined(__x86_64__) && !defined(__clang__)
+#define KVTOOL_WIDE_VECTORS [[gnu::target_clones("avx2", "default")]]
+#else
+#define KVTOOL_WIDE_VECTORS
+#endif
+
+/// Sets `sums` to those of the first `block` rows that `members` names.
+KVTOOL_WIDE_VECTORS magnitudes add_plainly(value_reader values,
+                                           std::span<const std::int64_t> members, std::size_t block,
+                                           std::span<double> sums) {
+  std::ranges::fill(sums, 0);
+  if (values.type == dtype::f32)
+    return add_block(typed<std::int32_t>(values.bytes), members, block, sums,
+                     [](std::int32_t bits) { return bit_cast<float>(bits); });
+  const auto* halves = typed<std::int16_t>(values.bytes);
+  if (values.type == dtype::bf16)
+    return add_block(halves, members, block, sums,
+                     [](std::uint16_t bits) { return half_format::brain().widen(bits); });
+  return add_block(halves, members, block, sums,
+                   [](std::uint16_t bits) { return half_format::ieee().widen(bits); });
+}
+
+/// What `store_real` gives for each quotient, without its branches.
+KVTOOL_WIDE_VECTORS void store_bf16(std::span<const double> sums, double divisor,
+                                    std::uint16_t* out) {
+  const auto exponent_bits = bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const double exact = sums[i] / divisor;
+    // Beside this number a double has 45 bits fewer for `exact`, which leaves those of a bf16.
+    const double shifter =
+        0x1.8p45 * bit_cast<double>(std::clamp(bit_cast<std::int64_t>(exact) & exponent_bits,
+                                               bit_cast<std::int64_t>(0x1p-126),
+                                               bit_cast<std::int64_t>(0x1p128)));
+    const auto bits = bit_cast<std::int32_t>(static_cast<float>(exact + shifter - shifter));
+    out[i] = (bits & INT32_MAX) > 0x7F800000 ? half_format::brain().quiet_nan() : bits >> 16;
+  }
 }
 
 class row_summer {
@@ -108,6 +150,9 @@ class row_summer {
 
   void emit_exactly(std::size_t group, std::size_t rows) const {
     const fold_floats_as fold = fold_;
+    if (fold.type == dtype::bf16)
+      return store_bf16(sums_, fold.averages ? static_cast<double>(rows) : 1,
+                        typed<std::uint16_t>(fold.out) + group * sums_.size());
     for (std::size_t i = 0; i < sums_.size(); ++i)
       fold.emit_exact(group * sums_.size() + i, sums_[i], rows);
   }

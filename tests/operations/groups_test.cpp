@@ -1,4 +1,11 @@
 // Reductions into bins, keys as first seen, and what each row learns from its group.
+#include <kvtool/detail/bridge/operations.hpp>
+
+#include <random>
+
+#include "columns/select_rows.hpp"
+#include "cpu/cpu_site.hpp"
+#include "ops/host_sinks.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"
@@ -62,6 +69,61 @@ TEST_P(Groups, WideRowsOfFloatsSumAsTheirColumnsDo) {
     const column one = host::reduce({keys, leading}, kvtool::sum, {}, backend::cpu).values;
     for (std::size_t group = 0; group < one.size(); ++group)
       EXPECT_TRUE(same(all.view().slice(group * width, 1), one.view().slice(group, 1))) << stray;
+  }
+}
+
+TEST(WideRows, OfHalvesRoundAsSingleValuesDoAtEveryMagnitude) {
+  constexpr std::size_t width = 40;
+  std::mt19937_64 random(1);
+  std::vector<u16> keys;
+  std::vector<u16> bits;
+  for (u16 group = 0; group < 1024; ++group) {
+    for (std::size_t rows = group % 97 == 0 ? 70 : 1 + random() % 9; rows != 0; --rows) {
+      keys.push_back(group);
+      for (std::size_t i = 0; i < width; ++i)
+        bits.push_back(static_cast<u16>(random() % 2 << 15 |
+                                        std::min<u64>(32 * group + random() % 256, 0x7FFF)));
+    }
+  }
+  std::vector<std::size_t> cells(bits.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = keys[i / width] * width + i % width;
+  const auto folded = [](column_view by, detail::value_rows values, const detail::fold_spec& what) {
+    detail::host_table out;
+    detail::ops::reduce(*detail::make_cpu_site(), {by, values}, what, input_order::any, out);
+    return out.take().values;
+  };
+  for (const dtype type : {dtype::f16, dtype::bf16}) {
+    const column_view values(type, reinterpret_cast<const std::byte*>(bits.data()), bits.size());
+    for (const reduce_op op : {reduce_op::sum, reduce_op::mean}) {
+      for (const dtype result : {dtype::bf16, dtype::f64})
+        EXPECT_TRUE(
+            same(folded(keys, {values, width}, {op, result}), folded(cells, values, {op, result})));
+    }
+  }
+}
+
+TEST_P(Groups, RowsOfValuesAreSubtractedAsTheirColumnsAre) {
+  constexpr std::size_t width = 3;
+  const column a_keys = make_keys(dtype::i32, {data::shape::zipf, 900, 300});
+  const column b_keys = make_keys(dtype::i32, {data::shape::range, 400, 500});
+  const auto column_of = [](const column& cells, std::size_t index) {
+    std::vector<i64> rows;
+    for (std::size_t i = index; i < cells.size(); i += width) rows.push_back(static_cast<i64>(i));
+    return detail::gather(cells, rows);
+  };
+  for (const dtype type : {dtype::i16, dtype::f32}) {
+    const column a = make_values(type, a_keys.size() * width, 1);
+    const column b = make_values(type, b_keys.size() * width, 2);
+    for (const join_kind join : {join_kind::outer, join_kind::inner, join_kind::left}) {
+      const column_table all = host::diff({a_keys, host::rows_of(a, width)},
+                                          {b_keys, host::rows_of(b, width)}, {join}, tuned().how);
+      for (std::size_t i = 0; i < width; ++i) {
+        const column_table one =
+            host::diff({a_keys, column_of(a, i)}, {b_keys, column_of(b, i)}, {join}, backend::cpu);
+        EXPECT_TRUE(same(all.keys, one.keys));
+        EXPECT_TRUE(same(column_of(all.values, i), one.values));
+      }
+    }
   }
 }
 
