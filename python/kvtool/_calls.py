@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -22,7 +23,7 @@ from ._arguments import (
     whole_number,
 )
 from ._errors import InvalidArgument, UnsupportedType
-from ._library import ON_HOST, Array, Home, Library, in_own_order
+from ._library import ON_HOST, Array, Home, Library, by_columns, in_own_order
 from ._results import Checked, Histogram, Lookup, Padded, Pairs, Table, Unique, with_status
 
 _Result = TypeVar("_Result", bound=Checked)
@@ -49,6 +50,18 @@ class Room:
             return column
         self._rows = column.rows
         return self.site.concatenate([column], self.size)
+
+    def fold(
+        self, values: Operand, call: Callable[[_core.Column], _core.Outcome]
+    ) -> tuple[_core.Column, _core.Outcome]:
+        """The values of `call`'s outcome, and one such outcome for its keys and status."""
+        outcomes: list[_core.Outcome] = []
+
+        def fitted(column: _core.Column) -> _core.Column:
+            outcomes[:] = [call(column)]
+            return self.fit(outcomes[0].values)
+
+        return by_columns(values.columns[0], fitted), outcomes[0]
 
     def keys(self, source: Operand, outcome: _core.Outcome) -> Keys:
         if self.size == self.for_site:
@@ -134,9 +147,10 @@ def reduce(
     amounts = read(values, "values", keep_codes=True).along(source)
     how = amounts.ready_for(aggregate(op))
     room = Room(source.library, size)
-    found = room.site.reduce(source.columns, amounts.columns[0], how.code, room.for_site, type_name(dtype))
-    table = Table(room.keys(source, found), amounts.result(room.fit(found.values), how))
-    return room.finish(table, found)
+    results, found = room.fold(
+        amounts, lambda own: room.site.reduce(source.columns, own, how.code, room.for_site, type_name(dtype))
+    )
+    return room.finish(Table(room.keys(source, found), amounts.result(results, how)), found)
 
 
 def _roomier(a: Operand, b: Operand) -> Operand:
@@ -288,8 +302,10 @@ def dense_reduce(
     source = read(keys, "keys")
     amounts = read(values, "values", keep_codes=True).along(source)
     how, room = amounts.ready_for(aggregate(op)), Room(source.library, size)
-    found = _fill_bins(source, amounts.columns[0], how.code, bins, min, drop_outside, dtype, room)
-    return room.alone(amounts.result(room.fit(found.values), how), found)
+    results, found = room.fold(
+        amounts, lambda own: _fill_bins(source, own, how.code, bins, min, drop_outside, dtype, room)
+    )
+    return room.alone(amounts.result(results, how), found)
 
 
 def _weights(weights: Array, source: Operand) -> _core.Column | None:

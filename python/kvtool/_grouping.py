@@ -12,7 +12,17 @@ from ._aggregates import Operation, aggregate
 from ._arguments import Keys, Operand, read, read_keys, type_name
 from ._errors import InvalidArgument, UnsupportedType
 from ._frameworks import TorchArrays
-from ._library import ON_HOST, Array, Form, Home, column_of, in_key_order, missing_of, with_missing
+from ._library import (
+    ON_HOST,
+    Array,
+    Form,
+    Home,
+    by_columns,
+    column_of,
+    in_key_order,
+    missing_of,
+    with_missing,
+)
 from ._numpy_arrays import NUMPY
 
 
@@ -79,7 +89,10 @@ def reduce_groups(groups: Grouping, values: Array, op: Operation, dtype: Any) ->
     amounts = _values(held, values, keep_codes=True)
     how = amounts.ready_for(aggregate(op))
     with held.home as site:
-        return amounts.result(held.grouped.reduce(site, amounts.columns[0], how.code, type_name(dtype)), how)
+        results = by_columns(
+            amounts.columns[0], lambda own: held.grouped.reduce(site, own, how.code, type_name(dtype))
+        )
+        return amounts.result(results, how)
 
 
 def expand_groups(groups: Grouping, values: Array) -> Array:
@@ -108,7 +121,10 @@ def quantile_in_groups(groups: Grouping, values: Array, q: float | Sequence[floa
     if not ((shares >= 0) & (shares <= 1)).all():
         raise InvalidArgument(f"q: it must be from 0 to 1, not {q}")
     with held.home as site:
-        results = [held.grouped.quantile(site, amounts.columns[0], float(share)) for share in shares.flat]
+        results = [
+            by_columns(amounts.columns[0], lambda own: held.grouped.quantile(site, own, float(share)))
+            for share in shares.flat
+        ]
     if shares.ndim == 0:
         return form.derive(results[0])
     form = Form(NUMPY if library.has_tables else library, form.row_shape)
@@ -131,7 +147,8 @@ def cumsum_in_groups(groups: Grouping, values: Array, dtype: Any) -> Array:
     held = _held(groups)
     amounts = _values(held, values).of_numbers()
     with held.home as site:
-        return amounts.forms[0].derive(held.grouped.cumsum(site, amounts.columns[0], type_name(dtype)))
+        sums = by_columns(amounts.columns[0], lambda own: held.grouped.cumsum(site, own, type_name(dtype)))
+        return amounts.forms[0].derive(sums)
 
 
 def softmax_of(values: Array, exp: Callable[[Array], Array], for_each_row: Callable[..., Array]) -> Array:

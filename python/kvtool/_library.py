@@ -245,6 +245,20 @@ def mapped(column: _core.Column, change: Callable[[Array], Array]) -> _core.Colu
     return with_missing(column_of(change(numpy_of(column).reshape(-1, column.width))), missing_of(column))
 
 
+def by_columns(values: _core.Column, fold: Callable[[_core.Column], _core.Column]) -> _core.Column:
+    """`fold(values)`. Each column of a matrix with missing cells has rows of its own, and is folded alone."""
+    if values.width == 1 or (missing := missing_of(values)) is None:
+        return fold(values)
+    cells, missing = (each.reshape(-1, values.width).T for each in (numpy_of(values), missing))
+    parts = [
+        fold(with_missing(column_of(own.copy()), lacks)) for own, lacks in zip(cells, missing, strict=True)
+    ]
+    places = np.arange(parts[0].rows * len(parts)).reshape(len(parts), -1).T
+    results = CPU.concatenate(parts, None).take(column_of(places.ravel()))
+    matrix = _core.Column.from_dlpack(numpy_of(results).reshape(places.shape), results.type)
+    return with_missing(matrix, missing_of(results))
+
+
 def in_key_order(column: _core.Column, form: Form) -> Field:
     """NaT is stored as the least integer but sorts last. One tick less, it wraps round to the greatest."""
     if not form.holds_numpy_times:

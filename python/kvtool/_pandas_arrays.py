@@ -96,6 +96,10 @@ class PandasArrays(NumpyArrays):
 
     def read(self, array: Array) -> Field:
         pandas, arrays = self._pandas, self._pandas.arrays
+        if array.ndim > 1 and all(each.kind in "iuf" for each in array.dtypes):
+            if not all(isinstance(each, np.dtype) for each in array.dtypes):
+                column, form = super().read(self.to_numpy(array.fillna(0)))
+                return with_missing(column, array.isna().to_numpy()), form
         if array.ndim > 1 or isinstance(array.dtype, np.dtype):
             return self._read_plain(self.to_numpy(array))
         array = getattr(array, "array", array)

@@ -179,3 +179,29 @@ def test_zoned_times_and_periods():
     for a, b in ((paris, times), (times.dt.to_period("D"), times.dt.to_period("M"))):
         with pytest.raises(kvtool.UnsupportedType, match="give both one type"):
             kvtool.lookup(a, np.arange(3), b)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Int64"])
+def test_each_column_of_a_frame_passes_over_its_own_missing_cells(dtype):
+    keys = np.array([2, 0, 2, 0, 3])
+    frame = pd.DataFrame({"a": [1, None, 4, None, 5], "b": [None, 2, 8, 3, 7], "c": range(5)}, dtype=dtype)
+    groups = kvtool.group_by(keys)
+    calls = [groups.cumsum, groups.softmax, lambda values: groups.quantile(values, 0.25)]
+    for op in ("sum", "mean", "max", "count", "first", "median", "argmin"):
+        calls += [
+            lambda values, op=op: kvtool.reduce(keys, values, op).values,
+            lambda values, op=op: kvtool.reduce(keys, values, op, size=4).values[:3],
+            lambda values, op=op: kvtool.dense_reduce(keys, values, op),
+            lambda values, op=op: groups.reduce(values, op),
+        ]
+    for call in calls:
+        together = call(frame)
+        for i, name in enumerate(frame):
+            assert elements(together[:, i]) == elements(call(frame[name]))
+    assert [elements(row) for row in kvtool.reduce(keys, frame).values] == [
+        [None, 5, 4],
+        [5, 8, 2],
+        [5, 7, 4],
+    ]
+    with pytest.raises(kvtool.InvalidArgument, match="one by one"):
+        kvtool.diff(keys, frame, keys, frame)
