@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "array.hpp"
+#include "base/parallel.hpp"
 #include "columns/compound_key.hpp"
 #include "columns/missing.hpp"
 #include "io/quantity.hpp"
@@ -51,6 +52,29 @@ arrays unpack_keys(const array& packed, const std::vector<std::string>& names, b
   return parts;
 }
 
+thread_local bool is_in_handler = false;
+
+/// Lets the handlers of signals run during a call, and stop it by raising.
+struct interruptible : detail::interruption_point {
+  interruptible() : interruption_point(run_handlers) {}
+
+  static void run_handlers() {
+    const gil_held gil;
+    is_in_handler = true;
+    const bool has_raised = PyErr_CheckSignals() != 0;
+    is_in_handler = false;
+    if (has_raised) throw nb::python_error();
+  }
+};
+
+/// A call from such a handler would wait for ever for the lock that its own thread holds.
+struct outside_handlers {
+  outside_handlers() {
+    if (is_in_handler)
+      throw invalid_argument("a signal's handler that interrupts an accumulator cannot use one");
+  }
+};
+
 /// Python's threads may share one, since calls give up the GIL.
 struct shared_accumulator {
   shared_accumulator(reduce_op op, std::optional<std::size_t> memory_limit,
@@ -64,7 +88,8 @@ struct shared_accumulator {
 }  // namespace
 
 void bind_accumulator(nb::module_& module) {
-  const nb::call_guard<gil_released> unlocked;
+  const nb::call_guard<outside_handlers, gil_released> unlocked;
+  const nb::call_guard<outside_handlers, gil_released, interruptible> stoppable;
   using self = shared_accumulator;
   nb::class_<self>(module, "Accumulator")
       .def(nb::init<reduce_op, std::optional<std::size_t>, std::string>(), nb::arg(),
@@ -76,7 +101,7 @@ void bind_accumulator(nb::module_& module) {
             if (values) return totals.rows.add({keys.elements, values->elements});
             totals.rows.add(keys.elements);
           },
-          nb::arg(), nb::arg().none(), unlocked)
+          nb::arg(), nb::arg().none(), stoppable)
       .def(
           "merge",
           [](self& totals, self& other) {
@@ -92,20 +117,21 @@ void bind_accumulator(nb::module_& module) {
             const std::scoped_lock lock(totals.guard);
             return arrays_in(totals.rows.finish());
           },
-          unlocked)
-      .def("finish_into",
-           [](self& totals, const nb::callable& consume) {
-             const gil_released released;
-             // Not held while `consume` runs, which may use this accumulator.
-             std::unique_lock lock(totals.guard);
-             host::accumulator all = detail::accumulator_access::take(totals.rows);
-             lock.unlock();
-             all.finish([&](table_view batch) {
-               array_pair copy = arrays_in({column(batch.keys), column(batch.values)});
-               const gil_held gil;
-               consume(std::move(copy.first), std::move(copy.second));
-             });
-           })
+          stoppable)
+      .def(
+          "finish_into",
+          [](self& totals, const nb::callable& consume) {
+            // Not held while `consume` runs, which may use this accumulator.
+            std::unique_lock lock(totals.guard);
+            host::accumulator all = detail::accumulator_access::take(totals.rows);
+            lock.unlock();
+            all.finish([&](table_view batch) {
+              array_pair copy = arrays_in({column(batch.keys), column(batch.values)});
+              const gil_held gil;
+              consume(std::move(copy.first), std::move(copy.second));
+            });
+          },
+          stoppable)
       .def(
           "save",
           [](self& totals) {

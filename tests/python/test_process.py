@@ -1,3 +1,4 @@
+import contextlib
 import os
 import pickle
 import signal
@@ -117,25 +118,48 @@ def test_python_exits_while_daemon_threads_are_in_calls():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_a_signal_stops_a_call_between_its_stages():
-    """The handler can run twice within one instruction only if the extension lets it."""
+class Stop(Exception):
+    pass
 
-    class Stop(Exception):
-        pass
 
-    def stop(number, frame):
-        if frame.f_code is kvtool.unique.__wrapped__.__code__:
+@contextlib.contextmanager
+def interrupting(function, handle):
+    """Calls `handle` inside the extension, where alone a handler can run twice within one instruction."""
+
+    def handler(number, frame):
+        if frame.f_code is function.__code__:
             seen.append(frame.f_lasti)
             if seen.count(frame.f_lasti) == 2:
-                raise Stop
+                handle()
 
-    seen, keys = [], np.tile(KEYS, 10)
-    before = signal.signal(signal.SIGVTALRM, stop)
+    seen = []
+    before = signal.signal(signal.SIGVTALRM, handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.001, 0.001)
     try:
-        with pytest.raises(Stop):
-            kvtool.unique(keys, inverse=True, first_rows=True)
+        yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
+
+
+def stop():
+    raise Stop
+
+
+def test_a_signal_stops_an_accumulator_and_its_handler_cannot_use_it():
+    keys = np.tile(KEYS, 40)
+    with pytest.raises(Stop), interrupting(kvtool.Accumulator._add, stop):
+        kvtool.Accumulator(memory_limit="8M").add(keys)
+    counts = kvtool.Accumulator(memory_limit="8M")
+    with (
+        pytest.raises(kvtool.InvalidArgument, match="that interrupts an accumulator"),
+        interrupting(kvtool.Accumulator._add, lambda: pickle.dumps(counts)),
+    ):
+        counts.add(keys)
+
+
+def test_a_signal_stops_a_call_between_its_stages():
+    keys = np.tile(KEYS, 40)
+    with pytest.raises(Stop), interrupting(kvtool.unique.__wrapped__, stop):
+        kvtool.unique(keys, inverse=True, first_rows=True)
     assert kvtool.unique(KEYS).size == len(KEYS)
