@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import io
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -136,10 +137,11 @@ class Decoder:
         self._columns.append(Column(place, steps, dtype, "binary" in str(kind), time_type, decimal))
         return self._columns[-1]
 
-    def stream(self, index: int, count: int, batch_bytes: int) -> object:
-        """One of `count` shares of the rows. It ends early if it fails, so call `check` at its end."""
-        batches = self._batches(index, count, batch_bytes)
-        return pa.RecordBatchReader.from_batches(pa.schema(self._read), batches).__arrow_c_stream__()
+    def streams(self, count: int, batch_bytes: int) -> list[object]:
+        """Each takes the next row group when it needs one. One that fails ends early, so `check` at its end."""
+        turns, schema = itertools.count(), pa.schema(self._read)
+        shares = [self._batches(turns, schema, batch_bytes, count == 1) for _ in range(count)]
+        return [pa.RecordBatchReader.from_batches(schema, each).__arrow_c_stream__() for each in shares]
 
     def check(self) -> None:
         if self._problem is not None:
@@ -161,6 +163,7 @@ class Decoder:
                 pre_buffer=False,
                 page_checksum_verification=True,
                 arrow_extensions_enabled=True,
+                binary_type=pa.large_binary(),
             )
             return reader
         options = pa.ipc.IpcReadOptions(included_fields=list(places), use_threads=False)
@@ -171,32 +174,22 @@ class Decoder:
         file.seek(0)
         return pa.ipc.open_stream(file, options=options)
 
-    def _stored(self, places: list[int], index: int, count: int, size: Callable[[], int]) -> Iterator[Any]:
-        """The batches of a share as the file has them, or from Parquet of `size()` rows."""
-        with pa.OSFile(self._path) as file:
-            reader = self._open(file, places)
-            if not self._is_parquet:
-                batches = reader if index == 0 else ()
-                if isinstance(reader, pa.ipc.RecordBatchFileReader):
-                    batches = map(reader.get_batch, range(index, reader.num_record_batches, count))
-                for batch in batches:
-                    # These bytes come straight from the file, and may point anywhere.
-                    batch.validate(full=True)
-                    yield batch
-                return
-            # Parquet numbers the leaves of nested columns, and a flat column's path is its name alone.
-            leaves: dict[str, list[int]] = {}
-            for leaf, path in enumerate(reader.column_paths):
-                leaves.setdefault(path[0], []).extend([leaf] if len(path) == 1 else [])
-            wanted = [leaves[self.names[i]][self.names[:i].count(self.names[i])] for i in places]
-            groups = range(index, reader.num_row_groups, count)
-            left = sum(reader.metadata.row_group(group).num_rows for group in groups)
-            for batch in reader.iter_batches(size(), groups, wanted, count == 1):
-                left -= batch.num_rows
-                yield batch
-                reader.set_batch_size(size())
-            if left != 0:
-                raise ValueError("it does not have the rows that its footer promises")
+    def _record_batches(self, reader: Any, turns: Iterator[int]) -> Iterator[Any]:
+        if isinstance(reader, pa.ipc.RecordBatchFileReader):
+            batches = map(reader.get_batch, itertools.takewhile(reader.num_record_batches.__gt__, turns))
+        else:
+            batches = reader if next(turns) == 0 else iter(())
+        for batch in batches:
+            # These bytes come straight from the file, and may point anywhere.
+            batch.validate(full=True)
+            yield batch
+
+    def _leaves(self, reader: Any, places: list[int]) -> list[int]:
+        """Parquet numbers the leaves of nested columns. A flat column's path is its name alone."""
+        leaves: dict[str, list[int]] = {}
+        for leaf, path in enumerate(reader.column_paths):
+            leaves.setdefault(path[0], []).extend([leaf] if len(path) == 1 else [])
+        return [leaves[self.names[i]][self.names[:i].count(self.names[i])] for i in places]
 
     def _convert(self, rows: Any, column: Column) -> Any:
         try:
@@ -208,23 +201,36 @@ class Decoder:
             )
             raise
 
-    def _batches(self, index: int, count: int, batch_bytes: int) -> Iterator[Any]:
-        places = sorted(dict.fromkeys(column.place for column in self._columns))
-        schema = pa.schema(self._read)
+    def _batches(self, turns: Iterator[int], schema: Any, batch_bytes: int, is_alone: bool) -> Iterator[Any]:
+        places = sorted({column.place for column in self._columns})
         sources = [(places.index(column.place), column) for column in self._columns]
         # Only rows that have been decoded show how wide rows are.
         rows = 64
+
+        def row_groups(reader: Any) -> Iterator[Any]:
+            leaves = self._leaves(reader, places)
+            for group in itertools.takewhile(reader.num_row_groups.__gt__, turns):
+                left = reader.metadata.row_group(group).num_rows
+                for batch in reader.iter_batches(rows, [group], leaves, use_threads=is_alone):
+                    left -= batch.num_rows
+                    yield batch
+                    reader.set_batch_size(rows)
+                if left != 0:
+                    raise ValueError("it does not have the rows that its footer promises")
+
         try:
-            for batch in self._stored(places, index, count, lambda: rows):  # noqa: B023
-                first = 0
-                while first < batch.num_rows:
-                    part = batch.slice(first, rows)
-                    first += part.num_rows
-                    columns = [self._convert(part[at], column) for at, column in sources]
-                    part = pa.RecordBatch.from_arrays(columns, schema=schema)
-                    width = part.nbytes / part.num_rows + 4 * len(columns)
-                    rows = min(16 * rows, int(batch_bytes / width) + 1)
-                    yield part
+            with pa.OSFile(self._path) as file:
+                reader = self._open(file, places)
+                for batch in row_groups(reader) if self._is_parquet else self._record_batches(reader, turns):
+                    first = 0
+                    while first < batch.num_rows:
+                        part = batch.slice(first, rows)
+                        first += part.num_rows
+                        columns = [self._convert(part[at], column) for at, column in sources]
+                        part = pa.RecordBatch.from_arrays(columns, schema=schema)
+                        width = part.nbytes / part.num_rows + 4 * len(columns)
+                        rows = min(16 * rows, int(batch_bytes / width) + 1)
+                        yield part
         except Exception as problem:
             self._note(problem)
 

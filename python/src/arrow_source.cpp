@@ -45,9 +45,9 @@ class arrow_source final : public io::source {
       for (const std::size_t place : choose(names, options.columns)) add_field(names[place], place);
       rows_left_ = nb::cast<std::optional<std::uint64_t>>(file_->attr("rows")).value_or(0);
     });
-    streams_.resize(std::clamp<std::size_t>(
+    workers_ = std::clamp<std::size_t>(
         options.memory_bytes / 4 / (fields_.size() * stream_bytes_per_column), 1,
-        detail::most_threads()));
+        detail::most_threads());
     found_.missing_cells.resize(fields_.size());
     // Keys that may be missing are slower, so they are first taken to have no null.
     is_guessed_ = options.may_guess && rows_left_ != 0;
@@ -62,13 +62,14 @@ class arrow_source final : public io::source {
   }
 
   io::batch read(std::size_t most_bytes) override {
+    open_streams(1, most_bytes / 4);
     io::batch all = no_rows();
     const auto append = [&](const io::batch_view& rows) {
       for (std::size_t i = 0; i < all.size(); ++i) all[i].append(rows[i]);
     };
     // A column that grows may take twice its size.
     while ((all.front().empty() || 2 * detail::stream::footprint(io::view_of(all)) < most_bytes) &&
-           pass_on({}, most_bytes / 4, append) != 0) {
+           pass_on(0, append) != 0) {
     }
     return all;
   }
@@ -76,18 +77,16 @@ class arrow_source final : public io::source {
   [[nodiscard]] bool can_scan() const override { return true; }
 
   bool scan(std::size_t file_bytes, const io::row_consumer& consume) override {
-    const std::size_t each = detail::divide_up(file_bytes, streams_.size());
-    std::atomic<bool> has_more = false;
-    detail::parallel_for(streams_.size(), [&](std::size_t worker) {
+    open_streams(workers_, most_batch_bytes);
+    // The caller allows for text, whose cells grow more than this when they are parsed.
+    const std::size_t wanted = 4 * file_bytes;
+    std::atomic<std::size_t> done = 0;
+    detail::parallel_for(workers_, [&](std::size_t worker) {
       const auto give = [&](const io::batch_view& rows) { consume(worker, rows); };
-      for (std::size_t done = 0; done < each;) {
-        const std::size_t bytes = pass_on({worker, streams_.size()}, most_batch_bytes, give);
-        if (bytes == 0) return;
-        done += bytes;
-      }
-      has_more = true;
+      for (std::size_t bytes = 1; bytes != 0 && done < wanted; done += bytes)
+        bytes = pass_on(worker, give);
     });
-    return has_more;
+    return done >= wanted;
   }
 
  private:
@@ -129,17 +128,22 @@ class arrow_source final : public io::source {
     }
   }
 
-  /// The next batch of one share of the file, in no more than about `bytes`. Empty at the end.
-  arrays next_of(io::share part, std::size_t bytes) {
-    std::optional<stream_reader>& stream = streams_[part.index];
-    if (!stream) {
-      with_pyarrow(name_, [&](const nb::module_& /*files*/) {
-        bytes = std::min({bytes, most_batch_bytes, options_.memory_bytes / 64 / part.count});
-        stream.emplace(nb::cast<nb::capsule>(file_->attr("stream")(part.index, part.count, bytes)));
-      });
-    }
+  /// Starts at the first row, unless streams are open. A batch will have no more than about
+  /// `bytes`.
+  void open_streams(std::size_t count, std::size_t bytes) {
+    if (!streams_.empty()) return;
+    bytes = std::min({bytes, most_batch_bytes, options_.memory_bytes / 64 / count});
+    with_pyarrow(name_, [&](const nb::module_& /*files*/) {
+      for (const nb::handle each : file_->attr("streams")(count, bytes))
+        streams_.emplace_back(nb::cast<nb::capsule>(each));
+    });
+  }
+
+  /// No columns at the end.
+  arrays next_of(std::size_t worker) {
     arrays columns;
-    for (arrow_field& each : stream->next(std::nullopt).value_or(std::vector<arrow_field>()))
+    for (arrow_field& each :
+         streams_[worker].next(std::nullopt).value_or(std::vector<arrow_field>()))
       columns.push_back(std::move(std::get<array>(each)));
     if (columns.empty())
       with_pyarrow(name_, [&](const nb::module_& /*files*/) { file_->attr("check")(); });
@@ -149,17 +153,17 @@ class arrow_source final : public io::source {
   /// Reads it all once, so that damage shows before any row is written.
   void survey() {
     std::atomic<std::uint64_t> rows = 0;
-    detail::parallel_for(streams_.size(), [&](std::size_t worker) {
-      for (arrays columns;
-           !(columns = next_of({worker, streams_.size()}, most_batch_bytes)).empty();) {
+    open_streams(workers_, most_batch_bytes);
+    detail::parallel_for(workers_, [&](std::size_t worker) {
+      for (arrays columns; !(columns = next_of(worker)).empty();) {
         rows += columns.front().rows();
         for (std::size_t i = 0; i < key_count_; ++i) {
           if (detail::has_missing(columns[i].elements) && !is_skipped_for(i))
             std::atomic_ref(fields_[i].may_be_missing) = true;
         }
       }
-      streams_[worker].reset();
     });
+    streams_.clear();
     rows_left_ = rows.load();
   }
 
@@ -168,9 +172,8 @@ class arrow_source final : public io::source {
   }
 
   /// Gives the next batch to `take`, and returns its bytes, or 0 at the end.
-  std::size_t pass_on(io::share part, std::size_t bytes,
-                      const std::function<void(const io::batch_view&)>& take) {
-    const arrays columns = next_of(part, bytes);
+  std::size_t pass_on(std::size_t worker, const std::function<void(const io::batch_view&)>& take) {
+    const arrays columns = next_of(worker);
     if (columns.empty()) return 0;
     io::batch_view rows;
     for (const array& each : columns) rows.push_back(each.elements);
@@ -219,8 +222,9 @@ class arrow_source final : public io::source {
   io::input_options options_;
   io::descriptor copy_;
   std::shared_ptr<const nb::object> file_;
-  /// One for each thread of a scan.
-  std::deque<std::optional<stream_reader>> streams_;
+  /// The threads of a scan, each of which has a stream.
+  std::size_t workers_ = 1;
+  std::deque<stream_reader> streams_;
   std::atomic<std::uint64_t> rows_left_ = 0;
   bool is_guessed_ = false;
 };
