@@ -24,7 +24,7 @@ constexpr std::size_t stream_bytes_per_column = std::size_t{4} << 20;
 /// pyarrow reads from the end, and so needs a plain file.
 io::descriptor unpacked_copy(io::input_file& file, const std::string& directory) {
   io::descriptor copy = io::descriptor::temporary(directory);
-  for (std::string part; !(part = file.take(io::input_file::first_pipe_bytes)).empty();)
+  for (std::string part; !(part = file.take(most_batch_bytes)).empty();)
     copy.write(std::as_bytes(std::span(part)));
   return copy;
 }
