@@ -42,7 +42,7 @@ class arrow_source final : public io::source {
       for (const nb::handle name : file_->attr("names"))
         names.push_back(nb::cast<std::string>(name));
       if (names.empty()) throw format_error(name_ + ": it has no columns");
-      for (const std::size_t place : choose(names, options.columns)) add_field(names[place], place);
+      for (const std::size_t place : choose(names, options.columns)) add_field(names, place);
       rows_left_ = nb::cast<std::optional<std::uint64_t>>(file_->attr("rows")).value_or(0);
     });
     workers_ = std::clamp<std::size_t>(
@@ -91,7 +91,8 @@ class arrow_source final : public io::source {
 
  private:
   /// Tells Python what the next column is for, and learns what it will be.
-  void add_field(const std::string& name, std::size_t place) {
+  void add_field(const std::vector<std::string>& names, std::size_t place) {
+    const std::string& name = names[place];
     const io::column_request& request = options_.columns;
     const std::span keys(places_.data(), key_count_);
     const bool is_key = fields_.size() < key_count_ ||
@@ -102,6 +103,9 @@ class arrow_source final : public io::source {
                                     ? io::value_kind::picked
                                     : request.kind_of_value(fields_.size() - key_count_);
     std::optional<dtype> given = is_key ? options_.key_type : options_.value_type;
+    // As in a text, the value of a whole row is its last column.
+    if (!is_key && request.passes_rows_on() && request.values.empty() && place + 1 != names.size())
+      given.reset();
     for (const io::column_type& each : options_.column_types) {
       if (io::lower_case(each.name) == io::lower_case(name) ||
           io::column_number(each.name) == place + 1)

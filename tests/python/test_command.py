@@ -185,6 +185,8 @@ def test_types_that_are_given_and_those_that_do_not_fit():
     assert rows("reduce a.parquet --key a.b --value a.b --value-type i8") == ["1,1", "2,2"]
     assert "--key-type" in error("histogram a.parquet --key wide")
     assert rows("histogram a.parquet --key wide --key-type wide=str") == [f"{each},1" for each in wide]
+    save("b.parquet", {"k": [1], "s": ["a"], "v": ["07"]})
+    assert rows("show b.parquet --value-type i8") == ["1,a,7"]
     save("b.parquet", pa.table([[1], [2]], ["x", "x"]))
     assert rows("histogram b.parquet --key 2") == ["2,1"]
 
