@@ -70,7 +70,7 @@ std::vector<std::int64_t> mpi_peers::tell(const std::vector<std::int64_t>& numbe
 std::vector<std::int64_t> mpi_peers::agree(const std::vector<std::int64_t>& numbers) const {
   std::vector<std::int64_t> heard = tell(numbers);
   if (const std::int64_t least = std::ranges::min(heard); least < 0)
-    throw peer_failed(static_cast<int>(-least));
+    throw detail::stream::peer_failed(static_cast<int>(-least));
   return heard;
 }
 

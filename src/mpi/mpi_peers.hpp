@@ -5,18 +5,9 @@
 // next exchange and none is left waiting.
 #pragma once
 
-#include <exception>
-
 #include "stream/peers.hpp"
 
 namespace kvtool::mpi {
-
-/// Another rank has failed, and says why itself.
-struct peer_failed : std::exception {
-  explicit peer_failed(int status) : exit_status(status) {}
-
-  int exit_status;
-};
 
 class mpi_peers final : public detail::stream::peers {
  public:
@@ -29,13 +20,11 @@ class mpi_peers final : public detail::stream::peers {
   [[nodiscard]] std::size_t rank() const override { return rank_; }
   [[nodiscard]] std::size_t size() const override { return size_; }
   [[nodiscard]] std::size_t neighbours() const override { return neighbours_; }
+  [[nodiscard]] bool has_launcher() const override { return true; }
   [[nodiscard]] std::uint64_t bytes_sent() const override { return bytes_sent_; }
 
   std::vector<detail::batch> exchange(const std::vector<detail::batch_view>& outgoing) override;
-
-  /// Tells the others. Returns whether this is the lowest rank that has failed, which is to say
-  /// why.
-  bool announce_failure(int exit_status);
+  bool announce_failure(int exit_status) override;
 
  private:
   /// Sends each rank a number. A negative one is the exit status of a failure.

@@ -40,7 +40,11 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
   worker_state& own = workers_[worker];
   const std::size_t size = rows.front().size();
   own.new_rows += size;
-  if (!dictionary_) return own.missed.push_back(copy_of(rows));
+  if (own.missed.empty()) own.missed = copy_of(slice(rows, 0, 0));
+  if (!dictionary_) {
+    for (std::size_t i = 0; i < rows.size(); ++i) own.missed[i].append(rows[i]);
+    return;
+  }
   const fold_rule& rule = totals_.runs.rule();
   const std::size_t absent = dictionary_->size();
   own.states.resize((absent + 1) * rule.width());
@@ -56,8 +60,7 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
   for (std::size_t row = 0; row < size; ++row) {
     if (own.places[row] == absent) missed.push_back(static_cast<std::int64_t>(row));
   }
-  batch& gathered = own.missed.emplace_back();
-  for (const column_view& each : rows) gathered.push_back(gather(each, missed));
+  for (std::size_t i = 0; i < rows.size(); ++i) own.missed[i].append(gather(rows[i], missed));
 }
 
 void block_folder::count_gaps(worker_state& own) const {
@@ -70,27 +73,27 @@ void block_folder::count_gaps(worker_state& own) const {
 std::size_t block_folder::settle() {
   next_block_bytes_ = std::min(next_block_bytes_ * 16, workers_.size() * block_bytes_per_thread);
   std::size_t added = 0;
+  std::size_t misses = 0;
+  std::size_t missed_bytes = 0;
   for (worker_state& each : workers_) {
     added += std::exchange(each.new_rows, 0);
-    for (batch& rows : std::exchange(each.missed, {})) {
-      misses_ += keys_in(rows);
-      missed_bytes_ += footprint(view_of(rows)) + column_overhead_bytes * rows.size();
-      missed_.push_back(std::move(rows));
-    }
+    misses += each.missed.empty() ? 0 : keys_in(each.missed) - each.offered;
+    missed_bytes += footprint(view_of(each.missed));
   }
   rows_ += added;
   const std::size_t known = dictionary_ ? dictionary_->size() : 0;
-  if (is_learning_ && misses_ > known && (known < small_dictionary_keys || 16 * misses_ > rows_))
-    learn();
-  if (missed_bytes_ > totals_.runs.room().held_bytes()) {
+  if (is_learning_ && misses > known && (known < small_dictionary_keys || 16 * misses > rows_))
+    learn(misses);
+  // Columns that grow take up to twice their size.
+  if (2 * missed_bytes > totals_.runs.room().held_bytes()) {
     hand_over_misses();
     totals_.runs.make_room();
   }
   return added;
 }
 
-void block_folder::learn() {
-  const std::size_t hits = rows_ - misses_;
+void block_folder::learn(std::size_t misses) {
+  const std::size_t hits = rows_ - misses;
   const std::size_t known = dictionary_ ? dictionary_->size() : 0;
   // Were all keys equally likely, there would be this many.
   const double likely_keys =
@@ -100,8 +103,12 @@ void block_folder::learn() {
   if (is_learning_) {
     batch_view parts;
     if (dictionary_) parts.push_back(dictionary_->keys());
-    for (misses_ = 0; offered_ < missed_.size(); ++offered_)
-      parts.push_back(missed_[offered_].front());
+    for (worker_state& each : workers_) {
+      if (each.missed.empty()) continue;
+      const column_view all = each.missed.front();
+      parts.push_back(all.slice(each.offered, all.size() - each.offered));
+      each.offered = all.size();
+    }
     keys = host::histogram(concatenate(parts).view(), input_order::any, backend::cpu).keys;
     is_learning_ = keys.size() <= most_keys_ &&
                    detail::footprint(keys) <= totals_.runs.room().held_bytes() / 4;
@@ -151,14 +158,22 @@ void block_folder::hand_over_states() {
   batch partial =
       batch_of(gather(dictionary_->keys(), met), gather_rows(all.states, rule.width(), met),
                gather_rows(gaps, gap_width, met));
-  for (worker_state* each : active) *each = {};
+  for (worker_state* each : active)
+    *each = {.missed = std::move(each->missed), .offered = each->offered};
   totals_.runs.make_room();
   totals_.runs.add(std::move(partial));
 }
 
 void block_folder::hand_over_misses() {
-  rows_ = misses_ = missed_bytes_ = offered_ = 0;
-  if (!missed_.empty()) totals_.add(view_of(concatenated(std::exchange(missed_, {}))));
+  std::vector<batch> parts;
+  for (worker_state& each : workers_) {
+    if (!each.missed.empty()) parts.push_back(std::exchange(each.missed, {}));
+    each.offered = 0;
+  }
+  rows_ = 0;
+  if (parts.empty()) return;
+  const batch all = concatenated(std::move(parts));
+  if (keys_in(all) != 0) totals_.add(view_of(all));
 }
 
 void block_folder::finish() {

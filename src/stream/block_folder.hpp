@@ -30,19 +30,20 @@ class block_folder {
     std::byte* state_at(std::size_t word) { return reinterpret_cast<std::byte*>(&states[word]); }
 
     /// One for each key of the dictionary, and one more that the misses spoil.
-    std::vector<count_type> states;
+    std::vector<count_type> states = {};
     /// Likewise, once a value has been missing.
-    std::vector<gap_count> gaps;
-    std::vector<std::uint8_t> is_met;
-    /// Since the last block.
-    std::vector<batch> missed;
+    std::vector<gap_count> gaps = {};
+    std::vector<std::uint8_t> is_met = {};
+    batch missed = {};
+    /// The leading missed rows that the dictionary has been offered already.
+    std::size_t offered = 0;
     std::size_t new_rows = 0;
-    std::vector<std::uint32_t> places;
+    std::vector<std::uint32_t> places = {};
   };
 
   /// Gives a worker the gaps of what it has folded so far, in which there were none.
   void count_gaps(worker_state& own) const;
-  void learn();
+  void learn(std::size_t misses);
   void hand_over_states();
   void hand_over_misses();
 
@@ -53,12 +54,6 @@ class block_folder {
   bool is_learning_;
   /// Blocks start small, so that few rows miss a dictionary that is still to be learnt.
   std::size_t next_block_bytes_;
-  std::vector<batch> missed_;
-  std::size_t missed_bytes_ = 0;
-  /// The leading ones of `missed_` that the dictionary has been offered, and the rows of the
-  /// others.
-  std::size_t offered_ = 0;
-  std::size_t misses_ = 0;
   /// Since the dictionary last changed.
   std::size_t rows_ = 0;
 };

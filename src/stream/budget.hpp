@@ -55,9 +55,6 @@ struct budget {
   std::string temp_directory;
 };
 
-/// What each column takes beside its rows, so that tiny batches cannot pile up unseen.
-inline constexpr std::size_t column_overhead_bytes = 160;
-
 /// The memory that the rows take.
 std::size_t footprint(const batch_view& rows);
 

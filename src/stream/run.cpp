@@ -30,10 +30,15 @@ void run::spill(std::shared_ptr<byte_spool> file, std::size_t block_bytes) {
 }
 
 batch_view run::peek(std::size_t bytes) {
-  if (std::size_t held = footprint(unread()); is_spilled() && held < bytes) {
+  std::size_t held = footprint(unread());
+  // To the nearest block, since that of a long row may be all that was asked for.
+  const auto wants_more = [&] {
+    return is_spilled() && (held == 0 || held + largest_block_ / 2 < bytes);
+  };
+  if (wants_more()) {
     std::deque<batch> blocks;
     std::vector<batch_view> parts{unread()};
-    for (; is_spilled() && held < bytes; held += footprint(parts.back()))
+    for (; wants_more(); held += footprint(parts.back()))
       parts.push_back(view_of(blocks.emplace_back(rest_->pop())));
     front_ = joined(std::move(parts));
     at_ = 0;

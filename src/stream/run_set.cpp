@@ -7,6 +7,8 @@
 namespace kvtool::detail::stream {
 namespace {
 
+/// What each column of a run takes beside its rows, so that tiny batches cannot pile up unseen.
+constexpr std::size_t column_overhead_bytes = 160;
 /// With this many runs in memory, a merge pays as soon as it would not be mostly of the first.
 constexpr std::size_t many_runs = 64;
 constexpr std::size_t samples_per_run = 256;

@@ -49,8 +49,6 @@ struct arguments {
   io::precision digits;
   bool spreadsheet = false;
   std::string plot;
-  /// Standard output goes through a launcher such as mpirun.
-  bool output_is_forwarded = false;
 
   backend where = backend::automatic;
   resources limits;

@@ -62,11 +62,14 @@ value_types match_values(std::span<input> sides) {
   return types;
 }
 
-io::schema difference_fields(const input& a, const value_types& types, bool with_sides) {
+/// Where it matters, this has the sides give their numbers as typed too, and adds the places of the
+/// fields that will show them to `spelled`.
+io::schema difference_fields(const session& run, std::span<input> sides, const value_types& types,
+                             bool is_list, std::vector<std::size_t>& spelled) {
   io::schema fields;
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const io::schema& read = a.source().fields();
-    const io::field values = a.key_parts() < read.size() ? read[a.key_parts() + i] : io::field{};
+    const io::field values =
+        is_list ? io::field{} : sides[0].source().fields()[sides[0].key_parts() + i];
     const std::string name = types.size() == 1 ? "value" : values.name;
     if (types[i].a != dtype::str) {
       fields.push_back(
@@ -74,15 +77,18 @@ io::schema difference_fields(const input& a, const value_types& types, bool with
            .type = detail::difference_type(types[i].a, types[i].b),
            .time_type = values.time_type.empty() ? "" : "m" + values.time_type.substr(1)});
     }
-    for (const bool is_a : {true, false}) {
-      if (!with_sides) break;
-      fields.push_back({.name = name + (is_a ? "_a" : "_b"),
-                        .type = stream::difference::side_type(is_a ? types[i].a : types[i].b),
-                        .binary = values.binary,
-                        .time_type = values.time_type});
+    if (!run.given().sides) continue;
+    const bool is_spelled = !is_list && run.spell(sides, i);
+    for (const auto& [ending, type] : {std::pair("_a", types[i].a), std::pair("_b", types[i].b)}) {
+      if (is_spelled) spelled.push_back(fields.size());
+      fields.push_back(is_spelled ? io::numerals_named(name + ending)
+                                  : io::field{.name = name + ending,
+                                              .type = stream::difference::side_type(type),
+                                              .binary = values.binary,
+                                              .time_type = values.time_type});
     }
   }
-  if (with_sides) fields.push_back({"status", dtype::str});
+  if (run.given().sides) fields.push_back({"status", dtype::str});
   return fields;
 }
 
@@ -129,20 +135,6 @@ column as_typed(column_view numbers, column_view spellings) {
   return texts;
 }
 
-/// Has the sides give their numbers as typed too, where that matters. Returns the places among
-/// `fields` that will show them.
-std::vector<std::size_t> spell_sides(const session& run, std::span<input> sides,
-                                     const value_types& types, io::schema& fields) {
-  std::vector<std::size_t> places;
-  for (std::size_t i = 0, place = 0; i < types.size(); ++i, place += 2) {
-    place += types[i].a != dtype::str ? 1 : 0;
-    if (!run.spell(sides, i)) continue;
-    for (const std::size_t each : {place, place + 1})
-      fields[places.emplace_back(each)] = io::numerals_named(fields[each].name);
-  }
-  return places;
-}
-
 /// One call of an engine. Returns false, with nothing written, where changes are asked about and a
 /// difference is NaN, since that does not show whether its sides differ.
 bool subtract_in_memory(session& run, const io::batch_view& a, const io::batch_view& b,
@@ -183,9 +175,8 @@ void diff(session& run) {
   const std::span<input> sides = run.open_inputs(columns);
   const bool is_list = are_lists(sides, given.reading);
   const value_types types = is_list ? value_types{{dtype::i64, dtype::i64}} : match_values(sides);
-  io::schema fields = difference_fields(sides[0], types, given.sides);
-  const std::vector<std::size_t> spelled =
-      given.sides && !is_list ? spell_sides(run, sides, types, fields) : std::vector<std::size_t>();
+  std::vector<std::size_t> spelled;
+  const io::schema fields = difference_fields(run, sides, types, is_list, spelled);
   const std::array rules{rule_for(run, sides[0], types, is_list),
                          rule_for(run, sides[1], types, is_list)};
 

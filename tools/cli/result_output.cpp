@@ -74,7 +74,7 @@ result_output::result_output(const arguments& given, stream::peers& team, stream
 
 void result_output::open() {
   file_.emplace(given_.output);
-  if (given_.output_is_forwarded) file_->look_through_launcher();
+  if (team_.has_launcher()) file_->look_through_launcher();
   format_ = output_format(given_, *file_);
   if (io::needs_pyarrow(format_)) io::arrow_files::needed_for(file_->file().name(), format_);
   if (is_binary() && file_->is_terminal())

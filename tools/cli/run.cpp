@@ -10,7 +10,7 @@
 
 #include "base/key_overflow.hpp"
 #include "cli/commands.hpp"
-#include "cli/failure.hpp"
+#include "cli/parser.hpp"
 
 namespace kvtool::cli {
 namespace {
@@ -51,9 +51,7 @@ void require_consistent(const arguments& given, command_function command) {
     throw usage_error("--plot and -o name the same file");
 }
 
-}  // namespace
-
-int run(std::span<const char* const> words, arguments& given, stream::peers& team) {
+int carry_out(std::span<const char* const> words, arguments& given, stream::peers& team) {
   prepare_process();
   const command_function command = parse(words, given, team.is_first());
   if (command == nullptr) return 0;
@@ -78,17 +76,52 @@ int run(std::span<const char* const> words, arguments& given, stream::peers& tea
   return current.finish();
 }
 
-int run_alone(std::span<const char* const> words) {
-  detail::reserve_standard_descriptors();
+/// The exit status and message for the exception being handled. A data error is about `inputs`.
+std::pair<int, std::string> current_failure(const std::vector<std::string>& inputs) {
+  std::string about;
+  for (const std::string& path : inputs)
+    about += (path == "-" ? "standard input" : path) + (&path == &inputs.back() ? ": " : ", ");
+  try {
+    throw;
+  } catch (const usage_error& problem) {
+    return {2, problem.what()};
+  } catch (const io_error& problem) {  // These two name their own file.
+    return {1, problem.what()};
+  } catch (const format_error& problem) {
+    return {1, problem.what()};
+  } catch (const device_error& problem) {
+    return {1, problem.what()};
+  } catch (const out_of_memory& problem) {
+    return {1, about + problem.what() + "; give a lower --memory-limit"};
+  } catch (const std::bad_alloc&) {
+    return {1, about + "out of memory; give a lower --memory-limit"};
+  } catch (const std::exception& problem) {
+    return {1, about + problem.what()};
+  }
+}
+
+}  // namespace
+
+int run(std::span<const char* const> words, stream::peers& team) {
   arguments given;
   try {
-    stream::peers alone;
-    return run(words, given, alone);
+    const int status = carry_out(words, given, team);
+    (void)team.sum(0);  // The last chance to hear of a failure.
+    return status;
+  } catch (const stream::peer_failed& elsewhere) {
+    return elsewhere.exit_status;
   } catch (...) {
-    const failure failed = current_failure(given.inputs);
-    std::fputs(failed.message.c_str(), stderr);
-    return failed.exit_status;
+    const auto [status, message] = current_failure(given.inputs);
+    if (team.announce_failure(status))
+      std::fputs(("kvtool: " + detail::printable(message) + "\n").c_str(), stderr);
+    return status;
   }
+}
+
+int run_alone(std::span<const char* const> words) {
+  detail::reserve_standard_descriptors();
+  stream::peers alone;
+  return run(words, alone);
 }
 
 }  // namespace kvtool::cli

@@ -4,11 +4,10 @@
 
 namespace kvtool::cli {
 
-/// Carries out a command line, and returns its exit status. `given` is filled in, for
-/// `current_failure` to describe what it throws.
-int run(std::span<const char* const> words, arguments& given, stream::peers& team);
-
-/// All that a program of one process does, with the printing of any error.
+/// Carries out a command line, reports any failure, and returns the exit status: 1 for bad data or
+/// I/O, and 2 for bad usage.
+int run(std::span<const char* const> words, stream::peers& team);
+/// The same as all that one process does.
 int run_alone(std::span<const char* const> words);
 
 }  // namespace kvtool::cli

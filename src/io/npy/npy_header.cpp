@@ -198,8 +198,7 @@ std::string type_string(const record_field& field) {
   return fmt::format("'{}{}{}'", field.bytes == 1 ? '|' : '<', name_of(type).front(), field.bytes);
 }
 
-}  // namespace
-
+/// Throws format_error.
 npy_header parse_npy_dictionary(std::string_view text) {
   literal_reader reader(text);
   npy_header header;
@@ -235,6 +234,8 @@ npy_header parse_npy_dictionary(std::string_view text) {
   }
   return header;
 }
+
+}  // namespace
 
 npy_header read_npy_header(input_file& file) {
   const auto take = [&](std::size_t size) {

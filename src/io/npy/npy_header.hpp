@@ -22,9 +22,6 @@ struct npy_header {
   std::uint64_t rows = 1;
 };
 
-/// Parses the Python dictionary that a header holds. Throws format_error.
-npy_header parse_npy_dictionary(std::string_view text);
-
 /// Leaves `file` at the first record.
 npy_header read_npy_header(input_file& file);
 

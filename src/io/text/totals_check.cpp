@@ -90,7 +90,8 @@ std::optional<suspect> find_suspect(std::string_view text, const text_columns& t
   while (!text.empty() && !is_found()) {
     split_records(text, shape, grid);
     for (std::size_t row = 0; row < grid.rows() && !is_found(); ++row) {
-      for (std::size_t slot = 0; slot < shape.slots && starts[1] != grid.start_of(row); ++slot) {
+      // Numbers tend to come last, and a cell that has none takes far longer to rule out.
+      for (std::size_t slot = shape.slots; slot-- != 0 && starts[1] != grid.start_of(row);) {
         const cell& each = grid.slot(slot)[row];
         if (roles[slot] != column_role::key && (amount_in(each, '.') || amount_in(each, ',')))
           starts = {starts[1], grid.start_of(row)};
