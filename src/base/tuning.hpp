@@ -22,7 +22,7 @@ struct tuning {
   /// by its row's number would come from beyond the cache.
   std::size_t merged_rows = std::size_t{1} << 24;
   /// With fewer queries, a look-up bisects its table instead of building an index.
-  std::size_t indexed_queries = std::size_t{1} << 19;
+  std::size_t indexed_queries = std::size_t{1} << 18;
 
   /// Caps the bins that are counted in shared memory without moving any key.
   std::size_t narrow_bins = unlimited;

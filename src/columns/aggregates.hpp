@@ -1,68 +1,9 @@
 // Every reduction of rows that are grouped already, defined once for both engines.
 #pragma once
 
-#include <kvtool/detail/bridge/operands.hpp>
-
 #include "columns/folds.hpp"
 
 namespace kvtool::detail {
-
-/// Stores a sum as a float of any width, rounded once. `left_over()` has the sign of what rounding
-/// it to the double `sum` took away, which matters only if that double lies on a tie.
-template <class LeftOver>
-KVTOOL_HOST_DEVICE void store_sum(std::byte* out, dtype type, std::size_t row, double sum,
-                                  LeftOver left_over) {
-  constexpr std::uint64_t below_ties = (std::uint64_t{1} << 28) - 1;
-  const auto bits = bit_cast<std::uint64_t>(sum);
-  if (type != dtype::f64 && (bits & below_ties) == 0 && sum != 0 && sum - sum == 0) {
-    const auto rest = left_over();
-    if (rest != 0) sum = bit_cast<double>((rest > 0) == (sum > 0) ? bits + 1 : bits - 1);
-  }
-  store_real(out, type, row, sum);
-}
-
-/// A sum or a mean in any float type.
-struct fold_floats_as : fold_floats {
-  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
-    const double rounded = mean_of(total, averages ? rows : 1);
-    store_sum(out, type, row, rounded,
-              [&] { return averages ? 0 : (total + float_sum(-rounded)).value(); });
-    return true;
-  }
-  KVTOOL_HOST_DEVICE void emit_exact(std::size_t row, double total, std::size_t rows) const {
-    store_real(out, type, row, averages ? total / static_cast<double>(rows) : total);
-  }
-
-  dtype type;
-};
-
-/// A sum in any type of number, or a mean in any float type.
-struct fold_integers_as : fold_integers {
-  [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
-    if (is_float(type)) {
-      const bool averages = form == result::average;
-      const double rounded = mean_of(total, averages ? rows : 1);
-      store_sum(out, type, row, rounded,
-                [&] { return averages ? 0 : total - static_cast<wide_int>(rounded); });
-      return true;
-    }
-    return with_type(type, [&](auto zero) {
-      using whole = decltype(zero);
-      if constexpr (std::is_integral_v<whole>) store(out, row, static_cast<whole>(total));
-      return fits<std::conditional_t<std::is_integral_v<whole>, whole, int>>(total);
-    });
-  }
-
-  dtype type;
-};
-
-/// Calls `work` with the fold that writes sums, or means, of `values` to `out` as `type`.
-template <class Work>
-void with_total_as(dtype type, bool averages, column_view values, std::byte* out, Work work) {
-  using enum fold_integers::result;
-  if (is_float(values.type())) return work(fold_floats_as{{values, out, averages}, type});
-  work(fold_integers_as{{values, out, averages ? average : signed_sum}, type});
-}
 
 /// Finds a group's first or last element, and writes its value or, without values, its number.
 struct fold_ends {
@@ -169,10 +110,9 @@ void fold_with(Engine& engine, const fold_spec& what, value_rows rows, std::byte
     case reduce_op::sum:
     case reduce_op::mean:
       if (what.unrounded) return with_exact_fold(values, out, run);
-      if (what.type) return with_total_as(*what.type, what.op == reduce_op::mean, values, out, run);
       [[fallthrough]];
     case reduce_op::min:
-    case reduce_op::max: return with_fold(what.op, values, out, run);
+    case reduce_op::max: return with_fold(what, values, out, run);
     case reduce_op::count: return engine.count(out);
     case reduce_op::first:
     case reduce_op::last:

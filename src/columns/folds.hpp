@@ -6,9 +6,9 @@
 // fit.
 #pragma once
 
+#include <kvtool/detail/bridge/operands.hpp>
 #include <kvtool/detail/rules/statistics.hpp>
 #include <kvtool/error.hpp>
-#include <kvtool/reduce_op.hpp>
 
 #include "columns/elements.hpp"
 
@@ -25,6 +25,29 @@ constexpr dtype reduced_type(reduce_op op, dtype values) {
   return is_signed_integer(values) ? dtype::i64 : dtype::u64;
 }
 
+/// Stores a sum as a float of any width, rounded once. `sum` is `total` as the nearest double, and
+/// what that took away matters only if it lies on a tie.
+template <class Total>
+[[gnu::noinline]] KVTOOL_HOST_DEVICE void store_sum(std::byte* out, dtype type, std::size_t row,
+                                                    double sum, Total total) {
+  constexpr std::uint64_t below_ties = (std::uint64_t{1} << 28) - 1;
+  const auto bits = bit_cast<std::uint64_t>(sum);
+  if ((bits & below_ties) == 0 && sum != 0 && sum - sum == 0) {
+    const double rest = mean_of(total + static_cast<Total>(-sum), 1);
+    if (rest != 0) sum = bit_cast<double>((rest > 0) == (sum > 0) ? bits + 1 : bits - 1);
+  }
+  store_real(out, type, row, sum);
+}
+
+template <class Total>
+KVTOOL_HOST_DEVICE void store_total(std::byte* out, dtype type, std::size_t row, Total total,
+                                    bool averages, std::size_t rows) {
+  const double rounded = mean_of(total, averages ? rows : 1);
+  if (type == dtype::f64) return store(out, row, rounded);
+  averages ? store_real(out, type, row, rounded) : store_sum(out, type, row, rounded, total);
+}
+
+/// A sum or a mean in any float type.
 struct fold_floats {
   using state = float_sum;
   [[nodiscard]] KVTOOL_HOST_DEVICE double read(std::size_t element) const {
@@ -36,17 +59,18 @@ struct fold_floats {
   KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total.add(read(row)); }
   KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
-    store(out, row, mean_of(total, averages ? rows : 1));
+    store_total(out, type, row, total, averages, rows);
     return true;
   }
   /// The same from a sum that a double holds exactly.
   KVTOOL_HOST_DEVICE void emit_exact(std::size_t row, double total, std::size_t rows) const {
-    store(out, row, canonical_float(averages ? total / static_cast<double>(rows) : total));
+    store_real(out, type, row, averages ? total / static_cast<double>(rows) : total);
   }
 
   value_reader values;
   std::byte* out;
   bool averages = false;
+  dtype type = dtype::f64;
 };
 
 /// Writes the sums unrounded, so that they can be added to others.
@@ -58,9 +82,8 @@ struct fold_float_sums : fold_floats {
   }
 };
 
+/// A sum in any type of number, or a mean in any float type.
 struct fold_integers {
-  enum class result : std::uint8_t { signed_sum, unsigned_sum, wide_sum, average };
-
   using state = wide_int;
   /// Without values, the sum is a count.
   [[nodiscard]] KVTOOL_HOST_DEVICE state read(std::size_t element) const {
@@ -72,20 +95,27 @@ struct fold_integers {
   KVTOOL_HOST_DEVICE void add(state& total, std::size_t row) const { total += values.integer(row); }
   KVTOOL_HOST_DEVICE static state combine(state a, state b) { return a + b; }
   [[nodiscard]] KVTOOL_HOST_DEVICE bool emit(std::size_t row, state total, std::size_t rows) const {
-    if (form == result::average) {
-      store(out, row, mean_of(total, rows));
-    } else if (form == result::wide_sum) {
-      store(out, row, total);
-    } else {
-      store(out, row, static_cast<std::uint64_t>(total));
-      return form == result::signed_sum ? fits<std::int64_t>(total) : fits<std::uint64_t>(total);
+    if (is_float(type)) {
+      store_total(out, type, row, total, averages, rows);
+      return true;
     }
-    return true;
+    if (unrounded) {
+      store(out, row, total);
+      return true;
+    }
+    return with_type(type, [&](auto zero) {
+      using whole = std::conditional_t<std::is_integral_v<decltype(zero)>, decltype(zero), int>;
+      store(out, row, static_cast<whole>(total));
+      return fits<whole>(total);
+    });
   }
 
   value_reader values;
   std::byte* out;
-  result form;
+  bool averages = false;
+  dtype type = dtype::i64;
+  /// Whether it writes its state.
+  bool unrounded = false;
 };
 
 /// The state is a rank that grows as a value gets more extreme. NaN outranks everything.
@@ -129,18 +159,18 @@ struct fold_extremes {
   bool largest;
 };
 
-/// Calls `work` with the fold that writes `op` of `values` to `out`. Throws invalid_argument if
-/// `op` is of another kind.
+/// Calls `work` with the fold that writes `what` of `values` to `out`. Throws invalid_argument if
+/// it is a reduction of another kind.
 template <class Work>
-decltype(auto) with_fold(reduce_op op, column_view values, std::byte* out, Work work) {
-  using enum fold_integers::result;
+decltype(auto) with_fold(const fold_spec& what, column_view values, std::byte* out, Work work) {
+  const reduce_op op = what.op;
   if (kind_of_reduction(op) != reduction_kind::fold)
     throw invalid_argument("this call takes only sum, min, max and mean");
   if (result_kind_of(op) == result_kind::value)
     return work(fold_extremes{values, out, op == reduce_op::max});
-  if (is_float(values.type())) return work(fold_floats{values, out, op == reduce_op::mean});
-  const auto form = is_signed_integer(values.type()) ? signed_sum : unsigned_sum;
-  return work(fold_integers{values, out, op == reduce_op::mean ? average : form});
+  const dtype type = what.type.value_or(reduced_type(op, values.type()));
+  if (is_float(values.type())) return work(fold_floats{values, out, op == reduce_op::mean, type});
+  return work(fold_integers{values, out, op == reduce_op::mean, type});
 }
 
 /// The 64-bit words of one unrounded sum of `values`.
@@ -152,7 +182,7 @@ constexpr std::size_t exact_sum_words(dtype values) {
 template <class Work>
 void with_exact_fold(column_view values, std::byte* out, Work work) {
   if (is_float(values.type())) return work(fold_float_sums{{values, out}});
-  work(fold_integers{values, out, fold_integers::result::wide_sum});
+  work(fold_integers{.values = values, .out = out, .unrounded = true});
 }
 
 }  // namespace kvtool::detail

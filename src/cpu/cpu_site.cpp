@@ -88,12 +88,6 @@ class cpu_site final : public site {
     if (out.inverse != nullptr) put(out.inverse, rows->release_inverse());
   }
 
-  held_groups group_bins(counted_view numbers, std::size_t bins) override {
-    // The rows without a bin are one more group, which no one asks about.
-    return {{.size = bins,
-             .rows = numbers.view.size(),
-             .numbered = std::make_shared<groups>(ctx_.thresholds, numbers.view, bins + 1)}};
-  }
   [[nodiscard]] dtype row_type(std::size_t /*most*/) const override { return dtype::i64; }
 
   void describe(const grouped& rows, group_fact fact, result& out) override {
@@ -156,6 +150,13 @@ class cpu_site final : public site {
     put(keys.distinct(), &out, found, {gather(codes.rows, as_rows(kept)), std::move(differences)});
   }
 
+  void fold_bins(counted_view numbers, std::size_t bins, const fold_task& task) override {
+    // The rows without a bin are one more group, which no one asks about.
+    fold({.size = bins,
+          .numbered = std::make_shared<groups>(ctx_.thresholds, numbers.view, bins + 1)},
+         {&task, 1});
+  }
+
   bin_reach reach(column_view keys, wide_int min) override {
     return {bins_needed(ctx_, computable(keys), min), true};
   }
@@ -170,7 +171,9 @@ class cpu_site final : public site {
       return true;
     }
     // Beyond the cache the rows are sorted either way. The general way also tells what is at fault.
-    if (rule.bins > most_fold_slots(ctx_)) return false;
+    if (rule.bins > most_fold_slots(ctx_) ||
+        out.shape.type != reduced_type(reduce_op::sum, weights->type()))
+      return false;
     lowest_row overflow;
     const column_table sums =
         reduce(ctx_, {numbers, *weights}, reduce_op::sum, input_order::any, overflow);

@@ -19,8 +19,6 @@ class group_folder {
       pick_ends(fold);
     } else {
       if constexpr (std::is_same_v<Fold, fold_floats>) {
-        if (suits_row_sums(values_)) return sum_rows(groups_, size_, width_, {fold, dtype::f64});
-      } else if constexpr (std::is_same_v<Fold, fold_floats_as>) {
         if (suits_row_sums(values_)) return sum_rows(groups_, size_, width_, fold);
       }
       if (groups_.size() * width_ <= most_fold_slots(groups_.ctx())) return fold_in_tables(fold);

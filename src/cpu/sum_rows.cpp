@@ -116,7 +116,7 @@ KVTOOL_WIDE_VECTORS void store_bf16(std::span<const double> sums, double divisor
 
 class row_summer {
  public:
-  row_summer(const fold_floats_as& fold, std::size_t width) : fold_(fold), sums_(width) {}
+  row_summer(const fold_floats& fold, std::size_t width) : fold_(fold), sums_(width) {}
 
   /// The group's are the first `rows` of `members`.
   void sum(std::size_t group, std::span<const std::int64_t> members, std::size_t rows) {
@@ -149,7 +149,7 @@ class row_summer {
   }
 
   void emit_exactly(std::size_t group, std::size_t rows) const {
-    const fold_floats_as fold = fold_;
+    const fold_floats fold = fold_;
     if (fold.type == dtype::bf16)
       return store_bf16(sums_, fold.averages ? static_cast<double>(rows) : 1,
                         typed<std::uint16_t>(fold.out) + group * sums_.size());
@@ -157,14 +157,14 @@ class row_summer {
       fold.emit_exact(group * sums_.size() + i, sums_[i], rows);
   }
 
-  fold_floats_as fold_;
+  fold_floats fold_;
   std::vector<double> sums_;
   std::vector<float_sum> totals_;
 };
 
 }  // namespace
 
-void sum_rows(const groups& rows, std::size_t size, std::size_t width, const fold_floats_as& fold) {
+void sum_rows(const groups& rows, std::size_t size, std::size_t width, const fold_floats& fold) {
   const std::span members(rows.order().as<std::int64_t>(), rows.rows());
   const auto* starts = rows.offsets().as<std::int64_t>();
   rows.split(size, width, [&](std::size_t first, std::size_t last) {

@@ -11,6 +11,6 @@ inline bool suits_row_sums(value_rows values) {
 }
 
 /// What `fold` gives for each of the first `size` groups that has rows.
-void sum_rows(const groups& rows, std::size_t size, std::size_t width, const fold_floats_as& fold);
+void sum_rows(const groups& rows, std::size_t size, std::size_t width, const fold_floats& fold);
 
 }  // namespace kvtool::detail::cpu

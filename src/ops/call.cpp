@@ -5,6 +5,7 @@
 
 #include "base/key_overflow.hpp"
 #include "columns/select_rows.hpp"
+#include "site/steps.hpp"
 
 namespace kvtool::detail::ops {
 namespace {
@@ -129,6 +130,19 @@ result_ptr open_indexes(site& on, index_sink to, std::size_t input_rows, std::si
                            "; use a 64-bit integer");
   }
   return on.open(to.to, {to.type, 1, most_rows, is_exact});
+}
+
+indexed_groups::indexed_groups(site& on, const grouped& arranged)
+    : rows{typed<std::uint64_t>(arranged.offsets.bytes()), arranged.members, arranged.size} {
+  // Fewer places are all searched at once, so an index would only double that time.
+  constexpr std::size_t least_rows = std::size_t{1} << 19;
+  if (arranged.rows < least_rows) return;
+  index_ = on.open(nullptr, {});
+  // A mark for each warp's places is enough, and so is one for each group.
+  rows.mark_bits = std::clamp(bit_width(arranged.rows / (arranged.size + 1)), 5, 62);
+  const std::size_t marks = (arranged.rows >> rows.mark_bits) + 2;
+  rows.index = index_->room_as<std::size_t>(marks);
+  on.each_row(marks, steps::note_group{rows});
 }
 
 void raise_any_fault(site& on, const findings& found, const fault_context& names) {

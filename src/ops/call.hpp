@@ -5,7 +5,7 @@
 
 #include "columns/convert.hpp"
 #include "ops/missing_rows.hpp"
-#include "site/site.hpp"
+#include "site/step_parts.hpp"
 
 namespace kvtool::detail::ops {
 
@@ -77,6 +77,17 @@ class scratch {
  private:
   result_ptr memory_;
   T* data_;
+};
+
+/// What `site::arrange` gave, made ready for the steps that ask for the group at a place.
+class indexed_groups {
+ public:
+  indexed_groups(site& on, const grouped& arranged);
+
+  steps::arranged_rows rows;
+
+ private:
+  result_ptr index_;
 };
 
 /// Waits for the site, and throws the error that a fault stands for.

@@ -75,8 +75,8 @@ std::size_t fill_bins(site& on, const binned_keys& keys, column_view marks,
   const value_rows& rows = call.values.rows;
   const reduce_op op = call.what.op;
   const auto found = rule.drop_outside && !call.may_overflow() ? nullptr : on.start_findings();
-  const bool is_total = marks.empty() && rows.width == 1 && !call.what.type &&
-                        !call.what.unrounded && (op == reduce_op::count || op == reduce_op::sum);
+  const bool is_total = marks.empty() && rows.width == 1 && !call.what.unrounded &&
+                        (op == reduce_op::count || op == reduce_op::sum);
   if (!is_total ||
       !on.total_bins(rule, keys.numbers, op == reduce_op::sum ? &rows.elements : nullptr, *call.out,
                      found.get())) {
@@ -92,12 +92,11 @@ std::size_t fill_bins(site& on, const binned_keys& keys, column_view marks,
                                   marks.empty() ? nullptr : on.bring(marks).as<std::uint8_t>(),
                                   {numbers->room(size), numbers->shape.type}},
                 found.get());
-    const held_groups groups = on.group_bins({numbers->view(size), keys.numbers.used}, rule.bins);
     const fold_task task{rows, call.what, call.out->room(rule.bins), found.get()};
     const bool gives_rows = op == reduce_op::argmin || op == reduce_op::argmax;
     on.each_row(rule.bins * call.out->shape.width,
                 steps::fill{{task.out, call.type}, gives_rows ? ~std::uint64_t{0} : 0});
-    on.fold(groups, {&task, 1});
+    on.fold_bins({numbers->view(size), keys.numbers.used}, rule.bins, task);
   }
   conclude(on, found.get(), rule.bins, {call.out.get()},
            keys.names != nullptr ? fault_context{*keys.names, call.type}
@@ -151,17 +150,19 @@ std::size_t diff_of_present(site& on, const keyed_rows& a, const keyed_rows& b,
   return rows;
 }
 
-/// Turns the totals of stretches into what each carries in.
-template <class Sum>
-void carry_into(site& on, steps::stretch_total<Sum>* parts, steps::stretches cut) {
-  const bool is_top = cut.size() <= 1;
-  const scratch<steps::stretch_total<Sum>> totals(on, is_top ? 0 : cut.size() * cut.width);
-  if (!is_top) {
-    on.each_row(cut.size() * cut.width, steps::total_stretches<Sum>{cut, parts, totals.data()});
-    carry_into(on, totals.data(), {cut.size(), cut.width});
-  }
-  on.each_row(cut.size() * cut.width,
-              steps::carry_into_stretches<Sum>{cut, is_top ? nullptr : totals.data(), parts});
+template <class Fold>
+void sum_stretches(site& on, const held_groups& groups, std::size_t width, Fold fold,
+                   findings* found) {
+  using sum = typename Fold::state;
+  const std::size_t size = divide_up(groups.rows, steps::sum_stretch<Fold>::length);
+  const scratch<steps::stretch_total<sum>> tree(on, (size + size / 8) * width);
+  const indexed_groups indexed(on, groups);
+  steps::sum_stretch<Fold> step{indexed.rows, groups.rows, fold, {tree.data(), size, width}, false};
+  on.each_row(size * width, step);
+  for (auto level = step.lowest; level.above().size != 0; level = level.above())
+    on.each_row(level.above().size * width, level);
+  step.writes = true;
+  on.each_row(size * width, step, found);
 }
 
 }  // namespace
@@ -264,11 +265,11 @@ std::size_t dense_reduce(site& on, const key_columns& keys, const value_rows* va
 }
 
 std::size_t binned_histogram(site& on, column_view values, const value_rows* weights,
-                             const equal_bins& range, column_sink& out) {
+                             const equal_bins& range, column_sink& out, std::optional<dtype> type) {
   require_numbers(values, "values with bins");
   require_valid(range, arithmetic_type(values.type()) == dtype::f32);
   return fill_bins(on, {{0, range.bins, range.drop_outside, range}, values, {on.bring(values)}},
-                   weights, reduce_op::sum, out);
+                   weights, {reduce_op::sum, type}, out);
 }
 
 std::size_t cumsum(site& on, const grouped& groups, const key_columns& keys, value_rows values,
@@ -283,18 +284,11 @@ std::size_t cumsum(site& on, const grouped& groups, const key_columns& keys, val
   const auto found = call.may_overflow() ? on.start_findings() : nullptr;
   if (found) found->clear();
   const held_groups arranged = on.arrange(groups, nullptr, false);
-  const steps::arranged_rows rows(arranged);
-  const steps::stretches cut{groups.rows, values.width};
-  with_total_as(call.type, false, call.values.rows.elements, call.out->room(groups.rows),
-                [&]<class Fold>(Fold fold) {
-                  const std::size_t tasks = cut.size() * cut.width;
-                  const scratch<steps::stretch_total<typename Fold::state>> totals(on, tasks);
-                  on.each_row(tasks, steps::total_values<Fold>{cut, rows, fold, totals.data()});
-                  carry_into(on, totals.data(), {cut.size(), cut.width});
-                  on.each_row(tasks,
-                              steps::write_running_sums<Fold>{cut, rows, fold, totals.data()},
-                              found.get());
-                });
+  with_fold(call.what, call.values.rows.elements, call.out->room(groups.rows),
+            [&]<class Fold>(Fold fold) {
+              if constexpr (!std::is_same_v<Fold, fold_extremes>)
+                sum_stretches(on, arranged, values.width, fold, found.get());
+            });
   return conclude(on, found.get(), groups.rows, {call.out.get()}, {keys, call.type});
 }
 

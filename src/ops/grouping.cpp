@@ -127,7 +127,8 @@ std::size_t rank(site& on, const grouped& groups, const column_view* by, bool de
   const result_ptr ranks = on.open(&out, {dtype::i64, 1, groups.rows, true});
   const held_groups arranged =
       on.arrange(groups, values ? &values->rows.elements : nullptr, descending);
-  on.each_row(groups.rows, steps::rank_member{steps::arranged_rows(arranged), descending && !values,
+  const indexed_groups indexed(on, arranged);
+  on.each_row(groups.rows, steps::rank_member{indexed.rows, descending && !values,
                                               ranks->room_as<std::uint64_t>(groups.rows)});
   conclude(on, nullptr, groups.rows, {ranks.get()});
   if (by != nullptr && has_missing(*by)) copy_missing(*by, *out.kept());

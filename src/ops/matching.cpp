@@ -141,51 +141,53 @@ std::size_t join(site& on, const key_columns& left, const key_columns& right, jo
   on.group(*on.take_codes(coded->second), input_order::any,
            {codes.get(), nullptr, inverse.get(), nullptr, offsets.get(), members.get()}, *grouping);
   const extent groups = grouping->rows(right.rows());
-  const scratch<std::int64_t> group_of(on, left.rows());
+  const auto* bounds = typed<std::uint64_t>(offsets->written());
+  const column_view rows = members->view(right.rows());
+  const scratch<std::int64_t> of_groups(on, groups.most);
+  on.each_row(groups, steps::code_partners{bounds, rows, of_groups.data()});
+  const scratch<std::int64_t> partners(on, left.rows());
   on.search({{codes->view(groups.most), groups.used},
              true,
-             std::nullopt,
+             column_view(of_groups.data(), groups.most),
              coded->first,
              no_row,
-             group_of.bytes(),
+             partners.bytes(),
              nullptr});
 
   const std::size_t size = left.rows() + (is_outer ? right.rows() : 0);
-  const scratch<std::uint64_t> numbers(on, size);
-  const scratch<std::uint64_t> counts(on, size);
   const scratch<std::uint64_t> starts(on, size + 1);
-  const steps::pair_sources sources{numbers.data(), counts.data(), starts.data()};
-  const scratch<std::uint8_t> flags(on, is_outer ? groups.most : 0);
-  const steps::cells matched(flags.bytes(), dtype::u8);
-  if (is_outer) on.each_row(groups, steps::fill{matched, 0});
-  on.each_row(left.rows(), steps::count_partners{coded->first.rows(), group_of.data(),
-                                                 typed<std::uint64_t>(offsets->written()),
-                                                 kind != join_kind::inner, matched, sources});
+  const scratch<std::uint8_t> flags(on, is_outer ? right.rows() : 0);
+  const steps::cells matched(is_outer ? flags.bytes() : nullptr, dtype::u8);
+  if (is_outer) on.each_row(right.rows(), steps::fill{matched, 0});
+  on.each_row(left.rows(), steps::count_partners{coded->first.rows(), partners.data(), bounds, rows,
+                                                 kind != join_kind::inner, matched, starts.data()});
   if (is_outer) {
     on.each_row(right.rows(),
-                steps::count_unmatched{coded->second.rows(), inverse->view(right.rows()), matched,
-                                       left.rows(), sources});
+                steps::count_unmatched{coded->second.rows(), inverse->view(right.rows()), bounds,
+                                       rows, matched, starts.data() + left.rows()});
   }
   on.scan(starts.data(), size + 1);
-  const held_groups partners =
-      on.arrange({groups.most, right.rows(), groups.used, offsets->view(groups.most + 1),
-                  members->view(right.rows())},
-                 nullptr, false);
 
-  const std::size_t most =
-      on.may_wait() ? *on.read({starts.data() + size, 1}).as<std::uint64_t>() : left_out->capacity;
+  extent pairs(max_rows, typed<std::int64_t>(starts.bytes()) + size);
+  if (on.may_wait()) {
+    pairs = *on.read({starts.data() + size, 1}).as<std::uint64_t>();
+  } else {
+    require(wide_int{size} * right.rows() < max_rows,
+            "these may be more pairs than can be counted");
+  }
+  const std::size_t most = on.may_wait() ? pairs.most : left_out->capacity;
   if (left_rows.room() != room_kind::given)
     require_room_for_pairs(most, [&](std::uint64_t bytes) { return on.may_hold(bytes); });
-  left_out->room(most);
-  const auto found = on.start_findings();
-  on.expand(column_view(dtype::i64, numbers.bytes(), size), {{counts.data(), size}}, *left_out,
-            *found);
-  on.each_row(found->rows(most),
-              steps::pair_rows{static_cast<std::int64_t>(left.rows()), group_of.data(),
-                               steps::arranged_rows(partners), starts.data(),
-                               typed<std::int64_t>(left_out->written()),
-                               right_out->room_as<std::int64_t>(most)});
-  return conclude(on, *found, nullptr, {left_out.get(), right_out.get()});
+  held_groups in_order{
+      {groups.most, right.rows(), groups.used, offsets->view(groups.most + 1), rows}};
+  if (!on.may_wait() || grouping->wait() != right.rows())
+    in_order = on.arrange(in_order, nullptr, false);
+  const indexed_groups sources(on,
+                               {size, most, nullptr, {starts.data(), size + 1}, in_order.members});
+  on.each_row({most, pairs.used}, steps::pair_rows{left.rows(), partners.data(), sources.rows,
+                                                   left_out->room_as<std::int64_t>(most),
+                                                   right_out->room_as<std::int64_t>(most)});
+  return conclude(on, nullptr, pairs, {left_out.get(), right_out.get()});
 }
 
 }  // namespace kvtool::detail::ops

@@ -55,7 +55,8 @@ struct find_row {
 
   KVTOOL_HOST_DEVICE void operator()(std::size_t query) const {
     const std::size_t size = rows_in(table_rows);
-    const std::size_t row = first_not(size, [&](std::size_t at) { return order(at, query) < 0; });
+    const std::size_t row =
+        partition_point(std::size_t{0}, size, [&](std::size_t at) { return order(at, query) < 0; });
     const bool is_there = row != size && order(row, query) == 0;
     rows.put(query, is_there ? row : ~std::uint64_t{0});
     found.put(query, is_there ? 1 : 0);
@@ -70,73 +71,88 @@ struct find_row {
   std::size_t widths[most_parts] = {};
 };
 
-/// The sources of a join's pairs are the left rows and, in an outer join, the right ones after
-/// them.
-struct pair_sources {
-  KVTOOL_HOST_DEVICE void put(std::size_t source, std::uint64_t pairs) const {
-    numbers[source] = source;
-    counts[source] = pairs;
-    starts[source] = pairs;
+// The sources of a join's pairs are the left rows and, in an outer join, the right ones after them.
+
+/// A left row's partners: none, the row of its only one, or a group of several.
+struct partner_code {
+  static constexpr std::int64_t none = -1;
+  /// It is its own inverse.
+  KVTOOL_HOST_DEVICE static std::int64_t of_several(std::int64_t number) { return -2 - number; }
+};
+
+/// For each group of right rows. Most joins are with unique keys, which then need no further read.
+struct code_partners {
+  KVTOOL_HOST_DEVICE void operator()(std::size_t group) const {
+    codes[group] = offsets[group + 1] - offsets[group] == 1
+                       ? static_cast<std::int64_t>(members[offsets[group]])
+                       : partner_code::of_several(static_cast<std::int64_t>(group));
   }
 
-  std::uint64_t* numbers;
-  std::uint64_t* counts;
-  /// Once scanned, each source's first pair.
-  std::uint64_t* starts;
+  const std::uint64_t* offsets;
+  read_cells members;
+  std::int64_t* codes;
 };
 
 /// For each left row, whether or not it counts.
 struct count_partners {
   KVTOOL_HOST_DEVICE void operator()(std::size_t row) const {
-    if (row >= rows_in(left_rows)) return sources.put(row, 0);
-    const std::int64_t group = group_of[row];
-    if (group < 0) return sources.put(row, keeps_lone_rows ? 1 : 0);
-    sources.put(row, offsets[group + 1] - offsets[group]);
-    matched.put(static_cast<std::size_t>(group), 1);
+    const bool counts = row < rows_in(left_rows);
+    const std::int64_t code = counts ? partners[row] : partner_code::none;
+    if (code >= partner_code::none) {
+      pairs[row] = code != partner_code::none || (counts && keeps_lone_rows) ? 1 : 0;
+      if (code != partner_code::none) matched.put(static_cast<std::size_t>(code), 1);
+      return;
+    }
+    const std::uint64_t* bounds = offsets + partner_code::of_several(code);
+    const std::uint64_t first = bounds[0];
+    pairs[row] = bounds[1] - first;
+    partners[row] = partner_code::of_several(static_cast<std::int64_t>(first));
+    if (matched.bytes != nullptr) matched.put(members[first], 1);
   }
 
   extent left_rows;
-  const std::int64_t* group_of;
+  /// A group is replaced with the place of its first member.
+  std::int64_t* partners;
   const std::uint64_t* offsets;
+  read_cells members;
   bool keeps_lone_rows;
-  /// A flag for each group of right rows.
+  /// A flag for each right row, of which a group's first member has the group's.
   cells matched;
-  pair_sources sources;
+  std::uint64_t* pairs;
 };
 
 /// For each right row, whether or not it counts.
 struct count_unmatched {
   KVTOOL_HOST_DEVICE void operator()(std::size_t row) const {
-    const bool is_lone = row < rows_in(right_rows) && matched[group_of[row]] == 0;
-    sources.put(first_source + row, is_lone ? 1 : 0);
+    pairs[row] = row < rows_in(right_rows) && matched[members[offsets[group_of[row]]]] == 0 ? 1 : 0;
   }
 
   extent right_rows;
   read_cells group_of;
+  const std::uint64_t* offsets;
+  read_cells members;
   cells matched;
-  std::size_t first_source;
-  pair_sources sources;
+  std::uint64_t* pairs;
 };
 
-/// For each pair, whose element of `left` is its source so far.
+/// For each pair.
 struct pair_rows {
   KVTOOL_HOST_DEVICE void operator()(std::size_t pair) const {
-    const std::int64_t source = left[pair];
-    if (source >= left_rows) {
-      left[pair] = -1;
-      right[pair] = source - left_rows;
-    } else if (const std::int64_t group = group_of[source]; group < 0) {
-      right[pair] = -1;
-    } else {
-      right[pair] = static_cast<std::int64_t>(
-          partners.members[partners.offsets[group] + (pair - starts[source])]);
+    const std::size_t source = sources.group_at(pair);
+    const bool is_left = source < left_rows;
+    std::int64_t row = is_left ? partners[source] : static_cast<std::int64_t>(source - left_rows);
+    if (row < partner_code::none) {
+      row = static_cast<std::int64_t>(
+          sources.members[partner_code::of_several(row) + (pair - sources.offsets[source])]);
     }
+    left[pair] = is_left ? static_cast<std::int64_t>(source) : -1;
+    right[pair] = row;
   }
 
-  std::int64_t left_rows;
-  const std::int64_t* group_of;
-  arranged_rows partners;
-  const std::uint64_t* starts;
+  std::size_t left_rows;
+  const std::int64_t* partners;
+  /// Each source's first pair, and the right rows in their groups' order.
+  arranged_rows sources;
   std::int64_t* left;
   std::int64_t* right;
 };

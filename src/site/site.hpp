@@ -184,9 +184,6 @@ class site {
   virtual std::unique_ptr<key_codes> take_codes(counted_view codes) = 0;
   virtual void group(key_codes& keys, input_order order, const group_outputs& out,
                      findings& found) = 0;
-  /// One group for each of `bins` numbers from 0. Rows with the number `bins` belong to none. The
-  /// numbers have the type that `row_type(bins)` names.
-  virtual held_groups group_bins(counted_view numbers, std::size_t bins) = 0;
   /// The narrowest type in which the site's stages write numbers up to `most`.
   [[nodiscard]] virtual dtype row_type(std::size_t most) const = 0;
   virtual void describe(const grouped& groups, group_fact fact, result& out) = 0;
@@ -203,6 +200,9 @@ class site {
   /// The same with a sign, over both inputs. Their values are both integers or both floats.
   virtual void subtract(key_codes& keys, const diff_options& options, value_rows a, value_rows b,
                         result& out, findings& found) = 0;
+  /// A result for each of `bins` numbers from 0 that has rows. Rows with the number `bins` belong
+  /// to none. The numbers have the type that `row_type(bins)` names.
+  virtual void fold_bins(counted_view numbers, std::size_t bins, const fold_task& task) = 0;
   /// Waits for the site.
   virtual bin_reach reach(column_view keys, wide_int min) = 0;
   /// Counts, or sums `weights`, straight into the bins. Returns false, having done nothing, if the

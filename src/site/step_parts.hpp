@@ -1,6 +1,8 @@
 // What the steps read and write with.
 #pragma once
 
+#include <kvtool/detail/rules/bisect.hpp>
+
 #include "columns/elements.hpp"
 #include "site/site.hpp"
 
@@ -35,37 +37,24 @@ KVTOOL_HOST_DEVICE inline std::size_t rows_in(const extent& rows) {
   return used < rows.most ? used : rows.most;
 }
 
-/// The first index in [0, size) where `before` is false, or `size`.
-KVTOOL_ANY_SPACE
-template <class Predicate>
-KVTOOL_HOST_DEVICE std::size_t first_not(std::size_t size, Predicate before) {
-  std::size_t low = 0;
-  while (low < size) {
-    const std::size_t middle = low + (size - low) / 2;
-    if (before(middle)) {
-      low = middle + 1;
-    } else {
-      size = middle;
-    }
-  }
-  return low;
-}
-
 /// What `site::arrange` gives.
 struct arranged_rows {
-  explicit arranged_rows(const grouped& groups)
-      : offsets(typed<std::uint64_t>(groups.offsets.bytes())),
-        members(groups.members),
-        size(groups.size) {}
-
+  [[nodiscard]] KVTOOL_HOST_DEVICE std::size_t group_among(std::size_t first, std::size_t end,
+                                                           std::size_t place) const {
+    return partition_point(first, end, [&](std::size_t at) { return offsets[at + 1] <= place; });
+  }
   /// The group that has this place among the members.
   [[nodiscard]] KVTOOL_HOST_DEVICE std::size_t group_at(std::size_t place) const {
-    return first_not(size, [&](std::size_t group) { return offsets[group + 1] <= place; });
+    if (index == nullptr) return group_among(0, size, place);
+    return group_among(index[place >> mark_bits], index[(place >> mark_bits) + 1], place);
   }
 
   const std::uint64_t* offsets;
   read_cells members;
   std::size_t size;
+  /// If not null, the group at each multiple of 2^`mark_bits`, up to the first past the end.
+  std::size_t* index = nullptr;
+  int mark_bits = 0;
 };
 
 }  // namespace kvtool::detail::steps

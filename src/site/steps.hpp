@@ -100,6 +100,15 @@ struct renumber_as_seen {
   cells inverse;
 };
 
+/// For each mark of the index.
+struct note_group {
+  KVTOOL_HOST_DEVICE void operator()(std::size_t mark) const {
+    groups.index[mark] = groups.group_among(0, groups.size, mark << groups.mark_bits);
+  }
+
+  arranged_rows groups;
+};
+
 /// For each place among the members.
 struct rank_member {
   KVTOOL_HOST_DEVICE void operator()(std::size_t place) const {
@@ -112,12 +121,11 @@ struct rank_member {
   std::uint64_t* out;
 };
 
-using any = std::variant<fill, gather, number_bin, mark_first_row, move_to_seen, renumber_as_seen,
-                         rank_member, find_row, count_partners, count_unmatched, pair_rows,
-                         total_values<fold_floats_as>, total_values<fold_integers_as>,
-                         total_stretches<float_sum>, total_stretches<wide_int>,
-                         carry_into_stretches<float_sum>, carry_into_stretches<wide_int>,
-                         write_running_sums<fold_floats_as>, write_running_sums<fold_integers_as>>;
+using any =
+    std::variant<fill, gather, number_bin, mark_first_row, move_to_seen, renumber_as_seen,
+                 note_group, rank_member, find_row, code_partners, count_partners, count_unmatched,
+                 pair_rows, sum_stretch<fold_floats>, sum_stretch<fold_integers>,
+                 stretch_level<float_sum>, stretch_level<wide_int>>;
 
 /// Calls a step of either form.
 template <class Step, class Faults>

@@ -301,6 +301,29 @@ TEST_P(Routes, SumsWhoseValuesDefeatAGuessOfTheirScale) {
   }
 }
 
+TEST_P(Routes, LookUpsInTablesOfEachSizeAndOrder) {
+  const auto path = [&](std::size_t rows, shape form) {
+    run_report report;
+    for (const dtype type : {dtype::f32, dtype::i64}) {
+      const column_table table{make_keys(type, {form, rows, rows}), make_values(type, rows, 1)};
+      const column queries = make_keys(type, {form, 2 * rows, rows});
+      const column fill = make_values(type, 1, 2);
+      EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
+                           ->expand_by_key(view_of(table), queries, fill),
+                       oracle::expand_by_key(view_of(table), queries, fill)));
+    }
+    return report.path;
+  };
+  for (const shape form : {shape::sorted, shape::zipf, shape::clustered, shape::sparse_bits}) {
+    for (const std::size_t rows : {1, 4096})
+      EXPECT_THAT(path(rows, form), testing::Each("shared-table"));
+    thresholds.indexed_queries = 0;
+    EXPECT_THAT(path(30000, form), testing::Contains("search-index"));
+    thresholds.indexed_queries = detail::unlimited;
+    EXPECT_THAT(path(30000, form), testing::Contains("binary-search"));
+  }
+}
+
 TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {
   thresholds.one_pass_leaves = 2;
   thresholds.dictionary_rows = detail::unlimited;

@@ -42,6 +42,23 @@ TEST_P(Groups, EveryReductionIntoBins) {
   }
 }
 
+TEST_P(Groups, OneValueARowIntoMoreBinsThanABlockCanMark) {
+  constexpr std::size_t bins = 700000;
+  const column keys = make_keys(dtype::i32, {data::shape::range, 3000, bins + 9000});
+  for (const reduce_op op : {reduce_op::sum, reduce_op::mean, reduce_op::max}) {
+    const column values = make_values(op == reduce_op::max ? dtype::i16 : dtype::f32, 3000, 1);
+    EXPECT_TRUE(same(host::dense_reduce({keys, values}, op, {0, bins, true}, tuned().how),
+                     oracle::dense_fold(keys, values, op, 0, bins, 1)));
+  }
+  const std::vector<i64> large(3, INT64_MAX);
+  EXPECT_ERROR(host::dense_reduce({of({9, 7, 9}), large}, reduce_op::sum, {0, bins}, tuned().how),
+               overflow_error, "key 9 ");
+  const std::vector<i32> strays{-1, 7, -1};
+  EXPECT_EQ(host::dense_reduce({strays, large}, reduce_op::sum, {0, bins, true}, tuned().how)
+                .as<i64>()[7],
+            INT64_MAX);
+}
+
 TEST_P(Groups, BinsNameTheKeyThatHasNoneOrOverflows) {
   const auto sums = [&](std::initializer_list<i32> keys, const dense_options& options) {
     const std::vector<i64> values(2 * keys.size(), INT64_MAX);
@@ -177,6 +194,7 @@ TEST_P(Groups, KeysAsFirstSeen) {
 TEST_P(Groups, RanksRunningSumsAndQuantiles) {
   for (const data::recipe& recipe : {data::recipe{data::shape::range, 0},
                                      {data::shape::equal, 5000},
+                                     {data::shape::range, 2049, 2},
                                      {data::shape::range, 257, 200},
                                      {data::shape::zipf, 9001, 3000}}) {
     const column keys = make_keys(dtype::i32, recipe);

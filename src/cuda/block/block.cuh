@@ -1,6 +1,8 @@
 // Small device-side parts that several kernels share.
 #pragma once
 
+#include <kvtool/detail/rules/bisect.hpp>
+
 #include <cub/block/block_scan.cuh>
 #include <cuda/atomic>
 
@@ -220,21 +222,7 @@ __device__ inline u32 take_turn_together(u32* counters, u32 counter, bool takes)
   return leads ? shared_turn : turn;
 }
 
-/// The first index in [low, high) where `before` is false, or `high`.
-template <class Index, class Predicate>
-__device__ Index partition_point(Index low, Index high, Predicate before) {
-  while (low < high) {
-    const Index middle = low + (high - low) / 2;
-    if (before(middle)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
-}
-
-/// The same, by a whole warp: 32 probes at a time, for a fifth of the trips to memory.
+/// `partition_point` by a whole warp: 32 probes at a time, for a fifth of the trips to memory.
 template <class Predicate>
 __device__ u64 warp_partition_point(u64 low, u64 high, Predicate before) {
   while (low < high) {
@@ -264,7 +252,6 @@ struct row_count {
   __device__ u64 operator()() const {
     return used == nullptr ? most : smaller<u64>(most, larger<std::int64_t>(*used, 0));
   }
-  [[nodiscard]] row_count at_most(u64 rows) const { return {smaller(most, rows), used}; }
 
   u64 most;
   const std::int64_t* used;

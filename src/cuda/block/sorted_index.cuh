@@ -16,12 +16,13 @@ class sorted_index {
     return divide_up(entries * sizeof(Code) + cells * sizeof(u32), 16) * 16;
   }
 
-  /// Indexes source[i * stride] for i below `entries`, of which there are 1 to 65,535.
-  __device__ sorted_index(std::byte* shared, const Code* source, u32 stride, u32 entries, u32 cells)
+  /// Indexes 1 to 65,535 codes, which may lie at the start of `shared` already.
+  __device__ sorted_index(std::byte* shared, const Code* source, u32 entries, u32 cells)
       : entries_(reinterpret_cast<Code*>(shared)),
         cells_(reinterpret_cast<u32*>(entries_ + entries)),
-        parts_(source[0], source[u64{entries - 1} * stride], cells) {
-    for (u32 i = threadIdx.x; i < entries; i += blockDim.x) entries_[i] = source[u64{i} * stride];
+        parts_(source[0], source[entries - 1], cells) {
+    for (u32 i = threadIdx.x; i < entries && source != entries_; i += blockDim.x)
+      entries_[i] = source[i];
     __syncthreads();
     // A cell is two 16-bit halves: its first entry and its end, which is the next cell's first.
     auto* halves = reinterpret_cast<u16*>(cells_);

@@ -83,7 +83,7 @@ struct dictionary_bins {
     return sorted_index<Code>::shared_bytes(size, cells);
   }
   [[nodiscard]] __device__ auto bind(std::byte* shared) const {
-    return [index = sorted_index<Code>(shared, codes, 1, size, cells)](Code code) {
+    return [index = sorted_index<Code>(shared, codes, size, cells)](Code code) {
       return index.find(code);
     };
   }

@@ -4,8 +4,8 @@
 #include <iterator>
 #include <vector>
 
-#include "cuda/plan/probe.cuh"
-#include "cuda/sorted/runs.cuh"
+#include "base/sampling.hpp"
+#include "cuda/partition/grouping.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -16,6 +16,17 @@ constexpr u32 threads = 1024;
 constexpr u32 items = 8;
 /// Keys seen this often are all equally welcome.
 constexpr u32 most_hits = 63;
+
+template <class Code>
+struct draw_row {
+  __device__ void operator()(u64 index) const {
+    out[index] = keys[sample_row(index, size, keys.size)];
+  }
+
+  key_span<Code> keys;
+  u64 size;
+  Code* out;
+};
 
 struct selection {
   u32 size;
@@ -39,9 +50,10 @@ __device__ u32 least_hits(const u64* hits, u32 keys, u32 capacity) {
 
 template <class Code>
 __global__ __launch_bounds__(threads) void select_kernel(const Code* codes, const u64* hits,
-                                                         u32 keys, u32 capacity, Code* chosen,
-                                                         selection* out) {
+                                                         row_count distinct, u32 capacity,
+                                                         Code* chosen, selection* out) {
   follow_previous_kernel();
+  const auto keys = static_cast<u32>(distinct());
   const u32 least = least_hits(hits, keys, capacity);
   u32 size = 0;
   u32 covered = 0;
@@ -86,16 +98,21 @@ dictionary<Code> find_frequent_keys(context& ctx, key_span<Code> keys, const key
     return result;
   }
 
-  const buffer<Code> sample = sorted_sample(ctx, keys, smaller(keys.size, sample_rows));
-  scratch_table seen(ctx, dtype_of<Code>());
-  const std::size_t distinct = find_runs(ctx, key_span<Code>(sample.data(), sample.size()),
-                                         seen.rows.reserve<Code>(sample.size()))
-                                   .rows;
-  const buffer<selection> chosen(ctx, 1);
-  ctx.launch(select_kernel<Code>, {1, threads}, typed<Code>(seen.rows.keys(distinct).bytes()),
-             seen.rows.counts(), static_cast<u32>(distinct), static_cast<u32>(capacity),
-             result.codes.data(), chosen.data());
-  const selection found = ctx.read(chosen.data());
+  const buffer<Code> sample(ctx, smaller(keys.size, sample_rows));
+  const buffer<Code> seen(ctx, sample.size());
+  const buffer<u64> hits(ctx, sample.size());
+  const outcome counted(ctx);
+  each_row(ctx, sample.size(), draw_row<Code>{keys, sample.size(), sample.data()});
+  group(ctx,
+        {.keys = column_view(sample.data(), sample.size()),
+         .distinct = seen.bytes(),
+         .counts = {hits.bytes()}},
+        counted.ref());
+  const host_visible<selection> chosen(ctx);
+  ctx.launch(select_kernel<Code>, {1, threads}, seen.data(), hits.data(),
+             counted.rows(sample.size()), static_cast<u32>(capacity), result.codes.data(),
+             chosen.get());
+  const selection found = chosen.read();
   result.size = found.size;
   result.miss_share = 1 - found.covered / static_cast<double>(sample.size());
   return result;

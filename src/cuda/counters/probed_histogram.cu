@@ -16,7 +16,7 @@ namespace {
 
 /// A dictionary that misses more than this costs more than the rows it takes off the partition.
 constexpr double most_miss_share = 0.8;
-/// One block streams an oversized leaf, at about a million rows a millisecond.
+/// One block copies an oversized leaf, at about a million rows a millisecond.
 constexpr u64 most_oversized_leaf_rows = u64{1} << 20;
 
 /// Adds counts taken in place to the rows that their placeholders made.
@@ -72,7 +72,8 @@ class histogram_job {
       case route::even_split: {
         const auto leaves =
             partition_evenly<Code, no_value>(ctx_, {keys_}, plan.leaves, keys_.size / 8);
-        return leaves ? by_leaves(*leaves, plan.in_order) : std::nullopt;
+        if (!leaves || leaves->oversized.largest > most_oversized_leaf_rows) break;
+        return count_leaves(ctx_, *leaves, plan.in_order, out_);
       }
       case route::grouping: break;
     }
@@ -147,18 +148,6 @@ class histogram_job {
                                  out_.counts()});
     ctx_.wait();
     return rows;
-  }
-
-  std::optional<std::size_t> by_leaves(const partitioned<Code>& leaves, bool in_order) {
-    const oversize_survey oversized = leaves.oversized;
-    if (oversized.rows > keys_.size / 2 || oversized.largest > most_oversized_leaf_rows)
-      return std::nullopt;
-    if (oversized.rows != 0) {
-      sort_oversized_leaves(ctx_, leaves);
-    } else if (in_order && !out_.wants_exact_size()) {
-      return count_leaves_in_order(ctx_, leaves, out_);
-    }
-    return count_leaves_in_place(ctx_, leaves, out_);
   }
 
   context& ctx_;

@@ -2,6 +2,7 @@
 
 #include "cuda/block/look_back.cuh"
 #include "cuda/even/leaf_tally.cuh"
+#include "cuda/partition/grouping.cuh"
 #include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
@@ -33,40 +34,20 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_order_kernel(key_s
   });
 }
 
-/// Keeps the first row of each run in a sorted leaf, and where the run starts. Returns the runs.
-template <class Code, u32 Threads>
-__device__ __noinline__ u32 collapse_sorted_leaf(Code* codes, u32* starts, u32 size) {
-  constexpr u32 items = 8;
-  u32 runs = 0;
-  for (u32 tile = 0; tile < size; tile += Threads * items) {
-    const u32 first = tile + threadIdx.x * items;
-    Code mine[items];
-    u32 marks = 0;
-    // The row before a tile is overwritten, if ever, with its own key.
-    Code previous = first != 0 && first < size ? codes[first - 1] : 0;
-    for (u32 i = 0; i < items; ++i) {
-      mine[i] = first + i < size ? codes[first + i] : previous;
-      if (mine[i] != previous || first + i == 0) marks |= 1U << i;
-      previous = mine[i];
-    }
-    const prefix<u32> found = block_prefix_sum<Threads, u32>(__popc(marks));
-    for (u32 i = 0, run = runs + found.before; i < items; ++i) {
-      if ((marks >> i & 1U) == 0) continue;
-      codes[run] = mine[i];
-      starts[run++] = first + i;
-    }
-    runs += found.total;
-    __syncthreads();
-  }
-  return runs;
-}
+/// The rows of the oversized leaves, side by side, as the grouping stage has counted them.
+template <class Code>
+struct oversized_groups {
+  /// Where each leaf's rows start among those.
+  const u64* packed;
+  const Code* codes;
+  const u64* offsets;
+  row_count groups;
+};
 
-/// Leaves keys and counts at the start of each leaf. An oversized leaf gets the starts of its runs
-/// instead of counts.
+/// Leaves keys and counts at the start of each leaf.
 template <class Code, u32 Threads>
-__global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code* codes, u32* counts,
-                                                                           leaf_list leaves,
-                                                                           u64* leaf_rows) {
+__global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(
+    Code* codes, u32* counts, leaf_list leaves, oversized_groups<Code> large, u64* leaf_rows) {
   follow_previous_kernel();
   const u32 leaf = blockIdx.x;
   const u64 size = leaves.rows(leaf);
@@ -75,7 +56,15 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void in_place_kernel(Code*
   counts += leaves.offsets[leaf];
   u32 rows = 0;
   if (leaves.oversized(leaf)) {
-    rows = collapse_sorted_leaf<Code, Threads>(codes, counts, static_cast<u32>(size));
+    const auto group_at = [&](u64 row) {
+      return partition_point(u64{0}, large.groups(), [&](u64 i) { return large.offsets[i] < row; });
+    };
+    const u64 first = group_at(large.packed[leaf]);
+    rows = static_cast<u32>(group_at(large.packed[leaf + 1]) - first);
+    for (u32 row = threadIdx.x; row < rows; row += Threads) {
+      codes[row] = large.codes[first + row];
+      counts[row] = static_cast<u32>(large.offsets[first + row + 1] - large.offsets[first + row]);
+    }
   } else if (size != 0) {
     const leaf_tally<Code, Threads> tally(key_span<Code>(codes, size), [](u32) {});
     __syncthreads();
@@ -98,15 +87,6 @@ __global__ __launch_bounds__(copy_threads) void gather_rows_kernel(const Code* c
   const u64 from = leaves.offsets[blockIdx.x];
   const u64 to = first_rows[blockIdx.x];
   const auto rows = static_cast<u32>(first_rows[blockIdx.x + 1] - to);
-  const u64 size = leaves.rows(blockIdx.x);
-  if (leaves.oversized(blockIdx.x)) {
-    for (u32 row = threadIdx.x; row < rows; row += copy_threads) {
-      const u64 start = counts[from + row];
-      out.put(to + row, codes[from + row],
-              (row + 1 < rows ? counts[from + row + 1] : size) - start);
-    }
-    return;
-  }
   constexpr u32 together = 4;
   for (u32 first = threadIdx.x; first < rows; first += together * copy_threads) {
     Code my_codes[together];
@@ -134,21 +114,19 @@ struct oversized_rows {
   u64* sizes;
 };
 
-/// Copies the oversized leaves between two layouts. `packed` has no room for the others.
 template <class Code>
-__global__ __launch_bounds__(copy_threads) void copy_oversized_kernel(
-    const u64* packed, const Code* from, const u64* from_offsets, Code* to, const u64* to_offsets) {
+__global__ __launch_bounds__(copy_threads) void pack_oversized_kernel(const Code* from,
+                                                                      const u64* offsets,
+                                                                      const u64* packed, Code* to) {
   follow_previous_kernel();
   const u64 rows = packed[blockIdx.x + 1] - packed[blockIdx.x];
-  if (rows == 0) return;
-  from += from_offsets[blockIdx.x];
-  to += to_offsets[blockIdx.x];
+  from += offsets[blockIdx.x];
+  to += packed[blockIdx.x];
 #pragma unroll 8
   for (u64 row = threadIdx.x; row < rows; row += copy_threads) to[row] = from[row];
 }
 
-}  // namespace
-
+/// Writes each leaf's rows straight to the result. A slow leaf holds up all later ones.
 template <class Code>
 std::size_t count_leaves_in_order(context& ctx, const partitioned<Code>& input, count_table& out) {
   ctx.note("leaves-in-order");
@@ -164,16 +142,37 @@ std::size_t count_leaves_in_order(context& ctx, const partitioned<Code>& input, 
   return links.outcome().rows;
 }
 
+/// Leaves each leaf's rows in its own place, then gathers them: one more move of the result, but
+/// no leaf waits for another.
 template <class Code>
 std::size_t count_leaves_in_place(context& ctx, const partitioned<Code>& input, count_table& out) {
   ctx.note("leaves-in-place");
   const leaf_list leaves = input.leaves();
   u32* counts = typed<u32>(input.spare.bytes());
+  const u64 strays = input.oversized.rows;
+  const buffer<u64> packed(ctx, strays != 0 ? leaves.size + 1 : 0);
+  const buffer<Code> distinct(ctx, strays);
+  const buffer<u64> offsets(ctx, strays + 1);
+  const outcome grouped(ctx);
+  if (strays != 0) {
+    ctx.note("oversized-leaves");
+    each_row(ctx, packed.size(), oversized_rows{leaves, packed.data()});
+    running_totals(ctx, packed.data(), packed.size());
+    ctx.launch(pack_oversized_kernel<Code>, {leaves.size, copy_threads}, input.codes.data(),
+               leaves.offsets, packed.data(), input.spare.data());
+    group(ctx,
+          {.keys = column_view(input.spare.data(), strays),
+           .distinct = distinct.bytes(),
+           .offsets = offsets.data()},
+          grouped.ref());
+  }
+  const oversized_groups<Code> large{packed.data(), distinct.data(), offsets.data(),
+                                     grouped.rows(strays)};
   const auto first_rows = zeroed<u64>(ctx, leaves.size + std::size_t{1});
   with_block_threads(ctx, [&](auto threads) {
     ctx.launch(in_place_kernel<Code, threads.value>,
                {leaves.size, threads.value, leaf_tile<Code, threads.value>::shared_bytes},
-               input.codes.data(), counts, leaves, first_rows.data());
+               input.codes.data(), counts, leaves, large, first_rows.data());
   });
   running_totals(ctx, first_rows.data(), first_rows.size());
   const std::size_t rows = ctx.read(first_rows.data() + leaves.size);
@@ -183,29 +182,17 @@ std::size_t count_leaves_in_place(context& ctx, const partitioned<Code>& input, 
   return rows;
 }
 
+}  // namespace
+
 template <class Code>
-void sort_oversized_leaves(context& ctx, const partitioned<Code>& input) {
-  ctx.note("oversized-leaves");
-  const leaf_list leaves = input.leaves();
-  const buffer<u64> packed(ctx, leaves.size + std::size_t{1});
-  each_row(ctx, packed.size(), oversized_rows{leaves, packed.data()});
-  running_totals(ctx, packed.data(), packed.size());
-  // Their ranges are disjoint and ascending, so one sort of them all keeps each in its place.
-  Code* spare = input.spare.data();
-  ctx.launch(copy_oversized_kernel<Code>, {leaves.size, copy_threads}, packed.data(),
-             input.codes.data(), leaves.offsets, spare, packed.data());
-  const Code* sorted =
-      sort_in_either(ctx, spare, spare + input.oversized.rows, input.oversized.rows);
-  ctx.launch(copy_oversized_kernel<Code>, {leaves.size, copy_threads}, packed.data(), sorted,
-             packed.data(), input.codes.data(), leaves.offsets);
+std::size_t count_leaves(context& ctx, const partitioned<Code>& input, bool are_alike,
+                         count_table& out) {
+  return are_alike && input.oversized.rows == 0 && !out.wants_exact_size()
+             ? count_leaves_in_order(ctx, input, out)
+             : count_leaves_in_place(ctx, input, out);
 }
 
-#define KVTOOL_INSTANTIATE(Code)                                                                \
-  template std::size_t count_leaves_in_order(context&, const partitioned<Code>&, count_table&); \
-  template std::size_t count_leaves_in_place(context&, const partitioned<Code>&, count_table&); \
-  template void sort_oversized_leaves(context&, const partitioned<Code>&)
-KVTOOL_INSTANTIATE(u32);
-KVTOOL_INSTANTIATE(u64);
-#undef KVTOOL_INSTANTIATE
+template std::size_t count_leaves(context&, const partitioned<u32>&, bool, count_table&);
+template std::size_t count_leaves(context&, const partitioned<u64>&, bool, count_table&);
 
 }  // namespace kvtool::detail::gpu

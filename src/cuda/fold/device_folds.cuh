@@ -55,8 +55,7 @@ template <class Fold>
 struct device_fold : Fold {
   using state = typename Fold::state;
   using plain = plain_sum;
-  static constexpr bool tries_plain_sums =
-      std::is_same_v<Fold, fold_floats> || std::is_same_v<Fold, fold_floats_as>;
+  static constexpr bool tries_plain_sums = std::is_same_v<Fold, fold_floats>;
 
   [[nodiscard]] __device__ bool suits_plain_sums() const {
     return this->values.width <= sizeof(float);

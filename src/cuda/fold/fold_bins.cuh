@@ -12,12 +12,12 @@ bool fits_sum_bins(const context& ctx, u64 bins);
 
 /// Writes the sum of each bin's values, or without any values its number of rows. It clears the
 /// outcome first. An overflow is reported with its bin.
-void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values,
+void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values, dtype type,
               std::byte* out, bool drop_outside, outcome_ref outcome);
 
 /// Gives up, having written nothing, unless all the keys fit a window or a dictionary. Waits for
 /// the stream.
-bool reduce_in_place(context& ctx, table_view rows, const key_sample& sample, reduce_op op,
+bool reduce_in_place(context& ctx, table_view rows, const key_sample& sample, const fold_spec& what,
                      result_table out, outcome& result);
 
 }  // namespace kvtool::detail::gpu

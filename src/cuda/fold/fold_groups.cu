@@ -104,7 +104,7 @@ struct group_folder {
     const u32 width = index_width(list.most_rows);
     const buffer<std::byte> rows(ctx, list.most_rows * width);
     for (u64 column = 0; column < list.width; ++column) {
-      sort_members(ctx, list, member_order{values, column, false}, {rows.data(), width});
+      sort_members(ctx, list, member_order{values, column}, {rows.data(), width});
       work(sorted_codes{list, values, {rows.data(), width}, column});
     }
   }

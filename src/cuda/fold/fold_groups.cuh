@@ -16,14 +16,6 @@ constexpr bool takes_any_order(reduce_op op) {
 void fold_groups(context& ctx, const run_list& groups, column_view values, const fold_spec& what,
                  std::byte* out, outcome_ref outcome, extreme_places extremes = {});
 
-/// Sums that are not rounded, with `exact_sum_words` words each.
-inline void fold_exact_sums(context& ctx, const run_list& groups, column_view values,
-                            std::byte* out) {
-  fold_spec what(reduce_op::sum);
-  what.unrounded = true;
-  fold_groups(ctx, groups, values, what, out, {});
-}
-
 // These take groups with members, and of width 1.
 
 void write_counts(context& ctx, const run_list& groups, index_column out);

@@ -14,7 +14,7 @@ grouped_rows::grouped_rows(context& ctx, const counted_rows& rows, bool may_reor
   group(ctx,
         {.keys = rows.keys,
          .values = travel ? values_.elements.bytes() : nullptr,
-         .distinct = keys.reserve_keys(rows_),
+         .distinct = keys.reserve(rows_),
          .capacity = keys.capacity(),
          .offsets = offsets_.data(),
          .sorted = {sorted_.data(), width}},

@@ -170,7 +170,7 @@ __device__ bool add(const Totals& totals, const fold_integers& fold, u32 key, wi
   for (u32 i = 0; i < 3; ++i) {
     if (digits[i] != 0) totals.add_digit(key, i, digits[i]);
   }
-  if (fold.form == fold_integers::result::average) totals.count_row(key);
+  if (fold.averages) totals.count_row(key);
   return true;
 }
 

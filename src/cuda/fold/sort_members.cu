@@ -1,14 +1,13 @@
 // In short runs each member counts those that come before it. If there is a long run, or the call
-// cannot wait to learn that, all rows go through stable radix sorts: by value, and then by run.
+// cannot wait to learn that, the members are grouped by a code of their run and their order in it.
 #include "cuda/fold/sort_members.cuh"
 
 #include "cuda/partition/grouping.cuh"
-#include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
 
-/// Up to here the reads of a run, which its members share, cost less than the passes of a sort.
+/// Up to here the reads of a run, which its members share, cost less than a grouping.
 constexpr u64 most_counted_rows = 128;
 
 /// The run that has `position`, or the number of runs if they end before it. A whole warp asks, for
@@ -35,22 +34,16 @@ struct number_member {
   index_column runs;
 };
 
-struct code_reader {
-  __device__ u64 operator()(u64 row) const { return values[row * width + column] ^ flip; }
-
-  key_reader values;
-  u64 width;
-  u64 column;
-  u64 flip;
-};
-
 struct code_member {
   __device__ void operator()(u64 position) const {
-    if (position < list.starts[list.runs()]) codes[position] = code_of(list.row_at(position));
+    const bool has_run = position < list.starts[list.runs()];
+    codes[position] = has_run ? values[list.row_at(position) * list.width + column] ^ flip : 0;
   }
 
   run_list list;
-  code_reader code_of;
+  key_reader values;
+  u64 column;
+  u64 flip;
   u64* codes;
 };
 
@@ -92,26 +85,34 @@ struct count_earlier {
   index_column out;
 };
 
-/// A row that is in no run sorts after them all.
-struct start_sort {
-  __device__ void operator()(u64 row) const {
-    rows.put(row, row);
-    runs[row] = ~u64{0};
-    if (codes != nullptr) codes[row] = code_of(row);
+struct break_tie {
+  __device__ void operator()(u64 position) const {
+    codes[position] = u64{ranks[position]} << 32 | static_cast<u32>(list.row_at(position));
   }
 
-  code_reader code_of;
-  index_column rows;
-  u64* runs;
+  run_list list;
+  const u32* ranks;
   u64* codes;
 };
 
-struct take_run {
-  __device__ void operator()(u64 place) const { out[place] = runs[rows[place]]; }
+/// Each run has a stretch of codes in proportion to its rows, so the codes are spread evenly
+/// whatever the runs' lengths.
+struct code_place {
+  __device__ void operator()(u64 position) const {
+    const u64 run = run_at(list, position);
+    if (position >= list.most_rows) return;
+    const u64 row = list.row_at(position);
+    rows.put(position, row);
+    codes[position] = run == list.runs() ? position * list.most_rows
+                                         : list.starts[run] * list.most_rows +
+                                               (list.starts[run + 1] - list.starts[run]) *
+                                                   (ranks != nullptr ? ranks[position] : row);
+  }
 
+  run_list list;
+  const u32* ranks;
   index_column rows;
-  const u64* runs;
-  u64* out;
+  u64* codes;
 };
 
 }  // namespace
@@ -124,34 +125,32 @@ void sort_members(context& ctx, const run_list& list, const std::optional<member
                   index_column out) {
   const u64 rows = list.most_rows;
   if (rows == 0) return;
-  const code_reader code_of{by ? by->values : column_view(), list.width, by ? by->column : 0,
-                            by && by->descending ? ~u64{0} : 0};
-  const buffer<u64> codes(ctx, by ? rows : 0);
+  buffer<u64> codes(ctx, by ? rows : 0);
+  if (by) {
+    each_row(ctx, rows,
+             code_member{list, by->values, by->column, by->descending ? ~u64{0} : 0, codes.data()});
+  }
   if (ctx.may_wait() && rows / most_counted_rows < list.runs.most) {
     const host_visible<u32> has_long_run(ctx);
     each_row(ctx, list.runs, find_long_run{list, has_long_run.get()});
-    if (has_long_run.read() == 0) {
-      if (by) each_row(ctx, rows, code_member{list, code_of, codes.data()});
+    if (has_long_run.read() == 0)
       return each_row(ctx, in_whole_warps(rows), count_earlier{list, codes.data(), out});
-    }
   }
-  ctx.note("radix-sort");
-  const u32 width = index_width(rows);
-  const auto view_of_rows = [&](const buffer<std::byte>& numbers) {
-    return column_view(width == sizeof(u32) ? dtype::u32 : dtype::u64, numbers.data(), rows);
-  };
-  buffer<std::byte> order(ctx, rows * width);
-  const buffer<u64> runs(ctx, rows);
-  each_row(ctx, rows, start_sort{code_of, {order.data(), width}, runs.data(), codes.data()});
-  write_inverse(ctx, list, {runs.bytes()});
-  if (by) {
-    const auto bits = static_cast<int>(8 * size_of(by->values.type()));
-    order = radix_sort_pairs(ctx, codes.data(), view_of_rows(order), bits).value_bytes;
-    each_row(ctx, rows, take_run{{order.data(), width}, runs.data(), codes.data()});
+  require_packable(2 * bit_width(rows - 1));
+  if (!by) codes = buffer<u64>(ctx, rows);
+  const column_view keys(codes.data(), rows);
+  const buffer<u32> ranks(ctx, by ? rows : 0);
+  const outcome unread(ctx);
+  const grouping ranking{.keys = keys, .inverse = {ranks.bytes(), sizeof(u32)}};
+  if (by) group(ctx, ranking, unread.ref());
+  if (by && by->ties_by_row) {
+    each_row(ctx, rows, break_tie{list, ranks.data(), codes.data()});
+    group(ctx, ranking, unread.ref());
   }
-  const sorted_pairs<u64> sorted = radix_sort_pairs(ctx, by ? codes.data() : runs.data(),
-                                                    view_of_rows(order), bit_width(list.runs.most));
-  copy_indexes(ctx, sorted.values(), out);
+  const buffer<std::byte> members(ctx, rows * out.width);
+  each_row(ctx, in_whole_warps(rows),
+           code_place{list, ranks.data(), {members.data(), out.width}, codes.data()});
+  group(ctx, {.keys = keys, .values = members.data(), .sorted = out}, unread.ref());
 }
 
 }  // namespace kvtool::detail::gpu

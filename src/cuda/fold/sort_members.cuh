@@ -11,10 +11,11 @@ namespace kvtool::detail::gpu {
 struct member_order {
   column_view values;
   u64 column;
-  bool descending;
+  bool descending = false;
+  bool ties_by_row = false;
 };
 
-/// Writes each run's rows in the order of their values, if given, and then ascending.
+/// Writes each run's rows in the order of their values if given, and otherwise ascending.
 void sort_members(context& ctx, const run_list& list, const std::optional<member_order>& by,
                   index_column out);
 

@@ -2,8 +2,6 @@
 
 #include <kvtool/error.hpp>
 
-#include <algorithm>
-
 #include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
@@ -18,13 +16,6 @@ bool is_plain(const key_columns& first, const key_columns& second, coding how) {
   };
   return first.is_one_column() && is_contiguous(first) && is_contiguous(second) &&
          (size_of(type) >= sizeof(u32) || (how.narrow_integers && is_integer(type)));
-}
-
-bool is_integer_pair(const key_columns& keys) {
-  return keys.parts.size() == 2 && std::ranges::all_of(keys.parts, [](const key_part& part) {
-           return part.width == 1 &&
-                  (part.elements.type() == dtype::i32 || part.elements.type() == dtype::u32);
-         });
 }
 
 /// The rows of its first column, as if they lay side by side.
@@ -83,21 +74,11 @@ coded_keys::coded_keys(context& ctx, const key_columns& first, const key_columns
   const u32 width = width_for(leading.bits());
   take_codes(buffer<std::byte>(ctx, rows_ * width), width);
   leading.pack(ctx, 0, leading.bits(), {}, {codes_.data(), width});
-  if (out != nullptr && out->room() == room_kind::given && is_integer_pair(first)) offer_halves();
-}
-
-void coded_keys::offer_halves() {
-  places_ = out_->reserve(rows_);
-  if (places_[0].stride != sizeof(u32) || places_[1].stride != sizeof(u32)) return;
-  key_target columns(places_[0].bytes);
-  columns.lower_halves = typed<u32>(places_[1].bytes);
-  columns.flip = fields_.front().fields[0].flip() << 32 | fields_.front().fields[1].flip();
-  distinct_.offer_halves(columns);
 }
 
 void coded_keys::take_codes(buffer<std::byte> codes, u32 width) {
   codes_ = std::move(codes);
-  const column_view all(width == sizeof(u32) ? dtype::u32 : dtype::u64, codes_.data(), rows_);
+  const column_view all(index_dtype(width), codes_.data(), rows_);
   first_ = all.slice(0, first_.size());
   second_ = all.slice(first_.size(), second_.size());
 }
@@ -121,8 +102,7 @@ void coded_keys::rank_in_rounds() {
     outcome round(ctx_);
     const host_visible<u32> tied(ctx_);
     const shared_flag tie{tied_on_device.data(), tied.get()};
-    const column_view codes(word_width == sizeof(u32) ? dtype::u32 : dtype::u64, words.bytes(),
-                            rows);
+    const column_view codes(index_dtype(word_width), words.bytes(), rows);
     group(ctx_, {.keys = codes, .inverse = ranks}, round.ref());
     each_row(ctx_, rows, note_example{ranks, examples, tie.on_device});
     const bool is_spent = done == window->bits();

@@ -39,8 +39,6 @@ class coded_keys final : column_sink {
  private:
   std::byte* reserve(std::size_t most_rows) override;
   [[nodiscard]] room_kind room() const override;
-  /// Spares edges and other pairs of 32-bit integers the pass that unpacks them.
-  void offer_halves();
   void rank_in_rounds();
   void take_codes(buffer<std::byte> codes, u32 width);
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/partition/layout.cuh"
-#include "cuda/runtime/results.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -12,15 +11,10 @@ struct group_writer {
   /// wanted.
   template <class Work>
   __device__ void with_key_writer(Work work) const {
-    if (sizeof(Code) == sizeof(u64) && keys.lower_halves != nullptr) {
-      work([this](u64 group, Code code) {
-        store(keys.bytes, group, static_cast<u32>((code ^ keys.flip) >> 32));
-        keys.lower_halves[group] = static_cast<u32>(code ^ keys.flip);
-      });
-    } else if (keys.bytes != nullptr && codec.floating) {
-      work([this](u64 group, Code code) { store(keys.bytes, group, codec.decode(code)); });
-    } else if (keys.bytes != nullptr) {
-      work([this](u64 group, Code code) { store<Code>(keys.bytes, group, code ^ codec.flip); });
+    if (keys != nullptr && codec.floating) {
+      work([this](u64 group, Code code) { store(keys, group, codec.decode(code)); });
+    } else if (keys != nullptr) {
+      work([this](u64 group, Code code) { store<Code>(keys, group, code ^ codec.flip); });
     }
   }
 
@@ -53,7 +47,7 @@ struct group_writer {
       for_groups(groups, [&](u32 group) { offsets[first + group] = position + start_of(group); });
   }
 
-  key_target keys;
+  std::byte* keys;
   key_codec<Code> codec;
   index_column counts;
   /// The rows of `keys`, of `counts` and of a fold's results.

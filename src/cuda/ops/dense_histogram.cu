@@ -1,5 +1,5 @@
-// Histograms with a bin for every key of a range: counted where they lie if the bins or the rows
-// are few enough, and otherwise grouped and spread out.
+// Histograms with a bin for every key of a range: totalled where the rows lie, if the bins or
+// the rows are few enough.
 #include <algorithm>
 #include <span>
 
@@ -134,61 +134,6 @@ bool suits_direct_counts(const context& ctx, const dense_bins& bins, row_count r
   return rows.most < ctx.thresholds().probe_rows / 4 && rows.most / 4 < bins.size();
 }
 
-struct write_bin {
-  __device__ void operator()(u64 row) const { numbers.put(row, bins(bins.read(row))); }
-
-  dense_bins bins;
-  index_column numbers;
-};
-
-/// Rows without a bin are the last group, whose overflow does not matter.
-struct spread_total {
-  __device__ void operator()(u64 group) const {
-    const u64 bin = numbers[group];
-    if (bin == bins) {
-      if (outside != nullptr) *outside = 1;
-      return;
-    }
-    dense[bin] = totals[group];
-    if (folded != nullptr && folded->fault.any() && folded->first_fault().row == group)
-      outcome.report(async::fault::overflow, bin);
-  }
-
-  index_column numbers;
-  const u64* totals;
-  const outcome_ref::record* folded;
-  u64 bins;
-  u64* dense;
-  u64* outside;
-  outcome_ref outcome;
-};
-
-void group_and_spread(context& ctx, const dense_bins& bins, row_count rows,
-                      const column_view* weights, u64* dense, u64* outside, outcome_ref faults) {
-  const u32 width = index_width(bins.size());
-  const dtype type = width == sizeof(u32) ? dtype::u32 : dtype::u64;
-  const buffer<std::byte> numbers(ctx, rows.most * width);
-  each_row(ctx, rows, write_bin{bins, {numbers.data(), width}});
-  const counted_column keys({type, numbers.data(), rows.most}, rows.used);
-  scratch_table table(ctx, type);
-  outcome grouped(ctx);
-  grouped.clear();
-  if (weights != nullptr) {
-    reduce(ctx, {keys, *weights}, reduce_op::sum, input_order::any,
-           {table.keys.rows, table.counts.rows}, grouped);
-  } else {
-    histogram(ctx, keys, input_order::any, {table.keys.rows, table.counts.rows}, grouped);
-  }
-  each_row(ctx, grouped.rows(rows.most),
-           spread_total{{table.keys.rows.written(), width},
-                        table.rows.counts(),
-                        grouped.ref().device,
-                        bins.size(),
-                        dense,
-                        outside,
-                        faults});
-}
-
 }  // namespace
 
 key_reach find_reach(context& ctx, column_view keys, wide_int min) {
@@ -206,35 +151,33 @@ key_reach find_reach(context& ctx, column_view keys, wide_int min) {
   return all;
 }
 
-void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
-                     const column_view* weights, bool drop_outside, std::byte* out,
-                     outcome* result) {
-  const outcome_ref faults = result != nullptr ? result->ref() : outcome_ref{};
+bool total_in_bins(context& ctx, const dense_bins& bins, counted_column keys,
+                   const column_view* weights, dtype type, bool drop_outside, std::byte* out,
+                   outcome_ref faults) {
   const bool direct = weights == nullptr && suits_direct_counts(ctx, bins, keys.rows);
-  const bool counts = direct || (weights == nullptr && has_counters(ctx, bins, keys));
-  if (!counts && !keys.view.empty() && bins.size() != 0 && fits_sum_bins(ctx, bins.size())) {
-    const column_view none(dtype::i64, nullptr, 0);
-    return sum_bins(ctx, bins, keys.rows, weights != nullptr ? *weights : none, out, drop_outside,
-                    faults);
+  if (!direct && (weights != nullptr || !has_counters(ctx, bins, keys))) {
+    if (keys.view.empty() || bins.size() == 0 || !fits_sum_bins(ctx, bins.size())) return false;
+    const column_view values = weights != nullptr ? *weights : column_view(dtype::i64, nullptr, 0);
+    sum_bins(ctx, bins, keys.rows, values, type, out, drop_outside, faults);
+    return true;
   }
   const buffer<u64> outside(ctx, drop_outside ? 0 : 1);
   u64* totals = typed<u64>(out);
   each_row(ctx, bins.size() + 1, clear_bin{totals, bins.size(), outside.data(), faults});
-  if (keys.view.empty()) return;
+  if (keys.view.empty()) return true;
   if (direct) {
     ctx.note("direct-counters");
     ctx.launch(count_directly_kernel, {divide_up(keys.rows.most, reach_threads), reach_threads},
                bins, keys.rows, totals, outside.data());
-  } else if (counts) {
-    count_in_place(ctx, bins, keys.view, totals, outside.data());
   } else {
-    group_and_spread(ctx, bins, keys.rows, weights, totals, outside.data(), faults);
+    count_in_place(ctx, bins, keys.view, totals, outside.data());
   }
-  if (drop_outside) return;
+  if (drop_outside) return true;
   const std::size_t blocks =
       smaller(ctx.resident_blocks(reach_threads, 0), divide_up(keys.rows.most, 16 * reach_threads));
   ctx.launch(report_outside_kernel, {blocks, reach_threads}, bins, keys.rows, outside.data(),
              faults);
+  return true;
 }
 
 }  // namespace kvtool::detail::gpu

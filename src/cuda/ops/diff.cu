@@ -166,7 +166,7 @@ void diff_by_grouping(context& ctx, const counted_rows& a, const counted_rows& b
   const buffer<std::byte> members(ctx, rows * index_width(rows));
   const grouping job{.keys = a.keys,
                      .more_keys = b.keys,
-                     .distinct = drops ? all_keys.data() : out.keys.reserve_keys(rows),
+                     .distinct = drops ? all_keys.data() : out.keys.reserve(rows),
                      .capacity = capacity,
                      .offsets = offsets.data(),
                      .sorted = {members.data(), index_width(rows)}};

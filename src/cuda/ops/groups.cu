@@ -19,7 +19,7 @@ void histogram(context& ctx, counted_column keys, input_order order, result_tabl
   }
   group(ctx,
         {.keys = keys,
-         .distinct = out.keys.reserve_keys(rows),
+         .distinct = out.keys.reserve(rows),
          .counts = {out.values.reserve(rows)},
          .capacity = smaller(out.keys.capacity(), out.values.capacity())},
         result.ref());
@@ -42,7 +42,7 @@ void describe_groups(context& ctx, counted_column keys, input_order order, const
   const buffer<std::byte> members(ctx, needs_members && !out.members.wanted() ? rows * width : 0);
   const grouping job{
       .keys = keys,
-      .distinct = out.keys.reserve_keys(rows),
+      .distinct = out.keys.reserve(rows),
       .counts = {out.counts.reserve(rows), out.counts.width},
       .capacity = capacity,
       .inverse = {out.inverse.reserve_exactly(rows), out.inverse.width},

@@ -47,7 +47,7 @@ struct counted_rows {
   value_rows values;
 };
 
-void reduce(context& ctx, const counted_rows& rows, reduce_op op, input_order order,
+void reduce(context& ctx, const counted_rows& rows, const fold_spec& what, input_order order,
             result_table out, outcome& result);
 void diff(context& ctx, const counted_rows& a, const counted_rows& b, const diff_options& options,
           result_table out, outcome& result);
@@ -61,12 +61,15 @@ struct alignas(16) key_reach {
 
 /// Waits for the stream.
 key_reach find_reach(context& ctx, column_view keys, wide_int min);
-/// Counts, or with `weights` sums. `keys` are those of `bins`, and of any type but a 16-bit float.
-/// A key without a bin is a fault unless such keys are dropped. If no fault can arise, the outcome
-/// may be null.
-void dense_histogram(context& ctx, const dense_bins& bins, counted_column keys,
-                     const column_view* weights, bool drop_outside, std::byte* out,
-                     outcome* result);
+/// Counts, or with `weights` sums of `type`, unless the bins are too many to total where the rows
+/// lie. `keys` are those of `bins`, and of any type but a 16-bit float. A key without a bin is a
+/// fault unless such keys are dropped. If no fault can arise, `faults` may have no record.
+bool total_in_bins(context& ctx, const dense_bins& bins, counted_column keys,
+                   const column_view* weights, dtype type, bool drop_outside, std::byte* out,
+                   outcome_ref faults);
+/// As `site::fold_bins`.
+void fold_by_bin(context& ctx, counted_column numbers, u64 bins, const fold_task& task,
+                 outcome_ref faults);
 
 void expand(context& ctx, value_rows values, counted_column counts, result_column& out,
             outcome& result);

@@ -2,7 +2,6 @@
 // count falls short of all the rows, above its number. So the least codes are the result, in order.
 #include "cuda/block/sample_sort.cuh"
 #include "cuda/ops/operations.cuh"
-#include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -130,20 +129,17 @@ __global__ __launch_bounds__(top_threads) void elect_kernel(ranked_rows ranked, 
 }
 
 struct code_count {
-  __device__ void operator()(u64 row) const {
-    codes[row] = ranked.all_rows - ranked.counts[row];
-    rows[row] = row;
-  }
+  __device__ void operator()(u64 row) const { codes[row] = ranked(row); }
 
   ranked_rows ranked;
   u64* codes;
-  u64* rows;
 };
 
 struct write_sorted {
-  __device__ void operator()(u64 place) const { write(place, rows[place]); }
+  __device__ void operator()(u64 place) const { write(place, ranked.row_of(codes[place])); }
 
-  const u64* rows;
+  ranked_rows ranked;
+  const u64* codes;
   write_winner write;
 };
 
@@ -152,7 +148,7 @@ struct write_sorted {
 void select_top(context& ctx, counted_column keys, const u64* counts, std::size_t total,
                 std::size_t wanted, result_table out, outcome& result) {
   const int row_bits = bit_width(total);
-  const ranked_rows ranked{counts, keys.rows, total, row_bits};
+  ranked_rows ranked{counts, keys.rows, total, row_bits};
   const write_winner write{keys.view.bytes(), counts, static_cast<u32>(size_of(keys.view.type())),
                            out.keys.reserve(wanted), typed<u64>(out.values.reserve(wanted))};
 
@@ -171,14 +167,17 @@ void select_top(context& ctx, counted_column keys, const u64* counts, std::size_
                nominees.data(), blocks, write, result.ref());
     return;
   }
-  ctx.note("radix-sort");
   const std::size_t groups = keys.rows.used != nullptr ? ctx.read(keys.rows.used) : keys.rows.most;
+  ranked.row_bits = bit_width(groups);
+  require_packable(bit_width(total) + ranked.row_bits);
   const buffer<u64> codes(ctx, groups);
-  const buffer<u64> rows(ctx, groups);
-  each_row(ctx, groups, code_count{ranked, codes.data(), rows.data()});
-  const auto sorted = radix_sort_pairs(ctx, codes.data(), {rows.data(), groups}, row_bits);
+  const buffer<u64> least(ctx, wanted);
+  each_row(ctx, groups, code_count{ranked, codes.data()});
+  group(ctx,
+        {.keys = column_view(codes.data(), groups), .distinct = least.bytes(), .capacity = wanted},
+        result.ref());
   result.set_rows(smaller(wanted, groups));
-  each_row(ctx, result.rows(wanted), write_sorted{typed<u64>(sorted.values().bytes()), write});
+  each_row(ctx, result.rows(wanted), write_sorted{ranked, least.data(), write});
 }
 
 }  // namespace kvtool::detail::gpu

@@ -145,7 +145,7 @@ void enqueue_grouping(context& ctx, const grouping& job, outcome_ref outcome) {
   partition_layout layout = lay_out(job, shape, memory);
   layout.seed = ctx.seed();
   if (job.fold.out != nullptr) {
-    with_fold(job.fold.op, {job.fold.values, job.values, 0}, job.fold.out,
+    with_fold(job.fold.what, {job.fold.values, job.values, 0}, job.fold.out,
               [&](auto chosen) { fold.set(chosen); });
   }
 

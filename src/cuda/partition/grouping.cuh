@@ -2,7 +2,7 @@
 // takes keys of any distribution, and cannot give up.
 #pragma once
 
-#include <kvtool/reduce_op.hpp>
+#include <kvtool/error.hpp>
 
 #include "cuda/partition/layout.cuh"
 #include "cuda/runtime/results.cuh"
@@ -20,12 +20,18 @@ struct counted_column {
 
 /// The bytes of a number that counts up to `most`.
 inline u32 index_width(u64 most) { return most >> 32 == 0 ? sizeof(u32) : sizeof(u64); }
+inline dtype index_dtype(u32 width) { return width == sizeof(u32) ? dtype::u32 : dtype::u64; }
+
+/// For numbers that are packed into one code. Rows that need more bits would not fit a GPU.
+inline void require_packable(int bits) {
+  if (bits > 64) throw out_of_memory("these are too many rows to order on a GPU in one call");
+}
 
 /// A reduction of the kind `fold`, of values of 4 or 8 bytes.
 struct carried_fold {
-  reduce_op op = reduce_op::sum;
+  fold_spec what = reduce_op::sum;
   dtype values = dtype::f64;
-  /// A result of `reduced_type` for each group. One that does not fit is reported with its group.
+  /// A result for each group. One that does not fit is reported with its group.
   std::byte* out = nullptr;
 };
 
@@ -39,7 +45,7 @@ struct grouping {
   /// What each row carries to `sorted` or `fold`: its element of this, or else its number.
   const std::byte* values = nullptr;
 
-  key_target distinct = {};
+  std::byte* distinct = nullptr;
   index_column counts = {};
   /// The rows of `distinct`, `counts` and `fold`. The other outputs have room for any result.
   std::size_t capacity = unlimited;

@@ -246,9 +246,8 @@ bool may_rank_by_presence(const context& ctx, const grouping& job) {
   };
   return job.keys.rows.most >= ctx.thresholds().presence_rows && job.more_keys.rows.most == 0 &&
          !job.counts.wanted() && job.offsets == nullptr && !job.sorted.wanted() &&
-         job.fold.out == nullptr && job.distinct.lower_halves == nullptr &&
-         spares_keys(job.inverse.bytes, job.inverse.width) &&
-         spares_keys(job.distinct.bytes, size_of(keys.type()));
+         job.fold.out == nullptr && spares_keys(job.inverse.bytes, job.inverse.width) &&
+         spares_keys(job.distinct, size_of(keys.type()));
 }
 
 std::size_t presence_bytes(const grouping& job) {

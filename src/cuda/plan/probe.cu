@@ -4,7 +4,6 @@
 
 #include "base/sampling.hpp"
 #include "cuda/block/block.cuh"
-#include "cuda/runtime/primitives.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -54,17 +53,6 @@ __global__ __launch_bounds__(Threads) void probe_kernel(key_reader keys, u64 row
   if (threadIdx.x == 0) out[probe_size] = ascending ? 1 : 0;
 }
 
-template <class Code>
-struct draw_row {
-  __device__ void operator()(u64 index) const {
-    out[index] = keys[sample_row(index, size, keys.size)];
-  }
-
-  key_span<Code> keys;
-  u64 size;
-  Code* out;
-};
-
 }  // namespace
 
 key_sample probe(context& ctx, column_view keys) {
@@ -79,17 +67,5 @@ key_sample probe(context& ctx, column_view keys) {
   return {keys.size(), static_cast<int>(8 * size_of(keys.type())), *end != 0,
           std::vector<u64>(static_cast<const u64*>(codes), end)};
 }
-
-template <class Code>
-buffer<Code> sorted_sample(context& ctx, key_span<Code> keys, std::size_t size) {
-  buffer<Code> codes(ctx, size);
-  buffer<Code> spare(ctx, size);
-  each_row(ctx, size, draw_row<Code>{keys, size, codes.data()});
-  const bool in_spare = sort_in_either(ctx, codes.data(), spare.data(), size) != codes.data();
-  return in_spare ? std::move(spare) : std::move(codes);
-}
-
-template buffer<u32> sorted_sample(context&, key_span<u32>, std::size_t);
-template buffer<u64> sorted_sample(context&, key_span<u64>, std::size_t);
 
 }  // namespace kvtool::detail::gpu

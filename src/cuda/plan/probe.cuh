@@ -1,4 +1,4 @@
-// Samples of a column, for the planner and for the routes that search sampled keys.
+// A sample of a column, for the planner.
 #pragma once
 
 #include "columns/elements.hpp"
@@ -9,9 +9,5 @@ namespace kvtool::detail::gpu {
 
 /// One launch and one wait. `keys` is not empty.
 key_sample probe(context& ctx, column_view keys);
-
-/// The codes of `size` rows, in ascending order.
-template <class Code>
-buffer<Code> sorted_sample(context& ctx, key_span<Code> keys, std::size_t size);
 
 }  // namespace kvtool::detail::gpu

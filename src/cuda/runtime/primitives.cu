@@ -1,21 +1,11 @@
 #include "cuda/runtime/primitives.cuh"
 
-#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
 #include "cuda/block/block.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
-
-/// CUB's calls say how much scratch they need when given none.
-template <class Call>
-void run_cub(context& ctx, Call call) {
-  std::size_t bytes = 0;
-  check(call(nullptr, bytes));
-  const buffer<std::byte> scratch(ctx, larger<std::size_t>(bytes, 1));
-  ctx.enqueue([&] { return call(scratch.data(), bytes); });
-}
 
 constexpr u32 scan_threads = 1024;
 /// Up to here one block is done before CUB's two launches are.
@@ -71,37 +61,14 @@ struct compare_neighbours {
 void running_totals(context& ctx, u64* numbers, std::size_t size) {
   if (size <= one_block_numbers)
     return ctx.launch(running_totals_kernel, {1, scan_threads}, numbers, static_cast<u32>(size));
-  run_cub(ctx, [&](std::byte* scratch, std::size_t& bytes) {
+  std::size_t bytes = 0;
+  const auto scan = [&](std::byte* scratch) {
     return cub::DeviceScan::ExclusiveScan(scratch, bytes, numbers, numbers, add_rows(), u64{0},
                                           size, ctx.stream());
-  });
-}
-
-template <class Code>
-Code* sort_in_either(context& ctx, Code* codes, Code* spare, std::size_t rows) {
-  cub::DoubleBuffer<Code> both(codes, spare);
-  run_cub(ctx, [&](std::byte* scratch, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(scratch, bytes, both, rows, 0, 8 * sizeof(Code),
-                                          ctx.stream());
-  });
-  return both.Current();
-}
-
-template u32* sort_in_either(context&, u32*, u32*, std::size_t);
-template u64* sort_in_either(context&, u64*, u64*, std::size_t);
-
-sorted_pairs<u64> radix_sort_pairs(context& ctx, const u64* codes, column_view values, int bits) {
-  sorted_pairs<u64> sorted{buffer<u64>(ctx, values.size()),
-                           buffer<std::byte>(ctx, values.size_bytes()), values.type()};
-  if (values.empty()) return sorted;
-  with_word(values.type(), [&]<class Value>(Value) {
-    run_cub(ctx, [&](std::byte* scratch, std::size_t& bytes) {
-      return cub::DeviceRadixSort::SortPairs(
-          scratch, bytes, codes, sorted.codes.data(), typed<Value>(values.bytes()),
-          typed<Value>(sorted.value_bytes.data()), values.size(), 0, bits, ctx.stream());
-    });
-  });
-  return sorted;
+  };
+  check(scan(nullptr));
+  const buffer<std::byte> scratch(ctx, larger<std::size_t>(bytes, 1));
+  ctx.enqueue([&] { return scan(scratch.data()); });
 }
 
 widened::widened(context& ctx, column_view values) : view_(values) {

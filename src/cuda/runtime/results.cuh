@@ -21,17 +21,6 @@ struct count_rows {
   u64* counts;
 };
 
-/// Where the grouping stage writes distinct keys.
-struct key_target {
-  key_target(std::byte* keys = nullptr) : bytes(keys) {}
-
-  std::byte* bytes;
-  /// If not null, each code is two 32-bit integers, and `bytes` takes only the upper one.
-  u32* lower_halves = nullptr;
-  /// The sign bits of those integers.
-  u64 flip = 0;
-};
-
 /// One column of a result, on its way to a sink. It remembers where the rows last went. A sink that
 /// must be asked for the exact size is served from scratch memory while that is not known.
 class result_column : public column_sink {
@@ -62,16 +51,6 @@ class result_column : public column_sink {
     return rows_;
   }
 
-  /// For codes of two integers whose own columns are there already.
-  void offer_halves(key_target columns) { halves_ = columns; }
-  /// `reserve` for the grouping stage, which takes that offer.
-  key_target reserve_keys(std::size_t most_rows) {
-    if (halves_.lower_halves == nullptr) return reserve(most_rows);
-    // A route that gave up may have left room.
-    reserve(0);
-    return halves_;
-  }
-
   /// For a column that is written once the result's size is on its way. It waits for that size
   /// unless a bound costs little.
   std::byte* reserve_after(outcome& result, std::size_t most_rows) {
@@ -97,7 +76,6 @@ class result_column : public column_sink {
   std::size_t capacity_ = unlimited;
   std::byte* rows_ = nullptr;
   buffer<std::byte> staged_;
-  key_target halves_;
 };
 
 using result_table = table<result_column&, result_column&>;

@@ -80,19 +80,6 @@ index_column indexes_in(result& out, std::size_t rows) {
   return {out.room(rows), static_cast<u32>(size_of(out.shape.type))};
 }
 
-/// For each bin and one more, where the first group that is not below it starts.
-struct start_bin {
-  __device__ void operator()(u64 bin) const {
-    starts[bin] =
-        offsets[partition_point(u64{0}, groups(), [&](u64 group) { return numbers[group] < bin; })];
-  }
-
-  index_column numbers;
-  const u64* offsets;
-  row_count groups;
-  u64* starts;
-};
-
 /// Keys in a type that has arithmetic.
 class numeric_keys {
  public:
@@ -149,37 +136,6 @@ void gpu_site::group(key_codes& keys, input_order order, const group_outputs& ou
       outcome_of(found));
 }
 
-held_groups gpu_site::group_bins(counted_view numbers, std::size_t bins) {
-  const std::size_t rows = numbers.view.size();
-  held_groups held{{bins, rows}};
-  result& starts = *held.memory.emplace_back(open(nullptr, {}));
-  result& members = *held.memory.emplace_back(open(nullptr, {row_type(rows)}));
-  u64* bin_starts = starts.room_as<u64>(bins + 1);
-  const index_column sorted = indexes_in(members, rows);
-  held.offsets = starts.view(bins + 1);
-  held.members = members.view(rows);
-  if (rows == 0) {
-    ctx.zero(bin_starts, bins + 1);
-    return held;
-  }
-  const std::size_t most = smaller(rows, bins + 1);
-  const auto width = static_cast<u32>(size_of(numbers.view.type()));
-  const buffer<std::byte> distinct(ctx, most * width);
-  const buffer<u64> offsets(ctx, rows + 1);
-  outcome grouping(ctx);
-  gpu::group(ctx,
-             {.keys = column_of(numbers),
-              .distinct = distinct.data(),
-              .capacity = most,
-              .offsets = offsets.data(),
-              .sorted = sorted},
-             grouping.ref());
-  gpu::each_row(
-      ctx, bins + 1,
-      start_bin{{distinct.data(), width}, offsets.data(), grouping.rows(most), bin_starts});
-  return held;
-}
-
 void gpu_site::describe(const grouped& groups, group_fact fact, result& out) {
   const std::size_t rows = out.shape.most_rows;
   if (rows == 0) return;
@@ -197,7 +153,7 @@ held_groups gpu_site::arrange(const grouped& groups, const column_view* by, bool
   held_groups held{groups};
   result& members = *held.memory.emplace_back(open(nullptr, {row_type(groups.rows)}));
   sort_members(ctx, runs_of(groups),
-               by != nullptr ? std::optional(member_order{*by, 0, descending}) : std::nullopt,
+               by != nullptr ? std::optional(member_order{*by, 0, descending, true}) : std::nullopt,
                indexes_in(members, groups.rows));
   held.members = members.view(groups.rows);
   return held;
@@ -236,19 +192,9 @@ void gpu_site::fold(const grouped& groups, std::span<const fold_task> tasks) {
 
 void gpu_site::fold_by_key(key_codes& keys, input_order order, value_rows values,
                            const fold_spec& what, result& out, findings& found) {
-  const std::size_t rows = keys.first.view.size();
-  if (ends_empty(ctx, rows, found)) return;
-  const counted_rows input{column_of(keys.first), values};
-  outcome& record = outcome_of(found);
-  result_column& distinct = rows_of(*keys.distinct());
-  if (!what.type && !what.unrounded && what.share == 0.5)
-    return reduce(ctx, input, what.op, order, {distinct, rows_of(out)}, record);
-  if (order == input_order::sorted) {
-    if (const auto row = first_descent(ctx, keys.first.view)) fail_unsorted(*row);
-  }
-  const grouped_rows runs(ctx, input, takes_any_order(what.op), distinct, record);
-  std::byte* results = rows_of(out).reserve_after(record, rows);
-  fold_groups(ctx, runs.groups(record, out.capacity), runs.values(), what, results, record.ref());
+  if (ends_empty(ctx, keys.first.view.size(), found)) return;
+  reduce(ctx, {column_of(keys.first), values}, what, order,
+         {rows_of(*keys.distinct()), rows_of(out)}, outcome_of(found));
 }
 
 void gpu_site::subtract(key_codes& keys, const diff_options& options, value_rows a, value_rows b,
@@ -266,12 +212,11 @@ bin_reach gpu_site::reach(column_view keys, wide_int min) {
 bool gpu_site::total_bins(const bin_rule& rule, counted_view keys, const column_view* weights,
                           result& out, findings* found) {
   const numeric_keys numbers(ctx, keys.view);
-  dense_histogram(ctx,
-                  rule.range ? dense_bins(numbers.view(), *rule.range)
-                             : dense_bins(numbers.view(), rule.min, rule.bins),
-                  {numbers.view(), keys.used}, weights, rule.drop_outside, out.room(rule.bins),
-                  found != nullptr ? &outcome_of(*found) : nullptr);
-  return true;
+  return total_in_bins(ctx,
+                       rule.range ? dense_bins(numbers.view(), *rule.range)
+                                  : dense_bins(numbers.view(), rule.min, rule.bins),
+                       {numbers.view(), keys.used}, weights, out.shape.type, rule.drop_outside,
+                       out.room(rule.bins), faults_of(found));
 }
 
 void gpu_site::expand(value_rows values, counted_view counts, result& out, findings& found) {

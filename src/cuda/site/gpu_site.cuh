@@ -71,9 +71,8 @@ class gpu_site final : public site {
   std::unique_ptr<key_codes> take_codes(counted_view codes) override;
   void group(key_codes& keys, input_order order, const group_outputs& out,
              findings& found) override;
-  held_groups group_bins(counted_view numbers, std::size_t bins) override;
   [[nodiscard]] dtype row_type(std::size_t most) const override {
-    return index_width(most) == sizeof(u32) ? dtype::u32 : dtype::u64;
+    return index_dtype(index_width(most));
   }
   void describe(const grouped& groups, group_fact fact, result& out) override;
   held_groups arrange(const grouped& groups, const column_view* by, bool descending) override;
@@ -81,6 +80,9 @@ class gpu_site final : public site {
   void fold(const grouped& groups, std::span<const fold_task> tasks) override;
   void fold_by_key(key_codes& keys, input_order order, value_rows values, const fold_spec& what,
                    result& out, findings& found) override;
+  void fold_bins(counted_view numbers, std::size_t bins, const fold_task& task) override {
+    fold_by_bin(ctx, column_of(numbers), bins, task, faults_of(task.found));
+  }
   void subtract(key_codes& keys, const diff_options& options, value_rows a, value_rows b,
                 result& out, findings& found) override;
   bin_reach reach(column_view keys, wide_int min) override;

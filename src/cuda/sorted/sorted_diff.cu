@@ -142,7 +142,9 @@ class ordered_side {
       values_ = column_view(dtype::f64, totals_.data(), size);
     } else {
       totals_ = buffer<std::byte>(ctx_, size * sizeof(wide_int));
-      fold_exact_sums(ctx_, groups, values, totals_.data());
+      fold_spec exact(reduce_op::sum);
+      exact.unrounded = true;
+      fold_groups(ctx_, groups, values, exact, totals_.data(), {});
       values_ = value_reader(typed<wide_int>(totals_.data()));
     }
   }

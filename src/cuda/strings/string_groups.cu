@@ -172,7 +172,8 @@ struct number_row {
 };
 
 /// The codes in ascending order, and the rows in the same order.
-sorted_pairs<u64> sort_by_grouping(context& ctx, const u64* codes, const u32* rows, u32 size) {
+std::pair<buffer<u64>, buffer<u32>> sort_by_grouping(context& ctx, const u64* codes,
+                                                     const u32* rows, u32 size) {
   buffer<u32> sorted_rows(ctx, size);
   const buffer<u64> distinct(ctx, size);
   const buffer<u32> counts(ctx, size);
@@ -191,7 +192,7 @@ sorted_pairs<u64> sort_by_grouping(context& ctx, const u64* codes, const u32* ro
   outcome expanded(ctx);
   expand(ctx, column_view(distinct.data(), groups), column_view(counts.data(), groups), repeated,
          expanded);
-  return {std::move(sorted_codes), std::move(sorted_rows).into_bytes(), dtype::u32};
+  return {std::move(sorted_codes), std::move(sorted_rows)};
 }
 
 /// Returns the rows that are still open.
@@ -204,11 +205,10 @@ open_storage run_round(context& ctx, char_buffer text, const string_span* spans,
   const buffer<u64> words(ctx, open.size + std::size_t{1});  // The codes, and later the tallies.
   each_row(ctx, open.size, encode_row{open, spans, pivots.data(), text, coder, words.data()});
   current.tie_of.reset();
-  const auto sorted = sort_by_grouping(ctx, words.data(), open.rows, open.size);
+  const auto [codes, rows] = sort_by_grouping(ctx, words.data(), open.rows, open.size);
   current.rows.reset();
 
-  const sorted_round round{sorted.codes.data(), typed<u32>(sorted.values().bytes()), open.ties,
-                           open.size, coder};
+  const sorted_round round{codes.data(), rows.data(), open.ties, open.size, coder};
   each_row(ctx, words.size(), place_row{round, words.data(), order, leads_group});
   running_totals(ctx, words.data(), words.size());
   const u64 totals = ctx.read(words.data() + open.size);

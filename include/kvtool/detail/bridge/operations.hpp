@@ -31,7 +31,8 @@ std::size_t dense_reduce(site& on, const key_columns& keys, const value_rows* va
                          const fold_spec& what, const dense_options& options, column_sink& out);
 /// With null `weights`, counts. Otherwise their sums.
 std::size_t binned_histogram(site& on, column_view values, const value_rows* weights,
-                             const equal_bins& range, column_sink& out);
+                             const equal_bins& range, column_sink& out,
+                             std::optional<dtype> type = std::nullopt);
 
 /// Each row of values, as many times as its count says. `counts` is one column.
 std::size_t expand(site& on, value_rows values, const key_columns& counts, column_sink& out);
