@@ -161,8 +161,12 @@ class cpu_site final : public site {
     return {bins_needed(ctx_, computable(keys), min), true};
   }
 
-  bool total_bins(const bin_rule& rule, counted_view keys, const column_view* weights, result& out,
-                  findings* /*found*/) override {
+  bool total_bins(const bin_rule& rule, counted_view keys, const column_view* weights,
+                  const fold_spec& what, result& out, findings* /*found*/) override {
+    // Beyond the cache the rows are sorted either way. The general way also tells what is at fault.
+    if (weights != nullptr &&
+        (what.op != reduce_op::sum || what.type || rule.bins > most_fold_slots(ctx_)))
+      return false;
     const column in_range = rule.range ? bin_numbers(keys.view, *rule.range) : column();
     const converted numbers = computable(rule.range ? in_range : keys.view);
     const bool drops = rule.range || rule.drop_outside;
@@ -170,10 +174,6 @@ class cpu_site final : public site {
       put(&out, dense_histogram(ctx_, numbers, {rule.min, rule.bins, drops}));
       return true;
     }
-    // Beyond the cache the rows are sorted either way. The general way also tells what is at fault.
-    if (rule.bins > most_fold_slots(ctx_) ||
-        out.shape.type != reduced_type(reduce_op::sum, weights->type()))
-      return false;
     lowest_row overflow;
     const column_table sums =
         reduce(ctx_, {numbers, *weights}, reduce_op::sum, input_order::any, overflow);

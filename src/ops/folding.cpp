@@ -76,10 +76,10 @@ std::size_t fill_bins(site& on, const binned_keys& keys, column_view marks,
   const reduce_op op = call.what.op;
   const auto found = rule.drop_outside && !call.may_overflow() ? nullptr : on.start_findings();
   const bool is_total = marks.empty() && rows.width == 1 && !call.what.unrounded &&
-                        (op == reduce_op::count || op == reduce_op::sum);
+                        (op == reduce_op::count || kind_of_reduction(op) == reduction_kind::fold);
   if (!is_total ||
-      !on.total_bins(rule, keys.numbers, op == reduce_op::sum ? &rows.elements : nullptr, *call.out,
-                     found.get())) {
+      !on.total_bins(rule, keys.numbers, op != reduce_op::count ? &rows.elements : nullptr,
+                     call.what, *call.out, found.get())) {
     if (found) found->clear();
     const result_ptr numbers = on.open(nullptr, {on.row_type(rule.bins)});
     on.each_row(keys.numbers.rows(),

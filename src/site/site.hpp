@@ -205,10 +205,10 @@ class site {
   virtual void fold_bins(counted_view numbers, std::size_t bins, const fold_task& task) = 0;
   /// Waits for the site.
   virtual bin_reach reach(column_view keys, wide_int min) = 0;
-  /// Counts, or sums `weights`, straight into the bins. Returns false, having done nothing, if the
+  /// Counts, or folds `weights`, straight into the bins. Returns false, having done nothing, if the
   /// site has no such way. `found` may be null if there can be no fault.
   virtual bool total_bins(const bin_rule& rule, counted_view keys, const column_view* weights,
-                          result& out, findings* found) = 0;
+                          const fold_spec& what, result& out, findings* found) = 0;
 
   // Moving rows
 

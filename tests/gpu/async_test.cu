@@ -1,6 +1,8 @@
 // Each call that never waits is captured once, and replayed on inputs of every kind.
 #include <kvtool/host_group_by.hpp>
 
+#include <span>
+
 #include "columns/folds.hpp"
 #include "gpu/device_column.cuh"
 #include "support/backends.hpp"
@@ -106,7 +108,7 @@ class Async : public testing::TestWithParam<std::size_t> {
   cudaGraphExec_t graph_ = nullptr;
 };
 
-INSTANTIATE_TEST_SUITE_P(Cuda, Async, testing::Values(20000, 2000000),
+INSTANTIATE_TEST_SUITE_P(Cuda, Async, testing::Values(20000, 2200000),
                          [](const auto& test) { return test.index == 0 ? "small" : "large"; });
 
 TEST_P(Async, Unique) {
@@ -181,7 +183,9 @@ TEST_P(Async, ASumThatOverflowsNamesItsKey) {
 }
 
 TEST_P(Async, DenseHistogram) {
-  const column weights = make_values(dtype::f64, room(), 1);
+  column weights = make_values(dtype::f64, room(), 1);
+  for (double& weight : std::span(weights.as<double>(), room()))
+    weight = static_cast<float>(weight);
   const device_column on_device(weights);
   const device_column keys(dtype::i32, room());
   // Totals for every bin in shared memory, for some, and for none.
@@ -195,6 +199,9 @@ TEST_P(Async, DenseHistogram) {
     });
     for (const column& input : inputs(dtype::i32)) {
       load(keys, input);
+      // Every other time, one weight defeats the guess of their scale.
+      weights.as<double>()[5] = weights.as<double>()[5] == 1 ? 0x1p90 : 1;
+      on_device.write(weights);
       const async::status status = replay();
       EXPECT_TRUE(same(counts.read(bins), oracle::dense_histogram(input, -2, bins)));
       const dense_options options{.min = -2, .bins = bins, .drop_outside = true};

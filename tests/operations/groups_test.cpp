@@ -42,21 +42,22 @@ TEST_P(Groups, EveryReductionIntoBins) {
   }
 }
 
-TEST_P(Groups, OneValueARowIntoMoreBinsThanABlockCanMark) {
-  constexpr std::size_t bins = 700000;
-  const column keys = make_keys(dtype::i32, {data::shape::range, 3000, bins + 9000});
-  for (const reduce_op op : {reduce_op::sum, reduce_op::mean, reduce_op::max}) {
-    const column values = make_values(op == reduce_op::max ? dtype::i16 : dtype::f32, 3000, 1);
-    EXPECT_TRUE(same(host::dense_reduce({keys, values}, op, {0, bins, true}, tuned().how),
-                     oracle::dense_fold(keys, values, op, 0, bins, 1)));
+TEST_P(Groups, OneValueARowIntoFewBinsAndMany) {
+  for (const std::size_t bins : {5000, 70000, 700000}) {
+    const column keys = make_keys(dtype::i32, {data::shape::range, 3000, bins + bins / 50});
+    const auto folded = [&](column_view rows, column_view values, reduce_op op) {
+      return host::dense_reduce({rows, values}, op, {0, bins, true}, tuned().how);
+    };
+    for (const reduce_op op : {reduce_op::sum, reduce_op::mean, reduce_op::max}) {
+      const column values = make_values(op == reduce_op::max ? dtype::i16 : dtype::f32, 3000, 1);
+      EXPECT_TRUE(same(folded(keys, values, op), oracle::dense_fold(keys, values, op, 0, bins, 1)));
+    }
+    const std::vector<i64> least(3, INT64_MIN);
+    EXPECT_ERROR(folded(of({9, 7, 9}), least, reduce_op::sum), overflow_error, "key 9 ");
+    for (const reduce_op op : {reduce_op::sum, reduce_op::max})
+      EXPECT_TRUE(
+          same(folded(of({-1, 1, -1}), least, op).view().slice(0, 2), of<i64>({0, INT64_MIN})));
   }
-  const std::vector<i64> large(3, INT64_MAX);
-  EXPECT_ERROR(host::dense_reduce({of({9, 7, 9}), large}, reduce_op::sum, {0, bins}, tuned().how),
-               overflow_error, "key 9 ");
-  const std::vector<i32> strays{-1, 7, -1};
-  EXPECT_EQ(host::dense_reduce({strays, large}, reduce_op::sum, {0, bins, true}, tuned().how)
-                .as<i64>()[7],
-            INT64_MAX);
 }
 
 TEST_P(Groups, BinsNameTheKeyThatHasNoneOrOverflows) {

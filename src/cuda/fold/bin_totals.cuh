@@ -10,7 +10,6 @@
 #include "base/sampling.hpp"
 #include "cuda/block/sorted_index.cuh"
 #include "cuda/fold/shared_totals.cuh"
-#include "cuda/runtime/outcome.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -90,9 +89,10 @@ struct bin_job {
 /// While the sums are exact it does not matter how a value is spread over the digits. So one that
 /// fits a single 64-bit digit, even added to all the other rows, needs a single atomic. Returns
 /// whether it did.
-template <class Operand>
-__device__ bool add_guessed(const bin_job& job, std::int32_t guess, u32 bin, Operand value) {
-  if constexpr (std::is_same_v<Operand, double>) {
+template <class Fold, class Operand>
+__device__ bool add_guessed(const bin_job& job, const device_fold<Fold>& fold, std::int32_t guess,
+                            u32 bin, Operand value) {
+  if constexpr (std::is_same_v<Fold, fold_floats>) {
     const float_sum::term term(value);
     const std::int32_t digit = term.position - guess + 2;
     const std::int64_t both =
@@ -103,6 +103,7 @@ __device__ bool add_guessed(const bin_job& job, std::int32_t guess, u32 bin, Ope
       return false;
     }
     job.totals.add_digit(bin, digit, both);
+    if (fold.averages) job.totals.count_row(bin);
     return true;
   } else {
     return false;
@@ -140,7 +141,7 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
   bool whole = true;
   const auto take = [&](const auto& totals, u32 key, auto operand) {
     if constexpr (Pass == bin_pass::extremes) {
-      raise(totals, key, operand);
+      raise(totals, fold, key, operand);
     } else {
       whole &= add(totals, fold, key, operand);
     }
@@ -181,7 +182,7 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
           job.outside.report(async::fault::key_out_of_range, first + i * bin_threads);
       } else if (const u32 slot = slot_of(bin); slot != no_bin) {
         take_in_slot(slot, operands[i]);
-      } else if (!add_guessed(job, guess, bin, operands[i])) {
+      } else if (!add_guessed(job, fold, guess, bin, operands[i])) {
         take(job.totals, bin, operands[i]);
       }
     }
@@ -196,8 +197,8 @@ __global__ __launch_bounds__(bin_threads) void totals_kernel(const __grid_consta
       for (u32 i = 0; i < sums_per_key; ++i) {
         if (const u64 sum = mine.sum(slot, i); sum != 0) atomic_add(&job.totals.sum(bin, i), sum);
       }
-      if (mine.specials(slot) != 0) atomicOr(&job.totals.specials(bin), mine.specials(slot));
     }
+    if (mine.specials(slot) != 0) atomicOr(&job.totals.specials(bin), mine.specials(slot));
   });
 }
 

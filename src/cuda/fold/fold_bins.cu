@@ -54,10 +54,7 @@ struct dictionary_source {
 template <class Fold>
 struct emit_bin {
   __device__ void operator()(u64 bin) const {
-    const auto key = static_cast<u32>(bin);
-    if (!emit_totals(fold, bin, totals.extreme(key), totals.specials(key),
-                     [&](u32 index) { return totals.sum(key, index); }))
-      outcome.report(async::fault::overflow, bin);
+    emit_totals(totals, static_cast<u32>(bin), fold, bin, outcome);
   }
 
   device_totals totals;
@@ -105,10 +102,7 @@ bool reduce_by_dictionary(context& ctx, table_view rows, const key_sample& sampl
 template <class Code, class Fold>
 struct emit_used_bin {
   __device__ void operator()(u64 row) const {
-    const auto bin = static_cast<u32>(keys[row] - low);
-    if (!emit_totals(fold, row, totals.extreme(bin), totals.specials(bin),
-                     [&](u32 index) { return totals.sum(bin, index); }))
-      outcome.report(async::fault::overflow, row);
+    emit_totals(totals, static_cast<u32>(keys[row] - low), fold, row, outcome);
   }
 
   key_span<Code> keys;
@@ -126,7 +120,7 @@ bool sum_in_window(context& ctx, table_view rows, const key_sample& sample, cons
       plan_histogram(sample, limits_of(ctx), ctx.thresholds(), {route::dictionary});
   const key_window window = plan.window;
   if (plan.path != route::window || window.shift != 0 || is_float(rows.keys.type()) ||
-      window.bins > limits_of(ctx).block_bins || !fits_sum_bins(ctx, window.bins) ||
+      window.bins > limits_of(ctx).block_bins || !has_bin_totals(ctx, window.bins) ||
       sample.codes.front() < window.low || sample.codes.back() - window.low >= window.bins) {
     return false;
   }
@@ -159,25 +153,23 @@ bool sum_in_window(context& ctx, table_view rows, const key_sample& sample, cons
 
 }  // namespace
 
-bool fits_sum_bins(const context& ctx, u64 bins) {
+bool has_bin_totals(const context& ctx, u64 bins) {
   return bins <= ctx.thresholds().wide_bins &&
          bins / bin_slots::word_bins * sizeof(u32) <= ctx.shared_bytes() / 8 * 5;
 }
 
-void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values, dtype type,
-              std::byte* out, bool drop_outside, outcome_ref outcome) {
+void fold_in_bins(context& ctx, const dense_bins& bins, row_count rows, const fold_spec& what,
+                  column_view values, std::byte* out, bool drop_outside, outcome_ref outcome) {
   ctx.note("shared-totals");
-  with_fold({reduce_op::sum, type}, values, out, [&]<class Fold>(Fold fold) {
-    if constexpr (needs_sums<Fold>) {
-      const auto emit = [&](device_totals totals) {
-        each_row(ctx, bins.size(), emit_bin<Fold>{totals, fold, outcome});
-        return true;
-      };
-      if (bins.window() != nullptr) {
-        total_bins(ctx, dense_source<true>{bins}, fold, rows, drop_outside, outcome, emit);
-      } else {
-        total_bins(ctx, dense_source<false>{bins}, fold, rows, drop_outside, outcome, emit);
-      }
+  with_fold(what, values, out, [&]<class Fold>(Fold fold) {
+    const auto emit = [&](device_totals totals) {
+      each_row(ctx, bins.size(), emit_bin<Fold>{totals, fold, outcome});
+      return true;
+    };
+    if (bins.window() != nullptr) {
+      total_bins(ctx, dense_source<true>{bins}, fold, rows, drop_outside, outcome, emit);
+    } else {
+      total_bins(ctx, dense_source<false>{bins}, fold, rows, drop_outside, outcome, emit);
     }
   });
 }

@@ -7,13 +7,13 @@
 
 namespace kvtool::detail::gpu {
 
-/// Whether `sum_bins` takes so many bins.
-bool fits_sum_bins(const context& ctx, u64 bins);
+/// Whether `fold_in_bins` takes so many bins.
+bool has_bin_totals(const context& ctx, u64 bins);
 
-/// Writes the sum of each bin's values, or without any values its number of rows. It clears the
-/// outcome first. An overflow is reported with its bin.
-void sum_bins(context& ctx, const dense_bins& bins, row_count rows, column_view values, dtype type,
-              std::byte* out, bool drop_outside, outcome_ref outcome);
+/// Writes a reduction of the kind `fold` for each bin. A sum of no values is the number of rows. It
+/// clears the outcome first. An overflow is reported with its bin.
+void fold_in_bins(context& ctx, const dense_bins& bins, row_count rows, const fold_spec& what,
+                  column_view values, std::byte* out, bool drop_outside, outcome_ref outcome);
 
 /// Gives up, having written nothing, unless all the keys fit a window or a dictionary. Waits for
 /// the stream.

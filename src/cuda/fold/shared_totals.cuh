@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cuda/fold/device_folds.cuh"
+#include "cuda/runtime/outcome.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -14,24 +15,6 @@ inline constexpr bool needs_sums = !std::is_same_v<Fold, fold_extremes>;
 
 /// Each key has the digits of its sum, then its number of rows.
 inline constexpr u32 sums_per_key = float_sum::digit_count + 1;
-
-/// Builds a key's state from its extreme and `sum_at(index)`, and emits it.
-template <class Fold, class SumAt>
-__device__ bool emit_totals(const Fold& fold, u64 row, u64 extreme, u32 specials, SumAt sum_at) {
-  typename Fold::state state{};
-  if constexpr (std::is_same_v<Fold, fold_floats>) {
-    for (u32 i = 0; i < float_sum::digit_count; ++i)
-      state.digits[i] = static_cast<std::int64_t>(sum_at(i));
-    state.position = static_cast<std::int32_t>(extreme);
-    state.specials = specials;
-  } else if constexpr (std::is_same_v<Fold, fold_integers>) {
-    for (u32 i = float_sum::digit_count; i-- != 0;)
-      state = state * (1 << float_sum::digit_bits) + static_cast<std::int64_t>(sum_at(i));
-  } else {
-    state = extreme;
-  }
-  return fold.emit(row, state, sum_at(float_sum::digit_count));
-}
 
 class shared_totals {
  public:
@@ -93,6 +76,31 @@ struct device_totals {
   u32 keys;
 };
 
+/// Writes a key's totals as result `row`, which is zero if it has no rows.
+template <class Fold>
+__device__ void emit_totals(const device_totals& totals, u32 key, const Fold& fold, u64 row,
+                            outcome_ref outcome) {
+  typename Fold::state state{};
+  const auto digit = [&](u32 index) { return static_cast<std::int64_t>(totals.sum(key, index)); };
+  if constexpr (std::is_same_v<Fold, fold_floats>) {
+    for (u32 i = 0; i < float_sum::digit_count; ++i) state.digits[i] = digit(i);
+    state.position = static_cast<std::int32_t>(totals.extreme(key));
+    state.specials = totals.specials(key);
+  } else if constexpr (std::is_same_v<Fold, fold_integers>) {
+    for (u32 i = float_sum::digit_count; i-- != 0;)
+      state = state * (1 << float_sum::digit_bits) + digit(i);
+  } else {
+    state = totals.extreme(key);
+    if (state == 0 && totals.specials(key) == 0) {
+      const dtype type = fold.values.type;
+      if (is_half(type)) return store(fold.out, row, u16{0});
+      return with_type(type, [&](auto zero) { store(fold.out, row, zero); });
+    }
+  }
+  if (!fold.emit(row, state, larger<u64>(totals.sum(key, float_sum::digit_count), 1)))
+    outcome.report(async::fault::overflow, row);
+}
+
 /// Nearly every row loses to the extreme so far, so a look saves the atomic.
 template <class Totals>
 __device__ void raise(const Totals& totals, u32 key, u64 rank) {
@@ -103,8 +111,15 @@ __device__ void raise(const Totals& totals, u32 key, u64 rank) {
 }
 
 template <class Totals>
-__device__ void raise(const Totals& totals, u32 key, double value) {
+__device__ void raise(const Totals& totals, const fold_floats& /*fold*/, u32 key, double value) {
   raise(totals, key, static_cast<u64>(float_sum::position_of(value)));
+}
+
+/// The lowest rank leaves a mark, so that its key does not seem to have no rows.
+template <class Totals>
+__device__ void raise(const Totals& totals, const fold_extremes& /*fold*/, u32 key, u64 rank) {
+  if (rank == 0) totals.specials(key) = 1;
+  raise(totals, key, rank);
 }
 
 /// Returns whether all of the value lies within the digits that the key's extreme selects.

@@ -42,7 +42,6 @@ class leaf_job {
       const u32 groups = one_key && !continues && round().rows != 0 ? 1 : numbers.keys();
       if (first && last) chain.publish(leaf_, groups);
       if (needs_counts()) numbers.count(layout_.payload_width != 0);
-      if (first) prefetch_later_leaf();
       const u64 group = first ? chain.block_rows_before<Threads>(leaf_) : round().group;
       if (last) {
         chain.publish_through(leaf_, group + groups);
@@ -96,22 +95,6 @@ class leaf_job {
     }
     if (threadIdx.x == 0) round() = {place, position, end - position, 0, false, {}, 0};
     finish_fetches();
-  }
-
-  /// Asks for the codes of the leaf that some block will take about when this one is done. The
-  /// look-back would leave the threads idle meanwhile.
-  __device__ void prefetch_later_leaf() const {
-    const u32 later = leaf_ + gridDim.x;
-    if (!layout_.leaf.joined || later >= layout_.leaf_numbers.outcome()->rows) return;
-    const leaf_place& place = layout_.leaves[later];
-    if (place.one_key) return;
-    const tile_set& tiles = layout_.passes[place.pass].tiles;
-    const u32 tile = place.span.first_tile + threadIdx.x;
-    const tile_piece own = tiles.piece(place.span, tile);
-    const std::byte* codes = tiles.codes + (tiles.first_slot(tile) + own.slot) * sizeof(Code);
-#pragma unroll 1
-    for (u32 at = 0; at < smaller<u32>(own.rows * sizeof(Code), 4096); at += 128)
-      prefetch_line(codes + at);
   }
 
   __device__ void write_groups(const numbering& numbers, u64 first) const {

@@ -152,13 +152,14 @@ key_reach find_reach(context& ctx, column_view keys, wide_int min) {
 }
 
 bool total_in_bins(context& ctx, const dense_bins& bins, counted_column keys,
-                   const column_view* weights, dtype type, bool drop_outside, std::byte* out,
-                   outcome_ref faults) {
+                   const column_view* weights, const fold_spec& what, bool drop_outside,
+                   std::byte* out, outcome_ref faults) {
   const bool direct = weights == nullptr && suits_direct_counts(ctx, bins, keys.rows);
   if (!direct && (weights != nullptr || !has_counters(ctx, bins, keys))) {
-    if (keys.view.empty() || bins.size() == 0 || !fits_sum_bins(ctx, bins.size())) return false;
+    if (keys.view.empty() || bins.size() == 0 || !has_bin_totals(ctx, bins.size())) return false;
     const column_view values = weights != nullptr ? *weights : column_view(dtype::i64, nullptr, 0);
-    sum_bins(ctx, bins, keys.rows, values, type, out, drop_outside, faults);
+    fold_in_bins(ctx, bins, keys.rows, weights != nullptr ? what : reduce_op::sum, values, out,
+                 drop_outside, faults);
     return true;
   }
   const buffer<u64> outside(ctx, drop_outside ? 0 : 1);

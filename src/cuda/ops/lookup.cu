@@ -161,10 +161,13 @@ void search_by_cells(context& ctx, const code_search<Code>& job) {
                                      waves * ctx.resident_blocks(index_threads, 0)),
                         index_threads};
   };
-  ctx.launch(clear_cells_kernel<Code>, shape_for(rows, 1), indexed);
-  ctx.launch(enter_rows_kernel<Code>, {divide_up(rows, index_threads), index_threads}, indexed);
-  ctx.launch(refine_cells_kernel<Code>, shape_for(rows, 1), indexed);
-  ctx.launch(find_kernel<Code>, shape_for(job.query_rows.most, 8), indexed);
+  const auto launch = [&](auto kernel, launch_shape shape) {
+    if (!job.has_shown_disorder()) ctx.launch(kernel, shape, indexed);
+  };
+  launch(clear_cells_kernel<Code>, shape_for(rows, 1));
+  launch(enter_rows_kernel<Code>, {divide_up(rows, index_threads), index_threads});
+  launch(refine_cells_kernel<Code>, shape_for(rows, 1));
+  launch(find_kernel<Code>, shape_for(job.query_rows.most, 8));
 }
 
 template <class Code>
@@ -176,11 +179,11 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
     ctx.note("shared-table");
     return with_block_threads(ctx, [&](auto block) {
       constexpr std::size_t bytes = sizeof(typename row_numbers<Code, block.value>::storage);
-      ctx.launch(search_in_blocks_kernel<Code, block.value>,
-                 {smaller<u64>(divide_up(queries, threads * batch_items),
-                               ctx.resident_blocks(2 * threads, bytes)),
-                  threads, bytes},
-                 job);
+      ctx.launch(
+          search_in_blocks_kernel<Code, block.value>,
+          {smaller<u64>(divide_up(queries, threads), ctx.resident_blocks(2 * threads, bytes)),
+           threads, bytes},
+          job);
     });
   }
   // An index costs about as much as bisecting for an eighth of the table's rows.
@@ -192,8 +195,7 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
   if (ctx.may_wait()) {
     job.disorder = disorder.get();
     search_as_sorted(ctx, job);
-    // Most disorder shows before the last launch is made, which saves the wait.
-    if (*static_cast<volatile u32*>(job.disorder) == 0 && disorder.read() == 0) return;
+    if (!job.has_shown_disorder() && disorder.read() == 0) return;
     job.disorder = nullptr;
   }
   const u32 width = index_width(rows);

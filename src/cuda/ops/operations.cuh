@@ -61,12 +61,12 @@ struct alignas(16) key_reach {
 
 /// Waits for the stream.
 key_reach find_reach(context& ctx, column_view keys, wide_int min);
-/// Counts, or with `weights` sums of `type`, unless the bins are too many to total where the rows
+/// Counts, or with `weights` a fold of them, unless the bins are too many to total where the rows
 /// lie. `keys` are those of `bins`, and of any type but a 16-bit float. A key without a bin is a
 /// fault unless such keys are dropped. If no fault can arise, `faults` may have no record.
 bool total_in_bins(context& ctx, const dense_bins& bins, counted_column keys,
-                   const column_view* weights, dtype type, bool drop_outside, std::byte* out,
-                   outcome_ref faults);
+                   const column_view* weights, const fold_spec& what, bool drop_outside,
+                   std::byte* out, outcome_ref faults);
 /// As `site::fold_bins`.
 void fold_by_bin(context& ctx, counted_column numbers, u64 bins, const fold_task& task,
                  outcome_ref faults);

@@ -23,6 +23,10 @@ struct code_search {
     if (grid_thread() == 0) *disorder = 1;
     return false;
   }
+  /// It does not wait. A shuffled table shows within a launch or two, which saves the rest.
+  [[nodiscard]] bool has_shown_disorder() const {
+    return disorder != nullptr && *static_cast<volatile u32*>(disorder) != 0;
+  }
   [[nodiscard]] __device__ u64 stretch_start(u32 index) const {
     return smaller(index * divide_up(size(), stretches), size() - 1);
   }

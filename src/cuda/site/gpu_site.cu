@@ -210,12 +210,12 @@ bin_reach gpu_site::reach(column_view keys, wide_int min) {
 }
 
 bool gpu_site::total_bins(const bin_rule& rule, counted_view keys, const column_view* weights,
-                          result& out, findings* found) {
+                          const fold_spec& what, result& out, findings* found) {
   const numeric_keys numbers(ctx, keys.view);
   return total_in_bins(ctx,
                        rule.range ? dense_bins(numbers.view(), *rule.range)
                                   : dense_bins(numbers.view(), rule.min, rule.bins),
-                       {numbers.view(), keys.used}, weights, out.shape.type, rule.drop_outside,
+                       {numbers.view(), keys.used}, weights, what, rule.drop_outside,
                        out.room(rule.bins), faults_of(found));
 }
 

@@ -86,8 +86,8 @@ class gpu_site final : public site {
   void subtract(key_codes& keys, const diff_options& options, value_rows a, value_rows b,
                 result& out, findings& found) override;
   bin_reach reach(column_view keys, wide_int min) override;
-  bool total_bins(const bin_rule& rule, counted_view keys, const column_view* weights, result& out,
-                  findings* found) override;
+  bool total_bins(const bin_rule& rule, counted_view keys, const column_view* weights,
+                  const fold_spec& what, result& out, findings* found) override;
 
   void search(const search_job& job) override { gpu::search(ctx, job); }
   void expand(value_rows values, counted_view counts, result& out, findings& found) override;
