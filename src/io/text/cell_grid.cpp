@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cstring>
+#include <functional>
 
 #include "columns/token_scanner.hpp"
 #include "io/schema.hpp"
