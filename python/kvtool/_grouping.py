@@ -95,14 +95,22 @@ def reduce_groups(groups: Grouping, values: Array, op: Operation, dtype: Any) ->
         return amounts.result(results, how)
 
 
-def expand_groups(groups: Grouping, values: Array) -> Array:
+def spread_groups(groups: Grouping, values: Array) -> Array:
     held = _held(groups)
     entries = read(values, "values", keep_codes=True).beside(held.keys)
     if entries.rows != held.keys.rows:
         raise InvalidArgument(f"values has {entries.rows} rows but there are {held.keys.rows} groups")
-    if entries.library.device == ON_HOST:
-        return entries.forms[0].restore(held.grouped.expand(entries.columns[0]))
+    with held.home as site:
+        return entries.forms[0].restore(held.grouped.expand(site, entries.columns[0]))
+
+
+def expand_groups(groups: Grouping, values: Array) -> Array:
+    """On a GPU, narrow rows are fetched by a kept inverse, since scattered writes cost five times as much."""
+    held = _held(groups)
+    entries = read(values, "values", keep_codes=True).beside(held.keys)
     library, home = entries.library, held.home
+    if library.device == ON_HOST or entries.rows != held.keys.rows or values.nbytes >= 32 * entries.rows:
+        return spread_groups(groups, values)
     with home:
         inverse = held.inverse[0] if held.inverse else describe_groups(groups, "inverse")
         # What another stream allocated is not safe to keep, and a graph has not computed it yet.

@@ -33,30 +33,31 @@ def after_zeros(rows: Tensor) -> Tensor:
 
 
 def _fold(
-    rows: Tensor,
-    op: str,
-    bins: Any,
-    places: Tensor,
-    groups: Sequence[Tensor],
-    dtype: torch.dtype | None = None,
+    rows: Tensor, op: str, bins: Any, index: Sequence[Tensor], dtype: torch.dtype | None = None
 ) -> Tensor:
-    if groups:
-        return _ops.reduce_groups_async(groups, rows, op, dtype)[0]
-    return _ops.dense_reduce_async(places, rows, op, 0, None, True, dtype, bins)[0]
+    if len(index) > 1:
+        return _ops.reduce_groups_async(index, rows, op, dtype)[0]
+    return _ops.dense_reduce_async(index[0], rows, op, 0, None, True, dtype, bins)[0]
 
 
-def summing(bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
-    """Adds each row to the bin at its place, if there is one. `groups` is their grouping, if known."""
+def _take(rows: Tensor, bins: Any, index: Sequence[Tensor]) -> Tensor:
+    return (_ops.expand_groups_async(index, rows) if len(index) > 1 else _ops.take_async(rows, *index, bins))[
+        0
+    ]
+
+
+def summing(bins: Any, *index: Tensor) -> Linear:
+    """Adds each row to its bin, if it has one. `index` is each row's place, or the parts of a grouping."""
     return Linear(
-        lambda rows, dtype, places, *groups: _fold(rows, "sum", bins, places, groups, dtype),
-        lambda rows, dtype, places, *groups: _ops.take_async(rows.to(dtype), places, bins, groups)[0],
-        (places, *groups),
+        lambda rows, dtype, *index: _fold(rows, "sum", bins, index, dtype),
+        lambda rows, dtype, *index: _take(rows.to(dtype), bins, index),
+        index,
     )
 
 
-def taking(bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
-    """Gives each place the row of its bin, or zeros."""
-    adding = summing(bins, places, groups)
+def taking(bins: Any, *index: Tensor) -> Linear:
+    """Gives each row that of its bin, or zeros."""
+    adding = summing(bins, *index)
     return Linear(adding.pull, adding.push, adding.indexes)
 
 
@@ -102,16 +103,17 @@ def running(groups: Sequence[Tensor]) -> Linear:
     return Linear(push, pull, tuple(groups))
 
 
-def reducing(values: Tensor, op: str, bins: Any, places: Tensor, groups: Sequence[Tensor] = ()) -> Linear:
+def reducing(values: Tensor, op: str, bins: Any, *index: Tensor) -> Linear:
     """That of an aggregate of the rows in each bin."""
     how = aggregate(op)
     if how.gives == "total":
-        return summing(bins, places, groups)
+        return summing(bins, *index)
     if how.gives == "average":
-        counts = _fold(places, "count", bins, places, groups)
-        return divided(summing(bins, places, groups), counts.clamp(min=1))
+        of_rows = index[0] if len(index) == 1 else index[1]
+        counts = _fold(of_rows, "count", bins, index)
+        return divided(summing(bins, *index), counts.clamp(min=1))
     if how.picked_by == op:
-        return picking(values.shape[0], _fold(counted(values), op, bins, places, groups))
+        return picking(values.shape[0], _fold(counted(values), op, bins, index))
     if how.picked_by:
-        return picking(values.shape[0], _fold(values.detach(), how.picked_by, bins, places, groups) + 1)
+        return picking(values.shape[0], _fold(values.detach(), how.picked_by, bins, index) + 1)
     refuse("values", op)

@@ -6,7 +6,7 @@ derivative. Each has a function that does so, and after it the operator.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
@@ -386,20 +386,18 @@ operator(
 )
 
 
-def _take(values: Tensor, places: Tensor, bins: int, groups: Sequence[Tensor]) -> Tensor:
-    """The rows at `places`, or zeros where there is none. `groups` is their grouping, if known."""
-    if not groups:
-        inside = (places >= 0) & (places < bins)
-        values, places = after_zeros(values), torch.where(inside, places + 1, 0)
-    return TorchArrays.take(values, places)
+def _take(values: Tensor, places: Tensor, bins: int) -> Tensor:
+    """The rows at `places`, or zeros where there is none."""
+    inside = (places >= 0) & (places < bins)
+    return TorchArrays.take(after_zeros(values), torch.where(inside, places + 1, 0))
 
 
 operator(
-    "take(Tensor values, Tensor places, SymInt bins, Tensor[] groups)",
+    "take(Tensor values, Tensor places, SymInt bins)",
     _take,
     lambda a: [_like(a.values, a.places.shape[0])],
     is_native=True,
-    values=lambda a, outputs: taking(a.bins, a.places, a.groups),
+    values=lambda a, outputs: taking(a.bins, a.places),
 )
 
 
@@ -443,10 +441,6 @@ def _fact_shapes(a: Arguments) -> list[Tensor]:
 operator("describe_groups(Tensor[] groups, str fact)", _on_groups(_grouping.describe_groups), _fact_shapes)
 
 
-def _inverse(groups: list[Tensor]) -> Tensor:
-    return _ops.describe_groups_async(groups, "inverse")[0]
-
-
 def _summing_op(name: str, values: Tensor, dtype: torch.dtype | None) -> Any:
     """Only integers can overflow, which a call must wait to learn."""
     return getattr(_ops, f"{name}_async" if (dtype or values.dtype).is_floating_point else name)
@@ -461,7 +455,7 @@ operator(
     "reduce_groups(Tensor[] groups, Tensor values, str op, ScalarType? dtype)",
     _on_groups(_grouping.reduce_groups),
     lambda a: [_reduced(a.values, a.groups[2].shape[0], a.op, a.dtype)],
-    values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], _inverse(a.groups), a.groups),
+    values=lambda a, outputs: reducing(a.values, a.op, outputs[0].shape[0], *a.groups),
 )
 
 
@@ -472,7 +466,15 @@ def expand_groups(groups: Grouping, values: Tensor) -> Tensor:
         torch._check(rows == wanted)
     elif isinstance(wanted, int) and rows != wanted:
         raise InvalidArgument(f"values has {rows} rows but there are {wanted} groups")
-    return _ops.take_async(entries, _inverse(tensors), wanted, tensors)[0]
+    return _ops.expand_groups_async(tensors, entries)[0]
+
+
+operator(
+    "expand_groups(Tensor[] groups, Tensor values)",
+    _on_groups(_grouping.spread_groups),
+    lambda a: [_like(a.values, a.groups[1].shape[0])],
+    values=lambda a, outputs: taking(a.values.shape[0], *a.groups),
+)
 
 
 def quantile_in_groups(groups: Grouping, values: Tensor, q: Any) -> Tensor:

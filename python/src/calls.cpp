@@ -7,7 +7,6 @@
 #include <kvtool/detail/fail.hpp>
 
 #include "columns/folds.hpp"
-#include "columns/select_rows.hpp"
 #include "cpu/cpu_site.hpp"
 #include "cpu/groups.hpp"
 #include "site.hpp"
@@ -216,13 +215,10 @@ class grouping {
         });
   }
 
-  /// Only on the CPU. On a GPU the framework's own gather does as well.
-  [[nodiscard]] array expand(const array& of_groups) const {
-    if (!rows_.numbered) throw invalid_argument("only a grouping on the CPU expands rows itself");
-    detail::require_same_size(rows_.size, of_groups.rows());
-    const std::span inverse(numbers_.elements.as<std::int64_t>(), rows_.rows);
-    return array(detail::gather_rows(of_groups.elements, of_groups.width, inverse),
-                 of_groups.width);
+  [[nodiscard]] std::optional<array> expand(const place& where, const array& of_groups) const {
+    return ask(where, waiting::never, [&](detail::site& on, detail::column_sink& out) {
+      ops::spread(on, rows_, rows_in(of_groups), out);
+    });
   }
 
  private:

@@ -197,6 +197,11 @@ class cpu_site final : public site {
     own(found).size = column_result::of(out).size() / values.width;
   }
 
+  void spread(const grouped& rows, value_rows values, result& out) override {
+    const std::span inverse(rows.numbered->inverse().as<std::int64_t>(), rows.rows);
+    put(&out, gather_rows(values.elements, values.width, inverse));
+  }
+
   void scan(std::uint64_t* numbers, std::size_t size) override {
     std::exclusive_scan(numbers, numbers + size, numbers, std::uint64_t{0}, add_rows());
   }

@@ -108,6 +108,17 @@ std::size_t describe(site& on, const grouped& groups, group_fact fact, index_sin
   return conclude(on, nullptr, rows, {numbers.get()});
 }
 
+std::size_t spread(site& on, const grouped& groups, value_rows values, column_sink& out) {
+  require_same_size(groups.size, values.rows());
+  const call_values source(on, values, false);
+  const result_ptr rows =
+      on.open(&out, {source.rows.elements.type(), values.width, groups.rows, true});
+  on.spread(groups, source.rows, *rows);
+  conclude(on, nullptr, groups.rows, {rows.get()});
+  source.restore(out);
+  return groups.rows;
+}
+
 std::size_t rank(site& on, const grouped& groups, const column_view* by, bool descending,
                  column_sink& out) {
   std::optional<call_values> values;

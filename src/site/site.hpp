@@ -215,6 +215,8 @@ class site {
   /// For each query, the first row of the table that has its code.
   virtual void search(const search_job& job) = 0;
   virtual void expand(value_rows values, counted_view counts, result& out, findings& found) = 0;
+  /// Gives each row of a grouping its group's row of `values`.
+  virtual void spread(const grouped& groups, value_rows values, result& out) = 0;
   /// Replaces numbers with the totals before each, which saturate above `max_rows`.
   virtual void scan(std::uint64_t* numbers, std::size_t size) = 0;
   /// The `wanted` rows with the highest counts, which add up to `total`, and then the lowest keys.

@@ -41,6 +41,16 @@ def test_dense_reduce(lib, count, dtype, op, row_shape):
     same(lib.get(cut.values), expected[2:7])
 
 
+@pytest.mark.parametrize(
+    ("width", "dtype"), [(7, "f4"), (8, "f4"), (12, "i8"), (17, "f2"), (333, "u1"), (520, "f4")]
+)
+def test_expand_gives_wide_rows_to_each_member(lib, width, dtype):
+    keys = np.random.default_rng(1).zipf(1.3, 1001) % 97
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    values = (np.arange(len(distinct) * width) % 251).astype(dtype).reshape(-1, width)
+    same(lib.get(kvtool.group_by(lib.put(keys)).expand(lib.put(values))), values[inverse])
+
+
 def test_a_key_with_no_bin(lib):
     keys = lib.put(np.array([0, 3]))
     with pytest.raises(kvtool.KeyOutOfRange, match="key 3"):

@@ -2,6 +2,7 @@
 // cannot wait to learn that, the members are grouped by a code of their run and their order in it.
 #include "cuda/fold/sort_members.cuh"
 
+#include "cuda/fold/spread.cuh"
 #include "cuda/partition/grouping.cuh"
 
 namespace kvtool::detail::gpu {
@@ -9,30 +10,6 @@ namespace {
 
 /// Up to here the reads of a run, which its members share, cost less than a grouping.
 constexpr u64 most_counted_rows = 128;
-
-/// The run that has `position`, or the number of runs if they end before it. A whole warp asks, for
-/// consecutive positions.
-__device__ u64 run_at(const run_list& list, u64 position) {
-  const u64 runs = list.runs();
-  const auto is_before = [&](u64 run) { return list.starts[run + 1] <= position; };
-  const u64 low = warp_partition_point(
-      0, runs, [&](u64 run) { return list.starts[run + 1] <= position - lane(); });
-  // Only empty runs can put it further away.
-  const u64 near = low + warp_lanes;
-  return partition_point(low, near < runs && !is_before(near) ? near : runs, is_before);
-}
-
-u64 in_whole_warps(u64 rows) { return divide_up(rows, warp_lanes) * warp_lanes; }
-
-struct number_member {
-  __device__ void operator()(u64 position) const {
-    const u64 run = run_at(list, position);
-    if (run != list.runs()) runs.put(list.row_at(position), run);
-  }
-
-  run_list list;
-  index_column runs;
-};
 
 struct code_member {
   __device__ void operator()(u64 position) const {
@@ -116,10 +93,6 @@ struct code_place {
 };
 
 }  // namespace
-
-void write_inverse(context& ctx, const run_list& list, index_column out) {
-  each_row(ctx, in_whole_warps(list.most_rows), number_member{list, out});
-}
 
 void sort_members(context& ctx, const run_list& list, const std::optional<member_order>& by,
                   index_column out) {

@@ -19,7 +19,4 @@ struct member_order {
 void sort_members(context& ctx, const run_list& list, const std::optional<member_order>& by,
                   index_column out);
 
-/// Each row's run.
-void write_inverse(context& ctx, const run_list& list, index_column out);
-
 }  // namespace kvtool::detail::gpu

@@ -7,6 +7,7 @@
 
 #include "cuda/fold/grouped_rows.cuh"
 #include "cuda/fold/sort_members.cuh"
+#include "cuda/fold/spread.cuh"
 #include "cuda/runtime/primitives.cuh"
 #include "cuda/site/site_keys.cuh"
 
@@ -222,6 +223,10 @@ bool gpu_site::total_bins(const bin_rule& rule, counted_view keys, const column_
 void gpu_site::expand(value_rows values, counted_view counts, result& out, findings& found) {
   if (ends_empty(ctx, counts.view.size(), found)) return;
   gpu::expand(ctx, values, column_of(counts), rows_of(out), outcome_of(found));
+}
+
+void gpu_site::spread(const grouped& groups, value_rows values, result& out) {
+  spread_rows(ctx, runs_of(groups), values, out.room(groups.rows));
 }
 
 void gpu_site::scan(std::uint64_t* numbers, std::size_t size) {

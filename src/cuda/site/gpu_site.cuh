@@ -91,6 +91,7 @@ class gpu_site final : public site {
 
   void search(const search_job& job) override { gpu::search(ctx, job); }
   void expand(value_rows values, counted_view counts, result& out, findings& found) override;
+  void spread(const grouped& groups, value_rows values, result& out) override;
   void scan(std::uint64_t* numbers, std::size_t size) override;
   void select(counted_view keys, column_view counts, std::size_t total, std::size_t wanted,
               table<result&, result&> out, findings& found) override;

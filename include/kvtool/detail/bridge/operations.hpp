@@ -58,6 +58,8 @@ std::size_t join(site& on, const key_columns& left, const key_columns& right, jo
 std::size_t describe(site& on, const grouped& groups, group_fact fact, index_sink out);
 std::size_t fold(site& on, const grouped& groups, const key_columns& keys,
                  std::initializer_list<fold_request> requests);
+/// For each row, its group's row of values.
+std::size_t spread(site& on, const grouped& groups, value_rows values, column_sink& out);
 /// Each row's i64 place in its group: in input order, or by one value for each row and then by row.
 std::size_t rank(site& on, const grouped& groups, const column_view* by, bool descending,
                  column_sink& out);
