@@ -2,7 +2,7 @@
 #include <kvtool/detail/bridge/cuda_calls.hpp>
 #include <kvtool/detail/fail.hpp>
 
-#include "cuda/cuda_engine.hpp"
+#include "cuda/cuda_site.hpp"
 
 namespace kvtool {
 

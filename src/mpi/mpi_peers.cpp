@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "cuda/cuda_engine.hpp"
+#include "cuda/cuda_site.hpp"
 #include "os/batch_spool.hpp"
 
 namespace kvtool::mpi {

@@ -11,7 +11,7 @@
 #include "columns/string_layout.hpp"
 #include "columns/token_scanner.hpp"
 #include "cpu/cpu_site.hpp"
-#include "cuda/cuda_engine.hpp"
+#include "cuda/cuda_site.hpp"
 
 namespace kvtool::detail {
 namespace {

@@ -30,11 +30,14 @@ void require(bool holds, const char* message) {
   if (!holds) throw invalid_argument(message);
 }
 
+void require_host_for_strings(const site& on, bool has_strings) {
+  require(on.serves_host() || !has_strings, "calls on device memory take no strings");
+}
+
 void require_keys(const site& on, const key_columns& keys) {
   require(!keys.parts.empty(), "a key needs at least one column");
   for (const key_part& part : keys.parts) {
-    require(on.serves_host() || !is_text(part.elements.type()),
-            "calls on device memory take no strings");
+    require_host_for_strings(on, is_text(part.elements.type()));
     if (part.rows() != keys.rows())
       throw invalid_argument("the columns of a key have " + std::to_string(keys.rows()) + " and " +
                              std::to_string(part.rows()) + " rows; they must have one length");
@@ -99,7 +102,7 @@ key_columns call_keys::deliver(findings& found) {
 
 call_values::call_values(site& on, value_rows values, bool in_order) {
   if (is_text(values.elements.type()) || has_missing_rows(values)) {
-    require(on.serves_host(), "calls on device memory take no strings");
+    require_host_for_strings(on, true);
     originals_ = values.elements;
     if (in_order) {
       host_table coded;

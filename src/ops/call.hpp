@@ -13,6 +13,7 @@ using result_ptr = std::unique_ptr<result>;
 
 /// Throws invalid_argument with `message` unless it holds.
 void require(bool holds, const char* message);
+void require_host_for_strings(const site& on, bool has_strings);
 /// Throws unless the parts have one length, and a site that cannot take strings gets none.
 void require_keys(const site& on, const key_columns& keys);
 

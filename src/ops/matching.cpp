@@ -82,7 +82,7 @@ std::size_t lookup(site& on, const keyed_rows& table, const key_columns& queries
   result_ptr answers;
   if (values != nullptr) {
     require_same_size(table.keys.rows(), table.values.rows());
-    require(on.serves_host() || !on_host, "calls on device memory take no strings");
+    require_host_for_strings(on, on_host);
     answers = on.open(values, {on_host ? dtype::i64 : type, width, queries.rows(), true});
   }
   const result_ptr flags =

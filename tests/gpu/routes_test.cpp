@@ -6,7 +6,7 @@
 
 #include "base/sampling.hpp"
 #include "cpu/cpu_site.hpp"
-#include "cuda/cuda_engine.hpp"
+#include "cuda/cuda_site.hpp"
 #include "support/backends.hpp"
 #include "support/columns.hpp"
 #include "support/oracle.hpp"

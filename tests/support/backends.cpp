@@ -3,7 +3,7 @@
 #include <omp.h>
 
 #include "cpu/cpu_site.hpp"
-#include "cuda/cuda_engine.hpp"
+#include "cuda/cuda_site.hpp"
 
 namespace kvtool::test {
 

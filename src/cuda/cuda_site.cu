@@ -1,5 +1,5 @@
 // Finding a GPU for the host calls.
-#include "cuda/cuda_engine.hpp"
+#include "cuda/cuda_site.hpp"
 
 #include <atomic>
 #include <string>
