@@ -174,8 +174,12 @@ template <class Code>
 void search_codes(context& ctx, code_search<Code> job, column_view table, bool is_sorted) {
   const u64 queries = job.query_rows.most;
   const u64 rows = table.size();
+  // An index costs about as much as bisecting for an eighth of the table's rows.
+  const bool indexes = queries >= ctx.thresholds().indexed_queries && queries >= rows / 8 &&
+                       rows != 0 && rows <= cell_index<Code>::most_rows;
   const u32 threads = has_full_blocks(ctx) ? full_threads : compact_threads;
-  if (rows != 0 && rows <= smaller<u64>(threads * tile_items, ctx.thresholds().leaf_rows)) {
+  if ((indexes || !is_sorted) &&
+      rows <= smaller<u64>(threads * tile_items, ctx.thresholds().leaf_rows)) {
     ctx.note("shared-table");
     return with_block_threads(ctx, [&](auto block) {
       constexpr std::size_t bytes = sizeof(typename row_numbers<Code, block.value>::storage);
@@ -186,9 +190,6 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
           job);
     });
   }
-  // An index costs about as much as bisecting for an eighth of the table's rows.
-  const bool indexes = queries >= ctx.thresholds().indexed_queries && queries >= rows / 8 &&
-                       rows != 0 && rows <= cell_index<Code>::most_rows;
   const auto search_as_sorted = indexes ? search_by_cells<Code> : search_by_bisection<Code>;
   if (is_sorted) return search_as_sorted(ctx, job);
   const host_visible<u32> disorder(ctx);
