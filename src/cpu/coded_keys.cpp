@@ -111,17 +111,13 @@ coded_keys::coded_keys(const context& ctx, const key_columns& keys, const key_co
 
 std::shared_ptr<groups> coded_keys::number(input_order order, result* codes) {
   if (order == input_order::sorted) {
-    const bool alone = second.view.empty();
-    if (const auto row = first_descent(ctx_, first.view))
-      fail_unsorted(*row, alone ? operand::only : operand::first);
-    if (const auto row = first_descent(ctx_, second.view)) fail_unsorted(*row, operand::second);
+    if (const auto row = first_descent(ctx_, first.view)) fail_unsorted(*row);
   }
   if (ranks_) {
     if (codes != nullptr) column_result::of(*codes) = row_numbers(ranks_->size());
     return ranks_;
   }
-  const column both = second.view.empty() ? column() : concatenate({first.view, second.view});
-  auto [found, inverse] = inverse_index(ctx_, second.view.empty() ? first.view : both.view());
+  auto [found, inverse] = inverse_index(ctx_, first.view);
   auto rows = std::make_shared<groups>(ctx_.thresholds, std::move(inverse), found.size());
   if (codes != nullptr) column_result::of(*codes) = std::move(found);
   return rows;

@@ -42,7 +42,7 @@ class coded_keys final : public key_codes {
   void deliver(findings& found) override;
   [[nodiscard]] key_columns delivered() const override;
 
-  /// The rows of both inputs by group, whose codes go to `codes` unless that is null. Throws
+  /// The rows of the only input by group, whose codes go to `codes` unless that is null. Throws
   /// unsorted_input if the hint is false.
   std::shared_ptr<groups> number(input_order order, result* codes);
   /// Whether that costs nothing more.

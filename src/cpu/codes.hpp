@@ -65,13 +65,10 @@ code_range<> range_of(const context& ctx, column_view keys);
 /// Searches run side by side, without branches, so that their cache misses overlap.
 inline constexpr std::size_t search_lanes = 16;
 
-/// For the codes of `count` queries from `first` on, the first row of `keys` that is not below
-/// each, or else the last.
-template <class Bits, class Queries>
-std::array<std::size_t, search_lanes> bisect(key_span<Bits> keys, const Queries& queries,
-                                             std::size_t first, std::size_t count) {
-  std::array<Bits, search_lanes> codes{};
-  for (std::size_t i = 0; i < count; ++i) codes[i] = queries[first + i];
+/// For each code, the first row of `keys` that is not below it, or else the last.
+template <class Bits>
+std::array<std::size_t, search_lanes> bisect(key_span<Bits> keys,
+                                             const std::array<Bits, search_lanes>& codes) {
   std::array<std::size_t, search_lanes> rows{};
   for (std::size_t size = keys.size; size > 1; size -= size / 2) {
     for (std::size_t i = 0; i < search_lanes; ++i)

@@ -138,16 +138,7 @@ class cpu_site final : public site {
 
   void subtract(key_codes& keys, const diff_options& options, value_rows a, value_rows b,
                 result& out, findings& found) override {
-    lowest_row& overflow = own(found).overflow;
-    if (a.width == 1) {
-      return put(keys.distinct(), &out, found,
-                 diff(ctx_, {keys.first.view, a.elements}, {keys.second.view, b.elements}, options,
-                      overflow));
-    }
-    column_result codes(nullptr, {});
-    auto [kept, differences] =
-        subtract_groups(*own(keys).number(options.order, &codes), a, b, options.join, overflow);
-    put(keys.distinct(), &out, found, {gather(codes.rows, as_rows(kept)), std::move(differences)});
+    put(keys.distinct(), &out, found, diff(ctx_, keys, a, b, options, own(found).overflow));
   }
 
   void fold_bins(counted_view numbers, std::size_t bins, const fold_task& task) override {

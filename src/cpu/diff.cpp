@@ -1,8 +1,7 @@
 // The difference: order each side, cut both at the same keys, and merge the pieces in parallel.
-// Rows of values are grouped instead.
+#include "columns/select_rows.hpp"
 #include "columns/subtraction.hpp"
 #include "cpu/codes.hpp"
-#include "cpu/groups.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/ordered_rows.hpp"
 #include "cpu/runs.hpp"
@@ -48,11 +47,39 @@ class joiner {
   join_kind join_;
 };
 
+/// One side in key order. A single value moves with its key, and a wider row stays where it is.
+struct ordered_side {
+  ordered_side(const context& ctx, column_view keys, value_rows values, input_order order,
+               operand which)
+      : cells(values.elements),
+        width(values.width),
+        numbers(row_numbers(width == 1 ? 0 : keys.size())),
+        sorted(ctx, {keys, width == 1 ? values.elements : numbers.view()}, order, which) {}
+
+  /// Copies one column of some wider rows, so that they lie side by side.
+  value_reader side_by_side(row_range rows, std::size_t part, host_memory& copy) const {
+    const auto* origins = typed<std::int64_t>(sorted.values().bytes()) + rows.first;
+    value_reader reader = cells;
+    copy.reserve(rows.size * reader.width);
+    for (std::size_t i = 0; i < rows.size; ++i)
+      store_bits(copy.data(), reader.width, i,
+                 load_bits(reader.bytes, reader.width, origins[i] * width + part));
+    reader.bytes = copy.data();
+    return reader;
+  }
+
+  value_reader cells;
+  std::size_t width;
+  column numbers;
+  ordered_rows sorted;
+};
+
 template <class Bits>
-column_table subtract(const context& ctx, const ordered_rows& a, const ordered_rows& b,
+column_table subtract(const context& ctx, const ordered_side& a, const ordered_side& b,
                       join_kind join, lowest_row& overflow) {
-  const joiner<Bits> merged(a.keys(), b.keys(), join);
-  const team workers(ctx, merged.rows_to_share());
+  const std::size_t width = a.width;
+  const joiner<Bits> merged(a.sorted.keys(), b.sorted.keys(), join);
+  const team workers(ctx, merged.rows_to_share() * width);
   auto offsets = workers.collect(merged.rows_to_share(), [&](share part) {
     std::size_t rows = 0;
     merged.walk(part, [&](Bits, row_range, row_range) { ++rows; });
@@ -61,73 +88,43 @@ column_table subtract(const context& ctx, const ordered_rows& a, const ordered_r
   to_offsets(offsets);
 
   const std::size_t rows = offsets.back();
-  column_table result{column(a.keys().type(), rows),
-                      column(difference_type(a.values().type(), b.values().type()), rows)};
+  const dtype type = difference_type(a.cells.type, b.cells.type);
+  column_table result{column(a.sorted.keys().type(), rows), column(type, rows * width)};
   const key_writer<Bits> keys(result.keys.bytes(), result.keys.type());
-  const subtraction values{a.values(), b.values(), result.values.type(), result.values.bytes()};
+  const subtraction singles{a.sorted.values(), b.sorted.values(), type, result.values.bytes()};
   workers.split(merged.rows_to_share(), [&](share part) {
+    host_memory left;
+    host_memory right;
+    const auto put_wide = [&](std::size_t row, row_range in_a, row_range in_b) {
+      bool all_fit = true;
+      for (std::size_t i = 0; i < width; ++i) {
+        const subtraction values{a.side_by_side(in_a, i, left), b.side_by_side(in_b, i, right),
+                                 type, singles.out};
+        all_fit &= values.put(row * width + i, {0, in_a.size}, {0, in_b.size});
+      }
+      return all_fit;
+    };
     std::size_t row = offsets[part.worker];
     merged.walk(part, [&](Bits code, row_range in_a, row_range in_b) {
       keys.put(row, code);
-      if (!values.put(row, in_a, in_b)) overflow.report(row);
+      if (!(width == 1 ? singles.put(row, in_a, in_b) : put_wide(row, in_a, in_b)))
+        overflow.report(row);
       ++row;
     });
   });
   return result;
 }
 
-/// Copies one column of some rows, so that they lie side by side.
-value_reader side_by_side(value_rows values, std::span<const std::int64_t> rows,
-                          std::size_t first_row, std::size_t part, host_memory& copy) {
-  value_reader reader(values.elements);
-  copy.reserve(rows.size() * reader.width);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    store_bits(copy.data(), reader.width, i,
-               load_bits(reader.bytes, reader.width, (rows[i] - first_row) * values.width + part));
-  reader.bytes = copy.data();
-  return reader;
-}
-
 }  // namespace
 
-column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options,
-                  lowest_row& overflow) {
-  const ordered_rows left(ctx, a, options.order, operand::first);
-  const ordered_rows right(ctx, b, options.order, operand::second);
+column_table diff(const context& ctx, const key_codes& keys, value_rows a, value_rows b,
+                  const diff_options& options, lowest_row& overflow) {
+  const ordered_side left(ctx, keys.first.view, a, options.order, operand::first);
+  const ordered_side right(ctx, keys.second.view, b, options.order, operand::second);
   ctx.note("merge");
-  return with_bits(a.keys.type(), [&]<class Bits>(Bits) {
+  return with_bits(keys.first.view.type(), [&]<class Bits>(Bits) {
     return subtract<Bits>(ctx, left, right, options.join, overflow);
   });
-}
-
-column_table subtract_groups(const groups& rows, value_rows a, value_rows b, join_kind join,
-                             lowest_row& overflow) {
-  const auto a_rows = static_cast<std::int64_t>(a.rows());
-  const auto* members = rows.order().as<std::int64_t>();
-  const auto* starts = rows.offsets().as<std::int64_t>();
-  std::vector<std::int64_t> kept;
-  for (std::size_t group = 0; group < rows.size(); ++group) {
-    if (join_keeps(join, members[starts[group]] < a_rows, members[starts[group + 1] - 1] >= a_rows))
-      kept.push_back(static_cast<std::int64_t>(group));
-  }
-  const std::size_t width = a.width;
-  column out(difference_type(a.elements.type(), b.elements.type()), kept.size() * width);
-  team(rows.ctx(), rows.rows() * width).split(kept.size(), [&](share part) {
-    host_memory left;
-    host_memory right;
-    for (std::size_t row = part.first; row < part.last; ++row) {
-      const std::span both(members + starts[kept[row]], members + starts[kept[row] + 1]);
-      const auto in_a =
-          static_cast<std::size_t>(std::ranges::lower_bound(both, a_rows) - both.begin());
-      for (std::size_t i = 0; i < width; ++i) {
-        const subtraction values{side_by_side(a, both.first(in_a), 0, i, left),
-                                 side_by_side(b, both.subspan(in_a), a.rows(), i, right),
-                                 out.type(), out.bytes()};
-        if (!values.put(row * width + i, {0, in_a}, {0, both.size() - in_a})) overflow.report(row);
-      }
-    }
-  });
-  return {column(column_view(kept)), std::move(out)};
 }
 
 }  // namespace kvtool::detail::cpu

@@ -60,7 +60,9 @@ struct string_dictionary {
     const word_reader word_of(strings, depth);
     for (std::size_t first = part.first; first < part.last; first += search_lanes) {
       const std::size_t size = std::min(search_lanes, part.last - first);
-      const auto slots = bisect(key_span(words.data(), words.size()), word_of, first, size);
+      std::array<std::uint64_t, search_lanes> own{};
+      for (std::size_t i = 0; i < size; ++i) own[i] = word_of[first + i];
+      const auto slots = bisect(key_span(words.data(), words.size()), own);
       for (std::size_t i = 0; i < size; ++i) {
         if (strings.string_at(first + i) == entries[slots[i]]) {
           ++counts[slots[i]];

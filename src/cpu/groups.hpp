@@ -80,9 +80,4 @@ column order_by(const groups& rows, column_view by, bool descending);
 /// Does `task` for the first `size` groups, and reports those whose result does not fit.
 void fold_groups(const groups& rows, std::size_t size, const fold_task& task, lowest_row& overflow);
 
-/// The groups are of a's rows and then b's. Returns the numbers of those that the join keeps, and
-/// their differences. The values are both integers or both floats.
-column_table subtract_groups(const groups& rows, value_rows a, value_rows b, join_kind join,
-                             lowest_row& overflow);
-
 }  // namespace kvtool::detail::cpu

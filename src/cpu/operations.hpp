@@ -20,8 +20,8 @@ column dense_histogram(const context& ctx, column_view keys, const bin_rule& rul
 /// `what` is a fold in its own type.
 column_table reduce(const context& ctx, table_view rows, const fold_spec& what, input_order order,
                     lowest_row& overflow);
-column_table diff(const context& ctx, table_view a, table_view b, const diff_options& options,
-                  lowest_row& overflow);
+column_table diff(const context& ctx, const key_codes& keys, value_rows a, value_rows b,
+                  const diff_options& options, lowest_row& overflow);
 
 column expand(const context& ctx, column_view values, column_view counts);
 void search(const context& ctx, const search_job& job);

@@ -24,9 +24,11 @@ void search(const context& ctx, const search_job& job) {
     team(ctx, queries.size).split(queries.size, [=](share part) {
       for (std::size_t first = part.first; first < part.last; first += search_lanes) {
         const std::size_t size = std::min(search_lanes, part.last - first);
-        const auto at = bisect(keys, queries, first, size);
+        std::array<Bits, search_lanes> codes{};
+        for (std::size_t i = 0; i < size; ++i) codes[i] = queries[first + i];
+        const auto at = bisect(keys, codes);
         for (std::size_t i = 0; i < size; ++i) {
-          const bool found = keys.size != 0 && keys[at[i]] == queries[first + i];
+          const bool found = keys.size != 0 && keys[at[i]] == codes[i];
           if (job.found != nullptr) job.found[first + i] = found ? 1 : 0;
           if (job.out == nullptr) continue;
           store_bits(job.out, width, first + i,
