@@ -12,11 +12,21 @@ import numpy as np
 
 from . import _core
 from ._aggregates import Operation, aggregate
-from ._arguments import Keys, Operand, decoded_keys, library_of, named, read, read_keys, whole_number
+from ._arguments import (
+    Keys,
+    Operand,
+    decoded_keys,
+    library_of,
+    named,
+    read,
+    read_keys,
+    type_name,
+    whole_number,
+)
 from ._categories import decoded
 from ._errors import Error, InvalidArgument, UnsupportedType
 from ._frameworks import require_constant
-from ._library import ON_HOST, Array, Field, Form, column_of, from_stored, in_key_order, numpy_of, stored
+from ._library import CPU, ON_HOST, Array, Field, Form, column_of, from_stored, in_key_order, numpy_of, stored
 from ._numpy_arrays import NUMPY
 from ._results import Table
 from ._tracing import untraceable
@@ -66,12 +76,17 @@ class Accumulator:
     merged. An accumulator pickles with its unrounded totals, so worker processes can return theirs.
 
     `memory_limit` is a number of bytes or a size such as "1G". The default is a share of what is free.
+    A sum or a mean is rounded once to `dtype`, if that is given.
     """
+
+    _dtype: str | None = None
+    """Some pickles lack it."""
 
     def __init__(
         self,
         op: Operation = "count",
         *,
+        dtype: Any = None,
         memory_limit: int | str | None = None,
         temp_directory: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -79,10 +94,10 @@ class Accumulator:
         limit = _core.parse_quantity(memory_limit) if isinstance(memory_limit, str) else memory_limit
         if limit is None and memory_limit is not None:
             raise InvalidArgument(f"memory_limit: {memory_limit!r} is not a size such as 512M or 1G")
-        self._op = op
+        self._op, self._dtype = op, type_name(dtype)
         self._limit = None if limit is None else whole_number(limit, "memory_limit")
         self._directory = os.fspath(temp_directory or "")
-        self._rows = _core.Accumulator(code, self._limit, self._directory)
+        self._rows = _core.Accumulator(code, self._limit, self._directory, self._dtype)
         self._guard = threading.Lock()
         self._layout: _Layout | None = None
         self._keys: Operand | None = None
@@ -91,6 +106,10 @@ class Accumulator:
     def _adopt(self, layout: _Layout, keys: Operand | None, values: Form, name: str) -> None:
         with self._guard:
             if self._layout is None:
+                if self._dtype is not None:
+                    # The same reduction of no rows refuses a type that does not suit it.
+                    nothing = column_of(np.empty(0, float if "f" in layout.value_type else int))
+                    CPU.reduce([nothing], nothing, _core.Op[self._op], None, self._dtype)
                 self._layout, self._keys, self._values = layout, keys, values
         if self._layout != layout:
             raise UnsupportedType(f"{name}: it has {layout}, but earlier batches had {self._layout}")
@@ -202,7 +221,7 @@ class Accumulator:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update((name, value) for name, value in state.items() if name != "saved")
-        self._rows = _core.Accumulator(_core.Op[self._op], self._limit, self._directory)
+        self._rows = _core.Accumulator(_core.Op[self._op], self._limit, self._directory, self._dtype)
         self._guard = threading.Lock()
         if self._layout is None:
             return

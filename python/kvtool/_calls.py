@@ -308,7 +308,9 @@ def dense_reduce(
     return room.alone(amounts.result(results, how), found)
 
 
-def _weights(weights: Array, source: Operand) -> _core.Column | None:
+def _weights(weights: Array, source: Operand, dtype: Any) -> _core.Column | None:
+    if weights is None and dtype is not None:
+        raise InvalidArgument("dtype: only a sum or a mean can be given another type, so it needs weights")
     return None if weights is None else read(weights, "weights").flat().along(source).of_numbers().columns[0]
 
 
@@ -346,12 +348,20 @@ def dense_histogram(
     """A count, or a sum of `weights`, for each bin of `dense_reduce`."""
     source = read(keys, "keys")
     room = Room(source.library, size)
-    found = _fill_bins(source, _weights(weights, source), _core.Op.sum, bins, min, drop_outside, dtype, room)
+    found = _fill_bins(
+        source, _weights(weights, source, dtype), _core.Op.sum, bins, min, drop_outside, dtype, room
+    )
     return room.alone(room.wrap(found.values), found)
 
 
 def binned_histogram(
-    values: Array, bins: int, range: tuple[float, float], weights: Array = None, *, drop_outside: bool = False
+    values: Array,
+    bins: int,
+    range: tuple[float, float],
+    weights: Array = None,
+    *,
+    drop_outside: bool = False,
+    dtype: Any = None,
 ) -> Array:
     """A count, or a sum of `weights`, for each of `bins` equal parts of `range`.
 
@@ -365,10 +375,11 @@ def binned_histogram(
         raise InvalidArgument("range: it must be two numbers") from None
     totals = source.library.site().binned_histogram(
         source.columns[0],
-        _weights(weights, source),
+        _weights(weights, source, dtype),
         low,
         high,
         whole_number(bins, "bins"),
         bool(drop_outside),
+        type_name(dtype),
     )
     return source.library.wrap(totals)

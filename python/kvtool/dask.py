@@ -47,19 +47,21 @@ def _folded(op: Operation, keys: Keys, values: Array) -> Accumulator:
     return totals
 
 
-def _merged(op: Operation, parts: list[Accumulator]) -> Accumulator:
-    totals = Accumulator(op)
+def _merged(op: Operation, parts: list[Accumulator], dtype: Any = None) -> Accumulator:
+    totals = Accumulator(op, dtype=dtype)
     for part in parts:
         # Merging empties a part, and Dask may run a task again on the same ones.
         totals.merge(copy.copy(part))
     return totals
 
 
-def _finished(op: Operation, parts: list[Accumulator], result: type[Table | Histogram]) -> Table | Histogram:
-    return result(*_merged(op, parts).finish())
+def _finished(
+    op: Operation, parts: list[Accumulator], result: type[Table | Histogram], dtype: Any
+) -> Table | Histogram:
+    return result(*_merged(op, parts, dtype).finish())
 
 
-def _delayed(op: Operation, keys: Keys, values: Array, result: type[Table | Histogram]) -> Any:
+def _delayed(op: Operation, keys: Keys, values: Array, result: type[Table | Histogram], dtype: Any) -> Any:
     aggregate(op, "accumulates")
     is_tuple = isinstance(keys, tuple)
     columns = {f"keys[{i}]": part for i, part in enumerate(keys)} if is_tuple else {"keys": keys}
@@ -74,14 +76,14 @@ def _delayed(op: Operation, keys: Keys, values: Array, result: type[Table | Hist
     while len(parts) > _MERGED_AT_ONCE:
         starts = range(0, len(parts), _MERGED_AT_ONCE)
         parts = [dask.delayed(_merged)(op, parts[start : start + _MERGED_AT_ONCE]) for start in starts]
-    return dask.delayed(_finished)(op, parts, result)
+    return dask.delayed(_finished)(op, parts, result, dtype)
 
 
 def histogram(keys: Keys) -> Any:
     """A delayed `kvtool.histogram`. The keys are one column, a tuple of columns or a frame."""
-    return _delayed("count", keys, None, Histogram)
+    return _delayed("count", keys, None, Histogram, None)
 
 
-def reduce(keys: Keys, values: Array, op: Operation = "sum") -> Any:
+def reduce(keys: Keys, values: Array, op: Operation = "sum", *, dtype: Any = None) -> Any:
     """A delayed `kvtool.reduce`, for each `op` that an `Accumulator` takes."""
-    return _delayed(op, keys, values, Table)
+    return _delayed(op, keys, values, Table, dtype)

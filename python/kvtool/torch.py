@@ -332,19 +332,15 @@ def dense_histogram(
     )
 
 
-def _totals(
-    keys: Tensor, weights: Tensor | None, bins: Any, dtype: torch.dtype | None = None
-) -> list[Tensor]:
-    return [
-        _like(keys, bins, dtype or torch.int64) if weights is None else _reduced(weights, bins, "sum", dtype)
-    ]
+def _totals(a: Arguments, keys: Tensor, bins: Any) -> list[Tensor]:
+    return [_numbers(keys, bins) if a.weights is None else _reduced(a.weights, bins, "sum", a.dtype)]
 
 
 operator(
     "dense_histogram(Tensor keys, Tensor? weights, int min, SymInt? bins, bool drop_outside, SymInt? size, "
     "ScalarType? dtype=None)",
     _calls.dense_histogram,
-    lambda a: _totals(a.keys, a.weights, _bins(a), a.dtype),
+    lambda a: _totals(a, a.keys, _bins(a)),
     weights=lambda a, outputs: summing(outputs[0].shape[0], _bins_of(a.keys, a.min)),
 )
 
@@ -356,17 +352,19 @@ def binned_histogram(
     weights: Tensor | None = None,
     *,
     drop_outside: bool = False,
+    dtype: Any = None,
 ) -> Tensor:
     """See `kvtool.binned_histogram`."""
     low, high = float(range[0]), float(range[1])
-    amounts = _optional(weights, "weights")
-    return _ops.binned_histogram(_listed(values, "values")[0], bins, low, high, amounts, drop_outside)[0]
+    numbers, amounts = _listed(values, "values")[0], _optional(weights, "weights")
+    return _ops.binned_histogram(numbers, bins, low, high, amounts, drop_outside, _dtype(dtype))[0]
 
 
 operator(
-    "binned_histogram(Tensor values, SymInt bins, float low, float high, Tensor? weights, bool drop_outside)",
+    "binned_histogram(Tensor values, SymInt bins, float low, float high, Tensor? weights, bool drop_outside, "
+    "ScalarType? dtype=None)",
     lambda low, high, **others: _calls.binned_histogram(range=(low, high), **others),
-    lambda a: _totals(a.values, a.weights, a.bins),
+    lambda a: _totals(a, a.values, a.bins),
     weights=lambda a, outputs: refuse("weights", "binned_histogram"),
 )
 

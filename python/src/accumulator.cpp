@@ -78,8 +78,10 @@ struct outside_handlers {
 /// Python's threads may share one, since calls give up the GIL.
 struct shared_accumulator {
   shared_accumulator(reduce_op op, std::optional<std::size_t> memory_limit,
-                     std::string temp_directory)
-      : rows(op, {memory_limit, std::move(temp_directory)}, backend::cpu) {}
+                     std::string temp_directory, std::optional<std::string_view> type)
+      : rows(op, {memory_limit, std::move(temp_directory)}, backend::cpu) {
+    if (type) detail::accumulator_access::round_to(rows, dtype_named(*type));
+  }
 
   host::accumulator rows;
   std::mutex guard;
@@ -92,8 +94,9 @@ void bind_accumulator(nb::module_& module) {
   const nb::call_guard<outside_handlers, gil_released, interruptible> stoppable;
   using self = shared_accumulator;
   nb::class_<self>(module, "Accumulator")
-      .def(nb::init<reduce_op, std::optional<std::size_t>, std::string>(), nb::arg(),
-           nb::arg().none(), nb::arg())
+      .def(nb::init<reduce_op, std::optional<std::size_t>, std::string,
+                    std::optional<std::string_view>>(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
       .def(
           "add",
           [](self& totals, const array& keys, const std::optional<array>& values) {

@@ -115,11 +115,12 @@ outcome dense_reduce(const place& where, const array& keys, const std::optional<
 
 std::optional<array> binned_histogram(const place& where, const array& values,
                                       const std::optional<array>& weights, double low, double high,
-                                      std::size_t bins, bool drop_outside) {
+                                      std::size_t bins, bool drop_outside, type_name type) {
   const value_rows cells = weights ? rows_in(*weights) : value_rows();
   const auto count = [&](call& now, detail::site& on) {
     ops::binned_histogram(on, values.elements, weights ? &cells : nullptr,
-                          {low, high, bins, drop_outside}, now.output(&outcome::values));
+                          {low, high, bins, drop_outside}, now.output(&outcome::values),
+                          type_named(type));
   };
   return run(where, std::nullopt, count).values;
 }
@@ -287,7 +288,7 @@ void bind_calls(nb::module_& module) {
       .def("join", &join, given, given, given, maybe, unlocked)
       .def("dense_reduce", &dense_reduce, given, maybe, given, given, given, maybe, given, maybe,
            left_out, unlocked)
-      .def("binned_histogram", &binned_histogram, given, maybe, given, given, given, given,
+      .def("binned_histogram", &binned_histogram, given, maybe, given, given, given, given, maybe,
            unlocked)
       .def("concatenate", &concatenate, given, maybe, unlocked)
       .def("check", &place::check, unlocked);

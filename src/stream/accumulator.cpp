@@ -23,12 +23,14 @@ class accumulator::state {
 
   /// One with the same settings and no rows.
   [[nodiscard]] std::unique_ptr<state> twin() const {
-    return std::make_unique<state>(op, room_, how_);
+    auto other = std::make_unique<state>(op, room_, how_);
+    other->result_type = result_type;
+    return other;
   }
 
   /// The first batch fixes the types.
   void require(dtype keys, dtype values) {
-    const stream::fold_rule rule(op, values);
+    const stream::fold_rule rule(op, values, result_type);
     if (!rows) {
       keyless.emplace(rule, dtype::u8, room_, backend::cpu);
       rows.emplace(rule, keys, room_, how_);
@@ -74,6 +76,7 @@ class accumulator::state {
 
   reduce_op op;
   dtype value_type = dtype::i64;
+  std::optional<dtype> result_type;
   std::optional<stream::aggregator> rows;
   /// The rows whose key is missing, under the key 0.
   std::optional<stream::aggregator> keyless;
@@ -192,6 +195,10 @@ void accumulator_access::restore(host::accumulator& rows, table_view saved, dtyp
   if (has_gaps && saved.values.as<count_type>()[saved.values.size() - 1] != 0)
     rows.state_->keyless->runs.add(
         stream::copy_of({std::array<std::uint8_t, 1>{}, take(width), take(1)}));
+}
+
+void accumulator_access::round_to(host::accumulator& rows, dtype type) {
+  rows.state_->result_type = type;
 }
 
 host::accumulator accumulator_access::take(host::accumulator& rows) {

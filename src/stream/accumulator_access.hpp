@@ -14,6 +14,8 @@ struct accumulator_access {
   static column_table save(host::accumulator& rows);
   /// Adds what `save` gave, which had values of `value_type`.
   static void restore(host::accumulator& rows, table_view saved, dtype value_type);
+  /// Before any rows, gives the sums or means another type, which must suit their values.
+  static void round_to(host::accumulator& rows, dtype type);
   /// Moves all rows to a new accumulator with the same settings.
   static host::accumulator take(host::accumulator& rows);
 };

@@ -55,8 +55,8 @@ struct row_counter {
 
 /// As `with_fold`, which throws for any operation that it does not define.
 template <class Work>
-void with_state(reduce_op op, column_view values, std::byte* out, Work work) {
-  op == reduce_op::count ? work(row_counter{out}) : with_fold(op, values, out, work);
+void with_state(const fold_spec& what, column_view values, std::byte* out, Work work) {
+  what.op == reduce_op::count ? work(row_counter{out}) : with_fold(what, values, out, work);
 }
 
 /// Pairs of a row and a code, in key order. Equal keys have equal codes, and neighbouring ones that
@@ -111,7 +111,7 @@ fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values,
     return found->second;
   };
   std::map<std::size_t, std::size_t> gaps;
-  for (const auto& [how, column] : results_) {
+  for (const auto& [how, column, type] : results_) {
     if (std::holds_alternative<pick_rule>(how)) {
       origins_.push_back({picks_.size()});
       picks_.push_back({how, column});
@@ -130,10 +130,11 @@ fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values,
 }
 
 dtype fold_rule::result_type(std::size_t index) const {
-  const auto& [how, column] = results_.at(index);
+  const auto& [how, column, type] = results_.at(index);
   const dtype values = column ? values_[*column] : dtype::i64;
-  return std::holds_alternative<pick_rule>(how) ? values
-                                                : reduced_type(std::get<reduce_op>(how), values);
+  return std::holds_alternative<pick_rule>(how)
+             ? values
+             : type.value_or(reduced_type(std::get<reduce_op>(how), values));
 }
 
 batch fold_rule::empty(dtype keys) const {
@@ -338,7 +339,7 @@ column fold_rule::folded(const batch& partial, std::size_t index, sums form) con
     });
   } else {
     const dtype terms = op == reduce_op::count ? dtype::i64 : values_[own.column];
-    with_state(op, {terms, nullptr, 0}, results.bytes(), [&]<class Fold>(Fold rule) {
+    with_state({op, type}, {terms, nullptr, 0}, results.bytes(), [&]<class Fold>(Fold rule) {
       parallel_rows(keys.size(), [=, word = own.first_word](std::size_t row) {
         if (!rule.emit(row, part_at<typename Fold::state>(state_at(word, row)), values_at(row)))
           fail_overflow_at(keys, row, type);

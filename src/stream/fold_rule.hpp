@@ -22,6 +22,8 @@ struct aggregate {
   std::variant<reduce_op, pick_rule> how;
   /// Among the value columns. A count without one is of rows.
   std::optional<std::size_t> column = std::nullopt;
+  /// For a sum or a mean, another type than its own.
+  std::optional<dtype> type = std::nullopt;
 };
 
 class fold_rule {
@@ -32,8 +34,8 @@ class fold_rule {
   /// Throws invalid_argument for an operation that is neither a count nor a fold.
   fold_rule(std::vector<aggregate> results, std::vector<dtype> values, disagreement disagree = {});
   /// A count is of the values if it is given any, whatever their type.
-  fold_rule(reduce_op op, dtype values)
-      : fold_rule({{op, 0}}, {op == reduce_op::count ? dtype::i64 : values}) {}
+  fold_rule(reduce_op op, dtype values, std::optional<dtype> type = std::nullopt)
+      : fold_rule({{op, 0, type}}, {op == reduce_op::count ? dtype::i64 : values}) {}
 
   bool operator==(const fold_rule& other) const {
     return results_ == other.results_ && values_ == other.values_;

@@ -27,6 +27,31 @@ def test_batches_spills_and_pickles_change_no_bit(op, key_type, tmp_path):
     assert len(pickle.loads(pickle.dumps(total)).finish().keys) == 0
 
 
+def test_a_sum_is_rounded_once_to_its_dtype():
+    totals = kvtool.Accumulator("sum", dtype=np.float32)
+    for term in (1.0, 2.0**-24, 2.0**-60):
+        totals.add([7], [term])
+    # A float64 in between would lie on a tie, and round down.
+    expected, batches = np.float32([1 + 2.0**-23]), []
+    same(pickle.loads(pickle.dumps(totals)).finish().values, expected)
+    totals.finish_into(batches.append)
+    same(batches[0].values, expected)
+    totals.add([7], [0.5])
+    same(totals.finish().values, np.float32([0.5]))
+
+    means = kvtool.Accumulator("mean", dtype="float16")
+    means.add([7, 7], [1, 2])
+    same(means.finish().values, np.float16([1.5]))
+    small = kvtool.Accumulator("sum", dtype="int8")
+    with pytest.raises(kvtool.InvalidArgument, match="needs a float type"):
+        small.add([7], [0.5])
+    small.add([7, 7], [100, 100])
+    with pytest.raises(kvtool.Overflow, match="key 7 overflows i8"):
+        small.finish()
+    with pytest.raises(kvtool.InvalidArgument, match="only a sum or a mean"):
+        kvtool.Accumulator("max", dtype="float32").add([7], [1])
+
+
 def test_a_result_may_come_in_batches():
     keys = (np.arange(30000) // 2, ["a", "b"] * 15000)
     counts = kvtool.Accumulator(memory_limit="64K")

@@ -110,6 +110,8 @@ def test_bins(lib):
     same(lib.get(kvtool.dense_histogram(keys, weights, bins=3, drop_outside=True)), np.array([0.0, 0, 5]))
     same(lib.get(kvtool.binned_histogram(keys, 2, (-1, 9))), np.array([3, 1]))
     same(lib.get(kvtool.binned_histogram(keys, 2, (0, 4), weights, drop_outside=True)), np.array([0.0, 5]))
+    narrow = kvtool.binned_histogram(keys, 2, (0, 4), weights, drop_outside=True, dtype="float32")
+    same(lib.get(narrow), np.float32([0, 5]))
 
 
 def test_sorted_map(lib):

@@ -23,6 +23,11 @@ def test_arrays_give_the_bits_of_one_call(op):
         same(actual, wanted)
 
 
+def test_only_the_last_total_is_rounded_to_a_dtype():
+    table = kvtool.dask.reduce(da.from_array(KEYS, 70), da.from_array(VALUES, 70), dtype="float32").compute()
+    same(table.values, kvtool.reduce(KEYS, VALUES, dtype="float32").values)
+
+
 def test_unknown_lengths_and_empty_partitions():
     keys = da.from_array(np.sort(KEYS), 1000)
     for least in (200 * 2**50, 2**62):

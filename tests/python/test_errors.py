@@ -28,6 +28,8 @@ THREE = np.arange(3)
         (lambda a: kvtool.dense_histogram(a, bins=2), ValueError, "key 2 has no bin"),
         (lambda a: kvtool.dense_histogram(a * 2**40), ValueError, "bins"),
         (lambda a: kvtool.binned_histogram(a, 0, (0, 1)), ValueError, "at least one bin"),
+        (lambda a: kvtool.binned_histogram(a, 2, (0, 9), dtype="int32"), ValueError, "needs weights"),
+        (lambda a: kvtool.dense_histogram(a, dtype="float32"), ValueError, "needs weights"),
         (lambda a: kvtool.group_by(a).sum(a[:1]), ValueError, "values has 1 rows"),
         (lambda a: kvtool.group_by(a).expand(a[:1]), ValueError, "3 groups"),
     ],

@@ -91,6 +91,7 @@ CALLS = {
     "first seen": lambda keys, values: kvtool.unique(keys, inverse=True, first_seen=True)[::2],
     "dtype": lambda keys, values: kvtool.dense_reduce(keys, values.bfloat16(), dtype=torch.bfloat16),
     "binned": lambda keys, values: kvtool.binned_histogram(keys, 3, (0, 9)),
+    "weighted": lambda keys, values: kvtool.binned_histogram(keys, 3, (0, 9), keys, dtype=torch.float16),
 }
 
 
