@@ -82,12 +82,11 @@ run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
   const stage_timer timer(report_, "merge");
   run all(parts.next());
   while (true) {
-    if (all.held_bytes() > most_held_bytes) spill(all);
-    if (parts.empty()) break;
-    all.append(view_of(parts.next()));
+    const batch more = parts.next();
+    if (all.held_bytes() + footprint(view_of(more)) > most_held_bytes) spill(all);
+    if (keys_in(more) == 0) return all;
+    all.append(view_of(more));
   }
-
-  return all;
 }
 
 void run_set::spill(run& rows) {

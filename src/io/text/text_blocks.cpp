@@ -48,9 +48,18 @@ void text_blocks::rewind() {
   file_.rewind();
   has_started_ = ended_ = false;
   line_ = first_line_;
-  std::string().swap(carried_);
-  for (std::string& piece : last_pieces_) std::string().swap(piece);
+  free_copies();
   offset_ = 0;
+}
+
+void text_blocks::rest() {
+  file_.rest();
+  if (has_ended()) free_copies();
+}
+
+void text_blocks::free_copies() {
+  for (std::string* text : {&carried_, &last_pieces_.front(), &last_pieces_.back()})
+    std::string().swap(*text);
 }
 
 text_block text_blocks::tail() const {

@@ -50,7 +50,8 @@ class text_blocks {
   [[nodiscard]] bool is_kept() const { return file_.is_kept(); }
   /// The last two pieces that were given, unless they are words or lines, and then padding.
   [[nodiscard]] text_block tail() const;
-  void rest() { file_.rest(); }
+  /// Lets go of the file, and at its end of the tail.
+  void rest();
   /// Keeps only the records that start in this part of the bytes. `bytes_left` must be set.
   /// Without `count_lines`, words and lines before it are not read at all.
   void take_share(share part, bool count_lines);
@@ -79,6 +80,7 @@ class text_blocks {
   [[nodiscard]] std::vector<std::size_t> ends_in(std::string_view text, std::size_t step,
                                                  bool has_quote) const;
   [[nodiscard]] std::uint64_t lines_in(std::string_view text) const;
+  void free_copies();
   void cut_at_stop(text_block& block) const;
 
   input_file file_;
