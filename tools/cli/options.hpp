@@ -27,11 +27,15 @@ struct option_group {
 
   /// `parse` gives an optional value.
   template <class Target, class Parse>
-  CLI::Option* parsed(const std::string& usage, Target& target, Parse parse,
+  CLI::Option* parsed(const std::string& usage, Target& target, const Parse& parse,
                       const std::string& expected, const std::string& help) const {
     const auto assign = [&target, parse](const std::string& text) {
       const auto value = parse(text);
-      if (value) target = *value;
+      if constexpr (std::is_assignable_v<Target&, decltype(value)>) {
+        target = value;
+      } else if (value) {
+        target = *value;
+      }
       return value.has_value();
     };
     return repeated(usage, assign, expected, help)->expected(1);

@@ -77,8 +77,12 @@ std::optional<std::string_view> take_record(std::string_view& text, json_shape s
 /// Hears the members of one object. Values that lie deeper are passed over.
 class member_listener final : public nlohmann::json::json_sax_t {
  public:
-  /// There is no value for one that is an object or an array.
-  using consumer = std::function<void(const std::string& name, std::optional<cell> value)>;
+  struct consumer {
+    /// Returns whether the member's value is wanted.
+    std::function<bool(const std::string& name)> name;
+    /// Unset for an object or an array.
+    std::function<void(std::optional<cell> value)> value = {};
+  };
 
   static void parse(std::string_view record, const consumer& hear) {
     member_listener listener(record.data(), hear);
@@ -92,8 +96,12 @@ class member_listener final : public nlohmann::json::json_sax_t {
 
   bool null() override { return scalar({}, cell_kind::absent); }
   bool boolean(bool value) override { return scalar(value ? "1" : "0", cell_kind::boolean); }
-  bool number_integer(std::int64_t value) override { return scalar(std::to_string(value)); }
-  bool number_unsigned(std::uint64_t value) override { return scalar(std::to_string(value)); }
+  bool number_integer(std::int64_t value) override {
+    return scalar(is_wanted_ ? std::to_string(value) : "");
+  }
+  bool number_unsigned(std::uint64_t value) override {
+    return scalar(is_wanted_ ? std::to_string(value) : "");
+  }
   bool number_float(double /*value*/, const std::string& digits) override { return scalar(digits); }
   bool binary(nlohmann::json::binary_t& /*bytes*/) override { fail_shape(start_, "binary"); }
   bool string(std::string& text) override {
@@ -103,7 +111,7 @@ class member_listener final : public nlohmann::json::json_sax_t {
   }
 
   bool start_object(std::size_t /*size*/) override {
-    if (depth_++ == 1) hear_(name_, std::nullopt);
+    if (depth_++ == 1 && is_wanted_) hear_.value(std::nullopt);
     return true;
   }
   bool start_array(std::size_t size) override {
@@ -113,7 +121,7 @@ class member_listener final : public nlohmann::json::json_sax_t {
   bool end_object() override { return --depth_, true; }
   bool end_array() override { return --depth_, true; }
   bool key(std::string& name) override {
-    if (depth_ == 1) name_.swap(name);
+    if (depth_ == 1) is_wanted_ = hear_.name(name);
     return true;
   }
 
@@ -131,13 +139,13 @@ class member_listener final : public nlohmann::json::json_sax_t {
 
   bool scalar(std::string_view text, cell_kind form = cell_kind::bare) {
     if (depth_ == 0) fail_shape(start_, "a single value in place of an object");
-    if (depth_ == 1) hear_(name_, cell{text, form});
+    if (depth_ == 1 && is_wanted_) hear_.value(cell{text, form});
     return true;
   }
 
   const char* start_;
   const consumer& hear_;
-  std::string name_;
+  bool is_wanted_ = false;
   std::size_t depth_ = 0;
 };
 
@@ -167,32 +175,39 @@ void collect_json_names(std::string_view text, json_shape shape, std::vector<std
   for (std::set<std::string> known(names.begin(), names.end()); !text.empty();) {
     const auto record = take_record(text, shape);
     if (!record) continue;
-    member_listener::parse(*record, [&](const std::string& name, std::optional<cell> /*value*/) {
+    const auto add = [&](const std::string& name) {
       if (known.insert(name).second) names.push_back(name);
-      if (names.size() <= most_json_names) return;
+      if (names.size() <= most_json_names) return false;
       throw text_problem(
           record->data(),
           fmt::format("the objects have more than {} names, which is the limit", most_json_names));
-    });
+    };
+    member_listener::parse(*record, {add});
   }
 }
 
 void split_json(std::string_view& text, const record_shape& shape, cell_grid& grid) {
   std::optional<std::string_view> record;
   std::vector<bool> seen;
-  const member_listener::consumer take = [&](const std::string& name, std::optional<cell> value) {
-    const auto wanted = shape.slot_named.find(name);
-    if (wanted == shape.slot_named.end()) return;
-    if (seen[wanted->second])
+  auto member = shape.slot_named.end();
+  const auto take_name = [&](const std::string& name) {
+    member = shape.slot_named.find(name);
+    if (member == shape.slot_named.end()) return false;
+    if (seen[member->second])
       throw text_problem(record->data(), "the object has " + quote(name) + " twice; remove one");
+    seen[member->second] = true;
+    return true;
+  };
+  const auto take_value = [&](std::optional<cell> value) {
     if (!value) {
       throw text_problem(
           record->data(),
-          quote(name) + " holds an object or array; choose flat columns with --key and --value");
+          quote(member->first) +
+              " holds an object or array; choose flat columns with --key and --value");
     }
-    seen[wanted->second] = true;
-    grid.next(wanted->second) = {grid.keep(value->raw), value->kind};
+    grid.next(member->second) = {grid.keep(value->raw), value->kind};
   };
+  const member_listener::consumer take{take_name, take_value};
   while (!text.empty() && !grid.is_full()) {
     record = take_record(text, shape.syntax.json.value());
     if (!record) continue;
