@@ -13,8 +13,8 @@ constexpr std::string_view string_end{"\0\0", 2};
 constexpr char after_nul = '\xFF';
 
 /// One column of a key, with what packing it needs to know of all its rows.
-struct key_part {
-  key_part(column_view elements, bool is_last)
+struct packed_part {
+  packed_part(column_view elements, bool is_last)
       : rows(elements),
         width(is_text(elements.type()) ? 0 : size_of(elements.type())),
         end_bytes(width != 0 || is_last ? 0 : string_end.size()),
@@ -86,18 +86,18 @@ column take_strings(std::span<std::string_view> rests) {
 }  // namespace
 
 column pack_keys(std::span<const column_view> parts) {
-  std::vector<key_part> all;
+  std::vector<packed_part> all;
   all.reserve(parts.size());
   for (const column_view& part : parts) all.emplace_back(part, &part == &parts.back());
   return build_strings(
       parts.front().size(),
       [&](std::size_t row) {
         std::size_t size = 0;
-        for (const key_part& part : all) size += part.packed_size(row);
+        for (const packed_part& part : all) size += part.packed_size(row);
         return size;
       },
       [&](std::size_t row, char* out) {
-        for (const key_part& part : all) out = part.pack(row, out);
+        for (const packed_part& part : all) out = part.pack(row, out);
         return out;
       });
 }

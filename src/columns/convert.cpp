@@ -27,7 +27,7 @@ bool holds_all_of(dtype wide, dtype narrow) {
 template <class To, class From>
 std::size_t convert_rows(const From* source, std::size_t rows, To* out) {
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!always_holds<To, From>() && !holds_number<To>(source[row])) return row;
+    if (!always_holds<To, From>() && !holds_number<To>(+source[row])) return row;
     out[row] = static_cast<To>(+source[row]);
   }
   return rows;
