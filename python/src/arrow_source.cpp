@@ -1,6 +1,5 @@
 // The rows of a Parquet or Arrow file, which pyarrow decodes and hands over as Arrow streams.
 #include <fmt/format.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
@@ -102,22 +101,23 @@ class arrow_source final : public io::source {
     const io::value_kind kind = is_key || is_passed_on
                                     ? io::value_kind::picked
                                     : request.kind_of_value(fields_.size() - key_count_);
-    std::optional<dtype> given = is_key ? options_.key_type : options_.value_type;
+    nb::object given = nb::none();
+    if (const auto& type = is_key ? options_.key_type : options_.value_type)
+      given = nb::cast(name_of(*type));
     // As in a text, the value of a whole row is its last column.
     if (!is_key && request.passes_rows_on() && request.values.empty() && place + 1 != names.size())
-      given.reset();
+      given = nb::none();
     for (const io::column_type& each : options_.column_types) {
       if (io::lower_case(each.name) == io::lower_case(name) ||
           io::column_number(each.name) == place + 1)
-        given = each.type;
+        given = nb::cast(name_of(each.type));
     }
-    const nb::object made =
-        file_->attr("add")(place,
-                           is_passed_on                     ? "passed"
-                           : is_key                         ? "key"
-                           : kind == io::value_kind::picked ? "picked"
-                                                            : "computed",
-                           given ? std::optional(name_of(*given)) : std::nullopt);
+    const nb::object made = file_->attr("add")(place,
+                                               is_passed_on                     ? "passed"
+                                               : is_key                         ? "key"
+                                               : kind == io::value_kind::picked ? "picked"
+                                                                                : "computed",
+                                               given);
     const auto text_of = [&](const char* fact) { return nb::cast<std::string>(made.attr(fact)); };
     fields_.push_back({.name = name,
                        .type = dtype_named(text_of("dtype")),

@@ -177,8 +177,10 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
   // An index costs about as much as bisecting for an eighth of the table's rows.
   const bool indexes = queries >= ctx.thresholds().indexed_queries && queries >= rows / 8 &&
                        rows != 0 && rows <= cell_index<Code>::most_rows;
+  // With no grouping to hide its launches behind, it takes twice the queries.
+  const bool indexes_at_once = indexes && queries / 2 >= ctx.thresholds().indexed_queries;
   const u32 threads = has_full_blocks(ctx) ? full_threads : compact_threads;
-  if ((indexes || !is_sorted) &&
+  if ((indexes_at_once || !is_sorted) &&
       rows <= smaller<u64>(threads * tile_items, ctx.thresholds().leaf_rows)) {
     ctx.note("shared-table");
     return with_block_threads(ctx, [&](auto block) {
@@ -190,7 +192,7 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
           job);
     });
   }
-  const auto search_as_sorted = indexes ? search_by_cells<Code> : search_by_bisection<Code>;
+  const auto search_as_sorted = indexes_at_once ? search_by_cells<Code> : search_by_bisection<Code>;
   if (is_sorted) return search_as_sorted(ctx, job);
   const host_visible<u32> disorder(ctx);
   if (ctx.may_wait()) {
@@ -211,7 +213,7 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
   job.keys = keys.data();
   job.size = distinct.rows(rows);
   job.origins = {origins.data(), width};
-  search_as_sorted(ctx, job);
+  indexes ? search_by_cells(ctx, job) : search_by_bisection(ctx, job);
 }
 
 }  // namespace
