@@ -1,5 +1,6 @@
 // The rows of a Parquet or Arrow file, which pyarrow decodes and hands over as Arrow streams.
 #include <fmt/format.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
