@@ -252,7 +252,8 @@ def blocks(report: Report) -> dict[str, str]:
     if lines := report.get("scaling"):
         found["scaling"] = grid_table(lines, per_row)
     if results := report.get("results"):
-        found["table"] = large_table(results)
+        # The texts start in host memory, which the table's method does not cover.
+        found["table"] = large_table([each for each in results if not each["workload"].endswith("-1g")])
     return found
 
 
