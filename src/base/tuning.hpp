@@ -18,11 +18,12 @@ struct tuning {
   std::size_t probe_rows = std::size_t{1} << 23;
   /// From here a larger probe pays, and so does a dictionary that misses keys.
   std::size_t thorough_rows = std::size_t{1} << 26;
-  /// From here a difference groups its sides apart and merges them, since a value that is fetched
-  /// by its row's number would come from beyond the cache.
+  /// From here a difference probes its longer side, and merges if that is sorted or has few keys.
   std::size_t merged_rows = std::size_t{1} << 24;
   /// With fewer queries, a look-up bisects its table instead of building an index.
   std::size_t indexed_queries = std::size_t{1} << 18;
+  /// With more queries for each row of a shuffled table, it pays to group the table alone.
+  std::size_t partitioned_queries = 3;
 
   /// Caps the bins that are counted in shared memory without moving any key.
   std::size_t narrow_bins = unlimited;
@@ -47,8 +48,8 @@ struct tuning {
   std::size_t pass_buckets = unlimited;
   /// From 1 to 3, or 0 for as many partition passes as the rows need.
   std::size_t passes = 0;
-  /// With fewer rows, the launches that try a presence bitmap cost wide keys over a twentieth.
-  std::size_t presence_rows = std::size_t{1} << 21;
+  /// With fewer rows, one partition pass is as fast as grouping them in place.
+  std::size_t presence_rows = 1200000;
   /// Up to this many leaves, one pass of the even partition reaches them all with writes of a cache
   /// line.
   std::size_t one_pass_leaves = 512;

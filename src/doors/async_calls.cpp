@@ -118,12 +118,15 @@ void rehearse(operation which, const limits& most) {
     case operation::expand:
       return expand({}, values, column_of(dtype::u8, rows), room(most.values, 0), most.width);
     case operation::diff:
-      // A side with one row takes a tile of its own.
-      return diff(
-          {}, {keys, values}, {column_of(most.keys, 1), column_of(most.values, most.width)},
-          room(most.keys, rows + 1),
-          room(detail::difference_type(most.values, most.values), values.size() + most.width),
-          join_kind::inner, most.width);
+      // A side with one row takes a tile of its own, and values of two types take another route.
+      for (const dtype other :
+           {most.values, detail::is_float(most.values) ? dtype::f16 : dtype::i8}) {
+        diff({}, {keys, values}, {column_of(most.keys, 1), column_of(other, most.width)},
+             room(most.keys, rows + 1),
+             room(detail::difference_type(most.values, other), values.size() + most.width),
+             join_kind::inner, most.width);
+      }
+      return;
     case operation::lookup:
       return lookup({}, {keys, column_of(most.values, rows)}, queries,
                     room(most.values, queries.size()));

@@ -37,7 +37,7 @@ class Async : public testing::TestWithParam<std::size_t> {
 
   [[nodiscard]] std::size_t room() const { return GetParam(); }
 
-  /// Sorted, skewed, all equal, all distinct, short and empty.
+  /// Sorted, skewed, all equal, all distinct, few, short and empty.
   [[nodiscard]] std::vector<column> inputs(dtype type) const {
     using data::shape;
     std::vector<column> all;
@@ -45,6 +45,7 @@ class Async : public testing::TestWithParam<std::size_t> {
                                        {shape::zipf, room(), 1 << 20},
                                        {shape::equal, room()},
                                        {shape::uniform, room()},
+                                       {shape::scattered, room() - 1000, 90},
                                        {shape::range, 77, 10},
                                        {shape::uniform, 0}}) {
       all.push_back(make_keys(type, recipe));

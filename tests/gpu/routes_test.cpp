@@ -1,91 +1,14 @@
 // Drives small inputs down each route on the GPU, and feeds its samples lies.
-#include <algorithm>
-#include <array>
+#include "gpu/routes.hpp"
+
 #include <cmath>
 #include <span>
-
-#include "base/sampling.hpp"
-#include "cpu/cpu_site.hpp"
-#include "cuda/cuda_site.hpp"
-#include "support/backends.hpp"
-#include "support/columns.hpp"
-#include "support/oracle.hpp"
 
 namespace kvtool::test {
 namespace {
 
 using data::shape;
 using testing::IsSupersetOf;
-
-constexpr std::size_t usual_rows = 150000;
-
-/// The parameter is the shared memory of a block.
-class Routes : public testing::TestWithParam<std::size_t> {
- protected:
-  void SetUp() override {
-    SKIP_WITHOUT_GPU();
-    thresholds.shared_bytes = GetParam();
-  }
-
-  /// Checks the result, and returns the algorithms that ran.
-  std::vector<std::string> path_of(column_view keys) {
-    run_report report;
-    EXPECT_TRUE(
-        same(detail::make_cuda_engine(&report, thresholds)->histogram(keys, input_order::any),
-             oracle::histogram(keys)));
-    return report.path;
-  }
-
-  void expect_path(shape form, u64 distinct, const std::vector<std::string>& expected) {
-    for (const dtype type : {dtype::u32, dtype::i64}) {
-      EXPECT_THAT(path_of(make_keys(type, {form, usual_rows, distinct})), IsSupersetOf(expected))
-          << name_of(type);
-    }
-  }
-
-  /// Checks all that the grouping stage gives, and that these algorithms gave it.
-  void expect_groups(column_view keys, const std::vector<std::string>& expected) {
-    run_report report;
-    report.seed = 7;
-    const auto engine = detail::make_cuda_engine(&report, thresholds);
-    const oracle::groups groups = oracle::group_by({keys});
-    const column_table counted = oracle::histogram(keys);
-    EXPECT_TRUE(same(engine->histogram(keys, input_order::any), counted));
-    const column_table numbered = engine->inverse_index(keys);
-    EXPECT_TRUE(same(numbered.keys, counted.keys));
-    EXPECT_TRUE(same(numbered.values, groups.inverse));
-    EXPECT_TRUE(same(engine->first_occurrence(keys).values, groups.first_rows));
-    for (const auto& [type, op] : {std::pair(dtype::f32, reduce_op::sum),
-                                   {dtype::f64, reduce_op::mean},
-                                   {dtype::i32, reduce_op::sum},
-                                   {dtype::f32, reduce_op::min}}) {
-      const column values = make_values(type, keys.size(), 1);
-      EXPECT_TRUE(same(engine->reduce({keys, values}, op, input_order::any),
-                       oracle::reduce({keys, values}, op)));
-    }
-    EXPECT_THAT(report.path, IsSupersetOf(expected));
-  }
-
-  /// Leaves every key to the partition of the grouping stage. Returns that one's name.
-  std::string force_passes(std::size_t passes) {
-    thresholds.probe_rows = thresholds.presence_rows = detail::unlimited;
-    thresholds.passes = passes;
-    return std::array{"one", "two", "three"}.at(passes - 1) + std::string("-pass-partition");
-  }
-
-  /// `shown` at every row the probe reads, and `hidden` everywhere else.
-  static column disguised(const data::recipe& hidden, const data::recipe& shown) {
-    column keys = make_keys(dtype::u64, hidden);
-    for (u64 i = 0; i < 4096; ++i) {
-      const u64 row = detail::sample_row(i, 4096, hidden.rows);
-      for (u64 seen = row; seen < std::min(row + 2, hidden.rows); ++seen)
-        keys.as<u64>()[seen] = shown.key_at<u64>(seen);
-    }
-    return keys;
-  }
-
-  detail::tuning thresholds = eager_thresholds();
-};
 
 INSTANTIATE_TEST_SUITE_P(Cuda, Routes,
                          testing::Values(detail::unlimited, std::size_t{99} << 10,
@@ -191,21 +114,6 @@ TEST_P(Routes, TheLeastAndGreatestCodesAsSplitters) {
   for (const std::size_t passes : {1, 2, 3}) expect_groups(keys, {force_passes(passes)});
 }
 
-TEST_P(Routes, NarrowKeysAreRankedByPresenceUnlessOneStrays) {
-  for (const dtype type : {dtype::u32, dtype::i64}) {
-    for (const shape form : {shape::range, shape::low_bits, shape::outliers})
-      expect_groups(make_keys(type, {form, 60000, 50000}), {"presence-bitmap"});
-  }
-  // Windows that are cut short by either end of the codes, and a key that lacks the shared bits.
-  for (const u64 flip : {u64{0}, ~u64{0}}) {
-    column keys = make_keys(dtype::u64, {shape::low_bits, 60000, 50000});
-    for (u64& key : std::span(keys.as<u64>(), keys.size())) key ^= flip;
-    expect_groups(keys, {"presence-bitmap"});
-    keys.as<u64>()[12345] ^= 1;
-    expect_groups(keys, {"presence-bitmap"});
-  }
-}
-
 TEST_P(Routes, WideKeysBehindANarrowSample) {
   const column keys = disguised({shape::uniform, usual_rows}, {shape::range, usual_rows, 10});
   EXPECT_THAT(path_of(keys), IsSupersetOf({"shared-counters", "spill"}));
@@ -252,25 +160,6 @@ TEST_P(Routes, ReductionsOfFewKeysStayInPlaceUnlessOneIsMissed) {
   EXPECT_THAT(path(), IsSupersetOf({"dictionary", "one-pass-partition"}));
 }
 
-TEST_P(Routes, SumsOfANarrowRangeStayInPlaceUnlessAKeyStrays) {
-  thresholds.dictionary_rows = detail::unlimited;
-  column keys = make_keys(dtype::i64, {shape::range, usual_rows, 10000});
-  for (std::int64_t& key : std::span(keys.as<std::int64_t>(), usual_rows))
-    key -= 3000 + key % 7 / 6;
-  const auto path = [&](dtype type) {
-    const column values = make_values(type, usual_rows, 1);
-    run_report report;
-    EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
-                         ->reduce({keys, values}, kvtool::sum, input_order::any),
-                     oracle::reduce({keys, values}, kvtool::sum)));
-    return report.path;
-  };
-  for (const dtype type : {dtype::f32, dtype::f64, dtype::i32})
-    EXPECT_THAT(path(type), testing::Not(testing::Contains("one-pass-partition")));
-  keys.as<std::int64_t>()[usual_rows - 1] = 1 << 20;
-  EXPECT_THAT(path(dtype::f32), IsSupersetOf({"shared-totals", "one-pass-partition"}));
-}
-
 TEST_P(Routes, FoldsInTheLeavesReportAnOverflow) {
   force_passes(1);
   for (const u64 distinct : {2, 50000}) {
@@ -302,6 +191,7 @@ TEST_P(Routes, SumsWhoseValuesDefeatAGuessOfTheirScale) {
 }
 
 TEST_P(Routes, LookUpsInTablesOfEachSizeAndOrder) {
+  thresholds.partitioned_queries = 0;
   const auto path = [&](std::size_t rows, shape form) {
     run_report report;
     for (const dtype type : {dtype::f32, dtype::i64}) {
@@ -324,18 +214,61 @@ TEST_P(Routes, LookUpsInTablesOfEachSizeAndOrder) {
   }
 }
 
-TEST_P(Routes, DifferencesPartitionEvenKeysAndGroupOthers) {
-  thresholds.one_pass_leaves = 2;
-  thresholds.dictionary_rows = detail::unlimited;
+TEST_P(Routes, DifferencesMergeIfTheLongerSideIsSorted) {
   const column values = make_values(dtype::f64, usual_rows, 1);
+  const column sorted = make_keys(dtype::u32, {shape::sorted, usual_rows, usual_rows});
   const column even = make_keys(dtype::u32, {shape::uniform, usual_rows});
-  const column skewed = make_keys(dtype::u32, {shape::zipf, usual_rows, 1 << 20});
   run_report report;
   EXPECT_TRUE(same(
-      detail::make_cuda_engine(&report, thresholds)->diff({even, values}, {skewed, values}, {}),
-      oracle::diff({even, values}, {skewed, values}, join_kind::outer)));
+      detail::make_cuda_engine(&report, thresholds)->diff({sorted, values}, {even, values}, {}),
+      oracle::diff({sorted, values}, {even, values}, join_kind::outer)));
   EXPECT_THAT(report.path,
-              testing::ElementsAre("even-partition", "one-pass-partition", "merge-path"));
+              testing::ElementsAre("already-sorted", "one-pass-partition", "merge-path"));
+}
+
+TEST_P(Routes, DifferencesAreFoldedInTheLeavesOfEachPass) {
+  thresholds.merged_rows = detail::unlimited;
+  thresholds.leaf_rows = 300;
+  const column a = make_keys(dtype::i64, {shape::zipf, 30000, 1 << 14});
+  const column b = make_keys(dtype::i64, {shape::zipf, 9000, 1 << 14, 5});
+  // So few buckets leave oversized leaves.
+  for (const std::size_t buckets : {detail::unlimited, std::size_t{3}}) {
+    thresholds.pass_buckets = buckets;
+    for (const auto& [passes, type, join] : {std::tuple(1, dtype::f32, join_kind::outer),
+                                             {2, dtype::f64, join_kind::left},
+                                             {3, dtype::i32, join_kind::inner},
+                                             {2, dtype::i64, join_kind::outer}}) {
+      const std::string path = force_passes(passes);
+      const column left = make_values(type, a.size(), 1);
+      const column right = make_values(type, b.size(), 2);
+      run_report report;
+      EXPECT_TRUE(
+          same(detail::make_cuda_engine(&report, thresholds)->diff({a, left}, {b, right}, {join}),
+               oracle::diff({a, left}, {b, right}, join)));
+      EXPECT_THAT(report.path, testing::ElementsAre(path));
+    }
+  }
+}
+
+TEST_P(Routes, ATableIsPartitionedWithItsQueries) {
+  thresholds.leaf_rows = 300;
+  thresholds.partitioned_queries = 3;
+  const column fill = make_values(dtype::i32, 1, 2);
+  for (const std::size_t buckets : {detail::unlimited, std::size_t{3}}) {
+    thresholds.pass_buckets = buckets;
+    for (const std::size_t passes : {1, 2, 3}) {
+      const std::string path = force_passes(passes);
+      // Frequent keys repeat in the table, and many queries are not in it.
+      const column_table table{make_keys(dtype::u64, {shape::zipf, 12000, 1 << 16}),
+                               make_values(dtype::i32, 12000, 1)};
+      const column queries = make_keys(dtype::u64, {shape::zipf, 25000, 1 << 16, 9});
+      run_report report;
+      EXPECT_TRUE(same(detail::make_cuda_engine(&report, thresholds)
+                           ->expand_by_key(view_of(table), queries, fill),
+                       oracle::expand_by_key(view_of(table), queries, fill)));
+      EXPECT_THAT(report.path, IsSupersetOf<std::string>({"partitioned-search", path}));
+    }
+  }
 }
 
 TEST_P(Routes, MergedDifferencesOfHalvesWithRepeatedKeysKeepTheirType) {

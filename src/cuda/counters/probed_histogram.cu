@@ -70,8 +70,7 @@ class histogram_job {
       case route::window: return by_window(plan);
       case route::dictionary: return by_dictionary(sample);
       case route::even_split: {
-        const auto leaves =
-            partition_evenly<Code, no_value>(ctx_, {keys_}, plan.leaves, keys_.size / 8);
+        const auto leaves = partition_evenly(ctx_, keys_, plan.leaves, keys_.size / 8);
         if (!leaves || leaves->oversized.largest > most_oversized_leaf_rows) break;
         return count_leaves(ctx_, *leaves, plan.in_order, out_);
       }
@@ -157,15 +156,6 @@ class histogram_job {
 
 }  // namespace
 
-std::size_t count_in_window(context& ctx, column_view keys, key_window window, count_table& out) {
-  return with_bits(keys.type(), [&]<class Bits>(Bits) {
-    const counters table(ctx, window.bins);
-    count_window(ctx, key_span<Bits>(keys), window, table.counts(), {});
-    const std::size_t most_rows = smaller<u64>(keys.size(), window.bins);
-    return table.emit<code_t<Bits>>({window}, out.reserve<code_t<Bits>>(most_rows)).rows;
-  });
-}
-
 std::optional<std::size_t> probed_histogram(context& ctx, column_view keys, input_order order,
                                             count_table& out) {
   if (keys.empty()) return 0;
@@ -178,7 +168,10 @@ std::optional<std::size_t> probed_histogram(context& ctx, column_view keys, inpu
       return runs.rows;
     }
     if constexpr (sizeof(Bits) < sizeof(u32)) {
-      return count_in_window(ctx, keys, {0, u64{1} << (8 * sizeof(Bits)), 0}, out);
+      const key_window every_key{0, u64{1} << (8 * sizeof(Bits)), 0};
+      const counters table(ctx, every_key.bins);
+      count_window(ctx, span, every_key, table.counts(), {});
+      return table.emit<u32>({every_key}, out.reserve<u32>(keys.size())).rows;
     } else {
       return histogram_job<Bits>(ctx, span, out).run();
     }

@@ -17,7 +17,4 @@ inline bool worth_a_probe(const context& ctx, column_view keys) {
 std::optional<std::size_t> probed_histogram(context& ctx, column_view keys, input_order order,
                                             count_table& out);
 
-/// The same for keys that are known to lie in a window.
-std::size_t count_in_window(context& ctx, column_view keys, key_window window, count_table& out);
-
 }  // namespace kvtool::detail::gpu

@@ -9,26 +9,16 @@
 
 namespace kvtool::detail::gpu {
 
-struct no_value {};
-
-template <class Value>
-inline constexpr std::size_t value_bytes = std::is_same_v<Value, no_value> ? 0 : sizeof(Value);
-
-/// Writes whole codes, and the values that travel with them.
-template <class Code, class Value = no_value>
-struct move_rows {
-  using value_type = Value;
+template <class Code>
+struct move_codes {
   __device__ void put(u64 row, Code code) const { codes[row] = code; }
 
   Code* codes;
-  const Value* values_in = nullptr;
-  Value* values = nullptr;
 };
 
 /// Writes only the bits of a key's place in a window that its bucket does not tell.
 template <class Code>
 struct move_remainders {
-  using value_type = no_value;
   __device__ void put(u64 row, Code code) const {
     remainders[row] = static_cast<u16>(window.place(code) & ((1U << window.dropped_bits) - 1));
   }
@@ -41,11 +31,7 @@ struct move_remainders {
 /// does all its reads of shared memory before its writes, since the compiler may not reorder them.
 template <class Code, class Classifier, class Mover, u32 Threads>
 struct scatter_tile {
-  using value = typename Mover::value_type;
-  static constexpr bool has_values = value_bytes<value> != 0;
-  static constexpr std::size_t row_bytes = sizeof(Code) + value_bytes<value>;
-  /// Bounded by 64 registers a thread, and by two tiles to a multiprocessor with room left for L1.
-  static constexpr u32 items = row_bytes <= 8 ? 16 : row_bytes <= 12 ? 12 : 8;
+  static constexpr u32 items = tile_items;
   static constexpr u32 rows = items * Threads;
   static constexpr u32 buckets_per_thread = most_buckets / Threads;
 
@@ -53,7 +39,6 @@ struct scatter_tile {
     /// A staged row goes to its bucket's target plus its slot.
     u64 targets[most_buckets];
     Code codes[rows];
-    value values[has_values ? rows : 1];
     u32 sizes[most_buckets];
     u16 starts[most_buckets];
   };
@@ -61,20 +46,14 @@ struct scatter_tile {
   __device__ static storage& shared() { return *reinterpret_cast<storage*>(dynamic_shared()); }
   __device__ static u32 row_of(u32 item) { return item * Threads + threadIdx.x; }
 
-  template <class Stored, class T>
-  __device__ static void load_items(const Stored* source, u32 size, T (&mine)[items]) {
+  __device__ void load(const Code* keys, u32 size) {
     if (size == rows) {
 #pragma unroll
-      for (u32 i = 0; i < items; ++i) mine[i] = source[row_of(i)];
+      for (u32 i = 0; i < items; ++i) codes[i] = keys[row_of(i)];
     } else {
 #pragma unroll
-      for (u32 i = 0; i < items; ++i) mine[i] = row_of(i) < size ? source[row_of(i)] : 0;
+      for (u32 i = 0; i < items; ++i) codes[i] = row_of(i) < size ? keys[row_of(i)] : 0;
     }
-  }
-
-  __device__ void load(const Code* keys, [[maybe_unused]] const Mover& mover, u64 first, u32 size) {
-    load_items(keys + first, size, codes);
-    if constexpr (has_values) load_items(mover.values_in + first, size, values);
   }
 
   /// Returns whether every row of this warp has a bucket.
@@ -145,20 +124,12 @@ struct scatter_tile {
       if (!placed(i)) continue;
       shared().codes[places[i] & 0xFFFFU] = codes[i];
     }
-    if constexpr (has_values) {
-#pragma unroll
-      for (u32 i = 0; i < items; ++i) {
-        if (placed(i)) shared().values[places[i] & 0xFFFFU] = values[i];
-      }
-    }
   }
 
   __device__ static void write(const Classifier& bucket_of, const Mover& out, u32 size) {
     const auto write_slot = [&](u32 slot) {
       const Code code = shared().codes[slot];
-      const u64 row = slot + shared().targets[bucket_of(code)];
-      out.put(row, code);
-      if constexpr (has_values) out.values[row] = shared().values[slot];
+      out.put(slot + shared().targets[bucket_of(code)], code);
     };
     if (size == rows) {
 #pragma unroll
@@ -170,7 +141,6 @@ struct scatter_tile {
   }
 
   Code codes[items];
-  value values[items];
   /// Bucket in the high half. In the low half, the rank within the bucket and then the slot.
   u32 places[items];
   u64 claimed[buckets_per_thread];
@@ -191,7 +161,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
     // A short first tile brings the rest to a cache-line boundary.
     auto size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows - first % warp_lanes));
     tile_type tile;
-    tile.load(keys.data, out, first, size);
+    tile.load(keys.data + first, size);
     __syncthreads();
     while (size != 0) {
       keys.codec.encode_all(tile.codes);
@@ -208,7 +178,7 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void scatter_kernel(key_sp
       // The next tile's rows arrive while this one is written.
       first += size;
       size = static_cast<u32>(smaller<u64>(last - first, tile_type::rows));
-      tile.load(keys.data, out, first, size);
+      tile.load(keys.data + first, size);
       __syncthreads();
       tile_type::write(classifier, out, staged);
     }
@@ -225,7 +195,7 @@ void scatter(context& ctx, key_span<Code> keys, segment_list segments, Classifie
     using tile = scatter_tile<Code, Classifier, Mover, threads.value>;
     // Blocks that run at the same time should be on neighbouring tiles, so that they append to the
     // same few buckets and their writes share DRAM pages.
-    const std::size_t block_tiles = tile::row_bytes == 4 && segments.size > 1 ? 3 : 1;
+    const std::size_t block_tiles = sizeof(Code) == 4 && segments.size > 1 ? 3 : 1;
     const std::size_t shared = sizeof(typename tile::storage);
     const std::size_t blocks = divide_up(keys.size, block_tiles * tile::rows);
     ctx.launch(scatter_kernel<Code, Classifier, Mover, threads.value>,

@@ -36,7 +36,7 @@ class leaf_tally {
       tile.for_rows([&](u32 i) { tile_type::keys()[tile_type::row_of(i)] = tile.codes[i]; });
       __syncthreads();
     } else {
-      found = tile.template place<false>();
+      found = tile.place();
     }
     if (found == tile_type::order::unsorted) sort_shared<Code, items + 1>(size_);
     if (found == tile_type::order::distinct) {

@@ -27,9 +27,6 @@ struct leaf_tile {
   __device__ static Code* keys() { return reinterpret_cast<Code*>(dynamic_shared()); }
   /// One word per slot: 16 cells' bits in the low half, and a count or a place in the high half.
   __device__ static u32* table() { return reinterpret_cast<u32*>(dynamic_shared()) + 2 * slots; }
-  /// The row that a slot's key came from. It takes the place of a word's bits once they have
-  /// served.
-  __device__ static u16& origin(u32 slot) { return reinterpret_cast<u16*>(table())[2 * slot]; }
   __device__ static u16& word_start(u32 word) {
     return reinterpret_cast<u16*>(table())[2 * word + 1];
   }
@@ -144,7 +141,6 @@ struct leaf_tile {
 
   /// After `mark_cells`, puts the keys in shared memory word by word, late ones last, and sorts the
   /// few words that have any. Gives up if crowded words are too much work. Ends with a barrier.
-  template <bool WithOrigins>
   __device__ order place() const {
     u32 places[items];
     for_items(
@@ -170,21 +166,15 @@ struct leaf_tile {
         },
         [&](u32 i, u32 slot) {
           if (holds(i)) keys()[slot] = codes[i];
-          places[i] = slot;
         });
     __syncthreads();
     if (any_crowded && __syncthreads_or(keep_mixed(crowded) > most_compared * most_compared) != 0) {
       return order::unsorted;
     }
-    if constexpr (WithOrigins) {
-      for_rows([&](u32 i) { origin(places[i]) = static_cast<u16>(row_of(i)); });
-      __syncthreads();
-    }
-    for_warp_words(crowded,
-                   [&](u32 word, bool /*mine*/) { sort_word_together<WithOrigins>(word); });
+    for_warp_words(crowded, [&](u32 word, bool /*mine*/) { sort_word_together(word); });
     bool repeats = any_crowded;
     for (; untidy != 0; untidy &= untidy - 1) {
-      repeats |= sort_word<WithOrigins>(threadIdx.x * items + __ffs(static_cast<int>(untidy)) - 1);
+      repeats |= sort_word(threadIdx.x * items + __ffs(static_cast<int>(untidy)) - 1);
     }
     return __syncthreads_or(repeats) != 0 ? order::with_repeats : order::distinct;
   }
@@ -259,20 +249,18 @@ struct leaf_tile {
     return comparisons;
   }
 
-  template <bool WithOrigins>
   __device__ void sort_word_together(u32 word) const {
     constexpr u32 per_lane = most_compared / warp_lanes;
     const u32 start = word_start(word);
     const u32 end = word_end(word);
     Code mine[per_lane];
-    // The new slot in the low half, and the origin in the high.
     u32 moves[per_lane];
 #pragma unroll
     for (u32 i = 0; i < per_lane; ++i) {
       const u32 slot = start + i * warp_lanes + lane();
       if (slot >= end) break;
       mine[i] = keys()[slot];
-      moves[i] = start + (WithOrigins ? origin(slot) << 16 : 0);
+      moves[i] = start;
 #pragma unroll 2
       for (u32 other = start; other < end; ++other) {
         moves[i] += (other < slot ? keys()[other] <= mine[i] : keys()[other] < mine[i]) ? 1 : 0;
@@ -282,30 +270,25 @@ struct leaf_tile {
 #pragma unroll
     for (u32 i = 0; i < per_lane; ++i) {
       if (start + i * warp_lanes + lane() >= end) break;
-      keys()[moves[i] & 0xFFFFU] = mine[i];
-      if constexpr (WithOrigins) origin(moves[i] & 0xFFFFU) = static_cast<u16>(moves[i] >> 16);
+      keys()[moves[i]] = mine[i];
     }
   }
 
   /// Returns whether two of the word's keys are equal.
-  template <bool WithOrigins>
   __device__ bool sort_word(u32 word) const {
     const u32 start = word_start(word);
     const u32 end = word_end(word);
     bool repeats = false;
     for (u32 next = start + 1; next < end; ++next) {
       const Code code = keys()[next];
-      [[maybe_unused]] const u16 row = WithOrigins ? origin(next) : 0;
       u32 slot = next;
       for (; slot > start; --slot) {
         const Code before = keys()[slot - 1];
         repeats |= before == code;
         if (before <= code) break;
         keys()[slot] = before;
-        if constexpr (WithOrigins) origin(slot) = origin(slot - 1);
       }
       keys()[slot] = code;
-      if constexpr (WithOrigins) origin(slot) = row;
     }
     return repeats;
   }

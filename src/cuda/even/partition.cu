@@ -41,12 +41,12 @@ struct start_cursor {
   u64* cursors;
 };
 
-template <class Code, class Value>
+template <class Code>
 class partitioner {
  public:
-  partitioner(context& ctx, partition_input<Code, Value> input, fan_out shape)
-      : ctx_(ctx), input_(input), shape_(shape) {
-    result.rows = input.keys.size;
+  partitioner(context& ctx, key_span<Code> keys, fan_out shape)
+      : ctx_(ctx), keys_(keys), shape_(shape) {
+    result.rows = keys.size;
     result.capacity = static_cast<u32>(limits_of(ctx).leaf_rows);
   }
 
@@ -72,58 +72,54 @@ class partitioner {
   bool move(even_bins<Code> coarse, even_bins<Code> fine, u64 tolerated) {
     const bool counted = result.offsets.size() != 0;
     buffer<u64> coarse_offsets;
-    if (!counted) coarse_offsets = find_offsets(input_.keys, {}, coarse, shape_.coarse);
+    if (!counted) coarse_offsets = find_offsets(keys_, {}, coarse, shape_.coarse);
     const segment_list buckets{counted ? result.offsets.data() : coarse_offsets.data(),
                                shape_.coarse, counted ? shape_.fine() : 1};
-    result.codes = buffer<Code>(ctx_, input_.keys.size);
-    pass(input_.keys, input_.values, {}, coarse, buckets);
+    result.codes = buffer<Code>(ctx_, keys_.size);
+    pass(keys_, {}, coarse, buckets);
 
-    const key_span<Code> moved(result.codes.data(), input_.keys.size);
+    const key_span<Code> moved(result.codes.data(), keys_.size);
     if (!counted) {
       buffer<u64> offsets = shape_.fine_bits == 0
                                 ? std::move(coarse_offsets)
                                 : find_offsets(moved, buckets, fine, shape_.fine());
       if (set_leaves(std::move(offsets)) > tolerated) return false;
     }
-    result.spare = buffer<Code>(ctx_, input_.keys.size);
+    result.spare = buffer<Code>(ctx_, keys_.size);
     if (shape_.fine_bits != 0) {
       std::swap(result.codes, result.spare);
-      const buffer<Value> values = std::move(result.values);
-      pass(moved, values.data(), buckets, fine, {result.offsets.data(), shape_.leaves()});
+      pass(moved, buckets, fine, {result.offsets.data(), shape_.leaves()});
     }
     return true;
   }
 
-  partitioned<Code, Value> result;
+  partitioned<Code> result;
 
  private:
-  void pass(key_span<Code> keys, const Value* values, segment_list from, even_bins<Code> classifier,
-            segment_list to) {
-    if (value_bytes<Value> != 0) result.values = buffer<Value>(ctx_, keys.size);
+  void pass(key_span<Code> keys, segment_list from, even_bins<Code> classifier, segment_list to) {
     const buffer<u64> cursors(ctx_, to.size);
     each_row(ctx_, to.size, start_cursor{to, cursors.data()});
     scatter(ctx_, keys, from, classifier, to.size / from.size, cursors.data(),
-            move_rows<Code, Value>{result.codes.data(), values, result.values.data()});
+            move_codes<Code>{result.codes.data()});
   }
 
   context& ctx_;
-  partition_input<Code, Value> input_;
+  key_span<Code> keys_;
   fan_out shape_;
 };
 
 }  // namespace
 
-template <class Code, class Value>
-std::optional<partitioned<Code, Value>> partition_evenly(context& ctx,
-                                                         partition_input<Code, Value> input,
-                                                         equal_parts<u64> leaves, u64 tolerated) {
+template <class Code>
+std::optional<partitioned<Code>> partition_evenly(context& ctx, key_span<Code> keys,
+                                                  equal_parts<u64> leaves, u64 tolerated) {
   const equal_parts<Code> parts(leaves);
   const fan_out shape(ctx, leaves.size());
-  partitioner<Code, Value> job(ctx, input, shape);
+  partitioner<Code> job(ctx, keys, shape);
   // One count for both passes saves a read, and finds uneven keys before any has moved.
   if (shape.leaves() <= limits_of(ctx).narrow_bins) {
     const even_bins<Code> leaf_of(parts, 0, ~0U);
-    if (job.set_leaves(job.find_offsets(input.keys, {}, leaf_of, shape.leaves())) > tolerated) {
+    if (job.set_leaves(job.find_offsets(keys, {}, leaf_of, shape.leaves())) > tolerated) {
       return std::nullopt;
     }
   }
@@ -135,15 +131,9 @@ std::optional<partitioned<Code, Value>> partition_evenly(context& ctx,
   return std::move(job.result);
 }
 
-#define KVTOOL_INSTANTIATE(Code, Value)                              \
-  template std::optional<partitioned<Code, Value>> partition_evenly( \
-      context&, partition_input<Code, Value>, equal_parts<u64>, u64)
-KVTOOL_INSTANTIATE(u32, no_value);
-KVTOOL_INSTANTIATE(u32, u32);
-KVTOOL_INSTANTIATE(u32, u64);
-KVTOOL_INSTANTIATE(u64, no_value);
-KVTOOL_INSTANTIATE(u64, u32);
-KVTOOL_INSTANTIATE(u64, u64);
-#undef KVTOOL_INSTANTIATE
+template std::optional<partitioned<u32>> partition_evenly(context&, key_span<u32>, equal_parts<u64>,
+                                                          u64);
+template std::optional<partitioned<u64>> partition_evenly(context&, key_span<u64>, equal_parts<u64>,
+                                                          u64);
 
 }  // namespace kvtool::detail::gpu

@@ -27,14 +27,13 @@ struct oversize_survey {
   u64 largest;
 };
 
-template <class Code, class Value = no_value>
+template <class Code>
 struct partitioned {
   [[nodiscard]] leaf_list leaves() const {
     return {offsets.data(), static_cast<u32>(offsets.size() - 1), capacity};
   }
 
   buffer<Code> codes;
-  buffer<Value> values;
   /// At least as many elements as there are rows, free for other use.
   buffer<Code> spare;
   buffer<u64> offsets;
@@ -43,17 +42,10 @@ struct partitioned {
   oversize_survey oversized{};
 };
 
-template <class Code, class Value = no_value>
-struct partition_input {
-  key_span<Code> keys;
-  const Value* values = nullptr;
-};
-
 /// Leaves of equal width. If more than `tolerated` rows turn out to lie in oversized leaves, it
 /// gives up and leaves the input as it was.
-template <class Code, class Value>
-std::optional<partitioned<Code, Value>> partition_evenly(context& ctx,
-                                                         partition_input<Code, Value> input,
-                                                         equal_parts<u64> leaves, u64 tolerated);
+template <class Code>
+std::optional<partitioned<Code>> partition_evenly(context& ctx, key_span<Code> keys,
+                                                  equal_parts<u64> leaves, u64 tolerated);
 
 }  // namespace kvtool::detail::gpu

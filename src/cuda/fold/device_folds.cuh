@@ -88,6 +88,8 @@ template <class Fold>
 __device__ auto combine_lanes(typename Fold::state part, u32 lanes, u32 spacing = 1) {
   if constexpr (std::is_same_v<typename Fold::state, float_sum>) {
     return add_lanes(part, lanes, spacing);
+  } else if constexpr (requires { Fold::combine_lanes(part, lanes, spacing); }) {
+    return Fold::combine_lanes(part, lanes, spacing);
   } else {
     return warp_combine(part, [](auto a, auto b) { return Fold::combine(a, b); }, lanes, spacing);
   }

@@ -1,9 +1,7 @@
 #include "cuda/fold/fold_bins.cuh"
 
 #include "cuda/counters/dictionary.cuh"
-#include "cuda/counters/probed_histogram.cuh"
 #include "cuda/fold/bin_totals.cuh"
-#include "cuda/plan/limits.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -99,58 +97,6 @@ bool reduce_by_dictionary(context& ctx, table_view rows, const key_sample& sampl
   return true;
 }
 
-template <class Code, class Fold>
-struct emit_used_bin {
-  __device__ void operator()(u64 row) const {
-    emit_totals(totals, static_cast<u32>(keys[row] - low), fold, row, outcome);
-  }
-
-  key_span<Code> keys;
-  u64 low;
-  device_totals totals;
-  Fold fold;
-  outcome_ref outcome;
-};
-
-/// Integer keys in a narrow range are read twice: for the sums of all the bins, and for the keys.
-template <class Code>
-bool sum_in_window(context& ctx, table_view rows, const key_sample& sample, const fold_spec& what,
-                   result_table out, outcome& result) {
-  const histogram_plan plan =
-      plan_histogram(sample, limits_of(ctx), ctx.thresholds(), {route::dictionary});
-  const key_window window = plan.window;
-  if (plan.path != route::window || window.shift != 0 || is_float(rows.keys.type()) ||
-      window.bins > limits_of(ctx).block_bins || !has_bin_totals(ctx, window.bins) ||
-      sample.codes.front() < window.low || sample.codes.back() - window.low >= window.bins) {
-    return false;
-  }
-  ctx.note("shared-totals");
-  const key_span<Code> keys(rows.keys);
-  const dense_source<true> source{{rows.keys, wide_int{window.low} - keys.codec.flip, window.bins}};
-  const outcome trial(ctx);
-  scratch_column counts(ctx, dtype::u64);
-  count_table table({out.keys, counts.rows}, rows.keys.type());
-  std::optional<std::size_t> size;
-  with_fold(what, rows.values, nullptr, [&]<class Fold>(Fold fold) {
-    if constexpr (needs_sums<Fold>) {
-      total_bins(ctx, source, fold, keys.size, false, trial.ref(), [&](device_totals totals) {
-        if (!size) {
-          if (trial.fault()) return false;
-          size = count_in_window(ctx, rows.keys, window, table);
-          fold.out = out.values.reserve(*size);
-          result.clear();
-          result.set_rows(*size);
-        }
-        each_row(ctx, *size,
-                 emit_used_bin<Code, Fold>{key_span<Code>(table.keys(*size)), window.low, totals,
-                                           fold, result.ref()});
-        return true;
-      });
-    }
-  });
-  return size.has_value();
-}
-
 }  // namespace
 
 bool has_bin_totals(const context& ctx, u64 bins) {
@@ -176,17 +122,14 @@ void fold_in_bins(context& ctx, const dense_bins& bins, row_count rows, const fo
 
 bool reduce_in_place(context& ctx, table_view rows, const key_sample& sample, const fold_spec& what,
                      result_table out, outcome& result) {
-  return with_word(rows.keys.type(), [&]<class Code>(Code) {
-    const auto by_dictionary = [&] {
-      return reduce_by_dictionary<Code>(ctx, rows, sample, what, out, result);
-    };
-    // A dictionary costs a larger sample, unless the probe has shown it all.
-    const bool is_known = shows_every_key(sample);
-    return (is_known && by_dictionary()) ||
-           (what.op == reduce_op::sum &&
-            sum_in_window<Code>(ctx, rows, sample, what, out, result)) ||
-           (!is_known && suits_dictionary(sample, ctx.thresholds()) && by_dictionary());
-  });
+  // A dictionary costs a larger sample, unless the probe has shown it all.
+  if (result_kind_of(what.op) != result_kind::value && has_small_range(sample) &&
+      !shows_every_key(sample))
+    return false;
+  return suits_dictionary(sample, ctx.thresholds()) &&
+         with_word(rows.keys.type(), [&]<class Code>(Code) {
+           return reduce_by_dictionary<Code>(ctx, rows, sample, what, out, result);
+         });
 }
 
 }  // namespace kvtool::detail::gpu

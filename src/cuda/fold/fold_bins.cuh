@@ -15,7 +15,7 @@ bool has_bin_totals(const context& ctx, u64 bins);
 void fold_in_bins(context& ctx, const dense_bins& bins, row_count rows, const fold_spec& what,
                   column_view values, std::byte* out, bool drop_outside, outcome_ref outcome);
 
-/// Gives up, having written nothing, unless all the keys fit a window or a dictionary. Waits for
+/// Gives up, having written nothing, unless all the keys fit a dictionary. Waits for
 /// the stream.
 bool reduce_in_place(context& ctx, table_view rows, const key_sample& sample, const fold_spec& what,
                      result_table out, outcome& result);

@@ -1,7 +1,7 @@
 // Where the groups are written.
 #pragma once
 
-#include "cuda/partition/layout.cuh"
+#include "cuda/fold/any_fold.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -55,6 +55,13 @@ struct group_writer {
   u64* offsets;
   /// The payloads in key order.
   std::byte* sorted;
+};
+
+template <class Code>
+struct leaf_outputs : group_writer<Code> {
+  any_fold fold;
+  outcome_ref outcome;
+  row_count lists[2];
 };
 
 }  // namespace kvtool::detail::gpu

@@ -1,36 +1,10 @@
 // Folds of values that a leaf has staged at the start of its shared memory.
 #pragma once
 
-#include "cuda/fold/device_folds.cuh"
+#include "cuda/fold/any_fold.cuh"
 #include "cuda/leaf/leaf_rows.cuh"
 
 namespace kvtool::detail::gpu {
-
-/// Room for the state of any fold.
-struct alignas(16) fold_state {
-  std::byte bytes[sizeof(float_sum)];
-};
-
-/// Whichever fold applies, if any, so that the leaves are compiled once for all.
-struct any_fold {
-  void set(fold_floats fold) { floats = fold; }
-  void set(fold_integers fold) { integers = fold; }
-  void set(fold_extremes fold) { extremes = fold; }
-
-  [[nodiscard]] __device__ bool wanted() const { return partials != nullptr; }
-  template <class Work>
-  __device__ void visit(Work work) const {
-    if (floats.out != nullptr) return work(floats);
-    if (integers.out != nullptr) return work(integers);
-    work(extremes);
-  }
-
-  fold_floats floats{};
-  fold_integers integers{};
-  fold_extremes extremes{column_view(), nullptr, false};
-  /// One for each leaf, which the parts of a frequent key use.
-  fold_state* partials = nullptr;
-};
 
 /// A sum in two doubles, of which the second collects what the first rounds away. If a leaf's
 /// values are near enough in magnitude, the second never rounds and a float_sum would drop nothing.
@@ -64,34 +38,100 @@ struct paired_sum {
   u32 not_least;
 };
 
-template <class Fold>
-__device__ device_fold<Fold> reading_staged(Fold fold) {
-  fold.values.bytes = dynamic_shared();
-  return {fold};
+struct paired_sides {
+  __device__ friend paired_sides operator+(const paired_sides& x, const paired_sides& y) {
+    return {x.a + y.a, x.b + y.b, x.sides | y.sides};
+  }
+  [[nodiscard]] __device__ bool is_exact() const { return a.is_exact() && b.is_exact(); }
+
+  paired_sum a;
+  paired_sum b;
+  u64 sides;
+};
+
+/// For a difference, whether each staged value is the second list's. It follows the values.
+template <u32 Threads>
+__device__ bool* staged_sides() {
+  return reinterpret_cast<bool*>(dynamic_shared() + Threads * tile_items * sizeof(u64));
+}
+
+/// A fold that reads the staged values. One of floats is tried with `paired` sums first.
+template <u32 Threads, class Fold>
+struct staged_fold : Fold {
+  static constexpr bool has_pairs = std::is_same_v<Fold, fold_floats>;
+  using paired = paired_sum;
+
+  __device__ explicit staged_fold(const Fold& fold) : Fold(fold) {
+    this->values.bytes = dynamic_shared();
+  }
+  [[nodiscard]] __device__ u32 value_width() const { return this->values.width; }
+  __device__ static paired pair_of(double value, u32 /*at*/) { return paired_sum::of(value); }
+  __device__ void emit_pair(u64 group, const paired& sum, u64 rows) const {
+    this->emit_exact(group, sum.high + sum.low, rows);
+  }
+};
+
+template <u32 Threads, class Sum>
+struct staged_fold<Threads, fold_sides<Sum>> : fold_sides<Sum> {
+  using base = fold_sides<Sum>;
+  static constexpr bool has_pairs = base::reals;
+  using paired = paired_sides;
+
+  __device__ explicit staged_fold(const base& fold) : base(fold) {
+    this->b.bytes = dynamic_shared();
+  }
+  [[nodiscard]] __device__ auto read(u32 at) const {
+    auto operand = base::read(at);
+    operand.in_a = !staged_sides<Threads>()[at];
+    return operand;
+  }
+  /// A frequent key's rows come side by side, so a warp's lanes seldom part here.
+  __device__ static void add(typename base::state& total, typename base::operand added, u64 group) {
+    if constexpr (has_pairs) {
+      added.in_a ? total.a.add(added.value) : total.b.add(added.value);
+      total.in_a |= added.in_a ? 1 : 0;
+      total.in_b |= added.in_a ? 0 : 1;
+    } else {
+      base::add(total, added, group);
+    }
+  }
+  [[nodiscard]] __device__ u32 value_width() const { return this->b.width; }
+  __device__ static paired pair_of(double value, u32 at) {
+    const bool in_b = staged_sides<Threads>()[at];
+    return {paired_sum::of(in_b ? 0 : value), paired_sum::of(in_b ? value : 0), in_b ? 2U : 1U};
+  }
+  __device__ void emit_pair(u64 group, const paired& sums, u64 /*rows*/) const {
+    this->put(group, (sums.a.high + sums.a.low) - (sums.b.high + sums.b.low), (sums.sides & 1) != 0,
+              (sums.sides & 2) != 0);
+  }
+};
+
+/// Calls `work` with a function that gives a staged float.
+template <class Work>
+__device__ void with_staged_reals(u32 width, Work work) {
+  if (width == sizeof(float)) {
+    work([](u32 at) -> double { return load<float>(dynamic_shared(), at); });
+  } else {
+    work([](u32 at) { return load<double>(dynamic_shared(), at); });
+  }
 }
 
 /// Each set of `lanes` lanes folds the staged values [first, end) into result `group`, if there are
 /// any. The whole warp calls it.
 template <class Fold>
-__device__ void fold_staged_run(const device_fold<Fold>& fold, u32 first, u32 end, u32 lanes,
-                                u64 group, outcome_ref outcome) {
+__device__ void fold_staged_run(const Fold& fold, u32 first, u32 end, u32 lanes, u64 group,
+                                outcome_ref outcome) {
   const u32 own = first + (lane() & (lanes - 1));
   const bool writes = own == first && first != end;
-  if constexpr (device_fold<Fold>::tries_plain_sums) {
-    paired_sum sum{};
-    const auto add_all = [&]<class Real>(Real) {
+  if constexpr (Fold::has_pairs) {
+    typename Fold::paired sum{};
+    with_staged_reals(fold.value_width(), [&](auto real_at) {
 #pragma unroll 2
-      for (u32 at = own; at < end; at += lanes)
-        sum = sum + paired_sum::of(load<Real>(dynamic_shared(), at));
-    };
-    if (fold.has_f32()) {
-      add_all(float{});
-    } else {
-      add_all(double{});
-    }
-    sum = warp_combine(sum, [](paired_sum a, paired_sum b) { return a + b; }, lanes);
+      for (u32 at = own; at < end; at += lanes) sum = sum + fold.pair_of(real_at(at), at);
+    });
+    sum = warp_combine(sum, [](const auto& a, const auto& b) { return a + b; }, lanes);
     if (__all_sync(all_lanes, sum.is_exact()) != 0) {
-      if (writes) fold.emit_plain(group, {sum.high + sum.low, 0, 0}, end - first);
+      if (writes) fold.emit_pair(group, sum, end - first);
       return;
     }
   }
@@ -108,13 +148,14 @@ __device__ void fold_staged_run(const device_fold<Fold>& fold, u32 first, u32 en
 template <u32 Threads, class Fold>
 __device__ __noinline__ void fold_staged_groups(const Fold& chosen, const u16* starts, u32 groups,
                                                 u64 first_group, outcome_ref outcome) {
-  const device_fold<Fold> fold = reading_staged(chosen);
-  if constexpr (device_fold<Fold>::tries_plain_sums) {
+  const staged_fold<Threads, Fold> fold(chosen);
+  if constexpr (staged_fold<Threads, Fold>::has_pairs) {
     if (starts == nullptr) {
+      return with_staged_reals(fold.value_width(), [&](auto real_at) {
 #pragma unroll 2
-      for (u32 group = threadIdx.x; group < groups; group += Threads)
-        fold.emit_plain(first_group + group, {fold.read(group), 0, 0}, 1);
-      return;
+        for (u32 group = threadIdx.x; group < groups; group += Threads)
+          fold.emit_pair(first_group + group, fold.pair_of(real_at(group), group), 1);
+      });
     }
   }
   const auto start_of = [&](u32 group) -> u32 {
@@ -160,12 +201,16 @@ __device__ __noinline__ void fold_one_key(const Fold& chosen, leaf_rows<Code, Th
                                           u32 width, u64 group, u64* progress, fold_state* partials,
                                           outcome_ref outcome) {
   using state = typename Fold::state;
-  const device_fold<Fold> fold = reading_staged(chosen);
+  const staged_fold<Threads, Fold> fold(chosen);
   const leaf_round<Code>& key = source.round();
   const std::byte* payload = source.pass().tiles.payload;
   state total{};
   source.for_batches(
-      [&](u32 row, u64 slot) { fetch_bits(dynamic_shared(), row, payload, slot, width); },
+      [&](u32 row, u64 slot) {
+        fetch_bits(dynamic_shared(), row, payload, slot, width);
+        if constexpr (std::is_base_of_v<side_rule, Fold>)
+          staged_sides<Threads>()[row] = slot >= key.second_slot;
+      },
       [&](u32 rows) {
         finish_fetches();
 #pragma unroll 1

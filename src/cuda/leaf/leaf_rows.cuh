@@ -15,6 +15,8 @@ struct leaf_round {
   /// Where the rows start in key order, and how many they are.
   u64 position;
   u64 rows;
+  /// Rows in this slot and later ones are the second list's.
+  u64 second_slot;
   /// After the first round, their first group.
   u64 group;
   /// Whether they are only those in `range`. The part's last round reaches `end`.

@@ -5,15 +5,9 @@
 
 #include "cuda/leaf/group_writer.cuh"
 #include "cuda/leaf/leaf_folds.cuh"
+#include "cuda/leaf/leaf_matches.cuh"
 
 namespace kvtool::detail::gpu {
-
-template <class Code>
-struct leaf_outputs : group_writer<Code> {
-  any_fold fold;
-  outcome_ref outcome;
-  row_count lists[2];
-};
 
 /// One block's work on one leaf, or on one part of it.
 template <class Code, u32 Threads>
@@ -42,12 +36,15 @@ class leaf_job {
       const u32 groups = one_key && !continues && round().rows != 0 ? 1 : numbers.keys();
       if (first && last) chain.publish(leaf_, groups);
       if (needs_counts()) numbers.count(layout_.payload_width != 0);
-      const u64 group = first ? chain.block_rows_before<Threads>(leaf_) : round().group;
+      const u64 group =
+          first && !layout_.matches ? chain.block_rows_before<Threads>(leaf_) : round().group;
       if (last) {
         chain.publish_through(leaf_, group + groups);
         if (threadIdx.x == 0) unblocked(group + groups);
       }
-      if (numbers.size() != 0) {
+      if (layout_.matches) {
+        if (round().rows != 0) write_matches(numbers);
+      } else if (numbers.size() != 0) {
         write_groups(numbers, group);
       } else if (round().rows != 0) {
         write_one_key(layout_, out_, leaf_, continues ? group - 1 : group, groups);
@@ -63,7 +60,7 @@ class leaf_job {
   [[nodiscard]] __device__ source_type source() const { return source_type(layout_); }
 
   [[nodiscard]] __device__ bool needs_counts() const {
-    return out_.counts.wanted() || out_.offsets != nullptr || layout_.payload_width != 0;
+    return out_.counts.wanted() || out_.offsets != nullptr || layout_.payload_width_of(true) != 0;
   }
 
   /// Sets the first round, and brings its codes to shared memory without waiting to learn whether
@@ -72,6 +69,7 @@ class leaf_job {
     const pass_layout& pass = layout_.passes[place.pass];
     const u64 position = pass.bounds_of(place.segment)[place.span.first_bucket];
     const u64 end = pass.bounds_of(place.segment)[place.span.end_bucket];
+    const u64 second_slot = pass.tiles.first_slot(pass.segments[place.segment].second_tile);
     if (place.one_key) {
       // Its parts share its tiles.
       const u64 tiles = place.span.end_tile - place.span.first_tile;
@@ -90,35 +88,45 @@ class leaf_job {
                     fetch(&item_of<Threads>(numbering(shared.numbers).codes(), item),
                           codes + offset);
                 });
-            listed.prefetch(pass.tiles.payload, layout_.payload_width);
+            listed.prefetch(pass.tiles.payload, layout_.payload_width_of(true));
           });
     }
-    if (threadIdx.x == 0) round() = {place, position, end - position, 0, false, {}, 0};
+    if (threadIdx.x == 0) round() = {place, position, end - position, second_slot, 0, false, {}, 0};
     finish_fetches();
+  }
+
+  /// The examples have served, and their room takes a number for each row. Starts with a barrier.
+  template <class NumberOf>
+  __device__ static void note_rows(const numbering& numbers, NumberOf number_of) {
+    __syncthreads();
+    for_items<Threads>(numbers.size(), number_of, [&](u32 item, u32 number) {
+      item_of<Threads>(source_type::shared().numbers.examples, item) = static_cast<u16>(number);
+    });
+  }
+
+  __device__ void write_matches(const numbering& numbers) const {
+    if (numbers.size() == 0) return match_one_key(source());
+    note_rows(numbers, [&](u32 item) { return numbers.key_of(item); });
+    match_rows(source(), numbers.keys());
   }
 
   __device__ void write_groups(const numbering& numbers, u64 first) const {
     out_.template put<Threads>(
         first, numbers.keys(), round().position, [&](u32 key) { return numbers.code_of(key); },
         [&](u32 key) { return numbers.start_of(key); });
-    // The examples have served, and their room takes a number for each row.
-    u16* by_row = source_type::shared().numbers.examples;
-    const auto note_rows = [&](auto number_of) {
-      __syncthreads();
-      for_items<Threads>(numbers.size(), number_of, [&](u32 item, u32 number) {
-        item_of<Threads>(by_row, item) = static_cast<u16>(number);
-      });
-    };
+    const u16* by_row = source_type::shared().numbers.examples;
     if (const index_column groups = source().pass().slot_groups; groups.wanted()) {
-      note_rows([&](u32 item) { return numbers.key_of(item); });
+      note_rows(numbers, [&](u32 item) { return numbers.key_of(item); });
       source().for_rows_again([&](u32 row, u64 slot) { groups.put(slot, first + by_row[row]); });
     }
     const u32 width = layout_.payload_width;
     if (width == 0) return;
-    note_rows([&](u32 item) { return numbers.position_of(item); });
+    note_rows(numbers, [&](u32 item) { return numbers.position_of(item); });
     const std::byte* payload = source().pass().tiles.payload;
+    const bool subtracts = out_.fold.subtracts();
     source().for_rows_again([&](u32 row, u64 slot) {
       fetch_bits(dynamic_shared(), by_row[row], payload, slot, width);
+      if (subtracts) staged_sides<Threads>()[by_row[row]] = slot >= round().second_slot;
     });
     finish_fetches();
     if (!out_.fold.wanted())

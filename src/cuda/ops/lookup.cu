@@ -3,6 +3,7 @@
 #include "cuda/ops/operations.cuh"
 #include "cuda/plan/limits.cuh"
 #include "cuda/search/cell_index.cuh"
+#include "cuda/search/narrow_table.cuh"
 #include "cuda/search/shared_table.cuh"
 
 namespace kvtool::detail::gpu {
@@ -32,7 +33,7 @@ __device__ void bisect(const code_search<Code>& job, u32 searchers, CodeOf code_
          at += u64{gridDim.x - searchers} * bisect_threads) {
       falls |= code_of(job.keys[at]) < code_of(job.keys[at - 1]);
     }
-    if (__syncthreads_or(falls) != 0 && threadIdx.x == 0) *job.disorder = 1;
+    if (__syncthreads_or(falls) != 0 && threadIdx.x == 0) job.disorder->is_found = 1;
     return;
   }
   const Code code = code_of(query);
@@ -76,8 +77,6 @@ struct alignas(table_entry) index_findings {
   u32 fell;
   u32 repeats;
   u32 crowded;
-  /// Whether a sample fell, so that nothing is built.
-  bool given_up;
 };
 
 template <class Code>
@@ -90,7 +89,7 @@ template <class Code>
 __global__ __launch_bounds__(index_threads) void clear_cells_kernel(indexed_job<Code> job) {
   follow_previous_kernel();
   const bool fell = job.disorder != nullptr && !job.may_be_sorted(nullptr);
-  if (grid_thread() == 0) *job.findings = {fell ? 1U : 0U, 0, 0, fell};
+  if (grid_thread() == 0) *job.findings = {fell ? 1U : 0U, 0, 0};
   const u64 cells = fell ? 0 : larger<u64>(job.size(), 1);
   for (u64 cell = grid_thread(); cell < cells; cell += u64{gridDim.x} * index_threads)
     job.index.coarse[cell] = {};
@@ -99,7 +98,6 @@ __global__ __launch_bounds__(index_threads) void clear_cells_kernel(indexed_job<
 template <class Code>
 __global__ __launch_bounds__(index_threads) void enter_rows_kernel(indexed_job<Code> job) {
   follow_previous_kernel();
-  if (job.findings->given_up) return;
   const key_span<Code> keys = job.table();
   const auto row = static_cast<u32>(grid_thread());
   const bool has_pair = row != 0 && row < keys.size;
@@ -109,7 +107,7 @@ __global__ __launch_bounds__(index_threads) void enter_rows_kernel(indexed_job<C
   const auto in_block = [](bool seen) { return __syncthreads_or(seen) != 0 && threadIdx.x == 0; };
   if (in_block(crowded)) job.findings->crowded = 1;
   if (in_block(code == before)) job.findings->repeats = 1;
-  if (in_block(code < before)) shared_flag{&job.findings->fell, job.disorder}.set();
+  if (in_block(code < before)) shared_flag{&job.findings->fell, &job.disorder->is_found}.set();
 }
 
 template <class Code>
@@ -162,12 +160,41 @@ void search_by_cells(context& ctx, const code_search<Code>& job) {
                         index_threads};
   };
   const auto launch = [&](auto kernel, launch_shape shape) {
-    if (!job.has_shown_disorder()) ctx.launch(kernel, shape, indexed);
+    // A grid of several waves takes long even to do nothing.
+    if (shape.blocks <= ctx.resident_blocks(index_threads, 0) || !job.sample_falls(ctx))
+      ctx.launch(kernel, shape, indexed);
   };
   launch(clear_cells_kernel<Code>, shape_for(rows, 1));
   launch(enter_rows_kernel<Code>, {divide_up(rows, index_threads), index_threads});
   launch(refine_cells_kernel<Code>, shape_for(rows, 1));
   launch(find_kernel<Code>, shape_for(job.query_rows.most, 8));
+}
+
+template <class Code>
+struct answer_match {
+  __device__ void operator()(u64 row) const {
+    const u32 match = matches[row];
+    job.answer(row, match != 0, match != 0 && job.out != nullptr ? job.payload(~match) : 0);
+  }
+
+  code_search<Code> job;
+  const u32* matches;
+};
+
+/// The table and its queries are partitioned together, and meet in the leaves.
+template <class Code>
+void search_by_partition(context& ctx, const code_search<Code>& job, column_view table) {
+  ctx.note("partitioned-search");
+  const u64 queries = job.query_rows.most;
+  const buffer<u32> matches(ctx, queries);
+  const outcome unused(ctx);
+  group(ctx,
+        {.keys = {table, job.size.used},
+         .more_keys = {{table.type(), reinterpret_cast<const std::byte*>(job.queries), queries},
+                       job.query_rows.used},
+         .matches = matches.data()},
+        unused.ref());
+  each_row(ctx, job.query_rows, answer_match<Code>{job, matches.data()});
 }
 
 template <class Code>
@@ -194,12 +221,18 @@ void search_codes(context& ctx, code_search<Code> job, column_view table, bool i
   }
   const auto search_as_sorted = indexes_at_once ? search_by_cells<Code> : search_by_bisection<Code>;
   if (is_sorted) return search_as_sorted(ctx, job);
-  const host_visible<u32> disorder(ctx);
+  const host_visible<table_disorder> disorder(ctx);
   if (ctx.may_wait()) {
     job.disorder = disorder.get();
     search_as_sorted(ctx, job);
-    if (!job.has_shown_disorder() && disorder.read() == 0) return;
+    const bool has_sample = job.sample_falls(ctx);
+    if (!has_sample && disorder.read().is_found == 0) return;
     job.disorder = nullptr;
+    if (has_sample && search_narrow_table(ctx, job, disorder.get()->sample)) return;
+    // An index that is beyond the cache serves fewer queries well.
+    const u64 ratio = ctx.thresholds().partitioned_queries * (rows >> 22 == 0 ? 1 : 2);
+    if (queries <= rows * ratio && (rows + queries) >> 32 == 0)
+      return search_by_partition(ctx, job, table);
   }
   const u32 width = index_width(rows);
   const buffer<Code> keys(ctx, rows);

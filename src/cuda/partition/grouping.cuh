@@ -4,6 +4,8 @@
 
 #include <kvtool/error.hpp>
 
+#include <optional>
+
 #include "cuda/partition/layout.cuh"
 #include "cuda/runtime/results.cuh"
 
@@ -27,12 +29,21 @@ inline void require_packable(int bits) {
   if (bits > 64) throw out_of_memory("these are too many rows to order on a GPU in one call");
 }
 
+/// What a difference that drops keys notes of each. An outer one has no notes.
+struct join_notes {
+  join_kind join;
+  u64* kept;
+  u8* overflows;
+};
+
 /// A reduction of the kind `fold`, of values of 4 or 8 bytes.
 struct carried_fold {
   fold_spec what = reduce_op::sum;
   dtype values = dtype::f64;
   /// A result for each group. One that does not fit is reported with its group.
   std::byte* out = nullptr;
+  /// With it, the second list's sum is taken from the first's, and `what` has the result's type.
+  std::optional<join_notes> difference = {};
 };
 
 /// Outputs that are left null are not computed.
@@ -40,10 +51,11 @@ struct grouping {
   /// Of 4 or 8 bytes each.
   counted_column keys;
   /// A second list of the same type, whose rows are numbered from `keys.view.size()` on. With it
-  /// there can be neither `values` nor an `inverse`.
+  /// there can be no `inverse`.
   counted_column more_keys = {};
   /// What each row carries to `sorted` or `fold`: its element of this, or else its number.
   const std::byte* values = nullptr;
+  const std::byte* more_values = nullptr;
 
   std::byte* distinct = nullptr;
   index_column counts = {};
@@ -56,6 +68,9 @@ struct grouping {
   index_column sorted = {};
   /// In place of `sorted`.
   carried_fold fold = {};
+  /// In place of all those: for each row of the second list, the complement of the first row of
+  /// the first that has its key, or zero. Both together have fewer than 2^32 rows.
+  u32* matches = nullptr;
 };
 
 /// Clears the outcome, and sets its rows to the number of groups.

@@ -201,12 +201,13 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void first_pass_kernel(
     const __grid_constant__ key_lists<Code> input,
     const __grid_constant__ partition_layout layout) {
   const pass_layout& pass = layout.passes[0];
-  // A block that needs no ticket reads its keys while the plan is made.
-  if (layout.is_needless()) return follow_previous_kernel();
-  if (pass.shape.tiles > gridDim.x) follow_previous_kernel();
+  // A block that is sure of its tile reads its keys while the plan is made.
+  if (pass.shape.tiles > gridDim.x || layout.in_place.state != nullptr) follow_previous_kernel();
+  if (layout.is_needless()) return;
   for_tiles(layout.tiles_of(0), pass.tickets, [&](u32 tile) {
     const input_tile rows(input.rows, layout, tile);
-    const u32 width = layout.payload_width;
+    const u32 width = layout.payload_width_of(rows.second_list);
+    const std::byte* payload = input.payloads[rows.second_list ? 1 : 0];
     const auto load = [&](const auto* column, auto& items) {
       for_items<Threads>(rows.size, [&](u32 item) {
         if (has_item<Threads>(item, rows.size))
@@ -217,14 +218,12 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void first_pass_kernel(
         {pass, 0, tile, rows.size}, width,
         [&](Code(&codes)[tile_items]) {
           load(input.keys[rows.second_list ? 1 : 0], codes);
-          if (input.payload != nullptr)
-            prefetch(input.payload + rows.first * width, rows.size * width);
+          if (payload != nullptr) prefetch(payload + rows.first * width, rows.size * width);
           input.codec.encode_all(codes);
           follow_previous_kernel();
         },
         [&]<class Word>(Word(&payloads)[tile_items]) {
-          if (input.payload != nullptr)
-            return load(reinterpret_cast<const Word*>(input.payload), payloads);
+          if (payload != nullptr) return load(reinterpret_cast<const Word*>(payload), payloads);
           const u64 first = rows.first + (rows.second_list ? input.rows[0].most : 0);
           for_items<Threads>(rows.size, [&](u32 item) {
             payloads[item] =
@@ -252,13 +251,13 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void next_pass_kernel(
                 [&](u32 item, u32 offset) {
                   if (listed.has(item)) items[item] = first[offset];
                 });
-            if (!again) listed.prefetch(from.payload, layout.payload_width);
+            if (!again) listed.prefetch(from.payload, layout.payload_width_of(place.second_list));
           });
     };
     const tile_place place = pass.places[tile];
     if (threadIdx.x == 0) shared.place = place;
     move_tile<Code, Threads>(
-        {pass, place.segment, tile, place.rows}, layout.payload_width,
+        {pass, place.segment, tile, place.rows}, layout.payload_width_of(place.second_list),
         [&](Code(&codes)[tile_items]) { load(place, from.codes, codes, false); },
         [&](auto& payloads) { load(shared.place, from.payload, payloads, true); });
   });

@@ -8,6 +8,7 @@
 
 #include "cuda/partition/tiles.cuh"
 #include "cuda/plan/pass_shape.hpp"
+#include "cuda/ranks/in_place_plan.cuh"
 
 namespace kvtool::detail::gpu {
 
@@ -18,7 +19,7 @@ struct key_lists {
   row_count rows[2];
   key_codec<Code> codec;
   /// Null: each row carries its number.
-  const std::byte* payload;
+  const std::byte* payloads[2];
 };
 
 /// Consecutive buckets of one segment. Several blocks share a leaf that is too large for one.
@@ -38,6 +39,8 @@ struct alignas(16) leaf_place {
 struct alignas(16) segment_plan {
   /// Its tiles and its buckets. It has none of either if it is empty or has one key.
   bucket_span span;
+  /// The lists never share a tile, and the second's start here.
+  u32 second_tile;
   /// Whether a bucket is one of `cells`, or else lies between two splitters.
   bool even;
   equal_parts<u64> cells;
@@ -51,6 +54,7 @@ struct alignas(16) tile_place {
   u32 skip;
   u32 rows;
   u32 segment;
+  bool second_list;
 };
 
 /// Where a row went in a tile: its slot, or this flag and its bucket if that has one key.
@@ -87,8 +91,14 @@ struct pass_layout {
 };
 
 struct partition_layout {
-  /// Whether the keys have been numbered without a partition, whose kernels then do nothing.
-  [[nodiscard]] __device__ bool is_needless() const { return ranked != nullptr && *ranked != 0; }
+  /// Whether the job has been done in place, so that the partition's kernels do nothing.
+  [[nodiscard]] __device__ bool is_needless() const {
+    return in_place.state != nullptr && in_place.state->is_open != 0;
+  }
+  /// Queries carry nothing.
+  [[nodiscard]] __device__ u32 payload_width_of(bool second_list) const {
+    return matches && second_list ? 0 : payload_width;
+  }
   [[nodiscard]] __device__ u32 tiles_of(u32 pass) const {
     return pass == 0 ? passes[0].shape.tiles
                      : static_cast<u32>(passes[pass].tile_numbers.outcome()->rows);
@@ -101,13 +111,15 @@ struct partition_layout {
   u32 first_list_tiles;
   /// 0, 4 or 8.
   u32 payload_width;
+  /// Whether slots get their matches in the first list, and not their groups.
+  bool matches;
   u32 seed;
 
   leaf_place* leaves;
   /// Its rows are the number of leaves.
   tile_chain leaf_numbers;
   tile_chain group_numbers;
-  const u32* ranked;
+  in_place_plan in_place;
   /// All that must start as zero, which the first kernel clears.
   u64* zeroed;
   u64 zeroed_words;

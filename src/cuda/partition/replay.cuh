@@ -24,15 +24,18 @@ __device__ void fetch_words(T* shared, const T* global, u32 size) {
 /// before.
 template <class Group, u32 Threads>
 __global__ __launch_bounds__(Threads, 1536 / Threads) void replay_kernel(
-    const __grid_constant__ partition_layout layout, row_count rows, u32 number, index_column out) {
+    const __grid_constant__ partition_layout layout, row_count rows, row_count more_rows,
+    u32 number, index_column out) {
   follow_previous_kernel();
   if (layout.is_needless()) return;
   auto& shared = shared_as<replay_storage<Threads>>();
   auto* groups = reinterpret_cast<Group*>(dynamic_shared() + sizeof(shared));
   const pass_layout& pass = layout.passes[number];
   for_tiles(layout.tiles_of(number), pass.tickets + 1, [&](u32 tile) {
-    const input_tile input({rows, rows}, layout, tile);
-    const tile_place place = number == 0 ? tile_place{{}, 0, input.size, 0} : pass.places[tile];
+    const input_tile input({rows, more_rows}, layout, tile);
+    const tile_place place =
+        number == 0 ? tile_place{{}, 0, input.size, 0, input.second_list} : pass.places[tile];
+    if (layout.matches && !place.second_list) return __syncthreads();
     const u64 first = pass.tiles.first_slot(tile);
     const u32 kept = pass.kept_slots[tile];
     fetch_words<Threads>(shared.marks, pass.marks + first, place.rows);

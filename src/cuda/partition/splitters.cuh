@@ -120,6 +120,15 @@ struct first_sample {
     return sample.size > first_plan_threads;
   }
 
+  /// The places of the codes that a cell's must be compared with, and the code at such a place.
+  [[nodiscard]] __device__ uint2 rivals(u32 cell, segment_sample sample) const {
+    if (!is_ordered(sample)) return {0, sample.size};
+    return {cell != 0 ? cells[cell - 1] : 0, cells[cell]};
+  }
+  [[nodiscard]] __device__ u32 index_at(u32 place, segment_sample sample) const {
+    return is_ordered(sample) ? by_cell[place] : place;
+  }
+
   /// Ends with a barrier.
   __device__ void order_by_cell(const equal_parts<u64>& parts, segment_sample sample) {
     uint2& own = reinterpret_cast<uint2*>(cells)[threadIdx.x];
@@ -143,21 +152,41 @@ struct first_sample {
   }
 };
 
+/// How many of a few sampled codes occur in the sample again. Half a warp takes each. It is a
+/// barrier.
+template <class Code>
+__device__ u32 count_repeats(const first_sample<Code>& drawn, const equal_parts<u64>& parts,
+                             segment_sample sample) {
+  constexpr u32 lanes = first_plan_threads / in_place_plan::probes;
+  // Few keys are found at once, so a long search would only slow clustered keys down.
+  constexpr u32 most_steps = 32;
+  const u32 index = threadIdx.x / lanes * sample.size / in_place_plan::probes;
+  const Code own = drawn.codes[index];
+  const auto [start, end] = drawn.rivals(parts.inside(own), sample);
+  u32 found = 0;
+#pragma unroll 4
+  for (u32 at = start + lane() % lanes; at < smaller(end, start + most_steps * lanes);
+       at += lanes) {
+    const u32 other = drawn.index_at(at, sample);
+    found |= other != index && drawn.codes[other] == own ? 1 : 0;
+  }
+  found = warp_combine(found, [](u32 a, u32 b) { return a | b; }, lanes);
+  return __syncthreads_count(found != 0) / lanes;
+}
+
 /// A warp counts the sampled codes below one of them, and writes the splitters that it is.
 template <class Code>
 __device__ void rank_sampled_code(const first_sample<Code>& drawn, u32 index, u32 cell,
                                   segment_sample sample, const partition_layout& layout) {
   const Code own = drawn.codes[index];
-  const bool ordered = drawn.is_ordered(sample);
-  const u32 start = ordered && cell != 0 ? drawn.cells[cell - 1] : 0;
-  const u32 end = ordered ? drawn.cells[cell] : sample.size;
+  const auto [start, end] = drawn.rivals(cell, sample);
   // The cell's codes below it in the low half, and those equal to it in the high.
   u32 both = 0;
   for (u32 first = start; first < end; first += batch_rows) {
     bool follows_copy = false;
 #pragma unroll
     for (u32 at = first + lane(); at < first + lane() + batch_rows; at += warp_lanes) {
-      const u32 other = ordered ? drawn.by_cell[smaller(at, end - 1)] : smaller(at, end - 1);
+      const u32 other = drawn.index_at(smaller(at, end - 1), sample);
       const Code code = drawn.codes[other];
       if (at < end) both += code < own ? 1 : code == own ? 1U << 16 : 0;
       follows_copy |= code == own && other < index;
@@ -168,6 +197,8 @@ __device__ void rank_sampled_code(const first_sample<Code>& drawn, u32 index, u3
   both = warp_sum(both);
   const u32 below = start + (both & 0xFFFFU);
   const sampled_run run(own, below, below + (both >> 16), sample, layout.leaf);
+  for (u32 copy = lane(); copy < both >> 16 && layout.in_place.state != nullptr; copy += warp_lanes)
+    layout.in_place.sample[below + copy] = own;
   for (u32 bucket = run.first_bucket + lane(); bucket < run.end_bucket; bucket += warp_lanes) {
     run.write_splitter(layout.passes[0], 0, bucket);
     if (!layout.leaf.joined)
@@ -181,7 +212,6 @@ template <class Code>
 __global__ __launch_bounds__(first_plan_threads) void plan_first_pass_kernel(
     key_lists<Code> input, const __grid_constant__ partition_layout layout, outcome_ref outcome) {
   follow_previous_kernel();
-  if (layout.is_needless()) return;
   constexpr u32 items = most_first_samples / first_plan_threads;
   __shared__ first_sample<Code> shared;
   Code* codes = shared.codes;
@@ -216,6 +246,13 @@ __global__ __launch_bounds__(first_plan_threads) void plan_first_pass_kernel(
           static_cast<u32>(smaller<u64>(sample.buckets, sample.rows / pass.shape.bucket_rows + 2));
   }
   plan.span = {0, pass.shape.tiles, 0, static_cast<u16>(sample.buckets)};
+  plan.second_tile = input.rows[1].most != 0 ? layout.first_list_tiles : pass.shape.tiles;
+  if (layout.in_place.state != nullptr) {
+    layout.in_place.open<first_plan_threads>(
+        codes, sample.rows != 0 ? sample.size : 0,
+        {static_cast<Code>(plan.cells.low), static_cast<Code>(plan.cells.high)}, !plan.even,
+        [&] { return count_repeats(shared, plan.cells, sample); }, outcome);
+  }
   if (blockIdx.x == 0) {
     if (threadIdx.x == 0) {
       outcome.clear();
@@ -232,16 +269,39 @@ __global__ __launch_bounds__(first_plan_threads) void plan_first_pass_kernel(
   }
 }
 
+/// One list's rows of a segment, in tiles of equal size.
+struct list_tiles {
+  __device__ list_tiles(u64 first_row, u64 end_row, u32 most_rows)
+      : first(first_row),
+        end(end_row),
+        count(static_cast<u32>(divide_up(end - first, most_rows))),
+        tile_rows(divide_up(end - first, larger(count, 1U))) {}
+
+  u64 first;
+  u64 end;
+  u32 count;
+  u64 tile_rows;
+};
+
+/// The rows of a span. Every thread gets them.
+template <u32 Threads>
+__device__ u64 rows_of_span(const tile_set& from, bucket_span span) {
+  u64 rows = 0;
+  for (u32 tile = span.first_tile + threadIdx.x; tile < span.end_tile; tile += Threads)
+    rows += from.piece(span, tile).rows;
+  return block_prefix_sum<Threads>(rows).total;
+}
+
 /// Goes once along a segment's pieces, to fetch its sample and to find where its new tiles start.
 /// Ends with a barrier.
 template <u32 Threads, class Code>
 __device__ void survey_segment(const tile_set& from, bucket_span span, segment_sample sample,
                                u32 seed, Code* codes, u32 segment, tile_place* tiles,
-                               u32 tile_count) {
+                               const list_tiles (&lists)[2]) {
   const sampler places(larger(sample.size, 1U), sample.rows, seed);
-  const u64 tile_rows = divide_up(sample.rows, tile_count);
   const double samples_per_row = sample.size / static_cast<double>(sample.rows);
-  const double tiles_per_row = 1 / static_cast<double>(tile_rows);
+  const double tiles_per_row[] = {1 / static_cast<double>(larger<u64>(lists[0].tile_rows, 1)),
+                                  1 / static_cast<double>(larger<u64>(lists[1].tile_rows, 1))};
   tile_piece next = from.piece(span, span.first_tile + threadIdx.x);
   u64 seen = 0;
   for (u32 tile = span.first_tile + threadIdx.x; seen < sample.rows; tile += Threads) {
@@ -252,22 +312,29 @@ __device__ void survey_segment(const tile_set& from, bucket_span span, segment_s
     const u64 end = first + own.rows;
     seen += rows.total;
     // Each search starts from an estimate that is not too high.
-    const auto estimate = [&](double per_row) {
-      return static_cast<u32>(fmax(static_cast<double>(first) * per_row - 1e-3, 0.0));
+    const auto estimate = [](u64 row, double per_row) {
+      return static_cast<u32>(fmax(static_cast<double>(row) * per_row - 1e-3, 0.0));
     };
-    for (u32 i = estimate(samples_per_row); i < sample.size && own.rows != 0; ++i) {
+    for (u32 i = estimate(first, samples_per_row); i < sample.size && own.rows != 0; ++i) {
       const u64 row = places[i];
       if (row >= end) break;
       if (row < first) continue;
       fetch(codes + i, reinterpret_cast<const Code*>(from.codes) + from.first_slot(tile) +
                            own.slot + (row - first));
     }
-    for (u32 i = estimate(tiles_per_row); i * tile_rows < end; ++i) {
-      if (i * tile_rows < first) continue;
-      tiles[i] = {{tile, span.end_tile, span.first_bucket, span.end_bucket},
-                  static_cast<u32>(i * tile_rows - first),
-                  static_cast<u32>(smaller(tile_rows, sample.rows - i * tile_rows)),
-                  segment};
+    const bool second = first >= lists[0].end;
+    const list_tiles list = second ? lists[1] : lists[0];
+    for (u32 i = estimate(first - list.first, second ? tiles_per_row[1] : tiles_per_row[0]);
+         own.rows != 0; ++i) {
+      const u64 start = list.first + i * list.tile_rows;
+      if (start >= end) break;
+      if (start < first) continue;
+      tiles[second ? lists[0].count + i : i] = {
+          {tile, span.end_tile, span.first_bucket, span.end_bucket},
+          static_cast<u32>(start - first),
+          static_cast<u32>(smaller(list.tile_rows, list.end - start)),
+          segment,
+          second};
     }
     __syncthreads();
   }
@@ -300,7 +367,14 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void plan_next_pass_kernel
     position = from.bounds_of(parent)[bucket];
     rows = from.bounds_of(parent)[bucket + 1] - position;
   }
-  const auto tiles = static_cast<u32>(divide_up(rows, pass.shape.tile_rows));
+  const u32 second_tile = from.segments[parent].second_tile;
+  const u64 first_rows = rows == 0 || second_tile == span.end_tile
+                             ? rows
+                             : rows_of_span<Threads>(from.tiles, {span.first_tile, second_tile,
+                                                                  bucket, span.end_bucket});
+  const list_tiles lists[] = {{0, first_rows, pass.shape.tile_rows},
+                              {first_rows, rows, pass.shape.tile_rows}};
+  const u32 tiles = lists[0].count + lists[1].count;
   pass.tile_numbers.publish(segment, tiles);
   const auto first_tile = static_cast<u32>(pass.tile_numbers.block_rows_before<Threads>(segment));
   pass.tile_numbers.publish_through(segment, first_tile + tiles);
@@ -313,13 +387,14 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void plan_next_pass_kernel
             wanted == 1 ? 0 : smaller<u64>(wanted * pass.shape.bucket_samples, numbering::slots)),
         static_cast<u32>(smaller<u64>(wanted, pass.shape.buckets))};
     plan.span = {first_tile, first_tile + tiles, 0, static_cast<u16>(sample.buckets)};
+    plan.second_tile = first_tile + lists[0].count;
     plan.even = true;
     for (u32 i = threadIdx.x; i <= sample.buckets; i += Threads)
       pass.bounds_of(segment)[i] = position;
     auto& shared = shared_as<typename numbering::storage>();
     numbering sorted(shared);
     survey_segment<Threads>(from.tiles, span, sample, layout.seed + segment * numbering::slots,
-                            sorted.codes(), segment, pass.places + first_tile, tiles);
+                            sorted.codes(), segment, pass.places + first_tile, lists);
     if (sample.size != 0) {
       try_equal_cells<Threads>(sorted.codes(), sample, layout.leaf,
                                reinterpret_cast<u32*>(shared.examples), plan);

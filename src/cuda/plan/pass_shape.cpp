@@ -27,8 +27,9 @@ std::uint32_t narrow(std::size_t number) { return static_cast<std::uint32_t>(num
 
 class pass_shaper {
  public:
-  pass_shaper(std::size_t rows, block_limits block, const tuning& thresholds)
+  pass_shaper(std::size_t rows, std::size_t lists, block_limits block, const tuning& thresholds)
       : rows_(std::max<std::size_t>(rows, 1)),
+        lists_(lists),
         block_(block),
         slots_(std::size_t{block.threads} * gpu::tile_items),
         tile_rows_(std::min(slots_, thresholds.tile_rows)),
@@ -81,7 +82,7 @@ class pass_shaper {
       const std::size_t bucket_rows = is_last ? leaf_rows_ / buckets_per_leaf : segment_rows;
       shape.passes.at(number) = {
           .segments = before.segments * before.buckets,
-          .tiles = narrow(rows_ / tile_rows_ + used),
+          .tiles = narrow(rows_ / tile_rows_ + lists_ * used),
           .tile_rows = narrow(tile_rows_),
           // There is room for a segment of three times the mean.
           .buckets = narrow(std::min(most_buckets_, 3 * divide_up(mean_rows + 1, bucket_rows))),
@@ -125,6 +126,7 @@ class pass_shaper {
   }
 
   std::size_t rows_;
+  std::size_t lists_;
   block_limits block_;
   std::size_t slots_;
   std::size_t tile_rows_;
@@ -136,7 +138,7 @@ class pass_shaper {
 
 partition_shape shape_partition(std::size_t rows, std::size_t more_rows, block_limits block,
                                 const tuning& thresholds) {
-  const pass_shaper sizes(rows + more_rows, block, thresholds);
+  const pass_shaper sizes(rows + more_rows, more_rows != 0 ? 2 : 1, block, thresholds);
   const std::size_t count = thresholds.passes != 0 ? thresholds.passes : sizes.passes_needed();
   partition_shape shape = count == 1 ? sizes.one_pass() : sizes.several_passes(count);
   pass_shape& first = shape.passes[0];

@@ -25,6 +25,7 @@ struct pass_shape {
   /// Tiles start on a boundary of 16 bytes in every column.
   [[nodiscard]] std::uint32_t tile_slots() const { return (tile_rows + 7) / 8 * 8; }
   [[nodiscard]] std::size_t slots() const { return std::size_t{tiles} * tile_slots(); }
+  [[nodiscard]] std::size_t all_buckets() const { return std::size_t{segments} * buckets; }
 
   std::uint32_t segments;
   // After the first pass, these three are upper bounds.

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <span>
 
+#include "cuda/plan/tile_sizes.hpp"
+
 namespace kvtool::detail {
 namespace {
 
@@ -103,11 +105,11 @@ double unevenness(code_span codes) {
          static_cast<double>(codes.size());
 }
 
-}  // namespace
-
+/// Leaves of equal width that should each fit `limits.leaf_rows`, if the keys look even enough.
 std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& sample,
-                                                          const kernel_limits& limits,
-                                                          double deviations) {
+                                                          const kernel_limits& limits) {
+  // How far a leaf may be above its mean size and fit. The odd oversized one has a cheap route.
+  constexpr double deviations = 3.5;
   const code_span codes = sample.codes;
   const double peak = unevenness(codes);
   if (peak > most_unevenness) return std::nullopt;
@@ -133,7 +135,7 @@ std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& samp
   if (wanted > static_cast<double>(limits.most_leaves)) return std::nullopt;
 
   equal_parts<std::uint64_t> leaves(low, high, static_cast<std::uint32_t>(wanted));
-  if (leaves.shift == 0 && limits.bitmap_codes != 0) {
+  if (leaves.shift == 0) {
     // Ranking with a bitmap is worth up to three times as many leaves.
     auto narrow = leaves;
     narrow.scale =
@@ -146,7 +148,13 @@ std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& samp
   return leaves;
 }
 
+}  // namespace
+
 bool shows_every_key(const key_sample& sample) { return find_repeats(sample.codes).singles == 0; }
+
+bool has_small_range(const key_sample& sample) {
+  return sample.codes.back() - sample.codes.front() < gpu::small_range;
+}
 
 bool suits_dictionary(const key_sample& sample, const tuning& thresholds) {
   return shows_every_key(sample) || (sample.rows >= thresholds.dictionary_rows &&
@@ -179,8 +187,7 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
   const bool mostly_distinct =
       repeated.pairs <= 1 + sampled * sampled / static_cast<double>(sample.rows);
   if (open(route::even_split) && sample.rows >= thresholds.even_rows) {
-    // A histogram has a cheap route for the odd oversized leaf.
-    if (const auto leaves = plan_even_split(sample, limits, 3.5)) {
+    if (const auto leaves = plan_even_split(sample, limits)) {
       return {.path = route::even_split, .leaves = *leaves, .in_order = mostly_distinct};
     }
   }

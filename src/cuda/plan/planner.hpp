@@ -70,13 +70,10 @@ histogram_plan plan_histogram(const key_sample& sample, const kernel_limits& lim
 /// row's.
 bool shows_every_key(const key_sample& sample);
 
+/// Whether the grouping stage will total the keys' values in place, as those of a small range.
+bool has_small_range(const key_sample& sample);
+
 /// Whether the keys look few enough for a dictionary to hold them all, and the rows many enough.
 bool suits_dictionary(const key_sample& sample, const tuning& thresholds);
-
-/// Leaves of equal width that should each fit `limits.leaf_rows`, if the keys look even enough.
-/// `deviations` is how far a leaf may be above its mean size, in standard deviations, and fit.
-std::optional<equal_parts<std::uint64_t>> plan_even_split(const key_sample& sample,
-                                                          const kernel_limits& limits,
-                                                          double deviations);
 
 }  // namespace kvtool::detail

@@ -17,6 +17,9 @@ inline constexpr std::uint32_t buckets_per_thread = 2;
 /// Rows per thread in a leaf of the counted partition. Two of 64-bit keys just fit too.
 inline constexpr std::uint32_t leaf_items = 18;
 
+/// The codes of a range whose marks fit shared memory, and whose totals stay in the cache.
+inline constexpr std::uint32_t small_range = 1U << 16;
+
 inline constexpr std::uint32_t expand_threads = 256;
 inline constexpr std::uint32_t expand_items = 8;
 

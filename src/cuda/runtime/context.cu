@@ -3,6 +3,7 @@
 #include <kvtool/detail/fail.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -155,6 +156,16 @@ void context::wait() {
   if (busy_) check(cudaStreamSynchronize(stream()));
   busy_ = false;
   return_retired();
+}
+
+u32 context::wait_for(u32& word) {
+  const auto seen = [&] { return std::atomic_ref(word).load(std::memory_order_acquire); };
+  while (busy_ && seen() == 0) {
+    const cudaError_t status = cudaStreamQuery(stream());
+    if (status != cudaErrorNotReady) check(status);
+    busy_ = status == cudaErrorNotReady;
+  }
+  return seen();
 }
 
 void context::read_bytes(std::span<std::byte> to, const std::byte* from) {

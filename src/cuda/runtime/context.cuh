@@ -97,6 +97,8 @@ class context {
   }
 
   void wait();
+  /// Waits until a kernel has set a word in pinned memory, or all have ended. Returns the word.
+  u32 wait_for(u32& word);
   /// The same for a destructor. Work is pending there only while an error unwinds, and that error
   /// is the one to report.
   void settle() noexcept;
@@ -168,15 +170,6 @@ class buffer {
   [[nodiscard]] std::byte* bytes() const { return reinterpret_cast<std::byte*>(data_); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// The same memory, untyped.
-  buffer<std::byte> into_bytes() && {
-    buffer<std::byte> result;
-    result.owner_ = owner_;
-    result.data_ = reinterpret_cast<std::byte*>(std::exchange(data_, nullptr));
-    result.size_ = std::exchange(size_, 0) * sizeof(T);
-    return result;
-  }
-
   void reset() noexcept {
     if (data_ != nullptr) owner_->release(bytes(), size_ * sizeof(T));
     data_ = nullptr;
@@ -184,9 +177,6 @@ class buffer {
   }
 
  private:
-  template <class>
-  friend class buffer;
-
   context* owner_ = nullptr;
   T* data_ = nullptr;
   std::size_t size_ = 0;

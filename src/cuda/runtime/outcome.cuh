@@ -24,7 +24,9 @@ struct outcome_ref {
   /// In pinned memory, which spares a waiting call a copy.
   struct notice {
     u64 rows;
-    u64 has_fault;
+    u32 has_fault;
+    /// How a grouping's try in place stands.
+    u32 in_place;
   };
 
   /// One thread of an operation's first kernel calls it.

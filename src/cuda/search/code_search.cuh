@@ -1,31 +1,54 @@
 // A table, its queries, and where their answers go.
 #pragma once
 
+#include "cuda/block/items.cuh"
+#include "cuda/block/sorted_index.cuh"
 #include "cuda/partition/layout.cuh"
 
 namespace kvtool::detail::gpu {
 
+inline constexpr u32 table_stretches = 64;
+
+/// What a search that took the table to be sorted tells the host.
+struct table_disorder {
+  enum verdict : u32 { pending, rises, falls };
+
+  /// Of the first key of each stretch. If they fall, these are their codes.
+  u32 of_sample;
+  u64 sample[table_stretches];
+  /// Set if other keys fall.
+  u32 is_found;
+};
+
 template <class Code>
 struct code_search {
-  static constexpr u32 stretches = 64;
+  static constexpr u32 stretches = table_stretches;
 
   [[nodiscard]] __device__ key_span<Code> table() const { return {keys, size(), codec}; }
   /// Whether the first key of each equal stretch of the table is in order, as far as that is in
   /// doubt. `firsts` may take their codes. It is a barrier, and the table has rows.
   [[nodiscard]] __device__ bool may_be_sorted(Code* firsts) const {
     bool falls = false;
+    Code code = 0;
     if (threadIdx.x < stretches) {
-      const Code code = table()[stretch_start(threadIdx.x)];
+      code = table()[stretch_start(threadIdx.x)];
       falls = disorder != nullptr && table()[stretch_start(threadIdx.x + 1)] < code;
       if (firsts != nullptr) firsts[threadIdx.x] = code;
     }
-    if (__syncthreads_or(falls) == 0) return true;
-    if (grid_thread() == 0) *disorder = 1;
-    return false;
+    falls = __syncthreads_or(falls) != 0;
+    if (blockIdx.x != 0 || disorder == nullptr) return !falls;
+    if (falls) {
+      if (threadIdx.x < stretches) disorder->sample[threadIdx.x] = code;
+      __threadfence_system();
+      __syncthreads();
+    }
+    if (threadIdx.x == 0)
+      disorder->of_sample = falls ? table_disorder::falls : table_disorder::rises;
+    return !falls;
   }
-  /// It does not wait. A shuffled table shows within a launch or two, which saves the rest.
-  [[nodiscard]] bool has_shown_disorder() const {
-    return disorder != nullptr && *static_cast<volatile u32*>(disorder) != 0;
+  /// Waits for what the search's first kernel says of that, and not for its end.
+  [[nodiscard]] bool sample_falls(context& ctx) const {
+    return disorder != nullptr && ctx.wait_for(disorder->of_sample) == table_disorder::falls;
   }
   [[nodiscard]] __device__ u64 stretch_start(u32 index) const {
     return smaller(index * divide_up(size(), stretches), size() - 1);
@@ -43,6 +66,32 @@ struct code_search {
       store_bits(out, width, row, is_found ? value : fill);
     }
   }
+  /// The grid answers every query, a few at a time. `find(code)` gives a place or `no_bin`, and
+  /// `value_at(place)` its value.
+  template <class Find, class ValueAt>
+  __device__ void answer_all(Find find, ValueAt value_at) const {
+    const u64 rows = query_rows();
+    const u64 stride = u64{gridDim.x} * blockDim.x;
+    for (u64 first = grid_thread(); first < rows; first += stride * batch_items) {
+      Code codes[batch_items];
+      u32 places[batch_items];
+      u64 answers[batch_items];
+#pragma unroll
+      for (u32 i = 0; i < batch_items; ++i)
+        codes[i] = load_once(queries + smaller(first + i * stride, rows - 1));
+      codec.encode_all(codes);
+#pragma unroll
+      for (u32 i = 0; i < batch_items; ++i)
+        places[i] = first + i * stride < rows ? find(codes[i]) : no_bin;
+#pragma unroll
+      for (u32 i = 0; i < batch_items; ++i)
+        answers[i] = places[i] != no_bin && out != nullptr ? value_at(places[i]) : 0;
+#pragma unroll
+      for (u32 i = 0; i < batch_items; ++i) {
+        if (first + i * stride < rows) answer(first + i * stride, places[i] != no_bin, answers[i]);
+      }
+    }
+  }
 
   const Code* keys;
   key_codec<Code> codec;
@@ -56,8 +105,8 @@ struct code_search {
   std::byte* out;
   u8* found;
   u64 fill;
-  /// For the host: set if the keys do not rise. Null if they are known to.
-  u32* disorder = nullptr;
+  /// Null if the keys are known to rise.
+  table_disorder* disorder = nullptr;
 };
 
 }  // namespace kvtool::detail::gpu

@@ -61,26 +61,8 @@ __global__ __launch_bounds__(Threads, 1024 / Threads) void search_in_blocks_kern
   const auto cells = static_cast<u32>(
       smaller<u64>(rows / gridDim.x / 4 + 1, (index_bytes - keys * sizeof(Code)) / sizeof(u32)));
   const sorted_index<Code> index(dynamic_shared(), &shared_as<Code>(), keys, cells);
-  const u64 stride = u64{gridDim.x} * Threads;
-  for (u64 first = grid_thread(); first < rows; first += stride * batch_items) {
-    Code codes[batch_items];
-    u32 places[batch_items];
-    u64 values[batch_items];
-#pragma unroll
-    for (u32 i = 0; i < batch_items; ++i)
-      codes[i] = load_once(job.queries + smaller(first + i * stride, rows - 1));
-    job.codec.encode_all(codes);
-#pragma unroll
-    for (u32 i = 0; i < batch_items; ++i)
-      places[i] = size != 0 && first + i * stride < rows ? index.find(codes[i]) : no_bin;
-#pragma unroll
-    for (u32 i = 0; i < batch_items; ++i)
-      values[i] = job.payload(places[i] != no_bin ? first_rows[places[i]] : 0);
-#pragma unroll
-    for (u32 i = 0; i < batch_items; ++i) {
-      if (first + i * stride < rows) job.answer(first + i * stride, places[i] != no_bin, values[i]);
-    }
-  }
+  job.answer_all([&](Code code) { return size != 0 ? index.find(code) : no_bin; },
+                 [&](u32 place) { return job.payload(first_rows[place]); });
 }
 
 }  // namespace kvtool::detail::gpu

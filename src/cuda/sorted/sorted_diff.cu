@@ -5,8 +5,8 @@
 #include "cuda/counters/probed_histogram.cuh"
 #include "cuda/fold/grouped_rows.cuh"
 #include "cuda/plan/probe.cuh"
+#include "cuda/runtime/primitives.cuh"
 #include "cuda/sorted/join.cuh"
-#include "cuda/sorted/sort_pairs.cuh"
 
 namespace kvtool::detail::gpu {
 namespace {
@@ -86,18 +86,10 @@ class ordered_side {
         sums_(ctx, dtype::f64) {
     values_ = rows.values;
     if (order == input_order::sorted || rows.keys.size() < 2) return;
-    if (worth_a_probe(ctx, rows.keys)) {
-      const key_sample sample = probe(ctx, rows.keys);
-      if (sample.ascending && !first_descent(ctx, rows.keys)) {
-        ctx.note("already-sorted");
-        return;
-      }
-      copy_ = sort_even_pairs(ctx, rows, sample);
-      if (copy_) {
-        rows_ = copy_->view();
-        values_ = rows_.values;
-        return;
-      }
+    if (worth_a_probe(ctx, rows.keys) && probe(ctx, rows.keys).ascending &&
+        !first_descent(ctx, rows.keys)) {
+      ctx.note("already-sorted");
+      return;
     }
     outcome found(ctx);
     if (is_float(rows.values.type())) {
@@ -153,7 +145,6 @@ class ordered_side {
   table_view rows_;
   operand which_;
   value_reader values_;
-  std::optional<sorted_rows> copy_;
   scratch_column distinct_;
   scratch_column sums_;
   std::optional<grouped_rows> grouped_;

@@ -1,4 +1,4 @@
-// The difference along the merge path, for sides that are sorted or large enough to sort apart.
+// The difference along the merge path, for sides that are sorted or better ordered apart.
 #pragma once
 
 #include "cuda/ops/operations.cuh"
