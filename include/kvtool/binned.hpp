@@ -15,8 +15,8 @@ template <class Policy, class Keys, class Values, class Out, class Operation>
 void dense_reduce(const detail::policy_base<Policy>& policy, Keys first, Keys last, Values values,
                   Out out_first, Out out_last, Operation operation, dense_options options = {}) {
   options.bins = detail::rows_between(out_first, out_last) / detail::width_of(values);
-  detail::run_dense_reduce(detail::policy_of(policy), first, detail::rows_between(first, last),
-                           values, detail::to_iterator(out_first), operation, options);
+  detail::run_binned(detail::policy_of(policy), first, detail::rows_between(first, last), values,
+                     detail::to_iterator(out_first), operation, options);
 }
 
 template <class Keys, class Values, class Operation>
@@ -24,9 +24,8 @@ auto dense_reduce(const Keys& keys, const Values& values, Operation operation,
                   const dense_options& options = {}) {
   detail::require_same_size(keys.size(), values.size());
   detail::vector_like<Keys, detail::reduced_t<Operation, detail::iterator_t<Values>>> results;
-  auto policy = detail::policy_for(keys, values);
-  detail::run_dense_reduce(policy, keys.begin(), keys.size(), values.begin(),
-                           detail::to_vector(results), operation, options);
+  detail::run_binned(detail::policy_for(keys, values), keys.begin(), keys.size(), values.begin(),
+                     detail::to_vector(results), operation, options);
   return results;
 }
 
@@ -49,8 +48,8 @@ auto weighted_histogram(const Keys& keys, const Weights& weights,
 template <class Policy, class Values, class Counts>
 Counts binned_histogram(const detail::policy_base<Policy>& policy, Values first, Values last,
                         Counts counts, const equal_bins& range) {
-  detail::run_binned(detail::policy_of(policy), first, detail::rows_between(first, last),
-                     detail::to_iterator(counts), range);
+  detail::run_binned(detail::policy_of(policy), first, detail::rows_between(first, last), first,
+                     detail::to_iterator(counts), kvtool::count, range);
   return detail::advanced(counts, range.bins);
 }
 
@@ -58,8 +57,8 @@ template <class Container>
 detail::vector_like<Container, count_type> binned_histogram(const Container& values,
                                                             const equal_bins& range) {
   detail::vector_like<Container, count_type> counts;
-  auto policy = detail::policy_for(values);
-  detail::run_binned(policy, values.begin(), values.size(), detail::to_vector(counts), range);
+  detail::run_binned(detail::policy_for(values), values.begin(), values.size(), values.begin(),
+                     detail::to_vector(counts), kvtool::count, range);
   return counts;
 }
 
@@ -67,8 +66,8 @@ detail::vector_like<Container, count_type> binned_histogram(const Container& val
 template <class Policy, class Values, class Weights, class Totals>
 Totals binned_histogram(const detail::policy_base<Policy>& policy, Values first, Values last,
                         Weights weights, Totals totals, const equal_bins& range) {
-  detail::run_weighted_bins(detail::policy_of(policy), first, detail::rows_between(first, last),
-                            weights, detail::to_iterator(totals), range);
+  detail::run_binned(detail::policy_of(policy), first, detail::rows_between(first, last), weights,
+                     detail::to_iterator(totals), kvtool::sum, range);
   return detail::advanced(totals, range.bins);
 }
 
@@ -76,9 +75,8 @@ template <class Values, class Weights>
 auto binned_histogram(const Values& values, const Weights& weights, const equal_bins& range) {
   detail::require_same_size(values.size(), weights.size());
   detail::vector_like<Values, total_t<typename Weights::value_type>> totals;
-  auto policy = detail::policy_for(values, weights);
-  detail::run_weighted_bins(policy, values.begin(), values.size(), weights.begin(),
-                            detail::to_vector(totals), range);
+  detail::run_binned(detail::policy_for(values, weights), values.begin(), values.size(),
+                     weights.begin(), detail::to_vector(totals), kvtool::sum, range);
   return totals;
 }
 

@@ -38,8 +38,8 @@ auto diff(const AKeys& a_keys, const AValues& a_values, const BKeys& b_keys,
   detail::require_same_size(a_keys.size(), a_values.size());
   detail::require_same_size(b_keys.size(), b_values.size());
   detail::table_like<AKeys, Key, value> result;
-  auto policy = detail::policy_for(a_keys, a_values, b_keys, b_values);
-  detail::run_diff(policy, detail::keyed(a_keys.begin(), a_values.begin(), a_keys.size()),
+  detail::run_diff(detail::policy_for(a_keys, a_values, b_keys, b_values),
+                   detail::keyed(a_keys.begin(), a_values.begin(), a_keys.size()),
                    detail::keyed(b_keys.begin(), b_values.begin(), b_keys.size()),
                    detail::to_vector(result.keys), detail::to_vector(result.values), options, less);
   return result;

@@ -26,9 +26,8 @@ detail::vector_like<Values, typename Values::value_type> expand(const Values& va
                                                                 const Counts& counts) {
   detail::require_same_size(values.size(), counts.size());
   detail::vector_like<Values, typename Values::value_type> result;
-  auto policy = detail::policy_for(values, counts);
-  detail::run_expand(policy, values.begin(), values.size(), counts.begin(),
-                     detail::to_vector(result));
+  detail::run_expand(detail::policy_for(values, counts), values.begin(), values.size(),
+                     counts.begin(), detail::to_vector(result));
   return result;
 }
 
@@ -110,9 +109,9 @@ detail::vector_like<Keys, typename Values::value_type> expand_by_key(
     const detail::flat_t<typename Values::value_type>& fill = {}, Compare less = {}) {
   detail::require_same_size(keys.size(), values.size());
   detail::vector_like<Keys, typename Values::value_type> result;
-  auto policy = detail::policy_for(keys, values, rows);
-  detail::run_lookup(policy, keys.begin(), keys.size(), values.begin(), rows.begin(), rows.size(),
-                     detail::to_vector(result), detail::no_output(), fill, less);
+  detail::run_lookup(detail::policy_for(keys, values, rows), keys.begin(), keys.size(),
+                     values.begin(), rows.begin(), rows.size(), detail::to_vector(result),
+                     detail::no_output(), fill, less);
   return result;
 }
 

@@ -45,37 +45,39 @@ class grouping {
 
   /// The distinct keys in ascending order.
   [[nodiscard]] vector<Key> keys() const {
-    return filled<Key>([&](auto out) { write_keys(out); });
+    return filled<Key>(size(), state_->groups.key_width(), [&](auto out) { keys(out); });
   }
   template <class Out>
   Out keys(Out out) const {
-    write_keys(detail::to_iterator(out));
+    run("grouping::keys", [&] { state_->groups.write_keys_to(detail::to_iterator(out)); });
     return detail::advanced(out, size() * state_->groups.key_width());
   }
 
   /// How many rows each group has.
-  [[nodiscard]] vector<count_type> counts() const { return numbers<fact::counts>(); }
+  [[nodiscard]] vector<count_type> counts() const { return numbers<fact::counts>(size()); }
   template <class Out>
   Out counts(Out out) const {
     return numbers<fact::counts>(out, size());
   }
 
   /// Each row's group.
-  [[nodiscard]] vector<std::int64_t> inverse() const { return numbers<fact::inverse>(); }
+  [[nodiscard]] vector<std::int64_t> inverse() const { return numbers<fact::inverse>(rows()); }
   template <class Out>
   Out inverse(Out out) const {
     return numbers<fact::inverse>(out, rows());
   }
 
   /// Each group's first row.
-  [[nodiscard]] vector<std::int64_t> first_rows() const { return numbers<fact::first_rows>(); }
+  [[nodiscard]] vector<std::int64_t> first_rows() const {
+    return numbers<fact::first_rows>(size());
+  }
   template <class Out>
   Out first_rows(Out out) const {
     return numbers<fact::first_rows>(out, size());
   }
 
   /// The rows in key order, and within a key as they came.
-  [[nodiscard]] vector<std::int64_t> order() const { return numbers<fact::stable_order>(); }
+  [[nodiscard]] vector<std::int64_t> order() const { return numbers<fact::stable_order>(rows()); }
   template <class Out>
   Out order(Out out) const {
     return numbers<fact::stable_order>(out, rows());
@@ -83,11 +85,14 @@ class grouping {
 
   /// Where each group starts in `order()`, and then the number of rows.
   [[nodiscard]] vector<std::int64_t> offsets() const {
-    return filled<std::int64_t>([&](auto out) { write_offsets(out); });
+    return filled<std::int64_t>(size() + 1, 1, [&](auto out) { offsets(out); });
   }
   template <class Out>
   Out offsets(Out out) const {
-    write_offsets(detail::to_iterator(out));
+    run("grouping::offsets", [&] {
+      detail::copy_exactly(state_->policy, detail::row_names(), state_->groups.offsets(),
+                           size() + 1, out);
+    });
     return detail::advanced(out, size() + 1);
   }
 
@@ -95,14 +100,12 @@ class grouping {
   /// that kvtool::reduce takes.
   template <class Values, class Operation>
   [[nodiscard]] auto reduce(const Values& values, Operation operation) const {
-    detail::require_reachable<Policy, Values>();
-    detail::require_same_size(rows(), values.size());
-    return filled<detail::reduced_t<Operation, detail::iterator_t<Values>>>(
-        [&](auto out) { write_reduced(values.begin(), out, operation); });
+    return answers<detail::reduced_t<Operation, detail::iterator_t<Values>>>(
+        values, rows(), size(), [&](auto out) { reduce(values.begin(), out, operation); });
   }
   template <class Values, class Out, class Operation>
   Out reduce(Values values, Out out, Operation operation) const {
-    write_reduced(values, detail::to_iterator(out), operation);
+    reduce_all(kvtool::aggregate(values, out, operation));
     return detail::past_rows(out, size(), values);
   }
 
@@ -119,25 +122,25 @@ class grouping {
   /// For each row, the sum of its group's values up to and with its own, as by kvtool::sum.
   template <class Values>
   [[nodiscard]] auto cumsum(const Values& values) const {
-    detail::require_reachable<Policy, Values>();
-    detail::require_same_size(rows(), values.size());
-    return filled<total_t<detail::flat_t<typename Values::value_type>>>(
-        [&](auto out) { write_cumsum(values.begin(), out); });
+    return answers<total_t<detail::flat_t<typename Values::value_type>>>(
+        values, rows(), rows(), [&](auto out) { cumsum(values.begin(), out); });
   }
   template <class Values, class Out>
   Out cumsum(Values values, Out out) const {
-    write_cumsum(values, detail::to_iterator(out));
+    static_assert(detail::has_dtype_v<detail::cell_t<Values>>, "a running sum needs numbers");
+    auto to = detail::to_iterator(out);
+    detail::keep_apart(values, rows(), to);
+    run("grouping::cumsum", [&] { state_->groups.cumsum(values, to); });
     return detail::past_rows(out, rows(), values);
   }
 
   /// Each row's place in its group from 0, in input order.
   [[nodiscard]] vector<std::int64_t> rank() const {
-    return filled<std::int64_t>([&](auto out) { write_ranks(detail::input_rank(), false, out); });
+    return filled<std::int64_t>(rows(), 1, [&](auto out) { rank(out); });
   }
   template <class Out, class = typename std::iterator_traits<Out>::iterator_category>
   Out rank(Out out) const {
-    write_ranks(detail::input_rank(), false, detail::to_iterator(out));
-    return detail::advanced(out, rows());
+    return rank(detail::input_rank(), out);
   }
 
   /// The same by a value, and then by row.
@@ -145,11 +148,13 @@ class grouping {
   [[nodiscard]] vector<std::int64_t> rank(const Values& by, bool descending = false) const {
     detail::require_reachable<Policy, Values>();
     detail::require_same_size(rows(), by.size());
-    return filled<std::int64_t>([&](auto out) { write_ranks(by.begin(), descending, out); });
+    return filled<std::int64_t>(rows(), 1, [&](auto out) { rank(by.begin(), out, descending); });
   }
   template <class Values, class Out, class = typename std::iterator_traits<Out>::iterator_category>
   Out rank(Values by, Out out, bool descending = false) const {
-    write_ranks(by, descending, detail::to_iterator(out));
+    auto to = detail::to_iterator(out);
+    if constexpr (!std::is_same_v<Values, detail::input_rank>) detail::keep_apart(by, rows(), to);
+    run("grouping::rank", [&] { state_->groups.rank(by, descending, to); });
     return detail::advanced(out, rows());
   }
 
@@ -168,14 +173,18 @@ class grouping {
   /// For each row, the value or row of values of its group.
   template <class Values>
   [[nodiscard]] auto expand(const Values& values) const {
-    detail::require_reachable<Policy, Values>();
-    detail::require_same_size(size(), values.size());
-    return filled<typename Values::value_type>(
-        [&](auto out) { write_expanded(values.begin(), out); });
+    return answers<typename Values::value_type>(values, size(), rows(),
+                                                [&](auto out) { expand(values.begin(), out); });
   }
   template <class Values, class Out>
   Out expand(Values values, Out out) const {
-    write_expanded(values, detail::to_iterator(out));
+    auto to = detail::to_iterator(out);
+    detail::keep_apart(values, size(), to);
+    run("grouping::expand", [&] {
+      detail::temporary<std::int64_t, Policy> group_of(state_->policy, rows());
+      inverse(detail::raw(group_of));
+      detail::copy_rows(state_->policy, values, detail::raw(group_of), rows(), to);
+    });
     return detail::past_rows(out, rows(), values);
   }
 
@@ -195,71 +204,33 @@ class grouping {
     detail::public_call(state_->policy, name, work);
   }
 
+  /// A vector of `length` rows of `width` elements, which `write(iterator)` fills.
   template <class T, class Write>
-  static vector<T> filled(Write write) {
-    vector<T> result;
-    write(detail::to_vector(result));
+  [[nodiscard]] vector<T> filled(std::size_t length, std::size_t width, Write write) const {
+    auto result = detail::result_for<vector<T>>(state_->policy, "grouping", length, width);
+    write(result.begin());
     return result;
   }
 
-  template <fact Fact, class Output>
-  void write_numbers(Output out) const {
-    run("grouping::numbers", [&] { state_->groups.template write<Fact>(out); });
+  /// The same with rows as wide as those of `values`, which must have `given` of them.
+  template <class T, class Values, class Write>
+  [[nodiscard]] vector<T> answers(const Values& values, std::size_t given, std::size_t length,
+                                  Write write) const {
+    detail::require_reachable<Policy, Values>();
+    detail::require_same_size(given, values.size());
+    return filled<T>(length, detail::width_of(values.begin()), write);
   }
 
   template <fact Fact>
-  [[nodiscard]] vector<std::int64_t> numbers() const {
-    return filled<std::int64_t>([&](auto out) { write_numbers<Fact>(out); });
+  [[nodiscard]] vector<std::int64_t> numbers(std::size_t length) const {
+    return filled<std::int64_t>(length, 1, [&](auto out) { numbers<Fact>(out, length); });
   }
 
   template <fact Fact, class Out>
-  [[nodiscard]] Out numbers(Out out, std::size_t written) const {
-    write_numbers<Fact>(detail::to_iterator(out));
-    return detail::advanced(out, written);
-  }
-
-  template <class Output>
-  void write_keys(Output out) const {
-    run("grouping::keys", [&] { state_->groups.write_keys_to(out); });
-  }
-
-  template <class Output>
-  void write_offsets(Output out) const {
-    run("grouping::offsets", [&] {
-      detail::copy_exactly(state_->policy, detail::row_names(), state_->groups.offsets(),
-                           size() + 1, out.reserve(size() + 1));
-    });
-  }
-
-  template <class Values, class Output, class Operation>
-  void write_reduced(Values values, Output out, Operation operation) const {
-    reduce_all(detail::fold_job<Values, Output, Operation>{values, out, operation});
-  }
-
-  template <class Values, class Output>
-  void write_cumsum(Values values, Output out) const {
-    static_assert(detail::has_dtype_v<detail::cell_t<Values>>, "a running sum needs numbers");
-    detail::keep_apart(values, rows(), out);
-    run("grouping::cumsum", [&] { state_->groups.cumsum(values, out); });
-  }
-
-  template <class Values, class Output>
-  void write_ranks(Values by, bool descending, Output out) const {
-    if constexpr (!std::is_same_v<Values, detail::input_rank>) detail::keep_apart(by, rows(), out);
-    run("grouping::rank", [&] { state_->groups.rank(by, descending, out); });
-  }
-
-  template <class Values, class Output>
-  void write_expanded(Values values, Output out) const {
-    detail::keep_apart(values, size(), out);
-    run("grouping::expand", [&] {
-      detail::temporary<std::int64_t, Policy> group_of(state_->policy, rows());
-      inverse(detail::raw(group_of));
-      const auto cells = detail::picked_cells(values, detail::raw(group_of));
-      const std::size_t total = detail::cells_in(rows(), detail::width_of(values));
-      detail::copy_exactly(state_->policy, detail::names_of(state_->policy, cells), cells, total,
-                           out.reserve(total));
-    });
+  Out numbers(Out out, std::size_t length) const {
+    run("grouping::numbers",
+        [&] { state_->groups.template write<Fact>(detail::to_iterator(out)); });
+    return detail::advanced(out, length);
   }
 
   std::unique_ptr<state> state_;

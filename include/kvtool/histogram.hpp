@@ -32,9 +32,9 @@ detail::table_like<Container, Key, count_type> histogram(const Container& keys,
                                                          input_order order = input_order::any,
                                                          Compare less = {}) {
   detail::table_like<Container, Key, count_type> result;
-  auto policy = detail::policy_for(keys);
-  detail::run_histogram(policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
-                        detail::to_vector(result.values), order, less);
+  detail::run_histogram(detail::policy_for(keys), keys.begin(), keys.size(),
+                        detail::to_vector(result.keys), detail::to_vector(result.values), order,
+                        less);
   return result;
 }
 

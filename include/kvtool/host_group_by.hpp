@@ -1,6 +1,7 @@
 // Groupings, joins, compound keys and rows of values in host memory.
 #pragma once
 
+#include <kvtool/detail/pipeline/numbers.hpp>
 #include <kvtool/host.hpp>
 
 #include <cstddef>
@@ -11,14 +12,8 @@
 
 namespace kvtool {
 namespace detail {
-
 class host_groups;
-
-template <class T>
-inline constexpr bool is_wide_integer_v =
-    std::is_same_v<T, wide_int> || std::is_same_v<T, wide_uint>;
-
-}  // namespace detail
+}
 
 namespace host {
 
@@ -76,7 +71,7 @@ class grouping {
   /// rows of a matrix come as one column, row by row.
   [[nodiscard]] const column& keys(std::size_t part = 0) const;
   /// The distinct keys, where those are 128-bit integers.
-  template <class Key, std::enable_if_t<detail::is_wide_integer_v<Key>, int> = 0>
+  template <class Key, std::enable_if_t<detail::is_wide_v<Key>, int> = 0>
   [[nodiscard]] std::vector<Key> keys() const {
     using upper =
         std::conditional_t<std::is_same_v<Key, detail::wide_int>, std::int64_t, std::uint64_t>;
@@ -141,8 +136,7 @@ grouping group_by(const Range& strings, execution how = {}) {
 }
 
 /// For a range of 128-bit integers. They group as two columns, the high 64 bits and the low.
-template <class Range,
-          std::enable_if_t<detail::is_wide_integer_v<detail::element_t<Range>>, int> = 0>
+template <class Range, std::enable_if_t<detail::is_wide_v<detail::element_t<Range>>, int> = 0>
 grouping group_by(const Range& keys, execution how = {}) {
   using upper = std::conditional_t<std::is_same_v<detail::element_t<Range>, detail::wide_int>,
                                    std::int64_t, std::uint64_t>;

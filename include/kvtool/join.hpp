@@ -31,9 +31,9 @@ template <class Left, class Right, class Compare = key_less<typename Left::value
 auto join(const Left& left, const Right& right, join_kind kind = join_kind::inner,
           Compare less = {}) {
   join_result<detail::vector_like<Left, std::int64_t>> pairs;
-  auto policy = detail::policy_for(left, right);
-  detail::run_join(policy, left.begin(), left.size(), right.begin(), right.size(),
-                   detail::to_vector(pairs.left), detail::to_vector(pairs.right), kind, less);
+  detail::run_join(detail::policy_for(left, right), left.begin(), left.size(), right.begin(),
+                   right.size(), detail::to_vector(pairs.left), detail::to_vector(pairs.right),
+                   kind, less);
   return pairs;
 }
 
@@ -53,9 +53,9 @@ template <class Queries, class Keys, class Compare = key_less<typename Keys::val
 detail::vector_like<Queries, std::uint8_t> isin(const Queries& queries, const Keys& keys,
                                                 Compare less = {}) {
   detail::vector_like<Queries, std::uint8_t> found;
-  auto policy = detail::policy_for(queries, keys);
-  detail::run_lookup(policy, keys.begin(), keys.size(), detail::row_number(0), queries.begin(),
-                     queries.size(), detail::no_output(), detail::to_vector(found), 0, less);
+  detail::run_lookup(detail::policy_for(queries, keys), keys.begin(), keys.size(),
+                     detail::row_number(0), queries.begin(), queries.size(), detail::no_output(),
+                     detail::to_vector(found), 0, less);
   return found;
 }
 
@@ -82,10 +82,9 @@ auto lookup(const Keys& keys, const Values& values, const Queries& queries,
   lookup_result<detail::vector_like<Keys, typename Values::value_type>,
                 detail::vector_like<Keys, std::uint8_t>>
       result;
-  auto policy = detail::policy_for(keys, values, queries);
-  detail::run_lookup(policy, keys.begin(), keys.size(), values.begin(), queries.begin(),
-                     queries.size(), detail::to_vector(result.values),
-                     detail::to_vector(result.found), fill, less);
+  detail::run_lookup(detail::policy_for(keys, values, queries), keys.begin(), keys.size(),
+                     values.begin(), queries.begin(), queries.size(),
+                     detail::to_vector(result.values), detail::to_vector(result.found), fill, less);
   return result;
 }
 

@@ -6,6 +6,9 @@
 #include <kvtool/key_order.hpp>
 #include <kvtool/types.hpp>
 
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -97,9 +100,10 @@ class map_view {
       if (code <= line.codes[line.size - 1]) return found;
       low = map_.starts[cell] + line.size;
       high = map_.starts[cell + 1];
+      if (low >= high) return false;
     }
     const std::size_t row = search(key, low, high);
-    if (row >= high || map_.less(key, map_.keys[row])) return false;
+    if (row == high || map_.less(key, map_.keys[row])) return false;
     value = map_.values[row];
     return true;
   }
@@ -131,15 +135,8 @@ class map_view {
   KVTOOL_ANY_SPACE
   [[nodiscard]] KVTOOL_HOST_DEVICE std::size_t search(const Key& key, std::size_t low,
                                                       std::size_t high) const {
-    while (low < high) {
-      const std::size_t middle = low + (high - low) / 2;
-      if (map_.less(map_.keys[middle], key)) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
+    const Key* keys = map_.keys;
+    return thrust::lower_bound(thrust::seq, keys + low, keys + high, key, map_.less) - keys;
   }
 
   KVTOOL_ANY_SPACE

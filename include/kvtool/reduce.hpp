@@ -32,8 +32,7 @@ auto reduce(const Keys& keys, const Values& values, Operation operation,
   using value = detail::reduced_t<Operation, detail::iterator_t<Values>>;
   detail::require_same_size(keys.size(), values.size());
   detail::table_like<Keys, Key, value> result;
-  auto policy = detail::policy_for(keys, values);
-  detail::run_reduce(policy, keys.begin(), keys.size(), values.begin(),
+  detail::run_reduce(detail::policy_for(keys, values), keys.begin(), keys.size(), values.begin(),
                      detail::to_vector(result.keys), detail::to_vector(result.values), operation,
                      order, less);
   return result;

@@ -98,8 +98,7 @@ class sorted_map {
 
   template <class Keys, class = detail::iterator_t<Keys>>
   [[nodiscard]] vector<Keys, Value> find(const Keys& wanted, const Value& fallback = {}) const {
-    detail::require_reachable<Policy, Keys>();
-    auto found = sized<vector<Keys, Value>>(wanted.size());
+    auto found = one_for_each<Value>(wanted);
     find(wanted.begin(), wanted.end(), found.begin(), fallback);
     return found;
   }
@@ -114,9 +113,8 @@ class sorted_map {
   template <class Keys>
   [[nodiscard]] lookup_result<vector<Keys, Value>, vector<Keys, std::uint8_t>> find_with_flags(
       const Keys& wanted) const {
-    detail::require_reachable<Policy, Keys>();
-    auto found = sized<vector<Keys, Value>>(wanted.size());
-    auto flags = sized<vector<Keys, std::uint8_t>>(wanted.size());
+    auto found = one_for_each<Value>(wanted);
+    auto flags = one_for_each<std::uint8_t>(wanted);
     find_with_flags(wanted.begin(), wanted.end(), found.begin(), flags.begin());
     return {std::move(found), std::move(flags)};
   }
@@ -128,8 +126,7 @@ class sorted_map {
 
   template <class Keys>
   [[nodiscard]] vector<Keys, std::uint8_t> contains(const Keys& wanted) const {
-    detail::require_reachable<Policy, Keys>();
-    auto flags = sized<vector<Keys, std::uint8_t>>(wanted.size());
+    auto flags = one_for_each<std::uint8_t>(wanted);
     contains(wanted.begin(), wanted.end(), flags.begin());
     return flags;
   }
@@ -188,8 +185,8 @@ class sorted_map {
       change(rows, [&](storage& batch) {
         const std::size_t added = detail::run_unique(
             policy_, detail::raw(absent), rows, detail::to_iterator(batch.keys()),
-            detail::to_numbers(detail::no_output(), detail::no_output(), detail::no_output()),
-            key_order::ascending, less_);
+            detail::no_output(), detail::no_output(), detail::no_output(), key_order::ascending,
+            less_);
         detail::copy_exactly(policy_, detail::names_of(policy_, batch.keys()),
                              detail::row_number(size()), added, batch.values());
         return added;
@@ -200,8 +197,7 @@ class sorted_map {
 
   template <class Keys>
   [[nodiscard]] vector<Keys, Value> number(const Keys& wanted) {
-    detail::require_reachable<Policy, Keys>();
-    auto numbers = sized<vector<Keys, Value>>(wanted.size());
+    auto numbers = one_for_each<Value>(wanted);
     number(wanted.begin(), wanted.end(), numbers.begin());
     return numbers;
   }
@@ -243,10 +239,10 @@ class sorted_map {
                   "these keys have another type than the map's, and converting could change them");
   }
 
-  template <class Vector>
-  [[nodiscard]] Vector sized(std::size_t rows) const {
-    return detail::public_call(policy_, "sorted_map::find",
-                               [&] { return detail::unfilled<Vector>(rows); });
+  template <class T, class Keys>
+  [[nodiscard]] vector<Keys, T> one_for_each(const Keys& wanted) const {
+    detail::require_reachable<Policy, Keys>();
+    return detail::result_for<vector<Keys, T>>(policy_, "sorted_map::find", wanted.size());
   }
 
   [[nodiscard]] detail::map_layout<Key, Value, Compare> layout() const {

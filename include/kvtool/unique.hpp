@@ -25,9 +25,8 @@ template <class Container, class Key = typename Container::value_type,
           class Compare = key_less<Key>>
 auto top(const Container& keys, std::size_t wanted, Compare less = {}) {
   detail::table_like<Container, Key, count_type> result;
-  auto policy = detail::policy_for(keys);
-  detail::run_top(policy, keys.begin(), keys.size(), wanted, detail::to_vector(result.keys),
-                  detail::to_vector(result.values), less);
+  detail::run_top(detail::policy_for(keys), keys.begin(), keys.size(), wanted,
+                  detail::to_vector(result.keys), detail::to_vector(result.values), less);
   return result;
 }
 
@@ -37,12 +36,10 @@ template <class Policy, class Keys, class KeysOut, class InverseOut,
           class Compare = key_less<detail::value_t<Keys>>>
 KeysOut inverse_index(const detail::policy_base<Policy>& policy, Keys first, Keys last,
                       KeysOut keys_out, InverseOut inverse_out, Compare less = {}) {
-  const std::size_t rows =
-      detail::run_unique(detail::policy_of(policy), first, detail::rows_between(first, last),
-                         detail::to_iterator(keys_out),
-                         detail::to_numbers(detail::no_output(), detail::to_iterator(inverse_out),
-                                            detail::no_output()),
-                         key_order::ascending, less);
+  const std::size_t rows = detail::run_unique(
+      detail::policy_of(policy), first, detail::rows_between(first, last),
+      detail::to_iterator(keys_out), detail::no_output(), detail::to_iterator(inverse_out),
+      detail::no_output(), key_order::ascending, less);
   return detail::past_rows(keys_out, rows, first);
 }
 
@@ -50,11 +47,10 @@ template <class Container, class Key = typename Container::value_type,
           class Compare = key_less<Key>>
 auto inverse_index(const Container& keys, Compare less = {}) {
   detail::table_like<Container, Key, std::int64_t> result;
-  auto policy = detail::policy_for(keys);
-  detail::run_unique(policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
-                     detail::to_numbers(detail::no_output(), detail::to_vector(result.values),
-                                        detail::no_output()),
-                     key_order::ascending, less);
+  detail::run_unique(detail::policy_for(keys), keys.begin(), keys.size(),
+                     detail::to_vector(result.keys), detail::no_output(),
+                     detail::to_vector(result.values), detail::no_output(), key_order::ascending,
+                     less);
   return result;
 }
 
@@ -64,11 +60,10 @@ template <class Policy, class Keys, class KeysOut, class RowsOut,
 thrust::pair<KeysOut, RowsOut> first_occurrence(const detail::policy_base<Policy>& policy,
                                                 Keys first, Keys last, KeysOut keys_out,
                                                 RowsOut rows_out, Compare less = {}) {
-  const std::size_t rows = detail::run_unique(
-      detail::policy_of(policy), first, detail::rows_between(first, last),
-      detail::to_iterator(keys_out),
-      detail::to_numbers(detail::no_output(), detail::no_output(), detail::to_iterator(rows_out)),
-      key_order::ascending, less);
+  const std::size_t rows =
+      detail::run_unique(detail::policy_of(policy), first, detail::rows_between(first, last),
+                         detail::to_iterator(keys_out), detail::no_output(), detail::no_output(),
+                         detail::to_iterator(rows_out), key_order::ascending, less);
   return {detail::past_rows(keys_out, rows, first), detail::advanced(rows_out, rows)};
 }
 
@@ -76,11 +71,9 @@ template <class Container, class Key = typename Container::value_type,
           class Compare = key_less<Key>>
 auto first_occurrence(const Container& keys, Compare less = {}) {
   detail::table_like<Container, Key, std::int64_t> result;
-  auto policy = detail::policy_for(keys);
-  detail::run_unique(policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
-                     detail::to_numbers(detail::no_output(), detail::no_output(),
-                                        detail::to_vector(result.values)),
-                     key_order::ascending, less);
+  detail::run_unique(detail::policy_for(keys), keys.begin(), keys.size(),
+                     detail::to_vector(result.keys), detail::no_output(), detail::no_output(),
+                     detail::to_vector(result.values), key_order::ascending, less);
   return result;
 }
 
@@ -92,10 +85,8 @@ KeysOut unique(const detail::policy_base<Policy>& policy, Keys first, Keys last,
                key_order order = key_order::ascending, Compare less = {}) {
   const std::size_t rows = detail::run_unique(
       detail::policy_of(policy), first, detail::rows_between(first, last),
-      detail::to_iterator(keys_out),
-      detail::to_numbers(detail::to_iterator(counts_out), detail::to_iterator(inverse_out),
-                         detail::to_iterator(first_rows_out)),
-      order, less);
+      detail::to_iterator(keys_out), detail::to_iterator(counts_out),
+      detail::to_iterator(inverse_out), detail::to_iterator(first_rows_out), order, less);
   return detail::past_rows(keys_out, rows, first);
 }
 
@@ -104,12 +95,10 @@ template <class Container, class Key = typename Container::value_type,
 auto unique(const Container& keys, key_order order = key_order::ascending, Compare less = {}) {
   unique_result<detail::vector_like<Container, Key>, detail::vector_like<Container, std::int64_t>>
       result;
-  auto policy = detail::policy_for(keys);
-  detail::run_unique(
-      policy, keys.begin(), keys.size(), detail::to_vector(result.keys),
-      detail::to_numbers(detail::to_vector(result.counts), detail::to_vector(result.inverse),
-                         detail::to_vector(result.first_rows)),
-      order, less);
+  detail::run_unique(detail::policy_for(keys), keys.begin(), keys.size(),
+                     detail::to_vector(result.keys), detail::to_vector(result.counts),
+                     detail::to_vector(result.inverse), detail::to_vector(result.first_rows), order,
+                     less);
   return result;
 }
 

@@ -11,22 +11,10 @@
 namespace kvtool::detail {
 
 /// A thread that runs one job at a time. Unlike std::async it is the same thread for every job, so
-/// OpenMP's team and CUDA's streams are set up once.
+/// OpenMP's team and CUDA's streams are set up once. Its end waits for a job that has started, and
+/// drops one that has not.
 class background {
  public:
-  background() : thread_([this] { serve(); }) {}
-  background(const background&) = delete;
-  background& operator=(const background&) = delete;
-  /// Waits for a job that has started, and drops one that has not.
-  ~background() {
-    {
-      const std::scoped_lock lock(guard_);
-      closing_ = true;
-    }
-    wake_.notify_one();
-    thread_.join();
-  }
-
   /// The job before must have ended.
   std::future<void> run(std::function<void()> work) {
     const std::scoped_lock lock(guard_);
@@ -36,11 +24,11 @@ class background {
   }
 
  private:
-  void serve() {
+  void serve(const std::stop_token& stop) {
     while (true) {
       std::unique_lock lock(guard_);
-      wake_.wait(lock, [this] { return closing_ || job_.valid(); });
-      if (closing_) return;
+      wake_.wait(lock, stop, [this] { return job_.valid(); });
+      if (stop.stop_requested()) return;
       std::packaged_task<void()> job = std::move(job_);
       lock.unlock();
       job();
@@ -48,10 +36,9 @@ class background {
   }
 
   std::mutex guard_;
-  std::condition_variable wake_;
+  std::condition_variable_any wake_;
   std::packaged_task<void()> job_;
-  bool closing_ = false;
-  std::thread thread_;
+  std::jthread thread_{[this](const std::stop_token& stop) { serve(stop); }};
 };
 
 }  // namespace kvtool::detail

@@ -27,11 +27,7 @@ column filled(column_view rows, column_view fill) {
 }
 
 std::vector<std::int64_t> present_rows(column_view rows) {
-  std::vector<std::int64_t> present;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (!rows.is_missing(row)) present.push_back(static_cast<std::int64_t>(row));
-  }
-  return present;
+  return rows_where(rows.size(), [&](std::size_t row) { return !rows.is_missing(row); });
 }
 
 void copy_missing(column_view from, column& to, std::size_t first) {

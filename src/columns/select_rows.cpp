@@ -11,36 +11,8 @@
 namespace kvtool::detail {
 namespace {
 
-column concatenate_elements(const batch_view& parts) {
-  std::vector<std::size_t> rows_before{0};
-  std::vector<std::size_t> bytes_before{0};
-  for (const column_view& part : parts) {
-    rows_before.push_back(rows_before.back() + part.size());
-    bytes_before.push_back(bytes_before.back() + part.size_bytes());
-  }
-  const auto copy_parts = [&](char* chars, std::int64_t* offsets) {
-    parallel_for(
-        parts.size(),
-        [&](std::size_t i) {
-          std::ranges::copy(chars_of(parts[i]), chars + bytes_before[i]);
-          for (std::size_t row = 0; offsets != nullptr && row < parts[i].size(); ++row)
-            offsets[rows_before[i] + row] =
-                parts[i].offsets()[row] - parts[i].offsets()[0] + bytes_before[i];
-        },
-        threads_for_bytes(bytes_before.back()));
-  };
-  if (is_text(parts.front().type())) {
-    string_layout strings(rows_before.back(), bytes_before.back());
-    copy_parts(strings.chars(), strings.offsets());
-    return std::move(strings).finish();
-  }
-  column numbers(parts.front().type(), rows_before.back());
-  copy_parts(reinterpret_cast<char*>(numbers.bytes()), nullptr);
-  return numbers;
-}
-
-column gather_strings(column_view source, std::span<const std::int64_t> rows,
-                      std::string_view absent) {
+column gather_strings(column_view source, std::span<const std::int64_t> rows, column_view fill) {
+  const std::string_view absent = fill.empty() ? "" : fill.string_at(0);
   constexpr std::size_t rows_ahead = 16;
   // Each row's offsets are fetched before its characters can be.
   return collect_strings(rows.size(), [=](std::size_t i) {
@@ -50,9 +22,7 @@ column gather_strings(column_view source, std::span<const std::int64_t> rows,
   });
 }
 
-column gather_elements(column_view source, std::span<const std::int64_t> rows, column_view fill) {
-  if (is_text(source.type()))
-    return gather_strings(source, rows, fill.empty() ? "" : fill.string_at(0));
+column gather_numbers(column_view source, std::span<const std::int64_t> rows, column_view fill) {
   column result(source.type(), rows.size());
   with_bits(source.type(), [&]<class Bits>(Bits) {
     const Bits absent = fill.empty() ? 0 : load<Bits>(fill.bytes(), 0);
@@ -74,22 +44,47 @@ column row_numbers(std::size_t size, std::size_t first) {
 }
 
 column concatenate(const batch_view& parts) {
-  column all = concatenate_elements(parts);
-  for (std::size_t i = 0, first = 0; i < parts.size(); first += parts[i++].size())
-    copy_missing(parts[i], all, first);
+  std::vector<std::size_t> rows_before{0};
+  std::vector<std::size_t> bytes_before{0};
+  for (const column_view& part : parts) {
+    rows_before.push_back(rows_before.back() + part.size());
+    bytes_before.push_back(bytes_before.back() + part.size_bytes());
+  }
+  const auto copy_parts = [&](char* chars, std::int64_t* offsets) {
+    parallel_for(
+        parts.size(),
+        [&](std::size_t i) {
+          std::ranges::copy(chars_of(parts[i]), chars + bytes_before[i]);
+          for (std::size_t row = 0; offsets != nullptr && row < parts[i].size(); ++row)
+            offsets[rows_before[i] + row] =
+                parts[i].offsets()[row] - parts[i].offsets()[0] + bytes_before[i];
+        },
+        threads_for_bytes(bytes_before.back()));
+  };
+  column all;
+  if (is_text(parts.front().type())) {
+    string_layout strings(rows_before.back(), bytes_before.back());
+    copy_parts(strings.chars(), strings.offsets());
+    all = std::move(strings).finish();
+  } else {
+    all = column(parts.front().type(), rows_before.back());
+    copy_parts(reinterpret_cast<char*>(all.bytes()), nullptr);
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) copy_missing(parts[i], all, rows_before[i]);
   return all;
 }
 
 column gather(column_view source, std::span<const std::int64_t> rows, column_view fill) {
-  column result = gather_elements(source, rows, fill);
+  column result = is_text(source.type()) ? gather_strings(source, rows, fill)
+                                         : gather_numbers(source, rows, fill);
   if (source.validity() != nullptr)
     mark_missing(result, [&](std::size_t i) { return rows[i] >= 0 && source.is_missing(rows[i]); });
   return result;
 }
 
 column gather_or_missing(column_view source, std::span<const std::int64_t> rows) {
-  column result = gather_elements(source, rows, {});
-  mark_missing(result, [&](std::size_t i) { return rows[i] < 0 || source.is_missing(rows[i]); });
+  column result = gather(source, rows);
+  mark_missing(result, [&](std::size_t i) { return rows[i] < 0; });
   return result;
 }
 

@@ -13,6 +13,16 @@ namespace kvtool::detail {
 /// `size` consecutive i64 numbers.
 column row_numbers(std::size_t size, std::size_t first = 0);
 
+/// The numbers below `size` that pass the test.
+template <class Test>
+std::vector<std::int64_t> rows_where(std::size_t size, Test passes) {
+  std::vector<std::int64_t> rows;
+  for (std::size_t row = 0; row < size; ++row) {
+    if (passes(row)) rows.push_back(static_cast<std::int64_t>(row));
+  }
+  return rows;
+}
+
 /// One or more columns of one type, end to end.
 column concatenate(const batch_view& parts);
 

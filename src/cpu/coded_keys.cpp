@@ -1,7 +1,5 @@
 #include "cpu/coded_keys.hpp"
 
-#include <kvtool/detail/fail.hpp>
-
 #include <bit>
 
 #include "columns/dense_rows.hpp"
@@ -110,9 +108,7 @@ coded_keys::coded_keys(const context& ctx, const key_columns& keys, const key_co
 }
 
 std::shared_ptr<groups> coded_keys::number(input_order order, result* codes) {
-  if (order == input_order::sorted) {
-    if (const auto row = first_descent(ctx_, first.view)) fail_unsorted(*row);
-  }
+  if (order == input_order::sorted) ascends(ctx_, first.view, order);
   if (ranks_) {
     if (codes != nullptr) column_result::of(*codes) = row_numbers(ranks_->size());
     return ranks_;

@@ -21,6 +21,12 @@ code_range<> range_of(const context& ctx, column_view keys) {
   });
 }
 
+void read_codes(column_view keys, std::uint64_t* codes) {
+  with_codes(computable(keys), [codes, rows = keys.size()](auto code_at) {
+    for (std::size_t row = 0; row < rows; ++row) codes[row] = code_at(row);
+  });
+}
+
 std::optional<std::size_t> first_descent(const context& ctx, column_view keys) {
   const auto search = [&](auto key_at) {
     return team(ctx, keys.size()).collect(keys.size(), [&](share part) {

@@ -1,7 +1,8 @@
 // Reading keys as codes without a branch on their kind in the inner loop.
 #pragma once
 
-#include <array>
+#include <kvtool/detail/fail.hpp>
+
 #include <optional>
 
 #include "base/sampling.hpp"
@@ -62,22 +63,18 @@ auto sampled_range(std::size_t rows, std::size_t size, CodeAt code_at) {
 /// `keys` is not empty.
 code_range<> range_of(const context& ctx, column_view keys);
 
-/// Searches run side by side, without branches, so that their cache misses overlap.
-inline constexpr std::size_t search_lanes = 16;
-
-/// For each code, the first row of `keys` that is not below it, or else the last.
-template <class Bits>
-std::array<std::size_t, search_lanes> bisect(key_span<Bits> keys,
-                                             const std::array<Bits, search_lanes>& codes) {
-  std::array<std::size_t, search_lanes> rows{};
-  for (std::size_t size = keys.size; size > 1; size -= size / 2) {
-    for (std::size_t i = 0; i < search_lanes; ++i)
-      rows[i] += size / 2 & -static_cast<std::size_t>(keys[rows[i] + size / 2 - 1] < codes[i]);
-  }
-  return rows;
-}
+/// Stores the code of each key, which may be a number of any type.
+void read_codes(column_view keys, std::uint64_t* codes);
 
 /// The first row whose key, a number or a string, is below the one before it.
 std::optional<std::size_t> first_descent(const context& ctx, column_view keys);
+
+/// Whether there is no such row. Throws unsorted_input if there is one in keys declared sorted.
+inline bool ascends(const context& ctx, column_view keys, input_order order,
+                    operand which = operand::only) {
+  const auto descent = first_descent(ctx, keys);
+  if (descent && order == input_order::sorted) fail_unsorted(*descent, which);
+  return !descent;
+}
 
 }  // namespace kvtool::detail::cpu

@@ -213,8 +213,7 @@ class cpu_site final : public site {
   }
 
   column_table count_strings(column_view strings, input_order order) override {
-    return (order == input_order::sorted ? count_sorted_strings : cpu::count_strings)(ctx_,
-                                                                                      strings);
+    return cpu::count_strings(ctx_, strings, order);
   }
   column tokenize(std::string_view text, const token_options& options) override {
     return cpu::tokenize(ctx_, text, options);

@@ -3,7 +3,6 @@
 #include "cpu/fold_tables.hpp"
 #include "cpu/groups.hpp"
 #include "cpu/sort.hpp"
-#include "cpu/sum_rows.hpp"
 
 namespace kvtool::detail::cpu {
 namespace {
@@ -19,7 +18,8 @@ class group_folder {
       pick_ends(fold);
     } else {
       if constexpr (std::is_same_v<Fold, fold_floats>) {
-        if (suits_row_sums(values_)) return sum_rows(groups_, size_, width_, fold);
+        if (width_ >= 8 && fold.values.width <= sizeof(float))
+          return sum_rows(groups_, size_, width_, fold);
       }
       if (groups_.size() * width_ <= most_fold_slots(groups_.ctx())) return fold_in_tables(fold);
       fold_in_order(fold);
@@ -86,10 +86,11 @@ class group_folder {
     const auto* group_of = groups_.inverse().as<std::int64_t>();
     workers.split(groups_.rows(), [&](share part) {
       if (width_ == 1)
-        return tables.add(part.worker, fold, part.first,
-                          std::span(group_of + part.first, group_of + part.last));
+        return tables.add(part.worker, fold, part.first, part.last - part.first,
+                          [own = group_of + part.first](std::size_t i) { return own[i]; });
       for (std::size_t row = part.first; row < part.last; ++row)
-        tables.add_row(part.worker, fold, row * width_, group_of[row] * width_, width_);
+        tables.add(part.worker, fold, row * width_, width_,
+                   [first = group_of[row] * width_](std::size_t i) { return first + i; });
     });
     parallel_rows(size_ * width_, [&](std::size_t slot) {
       if (!tables.emit(fold, slot, slot)) overflow_.report(slot / width_);

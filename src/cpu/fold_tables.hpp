@@ -1,7 +1,6 @@
 // Folding rows where they lie, into a table for each thread.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "cpu/team.hpp"
@@ -32,26 +31,17 @@ class fold_tables {
     });
   }
 
-  /// Adds the values from row `first` on, each to the slot that `slots` gives it.
-  template <class Slot>
-  void add(std::size_t worker, const Fold fold, std::size_t first, std::span<const Slot> slots) {
+  /// Adds `size` values from `first` on, of which number i goes to `slot_of(i)`.
+  template <class SlotOf>
+  void add(std::size_t worker, const Fold fold, std::size_t first, std::size_t size,
+           SlotOf slot_of) {
     constexpr std::size_t rows_ahead = 16;
     entry* const table = tables_[worker].data();
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (i + rows_ahead < slots.size()) __builtin_prefetch(&table[slots[i + rows_ahead]], 1);
-      entry& mine = table[slots[i]];
-      fold.add(mine.state, fold.read(first + i), slots[i]);
+    for (std::size_t i = 0; i < size; ++i) {
+      if (i + rows_ahead < size) __builtin_prefetch(&table[slot_of(i + rows_ahead)], 1);
+      entry& mine = table[slot_of(i)];
+      fold.add(mine.state, fold.read(first + i), slot_of(i));
       ++mine.rows;
-    }
-  }
-
-  /// Adds `width` values from `first` on to as many slots from `first_slot` on.
-  void add_row(std::size_t worker, const Fold fold, std::size_t first, std::size_t first_slot,
-               std::size_t width) {
-    entry* const entries = tables_[worker].data() + first_slot;
-    for (std::size_t i = 0; i < width; ++i) {
-      fold.add(entries[i].state, fold.read(first + i), first_slot + i);
-      ++entries[i].rows;
     }
   }
 

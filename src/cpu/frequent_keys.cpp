@@ -57,7 +57,7 @@ std::optional<frequent_keys> frequent_keys::sampled(const context& ctx, column_v
   // A row that misses costs a search and a copy on top of its sort.
   if (sample.alone > size / 8 || sample.codes.size() > most_keys) return std::nullopt;
   ctx.note("dictionary");
-  return frequent_keys(std::move(sample.codes));
+  return frequent_keys({column(column_view(sample.codes)), cells_per_key * sample.codes.size()});
 }
 
 std::optional<frequent_keys> frequent_keys::ranged(const context& ctx, column_view keys,
@@ -74,41 +74,6 @@ std::optional<frequent_keys> frequent_keys::ranged(const context& ctx, column_vi
   return frequent_keys(low, high - low + 1);
 }
 
-frequent_keys::frequent_keys(std::vector<std::uint64_t> codes)
-    : size_(codes.size()),
-      codes_(std::move(codes)),
-      cell_of_(codes_.front(), codes_.back(), static_cast<std::uint32_t>(cells_per_key * size_)),
-      first_slots_(cell_of_.size() + 1) {
-  for (const std::uint64_t code : codes_) ++first_slots_[cell_of_(code)];
-  std::exclusive_scan(first_slots_.begin(), first_slots_.end(), first_slots_.begin(), 0U);
-  codes_.push_back(~std::uint64_t{0});
-}
-
-void frequent_keys::find_slots(std::span<const std::uint64_t> codes, std::uint32_t* slots) const {
-  const auto missed = static_cast<std::uint32_t>(size_);
-  if (codes_.empty()) {
-    for (const std::uint64_t low = low_; const std::uint64_t code : codes)
-      *slots++ = static_cast<std::uint32_t>(std::min<std::uint64_t>(code - low, missed));
-    return;
-  }
-  const equal_parts<std::uint64_t> cell_of = cell_of_;
-  const std::uint32_t* const first_slots = first_slots_.data();
-  const std::uint64_t* const known = codes_.data();
-  for (std::size_t i = 0; i < codes.size(); ++i) slots[i] = first_slots[cell_of(codes[i])];
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    const std::uint64_t code = codes[i];
-    std::uint32_t slot = slots[i];
-    slot += known[slot] < code ? 1 : 0;
-    slot += known[slot] < code ? 1 : 0;
-    if (known[slot] < code) [[unlikely]] {
-      for (std::uint32_t left = first_slots[cell_of(code) + 1] - slot; left > 1; left -= left / 2)
-        slot += left / 2 & -static_cast<std::uint32_t>(known[slot + left / 2] < code);
-      ++slot;
-    }
-    slots[i] = slot + ((missed - slot) & -static_cast<std::uint32_t>(known[slot] != code));
-  }
-}
-
 buffer<coded_pair> frequent_keys::sieve(const team& workers, column_view keys, column_view values,
                                         const std::function<void(const slotted_rows&)>& consume,
                                         const std::function<bool(std::size_t)>& is_taken) const {
@@ -121,13 +86,16 @@ buffer<coded_pair> frequent_keys::sieve(const team& workers, column_view keys, c
     std::size_t kept = 0;
     for (std::size_t first = part.first; first < part.last; first += block_rows) {
       const std::size_t rows = std::min(block_rows, part.last - first);
-      with_codes(keys, [&](auto code_at) {
-        for (std::size_t i = 0; i < rows; ++i) codes[i] = code_at(first + i);
-      });
-      find_slots({codes.data(), rows}, slots.data());
+      const auto none = static_cast<std::uint32_t>(size_);
+      read_codes(keys.slice(first, rows), codes.data());
+      if (dictionary_) {
+        dictionary_->find_codes({codes.data(), rows}, slots.data());
+      } else {
+        for (std::size_t i = 0; i < rows; ++i)
+          slots[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(codes[i] - low_, none));
+      }
       consume({part.worker, first, {slots.data(), rows}});
 
-      const auto none = static_cast<std::uint32_t>(size_);
       std::uint32_t any = 0;
       for (std::size_t i = 0; i < rows; ++i) any |= slots[i] == none ? 1U : 0U;
       if (any == 0) continue;

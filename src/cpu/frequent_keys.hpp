@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "cpu/codes.hpp"
+#include "cpu/key_dictionary.hpp"
 #include "cpu/sort.hpp"
 
 namespace kvtool::detail::cpu {
@@ -54,20 +54,16 @@ class frequent_keys {
 
  private:
   frequent_keys(std::uint64_t low, std::size_t size) : low_(low), size_(size) {}
-  explicit frequent_keys(std::vector<std::uint64_t> codes);
+  explicit frequent_keys(key_dictionary codes)
+      : size_(codes.size()), dictionary_(std::move(codes)) {}
 
   [[nodiscard]] std::uint64_t code_in(std::size_t slot) const {
-    return codes_.empty() ? low_ + slot : codes_[slot];
+    return dictionary_ ? dictionary_->code_at(slot) : low_ + slot;
   }
-  void find_slots(std::span<const std::uint64_t> codes, std::uint32_t* slots) const;
 
   std::uint64_t low_ = 0;
   std::size_t size_;
-  /// A dictionary's ascending codes, then the greatest code, which stops every search.
-  std::vector<std::uint64_t> codes_;
-  /// The dictionary's range is cut into cells of equal width, and each knows its first slot.
-  equal_parts<std::uint64_t> cell_of_;
-  std::vector<std::uint32_t> first_slots_;
+  std::optional<key_dictionary> dictionary_;
 };
 
 }  // namespace kvtool::detail::cpu

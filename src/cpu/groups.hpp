@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "columns/folds.hpp"
 #include "cpu/team.hpp"
 #include "site/site.hpp"
 
@@ -79,5 +80,7 @@ column order_by(const groups& rows, column_view by, bool descending);
 
 /// Does `task` for the first `size` groups, and reports those whose result does not fit.
 void fold_groups(const groups& rows, std::size_t size, const fold_task& task, lowest_row& overflow);
+/// The same for a fold of floats of at most 32 bits, which is faster for wide rows.
+void sum_rows(const groups& rows, std::size_t size, std::size_t width, const fold_floats& fold);
 
 }  // namespace kvtool::detail::cpu

@@ -1,5 +1,3 @@
-#include <kvtool/detail/fail.hpp>
-
 #include "cpu/counters.hpp"
 #include "cpu/frequent_keys.hpp"
 #include "cpu/operations.hpp"
@@ -11,7 +9,7 @@ namespace {
 
 template <class CodeAt>
 column_table count_runs(const context& ctx, dtype key_type, std::size_t rows, CodeAt code_at) {
-  const run_finder runs(ctx, rows, code_at);
+  const run_finder runs(ctx, rows, changes_of(code_at));
   column_table result{column(key_type, runs.size()), column(dtype::i64, runs.size())};
   const key_writer<decltype(code_at(0))> keys(result.keys.bytes(), key_type);
   auto* counts = result.values.as<count_type>();
@@ -73,13 +71,11 @@ column_table count_frequent(const context& ctx, column_view keys, const frequent
 }  // namespace
 
 column_table histogram(const context& ctx, column_view keys, input_order order) {
-  const auto descent = first_descent(ctx, keys);
-  if (!descent) {
+  if (ascends(ctx, keys, order)) {
     ctx.note("sorted-runs");
     return with_codes(
         keys, [&](auto code_at) { return count_runs(ctx, keys.type(), keys.size(), code_at); });
   }
-  if (order == input_order::sorted) fail_unsorted(*descent);
   if (const auto window = narrow_window(ctx, keys, std::min(most_wide_bins, 2 * keys.size() + 256)))
     return (window->bins <= ctx.thresholds.cpu_counters ? count_directly : count_wide_window)(
         ctx, keys, *window);

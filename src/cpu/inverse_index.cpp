@@ -6,6 +6,7 @@
 #include "cpu/counters.hpp"
 #include "cpu/frequent_keys.hpp"
 #include "cpu/operations.hpp"
+#include "cpu/runs.hpp"
 
 namespace kvtool::detail::cpu {
 namespace {
@@ -26,7 +27,10 @@ constexpr std::uint32_t ones_in(std::uint32_t bits) {
   return ((bits + (bits >> 4)) & 0x0F0F0F0FU) * 0x01010101U >> 24;
 }
 
-column_table number_in_window(const context& ctx, column_view keys, key_window window) {
+// These three store each row's number in `out`, and return the distinct keys.
+
+column number_in_window(const context& ctx, column_view keys, key_window window,
+                        std::int64_t* out) {
   ctx.note("presence-bitmap");
   const team workers(ctx, keys.size());
   const buffer<presence> words(divide_up(window.bins, presence::codes));
@@ -73,10 +77,10 @@ column_table number_in_window(const context& ctx, column_view keys, key_window w
     return found;
   });
   to_offsets(starts);
-  column_table result{column(keys.type(), starts.back()), column(dtype::i64, keys.size())};
+  column distinct(keys.type(), starts.back());
   with_word(keys.type(), [&]<class Code>(Code) {
     sweepers.split(words.size(), [&](share part) {
-      const key_writer<Code> found(result.keys.bytes(), keys.type());
+      const key_writer<Code> found(distinct.bytes(), keys.type());
       std::size_t row = starts[part.worker];
       for (std::size_t word = part.first; word < part.last; ++word) {
         words[word].before = static_cast<std::uint32_t>(row);
@@ -87,124 +91,97 @@ column_table number_in_window(const context& ctx, column_view keys, key_window w
     });
   });
   with_codes(keys, [&](auto code_at) {
-    parallel_rows(keys.size(), [code_at, low = window.low, table = words.data(),
-                                out = result.values.as<std::int64_t>()](std::size_t row) {
-      const std::uint64_t bin = code_at(row) - low;
-      const presence word = table[bin / presence::codes];
-      out[row] = word.before + ones_in(word.bits & ((1U << bin % presence::codes) - 1));
-    });
+    parallel_rows(
+        keys.size(), [code_at, low = window.low, table = words.data(), out](std::size_t row) {
+          const std::uint64_t bin = code_at(row) - low;
+          const presence word = table[bin / presence::codes];
+          out[row] = word.before + ones_in(word.bits & ((1U << bin % presence::codes) - 1));
+        });
   });
-  return result;
+  return distinct;
 }
 
-/// Rows in key order, whose ranks are known once each thread has counted the keys in its share.
+/// The items are in key order, and each payload is a row or a stand-in. `meanwhile` gets the keys
+/// before any number is stored.
 template <class ItemAt>
-class ranked_rows {
- public:
-  ranked_rows(const context& ctx, std::size_t rows, ItemAt item_at)
-      : workers_(ctx, rows), rows_(rows), item_at_(item_at) {
-    starts_ = workers_.collect(rows, [&](share part) {
-      std::size_t found = 0;
-      for (std::size_t i = part.first; i < part.last; ++i) found += starts_key(item_at, i);
-      return found;
-    });
-    to_offsets(starts_);
-  }
-
-  [[nodiscard]] column keys(dtype type) const {
-    column found(type, starts_.back());
-    with_word(type, [&]<class Code>(Code) {
-      workers_.split(rows_, [&, item_at = item_at_](share part) {
-        // A repeat is written too, and then overwritten by the next key.
-        key_writer<Code>(found.bytes(), type).with_direct_form([&](auto put) {
-          for (std::size_t i = part.first, rank = starts_[part.worker],
-                           end = starts_[part.worker + 1];
-               rank < end; ++i) {
-            put(rank, static_cast<Code>(item_at(i).code));
-            rank += starts_key(item_at, i);
-          }
-        });
+column number_in_order(const context& ctx, dtype type, std::size_t items, ItemAt item_at,
+                       std::int64_t* out, const std::function<void(column_view)>& meanwhile = {}) {
+  constexpr std::size_t rows_ahead = 32;
+  const auto changes = changes_of([item_at](std::size_t i) { return item_at(i).code; });
+  const run_finder runs(ctx, items, changes);
+  column distinct(type, runs.size());
+  // Neither loop branches on where a run starts.
+  with_word(type, [&]<class Code>(Code) {
+    runs.split([&, item_at, changes](share part, std::size_t rank, std::size_t end) {
+      // A repeat is written too, and then overwritten by the next key.
+      key_writer<Code>(distinct.bytes(), type).with_direct_form([&](auto put) {
+        for (std::size_t i = part.first; rank < end; ++i) {
+          put(rank, static_cast<Code>(item_at(i).code));
+          rank += i == 0 || changes(i) ? 1 : 0;
+        }
       });
     });
-    return found;
-  }
-
-  /// Writes each rank to the row that the item's payload names, unless it is a stand-in.
-  void scatter(std::int64_t* out) const {
-    constexpr std::size_t rows_ahead = 32;
-    workers_.split(rows_, [&, item_at = item_at_](share part) {
-      auto rank = static_cast<std::int64_t>(starts_[part.worker]) - 1;
-      std::int64_t unused = 0;
-      const auto place = [&](std::size_t i) {
-        const std::uint64_t row = item_at(i).payload;
-        return row == frequent_keys::stand_in ? &unused : out + row;
-      };
-      for (std::size_t i = part.first; i < part.last; ++i) {
-        __builtin_prefetch(place(std::min(i + rows_ahead, part.last - 1)), 1);
-        rank += starts_key(item_at, i);
-        *place(i) = rank;
-      }
-    });
-  }
-
- private:
-  static std::size_t starts_key(const ItemAt& item_at, std::size_t i) {
-    return i == 0 || item_at(i).code != item_at(i - 1).code ? 1 : 0;
-  }
-
-  team workers_;
-  std::size_t rows_;
-  ItemAt item_at_;
-  std::vector<std::size_t> starts_;
-};
-
-template <class ItemAt>
-column_table number_in_order(const context& ctx, column_view keys, ItemAt item_at) {
-  const ranked_rows ranked(ctx, keys.size(), item_at);
-  column_table result{ranked.keys(keys.type()), column(dtype::i64, keys.size())};
-  ranked.scatter(result.values.as<std::int64_t>());
-  return result;
+  });
+  if (meanwhile) meanwhile(distinct);
+  runs.split([=](share part, std::size_t started, std::size_t /*end*/) {
+    std::int64_t unused = 0;
+    const auto place = [&](std::size_t i) {
+      const std::uint64_t row = item_at(i).payload;
+      return row == frequent_keys::stand_in ? &unused : out + row;
+    };
+    for (std::size_t i = part.first; i < part.last; ++i) {
+      __builtin_prefetch(place(std::min(i + rows_ahead, part.last - 1)), 1);
+      started += i == 0 || changes(i) ? 1 : 0;
+      *place(i) = static_cast<std::int64_t>(started - 1);
+    }
+  });
+  return distinct;
 }
 
-column_table number_frequent(const context& ctx, column_view keys, const frequent_keys& frequent) {
-  column numbers(dtype::i64, keys.size());
-  std::int64_t* const out = numbers.as<std::int64_t>();
+column number_frequent(const context& ctx, column_view keys, const frequent_keys& frequent,
+                       std::int64_t* out) {
   const buffer<coded_pair> sorted = sorted_pairs(
       ctx, frequent.sieve(team(ctx, keys.size()), keys, {}, [out](const slotted_rows& rows) {
         std::ranges::copy(rows.slots, out + rows.first);
       }));
-  const ranked_rows ranked(ctx, sorted.size(), pair_reader{sorted.data()});
-  column found = ranked.keys(keys.type());
-  std::vector<std::int64_t> ranks(frequent.size() + 1);
-  frequent.find_in(found, [&](std::size_t slot, std::size_t row) {
-    ranks[slot] = static_cast<std::int64_t>(row);
-  });
-  parallel_rows(keys.size(),
-                [out, rank_of = ranks.data()](std::size_t row) { out[row] = rank_of[out[row]]; });
-  ranked.scatter(out);
-  return {std::move(found), std::move(numbers)};
+  const auto rank_slots = [&](column_view distinct) {
+    std::vector<std::int64_t> ranks(frequent.size() + 1);
+    frequent.find_in(distinct, [&](std::size_t slot, std::size_t row) {
+      ranks[slot] = static_cast<std::int64_t>(row);
+    });
+    parallel_rows(keys.size(),
+                  [out, rank_of = ranks.data()](std::size_t row) { out[row] = rank_of[out[row]]; });
+  };
+  return number_in_order(ctx, keys.type(), sorted.size(), pair_reader{sorted.data()}, out,
+                         rank_slots);
 }
 
 }  // namespace
 
 column_table inverse_index(const context& ctx, column_view keys) {
-  if (!first_descent(ctx, keys)) {
-    ctx.note("sorted-runs");
-    return with_bits(keys.type(), [&]<class Bits>(Bits) {
-      return number_in_order(ctx, keys, [codes = key_span<Bits>(keys)](std::size_t row) {
-        return coded_pair{row, codes[row]};
-      });
-    });
-  }
+  column numbers(dtype::i64, keys.size());
+  auto* const out = numbers.as<std::int64_t>();
   // A word for each row costs less than sorting it, and 256 bins for each counter are 64 MiB.
   const std::size_t most_bins =
       std::min(presence::codes * keys.size(), 256 * ctx.thresholds.cpu_counters);
-  if (const auto window = narrow_window(ctx, keys, most_bins))
-    return number_in_window(ctx, keys, *window);
-  if (const auto frequent = frequent_keys::sampled(ctx, keys))
-    return number_frequent(ctx, keys, *frequent);
-  const buffer<coded_pair> sorted = sorted_pairs(ctx, keys);
-  return number_in_order(ctx, keys, pair_reader{sorted.data()});
+  column distinct;
+  if (!first_descent(ctx, keys)) {
+    ctx.note("sorted-runs");
+    with_bits(keys.type(), [&]<class Bits>(Bits) {
+      const auto item_at = [codes = key_span<Bits>(keys)](std::size_t row) {
+        return coded_pair{row, codes[row]};
+      };
+      distinct = number_in_order(ctx, keys.type(), keys.size(), item_at, out);
+    });
+  } else if (const auto window = narrow_window(ctx, keys, most_bins)) {
+    distinct = number_in_window(ctx, keys, *window, out);
+  } else if (const auto frequent = frequent_keys::sampled(ctx, keys)) {
+    distinct = number_frequent(ctx, keys, *frequent, out);
+  } else {
+    const buffer<coded_pair> sorted = sorted_pairs(ctx, keys);
+    distinct = number_in_order(ctx, keys.type(), keys.size(), pair_reader{sorted.data()}, out);
+  }
+  return {std::move(distinct), std::move(numbers)};
 }
 
 }  // namespace kvtool::detail::cpu

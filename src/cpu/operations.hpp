@@ -28,9 +28,7 @@ void search(const context& ctx, const search_job& job);
 
 column tokenize(const context& ctx, std::string_view text, const token_options& options);
 column_table count_tokens(const context& ctx, std::string_view text, const token_options& options);
-column_table count_strings(const context& ctx, column_view strings);
+column_table count_strings(const context& ctx, column_view strings, input_order order);
 column_table encode_strings(const context& ctx, column_view strings);
-/// Throws unsorted_input if they are not in order.
-column_table count_sorted_strings(const context& ctx, column_view strings);
 
 }  // namespace kvtool::detail::cpu

@@ -7,18 +7,15 @@
 namespace kvtool::detail::cpu {
 namespace {
 
-#if defined(KVTOOL_HAS_HIGHWAY)
 template <class T>
 void sort_ascending(T* items, std::size_t size) {
+#if defined(KVTOOL_HAS_HIGHWAY)
   thread_local const hwy::Sorter sorter;
   if (size > 1) sorter(items, size, hwy::SortAscending());
-}
 #else
-template <class T>
-void sort_ascending(T* items, std::size_t size) {
   std::sort(items, items + size);
-}
 #endif
+}
 
 }  // namespace
 
@@ -38,6 +35,22 @@ buffer<coded_pair> sorted_pairs(const context& ctx, column_view keys, column_vie
       return coded_pair{width == 0 ? row : load_bits(bytes, width, row), code_at(row)};
     });
   });
+}
+
+column_table in_key_order(const context& ctx, column_view keys, column_view values) {
+  const buffer<coded_pair> sorted = sorted_pairs(ctx, keys, values);
+  column_table copy{column(keys.type(), keys.size()),
+                    column(values.empty() ? dtype::i64 : values.type(), keys.size())};
+  with_word(keys.type(), [&]<class Code>(Code) {
+    parallel_rows(keys.size(), [writer = key_writer<Code>(copy.keys.bytes(), keys.type()),
+                                width = size_of(copy.values.type()), items = sorted.data(),
+                                out = copy.values.bytes()](std::size_t row) {
+      const auto [payload, code] = items[row];
+      writer.put(row, static_cast<Code>(code));
+      store_bits(out, width, row, payload);
+    });
+  });
+  return copy;
 }
 
 }  // namespace kvtool::detail::cpu

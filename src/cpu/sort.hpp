@@ -107,5 +107,13 @@ struct pair_reader {
 buffer<coded_pair> sorted_pairs(const context& ctx, buffer<coded_pair> items);
 /// Each key's code with its value or, if `values` is empty, its row.
 buffer<coded_pair> sorted_pairs(const context& ctx, column_view keys, column_view values = {});
+/// The same as two columns, in which rows are i64.
+column_table in_key_order(const context& ctx, column_view keys, column_view values);
+
+/// For codes that are very uneven and often equal, as those of strings are. Copies `items` to `out`
+/// in buckets of ascending codes, cut at the quantiles of a sample. Returns the buckets.
+std::vector<std::span<coded_pair>> partition_by_code(const team& workers,
+                                                     std::span<const coded_pair> items,
+                                                     coded_pair* out);
 
 }  // namespace kvtool::detail::cpu

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "columns/string_codes.hpp"
-#include "cpu/code_sort.hpp"
+#include "cpu/sort.hpp"
 
 namespace kvtool::detail::cpu {
 
@@ -75,7 +75,8 @@ class string_sorter {
   /// Sorts by code, marks the strings that are thereby in place, and adds the ties to `open`.
   static void settle(group coded, std::vector<group>& open) {
     const std::span<coded_pair> items = coded.items;
-    sort_by_code(items);
+    if (!std::ranges::is_sorted(items, {}, &coded_pair::code))
+      sort_bucket(items.data(), items.size());
     for (std::size_t first = 0, last = 0; first < items.size(); first = last) {
       const std::uint64_t code = items[first].code;
       for (; last < items.size() && items[last].code == code; ++last) items[last].code = 0;

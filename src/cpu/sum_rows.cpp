@@ -1,10 +1,12 @@
+// Sums and means of wide rows of narrow floats, at the speed of plain additions.
+//
 // A value here has at most 24 significant bits. A few of them add up in a double without rounding
 // if their magnitudes are close enough, and a float_sum would then drop nothing, so the two agree.
 // That is checked for each block of rows, and such additions take whole vectors of columns.
-#include "cpu/sum_rows.hpp"
-
 #include <bit>
 #include <limits>
+
+#include "cpu/groups.hpp"
 
 namespace kvtool::detail::cpu {
 namespace {

@@ -10,20 +10,6 @@ constexpr int remainder_bits = 16;
 constexpr std::size_t bucket_bins = std::size_t{1} << remainder_bits;
 constexpr std::size_t most_buckets = most_wide_bins / bucket_bins;
 
-/// Returns the remainders of each bucket.
-template <class CodeAt>
-std::vector<std::span<std::uint16_t>> partition_bins(const team& workers, CodeAt code_at,
-                                                     std::uint64_t low,
-                                                     std::span<std::uint16_t> remainders) {
-  const auto sizes = count_buckets<most_buckets>(workers, remainders.size(), [=](std::size_t row) {
-    return (code_at(row) - low) >> remainder_bits;
-  });
-  return scatter(workers, sizes, remainders, [=](std::size_t row, auto put) {
-    const std::uint64_t bin = code_at(row) - low;
-    put(bin >> remainder_bits, static_cast<std::uint16_t>(bin));
-  });
-}
-
 }  // namespace
 
 column_table count_wide_window(const context& ctx, column_view keys, key_window window) {
@@ -32,7 +18,14 @@ column_table count_wide_window(const context& ctx, column_view keys, key_window 
   const std::size_t buckets = divide_up(window.bins, bucket_bins);
   const buffer<std::uint16_t> remainders(keys.size());
   const auto rows_of = with_codes(keys, [&](auto code_at) {
-    return partition_bins(workers, code_at, window.low, {remainders.data(), keys.size()});
+    const auto bin_at = [code_at, low = window.low](std::size_t row) { return code_at(row) - low; };
+    const auto sizes = count_buckets<most_buckets>(
+        workers, keys.size(), [=](std::size_t row) { return bin_at(row) >> remainder_bits; });
+    return scatter(workers, sizes, std::span(remainders.data(), keys.size()),
+                   [=](std::size_t row, auto put) {
+                     const std::uint64_t bin = bin_at(row);
+                     put(bin >> remainder_bits, static_cast<std::uint16_t>(bin));
+                   });
   });
 
   std::vector<std::size_t> first_results(buckets);

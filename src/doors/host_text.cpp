@@ -1,5 +1,6 @@
 // The host calls that are for strings alone.
 #include "base/parallel.hpp"
+#include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
 #include "doors/host_door.hpp"
 
@@ -17,11 +18,8 @@ column host::tokenize(std::string_view text, const token_options& options, execu
   return detail::on_site("host::tokenize", how, {}, [&](detail::site& on) {
     column tokens = on.tokenize(text, options);
     if (!leaves_empty_words(options)) return tokens;
-    std::vector<std::int64_t> kept;
-    for (std::size_t row = 0; row < tokens.size(); ++row) {
-      if (!tokens.string_at(row).empty()) kept.push_back(static_cast<std::int64_t>(row));
-    }
-    return detail::gather(tokens, kept);
+    const auto is_word = [&](std::size_t row) { return !tokens.string_at(row).empty(); };
+    return detail::gather(tokens, detail::rows_where(tokens.size(), is_word));
   });
 }
 
@@ -54,10 +52,13 @@ column host::decode(column_view dictionary, column_view codes) {
   return detail::traced_call("host::decode", [&] {
     const std::span rows(codes.as<std::int64_t>(), codes.size());
     detail::parallel_rows(rows.size(), [&](std::size_t row) {
-      if (static_cast<std::size_t>(rows[row]) < dictionary.size()) return;
+      if (static_cast<std::size_t>(rows[row]) < dictionary.size() || codes.is_missing(row)) return;
       throw key_out_of_range("code " + std::to_string(rows[row]) + " is not in the dictionary");
     });
-    return detail::gather(dictionary, rows);
+    if (!detail::has_missing(codes)) return detail::gather(dictionary, rows);
+    constexpr std::int64_t no_row = -1;
+    const column present = detail::filled(codes, {&no_row, 1});
+    return detail::gather_or_missing(dictionary, detail::as_rows(present));
   });
 }
 

@@ -148,18 +148,6 @@ indexed_groups::indexed_groups(site& on, const grouped& arranged)
   on.each_row(marks, steps::note_group{rows});
 }
 
-void raise_any_fault(site& on, const findings& found, const fault_context& names) {
-  const auto fault = found.fault();
-  if (!fault) return;
-  // A caller who made the keys by encoding others needs the key itself.
-  if (fault->kind == async::fault::overflow && names.bins == nullptr && on.serves_host() &&
-      names.keys.is_one_column()) {
-    fail_overflow_at(names.keys.parts.front().elements, fault->row, names.result);
-  }
-  fail_with(
-      *fault, [&] { return name_of_key(on, names.keys, fault->row); }, names.result, names.bins);
-}
-
 std::size_t conclude(site& on, const findings* found, extent rows,
                      std::initializer_list<result*> results, const fault_context& names) {
   if (!on.may_wait()) {
@@ -174,8 +162,15 @@ std::size_t conclude(site& on, const findings* found, extent rows,
     if (each != nullptr) each->deliver(rows.most);
   }
   on.wait();
-  if (found != nullptr) raise_any_fault(on, *found, names);
-  return rows.most;
+  const auto fault = found != nullptr ? found->fault() : std::nullopt;
+  if (!fault) return rows.most;
+  // A caller who made the keys by encoding others needs the key itself.
+  if (fault->kind == async::fault::overflow && names.bins == nullptr && on.serves_host() &&
+      names.keys.is_one_column()) {
+    fail_overflow_at(names.keys.parts.front().elements, fault->row, names.result);
+  }
+  fail_with(
+      *fault, [&] { return name_of_key(on, names.keys, fault->row); }, names.result, names.bins);
 }
 
 std::size_t conclude(site& on, findings& found, call_keys* keys,

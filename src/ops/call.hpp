@@ -91,9 +91,6 @@ class indexed_groups {
   result_ptr index_;
 };
 
-/// Waits for the site, and throws the error that a fault stands for.
-void raise_any_fault(site& on, const findings& found, const fault_context& names);
-
 /// Ends an operation with a result of `rows` rows, which each of `results` has unless it is null.
 /// `found` is null if there can be no fault.
 std::size_t conclude(site& on, const findings* found, extent rows,

@@ -1,7 +1,6 @@
 #include <kvtool/accumulator.hpp>
-#include <kvtool/detail/trace.hpp>
-
 #include <kvtool/detail/fail.hpp>
+#include <kvtool/detail/trace.hpp>
 
 #include <array>
 
@@ -51,10 +50,8 @@ class accumulator::state {
     const column_view keys = std::exchange(columns.front(), columns.front().with_validity(nullptr));
     if (!detail::has_missing(keys)) return rows->add(columns);
     for (const bool is_missing : {false, true}) {
-      std::vector<std::int64_t> some;
-      for (std::size_t row = 0; row < keys.size(); ++row) {
-        if (keys.is_missing(row) == is_missing) some.push_back(static_cast<std::int64_t>(row));
-      }
+      const auto some = detail::rows_where(
+          keys.size(), [&](std::size_t row) { return keys.is_missing(row) == is_missing; });
       if (is_missing) columns.front() = {};
       batch part = detail::batch_of(detail::gather(
           columns.front(), is_missing ? std::vector<std::int64_t>(some.size(), -1) : some));

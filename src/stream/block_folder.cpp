@@ -56,10 +56,7 @@ void block_folder::add(std::size_t worker, const batch_view& rows) {
   std::uint8_t* is_met = own.is_met.data();
   for (const std::uint32_t place : own.places) is_met[place] = 1;
   if (std::exchange(is_met[absent], 0) == 0) return;
-  std::vector<std::int64_t> missed;
-  for (std::size_t row = 0; row < size; ++row) {
-    if (own.places[row] == absent) missed.push_back(static_cast<std::int64_t>(row));
-  }
+  const auto missed = rows_where(size, [&](std::size_t row) { return own.places[row] == absent; });
   for (std::size_t i = 0; i < rows.size(); ++i) own.missed[i].append(gather(rows[i], missed));
 }
 
@@ -150,10 +147,8 @@ void block_folder::hand_over_states() {
       }
     }
   });
-  std::vector<std::int64_t> met;
-  for (std::size_t key = 0; key < dictionary_->size(); ++key) {
-    if (all.is_met[key] != 0) met.push_back(static_cast<std::int64_t>(key));
-  }
+  const auto met =
+      rows_where(dictionary_->size(), [&](std::size_t key) { return all.is_met[key]; });
   const column_view gaps(dtype::i64, std::as_bytes(std::span(all.gaps)).data(), all.gaps.size());
   batch partial =
       batch_of(gather(dictionary_->keys(), met), gather_rows(all.states, rule.width(), met),

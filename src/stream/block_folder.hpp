@@ -5,8 +5,8 @@
 
 #include <optional>
 
+#include "cpu/key_dictionary.hpp"
 #include "stream/aggregator.hpp"
-#include "stream/key_dictionary.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -50,7 +50,7 @@ class block_folder {
   aggregator& totals_;
   std::vector<worker_state> workers_;
   std::size_t most_keys_;
-  std::optional<key_dictionary> dictionary_;
+  std::optional<cpu::key_dictionary> dictionary_;
   bool is_learning_;
   /// Blocks start small, so that few rows miss a dictionary that is still to be learnt.
   std::size_t next_block_bytes_;

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <kvtool/accumulator.hpp>
+#include <kvtool/detail/rules/bisect.hpp>
 
 #include <algorithm>
 
 #include "columns/batch.hpp"
-#include "cpu/runs.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -66,7 +66,7 @@ std::size_t working_bytes(const batch_view& rows, std::size_t result_bytes);
 template <class Cost>
 std::size_t rows_within(std::size_t rows, std::size_t bytes, Cost cost) {
   if (rows <= 1 || cost(rows) <= bytes) return rows;
-  return cpu::partition_point(2, rows, [&](std::size_t tried) { return cost(tried) <= bytes; }) - 1;
+  return partition_point<std::size_t>(2, rows, [&](std::size_t n) { return cost(n) <= bytes; }) - 1;
 }
 
 /// The first rows whose `working_bytes` are within `bytes`.

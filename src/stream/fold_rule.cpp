@@ -9,8 +9,6 @@
 #include "columns/folds.hpp"
 #include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
-#include "cpu/codes.hpp"
-#include "cpu/runs.hpp"
 #include "cpu/strings.hpp"
 #include "ops/backends.hpp"
 
@@ -59,15 +57,6 @@ void with_state(const fold_spec& what, column_view values, std::byte* out, Work 
   what.op == reduce_op::count ? work(row_counter{out}) : with_fold(what, values, out, work);
 }
 
-/// Pairs of a row and a code, in key order. Equal keys have equal codes, and neighbouring ones that
-/// differ have different codes.
-cpu::buffer<cpu::coded_pair> ordered(const cpu::context& ctx, column_view keys) {
-  if (!is_text(keys.type())) return cpu::sorted_pairs(ctx, computable(keys));
-  auto items = cpu::sorted_rows(ctx, keys);
-  for (std::size_t i = 1; i < items.size(); ++i) items[i].code += items[i - 1].code;
-  return items;
-}
-
 bool engines_take(dtype type) { return !is_text(type) && arithmetic_type(type) == type; }
 
 /// Whether an engine's result of `op` is a state, or gives one without loss.
@@ -102,19 +91,18 @@ fold_rule::fold_rule(std::vector<aggregate> results, std::vector<dtype> values,
     with_state(op, {type, nullptr, 0}, nullptr, [&]<class Fold>(Fold) {
       using state = typename Fold::state;
       parts_.push_back(
-          {op, column, width_, sizeof(state) / word_bytes,
+          {op, column, std::exchange(width_, width_ + sizeof(state) / word_bytes),
            [](std::byte* to, const std::byte* from) {
              update<state>(to, [&](state& own) { own = Fold::combine(own, part_at<state>(from)); });
            }});
     });
-    width_ += parts_.back().words;
     return found->second;
   };
   std::map<std::size_t, std::size_t> gaps;
   for (const auto& [how, column, type] : results_) {
     if (std::holds_alternative<pick_rule>(how)) {
       origins_.push_back({picks_.size()});
-      picks_.push_back({how, column});
+      picks_.emplace_back(std::get<pick_rule>(how), column.value());
       continue;
     }
     // A mean has the state of a sum, and then the count.
@@ -139,8 +127,8 @@ dtype fold_rule::result_type(std::size_t index) const {
 
 batch fold_rule::empty(dtype keys) const {
   batch none = partial_of({column(keys, 0), column(state_type, 0)});
-  for (const aggregate& each : picks_) {
-    none.emplace_back(values_[each.column.value()], 0);
+  for (const auto& [rule, source] : picks_) {
+    none.emplace_back(values_[source], 0);
     none.emplace_back(dtype::i64, 0);
   }
   return none;
@@ -187,16 +175,15 @@ void fold_rule::add_state(std::byte* to, const std::byte* from) const {
     one.combine(to + one.first_word * word_bytes, from + one.first_word * word_bytes);
 }
 
-template <class Source>
 void fold_rule::add_picks(batch& partial, std::span<const std::int64_t> group_of,
-                          Source source) const {
+                          std::span<const column_view> sources) const {
   const column_view keys = partial[key_column];
   for (std::size_t i = 0; i < picks_.size(); ++i) {
-    const auto [values, positions] = source(i);
-    pick(
-        std::get<pick_rule>(picks_[i].how), values, positions, group_of, keys.size(),
-        [&](std::size_t group) { disagree_(keys.slice(group, 1), picks_[i].column.value()); },
-        partial);
+    const auto disagree = [&](std::size_t group) {
+      disagree_(keys.slice(group, 1), picks_[i].second);
+    };
+    pick(picks_[i].first, sources[2 * i], sources[2 * i + 1], group_of, keys.size(), disagree,
+         partial);
   }
 }
 
@@ -259,19 +246,24 @@ batch fold_rule::collapse_by_inverse(const batch_view& rows, std::uint64_t posit
     }
   });
   column positions;
-  add_picks(partial, inverse, [&](std::size_t i) {
-    if (needs_positions(std::get<pick_rule>(picks_[i].how)) && positions.empty())
-      positions = row_numbers(all_rows, position);
-    return std::pair(rows[1 + picks_[i].column.value()], positions.view());
-  });
+  batch_view sources;
+  for (const auto& [rule, source] : picks_) {
+    if (needs_positions(rule) && positions.empty()) positions = row_numbers(all_rows, position);
+    sources.insert(sources.end(), {rows[1 + source], positions});
+  }
+  add_picks(partial, inverse, sources);
   return partial;
 }
 
 batch fold_rule::combine(const batch_view& parts) const {
   const cpu::context ctx;
-  const auto sorted = ordered(ctx, parts[key_column]);
-  const cpu::run_finder runs(ctx, sorted.size(),
-                             [items = sorted.data()](std::size_t i) { return items[i].code; });
+  const column_view keys = parts[key_column];
+  const bool strings = is_text(keys.type());
+  const auto sorted =
+      strings ? cpu::sorted_rows(ctx, keys) : cpu::sorted_pairs(ctx, computable(keys));
+  const cpu::run_finder runs(ctx, sorted.size(), [strings, items = sorted.data()](std::size_t i) {
+    return items[i].code != (strings ? 0 : items[i - 1].code);
+  });
   const std::size_t gaps_per_key = parts[gap_column].empty() ? 0 : gap_width();
   batch partial = batch_of(column(), column(state_type, runs.size() * width_),
                            column(dtype::i64, runs.size() * gaps_per_key));
@@ -301,10 +293,8 @@ batch fold_rule::combine(const batch_view& parts) const {
       inverse[sorted[i].payload] = static_cast<std::int64_t>(run);
     first_rows[run] = static_cast<std::int64_t>(sorted[first].payload);
   });
-  partial[key_column] = gather(parts[key_column], {first_rows.data(), runs.size()});
-  add_picks(partial, {inverse.data(), inverse.size()}, [&](std::size_t i) {
-    return std::pair(parts[first_pick_column + 2 * i], parts[first_pick_column + 2 * i + 1]);
-  });
+  partial[key_column] = gather(keys, {first_rows.data(), runs.size()});
+  add_picks(partial, {inverse.data(), inverse.size()}, std::span(parts).subspan(first_pick_column));
   return partial;
 }
 

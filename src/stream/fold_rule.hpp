@@ -76,7 +76,6 @@ class fold_rule {
     reduce_op op;
     std::size_t column;
     std::size_t first_word;
-    std::size_t words;
     void (*combine)(std::byte* to, const std::byte* from);
   };
   /// Where a result comes from.
@@ -88,9 +87,9 @@ class fold_rule {
 
   [[nodiscard]] batch collapse_by_inverse(const batch_view& rows, std::uint64_t position,
                                           execution how) const;
-  /// Adds the picks to `partial`. `source(i)` gives the values and positions for pick i.
-  template <class Source>
-  void add_picks(batch& partial, std::span<const std::int64_t> group_of, Source source) const;
+  /// Adds the picks to `partial`. `sources` are the values and the positions for each.
+  void add_picks(batch& partial, std::span<const std::int64_t> group_of,
+                 std::span<const column_view> sources) const;
   [[nodiscard]] column folded(const batch& partial, std::size_t index, sums form) const;
 
   std::vector<aggregate> results_;
@@ -103,7 +102,8 @@ class fold_rule {
   std::size_t width_ = 0;
   /// The value column of each gap.
   std::vector<std::size_t> gap_sources_;
-  std::vector<aggregate> picks_;
+  /// Each has its rule and its value column.
+  std::vector<std::pair<pick_rule, std::size_t>> picks_;
 };
 
 }  // namespace kvtool::detail::stream

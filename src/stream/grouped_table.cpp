@@ -1,7 +1,6 @@
 #include "stream/grouped_table.hpp"
 
 #include "columns/folds.hpp"
-#include "stream/redistribute.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -25,7 +24,10 @@ std::optional<std::variant<reduce_op, pick_rule>> rule_for(reduce_op op, dtype v
 
 }  // namespace
 
-grouped_table::plan::plan(const std::vector<statistic>& results, const std::vector<dtype>& values) {
+grouped_table::grouped_table(dtype keys, const std::vector<dtype>& values,
+                             const std::vector<statistic>& results, const budget& room,
+                             execution how, std::uint64_t total_bytes) {
+  std::vector<aggregate> folds;
   const auto add_fold = [&](aggregate result) {
     folds.push_back(result);
     return folds.size() - 1;
@@ -33,40 +35,32 @@ grouped_table::plan::plan(const std::vector<statistic>& results, const std::vect
   for (const statistic& result : results) {
     if (const auto rule =
             rule_for(result.op, result.column ? values.at(*result.column) : dtype::i64)) {
-      origins.push_back({std::nullopt, add_fold({*rule, result.column})});
+      origins_.push_back({std::nullopt, add_fold({*rule, result.column})});
       continue;
     }
     const std::size_t column = result.column.value();
     const std::size_t list =
-        std::ranges::find(listed, column, &listed_column::column) - listed.begin();
-    if (list == listed.size()) listed.push_back({column, {}, add_fold({reduce_op::count, column})});
-    origins.push_back({list, listed[list].results.size()});
-    listed[list].results.push_back(result);
-    if (result.op == reduce_op::stddev) listed[list].mean = add_fold({reduce_op::mean, column});
+        std::ranges::find(lists_, column, &listed_column::column) - lists_.begin();
+    if (list == lists_.size()) lists_.push_back({column, {}, add_fold({reduce_op::count, column})});
+    origins_.push_back({list, lists_[list].results.size()});
+    lists_[list].results.push_back(result);
+    if (result.op == reduce_op::stddev) lists_[list].mean = add_fold({reduce_op::mean, column});
   }
-}
-
-grouped_table::grouped_table(dtype keys, const std::vector<dtype>& values,
-                             const std::vector<statistic>& results, const budget& room,
-                             execution how, std::uint64_t total_bytes)
-    : plan_(results, values),
-      room_(room.divided(plan_.listed.size() + 1)),
-      folds_({plan_.folds, values}, keys, room_, how, total_bytes) {
-  for (const listed_column& each : plan_.listed)
-    lists_.emplace_back(keys, values.at(each.column), each.results, room_, how, total_bytes);
+  const budget part = room.divided(lists_.size() + 1);
+  folds_.emplace(fold_rule(folds, values), keys, part, how, total_bytes);
+  for (listed_column& list : lists_)
+    list.values.emplace(keys, values.at(list.column), list.results, part, how, total_bytes);
 }
 
 void grouped_table::add(const batch_view& rows, input_order order, std::uint64_t position) {
-  folds_.add(rows, order, position);
-  for (std::size_t i = 0; i < lists_.size(); ++i)
-    lists_[i].add({rows.front(), rows.at(1 + plan_.listed[i].column)});
+  folds_->add(rows, order, position);
+  for (listed_column& list : lists_) list.values->add({rows.front(), rows.at(1 + list.column)});
 }
 
 void grouped_table::share_out(peers& team) {
-  const column splitters = agree_on_splitters(team, {&folds_.runs});
-  merged_ = own_range(team, folds_.runs, splitters);
-  for (value_list& list : lists_)
-    list.start(own_range(team, list.pairs(), value_list::bounds_for(splitters)));
+  const column splitters = agree_on_splitters(team, {&folds_->runs});
+  merged_ = own_range(team, folds_->runs, splitters);
+  for (listed_column& list : lists_) list.values->share_out(team, splitters);
 }
 
 batch grouped_table::next() {
@@ -74,13 +68,11 @@ batch grouped_table::next() {
   if (folded.empty()) return {};
   std::vector<batch> listed;
   listed.reserve(lists_.size());
-  for (std::size_t i = 0; i < lists_.size(); ++i) {
-    const listed_column& own = plan_.listed[i];
-    listed.push_back(lists_[i].results(folded[1 + own.count],
-                                       own.mean ? folded[1 + *own.mean].view() : column_view()));
-  }
+  for (listed_column& list : lists_)
+    listed.push_back(list.values->results(
+        folded[1 + list.count], list.mean ? folded[1 + *list.mean].view() : column_view()));
   batch rows = batch_of(std::move(folded.front()));
-  for (const origin& each : plan_.origins)
+  for (const origin& each : origins_)
     rows.push_back(std::move(each.list ? listed[*each.list][each.index] : folded[1 + each.index]));
   return rows;
 }

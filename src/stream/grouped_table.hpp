@@ -3,7 +3,6 @@
 
 #include <deque>
 
-#include "stream/peers.hpp"
 #include "stream/value_list.hpp"
 
 namespace kvtool::detail::stream {
@@ -14,7 +13,7 @@ class grouped_table {
                 const budget& room, execution how, std::uint64_t total_bytes);
 
   /// Set if the rows may be given to this in place of `add`.
-  [[nodiscard]] aggregator* folds_only() { return lists_.empty() ? &folds_ : nullptr; }
+  [[nodiscard]] aggregator* folds_only() { return lists_.empty() ? &*folds_ : nullptr; }
   /// As `aggregator::add`.
   void add(const batch_view& rows, input_order order, std::uint64_t position);
 
@@ -35,19 +34,12 @@ class grouped_table {
     /// Among the folds. The count tells the list where each key's values end.
     std::size_t count = 0;
     std::optional<std::size_t> mean = std::nullopt;
-  };
-  struct plan {
-    plan(const std::vector<statistic>& results, const std::vector<dtype>& values);
-
-    std::vector<aggregate> folds;
-    std::vector<listed_column> listed;
-    std::vector<origin> origins;
+    std::optional<value_list> values = std::nullopt;
   };
 
-  plan plan_;
-  budget room_;
-  aggregator folds_;
-  std::deque<value_list> lists_;
+  std::vector<origin> origins_;
+  std::deque<listed_column> lists_;
+  std::optional<aggregator> folds_;
   std::optional<merger> merged_;
 };
 

@@ -1,8 +1,9 @@
 // Comparing the keys of two columns of one type, numbers or strings.
 #pragma once
 
+#include <kvtool/detail/rules/bisect.hpp>
+
 #include "columns/elements.hpp"
-#include "cpu/runs.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -30,14 +31,14 @@ inline bool is_below(column_view a, column_view b) {
 
 /// How many of the ascending `keys` are at most the one key of `bound`.
 inline std::size_t rows_up_to(column_view keys, column_view bound) {
-  return cpu::partition_point(
+  return partition_point<std::size_t>(
       0, keys.size(), [&](std::size_t row) { return !is_below(bound, keys.slice(row, 1)); });
 }
 
 /// How many of them are below it.
 inline std::size_t rows_below(column_view keys, column_view bound) {
-  return cpu::partition_point(0, keys.size(),
-                              [&](std::size_t row) { return is_below(keys.slice(row, 1), bound); });
+  return partition_point<std::size_t>(
+      0, keys.size(), [&](std::size_t row) { return is_below(keys.slice(row, 1), bound); });
 }
 
 }  // namespace kvtool::detail::stream

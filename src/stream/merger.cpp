@@ -1,5 +1,6 @@
 #include "stream/merger.hpp"
 
+#include "base/parallel.hpp"
 #include "stream/key_search.hpp"
 
 namespace kvtool::detail::stream {

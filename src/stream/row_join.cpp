@@ -2,9 +2,10 @@
 
 #include <kvtool/host_group_by.hpp>
 
+#include "base/parallel.hpp"
 #include "columns/missing.hpp"
 #include "columns/select_rows.hpp"
-#include "stream/key_dictionary.hpp"
+#include "cpu/key_dictionary.hpp"
 #include "stream/key_search.hpp"
 #include "stream/row_sorter.hpp"
 
@@ -132,7 +133,7 @@ class partner_index {
   const pair_consumer& consume_;
   std::size_t longest_right_ = longest_row(right_);
   host::grouping groups_;
-  std::optional<key_dictionary> dictionary_;
+  std::optional<cpu::key_dictionary> dictionary_;
   std::vector<std::uint8_t> is_met_ = std::vector<std::uint8_t>(groups_.size());
 };
 

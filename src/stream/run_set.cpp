@@ -45,11 +45,6 @@ void run_set::absorb(run_set& other) {
   other.file_.reset();  // Two sets may be used on two threads.
 }
 
-bool run_set::is_due() const {
-  return held_bytes_ > room_.held_bytes() ||
-         (held_.size() >= many_runs && held_bytes_ > 2 * held_.front().held_bytes());
-}
-
 void run_set::require_whole() const {
   if (lost_rows_)
     throw invalid_argument("an earlier error lost rows of this accumulator; start a new one");
@@ -67,14 +62,15 @@ auto run_set::at_risk(Step step) {
 
 void run_set::make_room() {
   require_whole();
-  if (is_due()) at_risk([this] { merge_held(); });
-}
-
-void run_set::merge_held() {
-  held_bytes_ = 0;
-  run all = merged(std::exchange(held_, {}), room_.held_bytes() / 2);
-  held_bytes_ = all.held_bytes();
-  (all.is_spilled() ? spilled_ : held_).push_back(std::move(all));
+  if (held_bytes_ <= room_.held_bytes() &&
+      (held_.size() < many_runs || held_bytes_ <= 2 * held_.front().held_bytes()))
+    return;
+  at_risk([this] {
+    held_bytes_ = 0;
+    run all = merged(std::exchange(held_, {}), room_.held_bytes() / 2);
+    held_bytes_ = all.held_bytes();
+    (all.is_spilled() ? spilled_ : held_).push_back(std::move(all));
+  });
 }
 
 run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
@@ -83,16 +79,14 @@ run run_set::merged(std::vector<run> runs, std::size_t most_held_bytes) {
   run all(parts.next());
   while (true) {
     const batch more = parts.next();
-    if (all.held_bytes() + footprint(view_of(more)) > most_held_bytes) spill(all);
+    if (all.held_bytes() + footprint(view_of(more)) > most_held_bytes) {
+      note_path(report_, "spill-runs");
+      if (!file_) file_ = std::make_shared<byte_spool>(room_.temp_directory, 0);
+      all.spill(file_, room_.block_bytes());
+    }
     if (keys_in(more) == 0) return all;
     all.append(view_of(more));
   }
-}
-
-void run_set::spill(run& rows) {
-  note_path(report_, "spill-runs");
-  if (!file_) file_ = std::make_shared<byte_spool>(room_.temp_directory, 0);
-  rows.spill(file_, room_.block_bytes());
 }
 
 void run_set::reduce_spilled() {

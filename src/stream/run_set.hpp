@@ -35,16 +35,13 @@ class run_set {
   batch snapshot();
 
  private:
-  [[nodiscard]] bool is_due() const;
   void require_whole() const;
   /// Runs a step that takes rows out of the runs, and so loses some if it throws.
   template <class Step>
   auto at_risk(Step step);
   void add_to_sample(column_view keys);
-  void merge_held();
   /// The result is spilled once it passes `most_held_bytes`.
   run merged(std::vector<run> runs, std::size_t most_held_bytes);
-  void spill(run& rows);
   /// Merges the oldest spilled runs until one merge can take all that are left.
   void reduce_spilled();
 

@@ -42,8 +42,10 @@ void value_list::add(table_view rows) {
             });
 }
 
-column value_list::bounds_for(column_view keys) {
-  return pack_keys(batch_view{keys, repeated_byte(keys.size(), 1)});
+void value_list::share_out(peers& team, column_view splitters) {
+  // Each is above all the pairs of its key, and below those of any greater key.
+  const column bounds = pack_keys(batch_view{splitters, repeated_byte(splitters.size(), 1)});
+  sorted_ = own_range(team, pairs_.runs, bounds);
 }
 
 void value_list::advance() {

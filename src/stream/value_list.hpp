@@ -4,6 +4,7 @@
 #pragma once
 
 #include "stream/aggregator.hpp"
+#include "stream/redistribute.hpp"
 
 namespace kvtool::detail::stream {
 
@@ -24,12 +25,8 @@ class value_list {
 
   /// Missing values are passed over.
   void add(table_view rows);
-  [[nodiscard]] run_set& pairs() { return pairs_.runs; }
-  /// For each of `keys`, a string above all its pairs and below those of any greater key.
-  static column bounds_for(column_view keys);
-
-  /// Reading begins with the merged `pairs`.
-  void start(merger sorted) { sorted_ = std::move(sorted); }
+  /// Ends the adding. This rank then has the pairs of its range of keys.
+  void share_out(peers& team, column_view splitters);
   /// One column for each result, for the next keys. They have `counts` values, and for a standard
   /// deviation the f64 `means`.
   batch results(column_view counts, column_view means);

@@ -33,6 +33,21 @@ TEST_P(DerivedCalls, Merge) {
   EXPECT_THAT(merged(join_kind::inner), testing::ElementsAre(700));
 }
 
+TEST_P(DerivedCalls, MergeNeverTakesAMissingKeyOrSumForZero) {
+  const auto merged = [&](const column_table& a) {
+    return host::merge<i32, i64>(view_of(a), view_of(a), std::plus<>(), 0, 0, {}, GetParam())
+        .values;
+  };
+  column_table rows = table_of<i32, i32>({3, 3, 5}, {1, 2, 4});
+  rows.values.set_missing(0);
+  EXPECT_THAT(merged(rows), testing::ElementsAre(4, 8));
+  rows.values.set_missing(1);
+  EXPECT_ERROR(merged(rows), invalid_argument, "a value for each key");
+  rows = table_of<i32, i32>({3, 3, 5}, {1, 2, 4});
+  rows.keys.set_missing(0);
+  EXPECT_ERROR(merged(rows), invalid_argument, "no missing key");
+}
+
 TEST_P(DerivedCalls, WeightsAddUpInTheirBins) {
   const auto totals = [&](const column_table& rows, const dense_options& bins) {
     return host::weighted_histogram(view_of(rows), bins, GetParam());

@@ -1,3 +1,5 @@
+#include <kvtool/host.hpp>
+
 #include <gtest/gtest.h>
 
 #include <array>
@@ -38,6 +40,14 @@ TEST_F(Validity, FollowsTheRows) {
   EXPECT_EQ(shown(detail::filled(holed, holed.slice(5, 1))), "0523456585");
   EXPECT_FALSE(detail::has_missing(holed.slice(2, 5)));
   EXPECT_EQ(detail::present_rows(holed.slice(6, 4)), (std::vector<std::int64_t>{0, 2}));
+}
+
+TEST_F(Validity, AMissingCodeDecodesAsMissing) {
+  const column words(std::array{"a", "b"});
+  for (const std::int64_t left_behind : {0, 99}) {
+    const std::array<std::int64_t, 3> codes{1, left_behind, 0};
+    EXPECT_EQ(shown(host::decode(words, column_view(codes).with_validity(bits.data(), 3))), "b-a");
+  }
 }
 
 TEST_F(Validity, AColumnGrowsAndShrinks) {

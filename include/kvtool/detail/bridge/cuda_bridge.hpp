@@ -88,14 +88,14 @@ class staged_input {
   using cell = cell_t<Iterator>;
 
  public:
-  staged_input([[maybe_unused]] Policy& policy, Iterator first, std::size_t rows)
-      : size_(rows * width_of(first)), width_(width_of(first)) {
+  staged_input(Policy& policy, Iterator first, std::size_t rows)
+      : staging_(policy), size_(rows * width_of(first)), width_(width_of(first)) {
     const auto cells = cells_of(first);
     if (rows == 0) return;
     if constexpr (is_array_of<decltype(cells_of(first)), cell>()) {
       data_ = address_of(cells);
     } else {
-      cell* copy = staging_.renew(policy, size_);
+      cell* copy = staging_.renew(size_);
       thrust::copy(policy, cells, detail::advanced(cells, size_), copy);
       data_ = copy;
     }
@@ -118,7 +118,7 @@ class staged_output final : public column_sink {
 
  public:
   staged_output(Policy& policy, Output output, std::size_t width = 1)
-      : policy_(policy), output_(output), width_(width) {}
+      : policy_(policy), output_(output), width_(width), staging_(policy) {}
 
   void open(const result_shape& shape) override { is_exact_ = shape.is_exact; }
 
@@ -127,8 +127,7 @@ class staged_output final : public column_sink {
       return reinterpret_cast<std::byte*>(
           address_of(reserve_up_to(output_, most_rows, width_, is_exact_)));
     } else {
-      cells_ = staging_.renew(policy_, cells_in(most_rows, width_));
-      return reinterpret_cast<std::byte*>(cells_);
+      return reinterpret_cast<std::byte*>(staging_.renew(cells_in(most_rows, width_)));
     }
   }
 
@@ -144,7 +143,7 @@ class staged_output final : public column_sink {
   template <class Names>
   void finish([[maybe_unused]] std::size_t rows, [[maybe_unused]] const Names& names) {
     if constexpr (!direct) {
-      copy_exactly(policy_, cell_names<Names>{names, width_}, cells_, rows * width_,
+      copy_exactly(policy_, cell_names(names, width_), staging_.data(), rows * width_,
                    output_.reserve(rows * width_));
     }
   }
@@ -152,7 +151,7 @@ class staged_output final : public column_sink {
   /// The same where there are no keys, so that the error names the integer itself.
   void finish([[maybe_unused]] std::size_t rows) {
     if constexpr (!direct) {
-      copy_exactly(policy_, names_of(policy_, cells_), cells_, rows * width_,
+      copy_exactly(policy_, names_of(policy_, staging_.data()), staging_.data(), rows * width_,
                    output_.reserve(rows * width_));
     }
   }
@@ -163,7 +162,6 @@ class staged_output final : public column_sink {
   std::size_t width_;
   bool is_exact_ = false;
   late_temporary<T, Policy> staging_;
-  T* cells_ = nullptr;
 };
 
 /// The engine's counts are never negative, so unsigned 64-bit storage takes them directly too.

@@ -84,13 +84,13 @@ class staged_keys {
   using cell = cell_t<Keys>;
 
  public:
-  staged_keys([[maybe_unused]] Policy& policy, Keys first, std::size_t rows) {
+  staged_keys(Policy& policy, Keys first, std::size_t rows) : staging_(policy) {
     const std::size_t width = key_width_of(first);
     const auto cells = cells_of(first);
     if constexpr (lies_in_place<Keys, decltype(cells_of(first))>()) {
       columns_ = columns_at(cells, rows, width);
     } else {
-      cell* copy = staging_.renew(policy, rows * width);
+      cell* copy = staging_.renew(rows * width);
       thrust::copy(policy, cells, detail::advanced(cells, rows * width), copy);
       columns_ = columns_at(copy, rows, width);
     }
@@ -112,13 +112,13 @@ class staged_key_output final : public key_sink {
 
  public:
   staged_key_output(Policy& policy, Output output, const Keys& input)
-      : policy_(policy), output_(output), width_(width_of(input)) {}
+      : policy_(policy), output_(output), width_(width_of(input)), staging_(policy) {}
 
   key_places reserve(std::size_t most_rows) override {
     if constexpr (direct) {
       first_ = reserve_up_to(output_, most_rows, width_, false);
     } else {
-      first_ = staging_.renew(policy_, most_rows * width_);
+      first_ = staging_.renew(most_rows * width_);
     }
     key_places places;
     for (const key_part& part : columns_at(first_, most_rows, width_).parts)
@@ -168,32 +168,21 @@ std::size_t collect_table(Policy& policy, const Keys& keys, KeysOut keys_out, Va
   return rows;
 }
 
-/// Where the answers about each key go. Any may be `no_output`.
-template <class Counts, class Inverse, class FirstRows>
-struct number_outputs {
-  Counts counts;
-  Inverse inverse;
-  FirstRows first_rows;
-};
-
-template <class Counts, class Inverse, class FirstRows>
-number_outputs<Counts, Inverse, FirstRows> to_numbers(Counts counts, Inverse inverse,
-                                                      FirstRows first_rows) {
-  return {counts, inverse, first_rows};
-}
-
-/// Gives `operation` the site, the keys and the sinks of a grouping, and delivers what it finds.
-template <class Policy, class Keys, class KeysOut, class Numbers, class Operation>
-std::size_t tuned_group(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out, Numbers out,
-                        Operation operation) {
+/// Finds the distinct keys. Any output of numbers may be `no_output`. A hint needs ascending order.
+template <class Policy, class Keys, class KeysOut, class Counts, class Inverse, class FirstRows>
+std::size_t tuned_group(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out,
+                        Counts counts_out, Inverse inverse_out, FirstRows first_rows_out,
+                        key_order order, input_order hint) {
   const staged_keys<Policy, Keys> input(policy, keys, rows);
   staged_key_output<Keys, Policy, KeysOut> key_rows(policy, keys_out, keys);
-  staged_indexes<Policy, decltype(out.counts)> counts(policy, out.counts, rows);
-  staged_indexes<Policy, decltype(out.inverse)> inverse(policy, out.inverse, rows);
-  staged_indexes<Policy, decltype(out.first_rows)> first_rows(policy, out.first_rows, rows);
+  staged_indexes<Policy, Counts> counts(policy, counts_out, rows);
+  staged_indexes<Policy, Inverse> inverse(policy, inverse_out, rows);
+  staged_indexes<Policy, FirstRows> first_rows(policy, first_rows_out, rows);
+  const group_sinks sinks{&key_rows, counts.sink(), inverse.sink(), first_rows.sink()};
   const std::size_t size =
-      operation(policy_site<Policy>(policy), input.columns(),
-                group_sinks{&key_rows, counts.sink(), inverse.sink(), first_rows.sink()});
+      order == key_order::ascending
+          ? ops::group(policy_site<Policy>(policy), input.columns(), hint, sinks)
+          : ops::unique(policy_site<Policy>(policy), input.columns(), order, sinks);
   counts.finish(size, key_rows.names());
   inverse.finish(rows, names_of(policy, keys));
   first_rows.finish(size, key_rows.names());

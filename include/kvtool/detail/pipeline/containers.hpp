@@ -84,9 +84,10 @@ constexpr void require_reachable() {
 
 /// The policy of a container form: that of its first argument.
 template <class First, class... Others>
-system_t<First> policy_for(const First& /*first*/, const Others&... /*others*/) {
+system_t<First>& policy_for(const First& /*first*/, const Others&... /*others*/) {
   require_reachable<system_t<First>, Others...>();
-  return {};
+  static system_t<First> tag;  // It has no state.
+  return tag;
 }
 
 }  // namespace KVTOOL_SYSTEM

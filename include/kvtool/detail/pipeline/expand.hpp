@@ -56,9 +56,7 @@ std::size_t run_expand(Policy& policy, Values values, std::size_t rows, Counts c
     } else {
       temporary<std::uint64_t, Policy> ends(policy, rows);
       const std::size_t total = scan_counts(policy, counts, rows, raw(ends));
-      const auto cells = detail::picked_cells(values, by_row(source_row{raw(ends), rows}));
-      const std::size_t size = cells_in(total, width_of(values));
-      copy_exactly(policy, names_of(policy, cells), cells, size, out.reserve(size));
+      copy_rows(policy, values, by_row(source_row{raw(ends), rows}), total, out);
       return total;
     }
   });

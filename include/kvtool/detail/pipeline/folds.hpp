@@ -39,6 +39,11 @@ template <class Operation>
 inline constexpr bool finds_rows_v = std::is_same_v<Operation, reduction<reduce_op::argmin>> ||
                                      std::is_same_v<Operation, reduction<reduce_op::argmax>>;
 
+/// Whether the result is a histogram, for which no value is read.
+template <class Operation, class Values>
+inline constexpr bool counts_rows_v =
+    std::is_same_v<Operation, reduction<reduce_op::count>> && !is_matrix_v<Values>;
+
 /// The type of one result, for a column or a matrix of values.
 template <class Operation, class Values>
 using reduced_t = typename reduce_traits<Operation, cell_t<Values>>::result;

@@ -224,8 +224,8 @@ class tuned_groups {
   std::size_t key_width_;
   std::size_t rows_;
   std::size_t size_ = 0;
-  temporary_output<flat_t<Key>, Policy, room_kind::exact> keys_;
-  temporary_output<std::int64_t, Policy, room_kind::exact> offsets_;
+  late_temporary<flat_t<Key>, Policy, room_kind::exact> keys_;
+  late_temporary<std::int64_t, Policy, room_kind::exact> offsets_;
   temporary<char, Policy> members_;
 };
 

@@ -30,11 +30,8 @@ std::size_t run_histogram(Policy& policy, Keys keys, std::size_t rows, KeysOut k
   keep_apart(keys, rows, keys_out, counts_out);
   return public_call(policy, "histogram", [&] {
     if constexpr (is_tuned_key_v<Policy, value_t<Keys>, Compare>) {
-      return tuned_group(policy, keys, rows, keys_out,
-                         to_numbers(counts_out, no_output(), no_output()),
-                         [order](site& on, const key_columns& input, const group_sinks& sinks) {
-                           return ops::group(on, input, order, sinks);
-                         });
+      return tuned_group(policy, keys, rows, keys_out, counts_out, no_output(), no_output(),
+                         key_order::ascending, order);
     } else {
       return pipeline_histogram(
           policy, keys, rows, order, less, [&](auto found, auto counts, std::size_t size) {

@@ -82,34 +82,23 @@ struct row_names {
   }
 };
 
-template <class Policy, class Keys>
-struct key_names {
-  std::string operator()(std::size_t row) const {
-    if constexpr (is_built_in_key_v<value_t<Keys>>) {
-      return spell_key(detail::fetch(policy, detail::advanced(keys, row)));
-    } else {
-      return row_names()(row);
-    }
-  }
-
-  Policy& policy;
-  Keys keys;
-};
-
 /// Gives the name of the key in a row. Nothing is read, or compiled, until it is called.
 template <class Policy, class Keys>
-key_names<Policy, Keys> names_of(Policy& policy, Keys keys) {
-  return {policy, keys};
+auto names_of([[maybe_unused]] Policy& policy, [[maybe_unused]] Keys keys) {
+  if constexpr (is_built_in_key_v<value_t<Keys>>) {
+    return [&policy, keys](auto row) -> std::string {
+      return spell_key(detail::fetch(policy, detail::advanced(keys, row)));
+    };
+  } else {
+    return row_names();
+  }
 }
 
 /// The same for the cells of rows of `width` columns.
 template <class Names>
-struct cell_names {
-  std::string operator()(std::size_t cell) const { return names(cell / width); }
-
-  Names names;
-  std::size_t width;
-};
+auto cell_names(Names names, std::size_t width) {
+  return [names, width](auto cell) -> std::string { return names(cell / width); };
+}
 
 }  // namespace KVTOOL_SYSTEM
 }  // namespace kvtool::detail

@@ -95,9 +95,8 @@ void run_lookup(Policy& policy, Keys keys, std::size_t table_rows, Values values
         const std::size_t width = width_of(values);
         const cell_or_fill<decltype(cells_of(values))> cell{
             cells_of(values), static_cast<std::int64_t>(width), raw(sources), fill};
-        copy_exactly(policy,
-                     cell_names<key_names<Policy, Queries>>{names_of(policy, queries), width},
-                     by_row(cell), rows * width, out.reserve(cells_in(rows, width)));
+        copy_exactly(policy, cell_names(names_of(policy, queries), width), by_row(cell),
+                     rows * width, out.reserve(cells_in(rows, width)));
       }
     }
   });

@@ -51,8 +51,8 @@ class summed_side {
 
  private:
   Policy& policy_;
-  temporary_output<Key, Policy> keys_;
-  temporary_output<Total, Policy> totals_;
+  late_temporary<Key, Policy> keys_;
+  late_temporary<Total, Policy> totals_;
   std::size_t size_ = 0;
 };
 

@@ -51,6 +51,12 @@ Vector unfilled(std::size_t size) {
   }
 }
 
+/// The same as a step of the public call `name`, for a result whose rows are known beforehand.
+template <class Vector, class Policy>
+Vector result_for(Policy& policy, const char* name, std::size_t rows, std::size_t width = 1) {
+  return public_call(policy, name, [&] { return unfilled<Vector>(cells_in(rows, width)); });
+}
+
 /// An output in memory that no input can share.
 struct fresh_output {
   static constexpr bool wanted = true;
@@ -74,13 +80,23 @@ struct iterator_output {
   using iterator = Iterator;
   static constexpr bool wanted = true;
   static constexpr room_kind room = room_kind::given;
+  /// Throws invalid_argument if these elements overlap an input that it is to avoid.
   [[nodiscard]] Iterator reserve(std::size_t size) const {
-    inputs.require_apart_from(first, size);
+    each_array(first, size, [&](byte_range own) {
+      for (const byte_range input : inputs) require_apart(input, own);
+    });
     return first;
   }
   template <class Input>
   void avoid(const Input& input, std::size_t rows) {
-    inputs.add(input, rows);
+    each_array(input, rows, [&](byte_range added) {
+      for (const byte_range known : inputs) {
+        if (known.first == added.first && known.size >= added.size) return;
+      }
+      // Most calls have this many at most, and a small one would feel more allocations.
+      if (inputs.empty()) inputs.reserve(4);
+      inputs.push_back(added);
+    });
   }
   template <class Input>
   [[nodiscard]] bool takes_place_of(const Input& input) const {
@@ -88,7 +104,7 @@ struct iterator_output {
   }
 
   Iterator first;
-  input_memory inputs = {};
+  std::vector<byte_range> inputs = {};
 };
 
 /// From now on, these outputs refuse room that overlaps this input.
@@ -119,44 +135,33 @@ vector_output<Vector> to_vector(Vector& vector) {
   return {{}, vector};
 }
 
-/// Scratch that is allocated later, or never. In a std::optional, g++ 12 takes it for
-/// uninitialised.
-template <class T, class Policy>
-class late_temporary {
- public:
-  T* renew(Policy& policy, std::size_t size) {
-    array_.reset();
-    array_ = std::make_unique<temporary<T, Policy>>(policy, size);
-    return data();
-  }
-  [[nodiscard]] T* data() const { return array_ ? raw(*array_) : nullptr; }
-
- private:
-  std::unique_ptr<temporary<T, Policy>> array_;
-};
-
-/// Holds the result of one step for the next. One that is kept for long has exact `Room`.
+/// Scratch that is allocated later, or never, such as the result of one step for the next. One that
+/// is kept for long has exact `Room`.
 template <class T, class Policy, room_kind Room = room_kind::bounded>
-class temporary_output {
+class late_temporary {
  public:
   struct handle : fresh_output {
     using iterator = T*;
     static constexpr room_kind room = Room;
-    [[nodiscard]] T* reserve(std::size_t size) const {
-      return owner.rows_.renew(owner.policy_, size);
-    }
+    [[nodiscard]] T* reserve(std::size_t size) const { return owner.renew(size); }
 
-    temporary_output& owner;
+    late_temporary& owner;
   };
 
-  explicit temporary_output(Policy& policy) : policy_(policy) {}
+  explicit late_temporary(Policy& policy) : policy_(policy) {}
 
+  T* renew(std::size_t size) {
+    array_.reset();
+    array_ = std::make_unique<temporary<T, Policy>>(policy_, size);
+    return raw(*array_);
+  }
   [[nodiscard]] handle output() { return {{}, *this}; }
-  [[nodiscard]] const T* data() const { return rows_.data(); }
+  [[nodiscard]] const T* data() const { return array_ ? raw(*array_) : nullptr; }
 
  private:
   Policy& policy_;
-  late_temporary<T, Policy> rows_;
+  /// In a std::optional, g++ 12 takes it for uninitialised.
+  std::unique_ptr<temporary<T, Policy>> array_;
 };
 
 template <class Values, class Test>
@@ -222,6 +227,14 @@ void copy_exactly(Policy& policy, [[maybe_unused]] const Names& names, Values va
     require_fit<to>(policy, names, values, size);
   }
   copy_rounded(policy, values, size, out);
+}
+
+/// Copies those rows of a column or a matrix whose numbers `picked` gives.
+template <class Policy, class Values, class Rows, class Output>
+void copy_rows(Policy& policy, Values values, Rows picked, std::size_t rows, Output out) {
+  const auto cells = detail::picked_cells(values, picked);
+  const std::size_t size = cells_in(rows, width_of(values));
+  copy_exactly(policy, names_of(policy, cells), cells, size, out.reserve(size));
 }
 
 template <class Keys>

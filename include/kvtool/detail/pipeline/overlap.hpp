@@ -7,8 +7,6 @@
 #include <thrust/iterator/zip_iterator.h>
 #include <thrust/type_traits/is_contiguous_iterator.h>
 
-#include <vector>
-
 namespace kvtool::detail {
 inline namespace KVTOOL_SYSTEM {
 
@@ -45,32 +43,6 @@ void each_array([[maybe_unused]] const Iterator& first, [[maybe_unused]] std::si
     }
   }
 }
-
-class input_memory {
- public:
-  template <class Iterator>
-  void add(const Iterator& first, std::size_t rows) {
-    each_array(first, rows, [&](byte_range input) {
-      for (const byte_range known : ranges_) {
-        if (known.first == input.first && known.size >= input.size) return;
-      }
-      // Most calls have this many at most, and a small one would feel more allocations.
-      if (ranges_.empty()) ranges_.reserve(4);
-      ranges_.push_back(input);
-    });
-  }
-
-  /// Throws invalid_argument if these elements overlap it.
-  template <class Iterator>
-  void require_apart_from(const Iterator& first, std::size_t size) const {
-    each_array(first, size, [&](byte_range output) {
-      for (const byte_range input : ranges_) require_apart(input, output);
-    });
-  }
-
- private:
-  std::vector<byte_range> ranges_;
-};
 
 /// Whether each element of `out` takes just the place of the same one of `in`.
 template <class In, class Out>

@@ -16,7 +16,7 @@ std::size_t run_reduce(Policy& policy, Keys keys, std::size_t rows, [[maybe_unus
   keep_apart(keys, rows, keys_out, values_out);
   keep_apart(values, rows, keys_out, values_out);
   return public_call(policy, "reduce", [&] {
-    if constexpr (std::is_same_v<Operation, reduction<reduce_op::count>> && !is_matrix_v<Values>) {
+    if constexpr (counts_rows_v<Operation, Values>) {
       return run_histogram(policy, keys, rows, keys_out, values_out, order, less);
     } else if constexpr (reduce_traits<Operation, cell_t<Values>>::built_in &&
                          is_tuned_key_v<Policy, key, Compare> &&

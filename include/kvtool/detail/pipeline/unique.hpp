@@ -23,35 +23,33 @@ std::size_t run_top(Policy& policy, Keys keys, std::size_t rows, std::size_t wan
                             out);
           });
     } else {
-      return pipeline_histogram(policy, keys, rows, input_order::any, less,
-                                [&](auto found, auto counts, std::size_t size) {
-                                  temporary<count_type, Policy> falling(policy, size);
-                                  temporary<std::int64_t, Policy> origins(policy, size);
-                                  thrust::copy_n(policy, counts, size, raw(falling));
-                                  sort_with_origins(policy, raw(falling), size, raw(origins),
-                                                    thrust::greater<count_type>());
-                                  const std::size_t kept = std::min(wanted, size);
-                                  const auto best =
-                                      thrust::make_permutation_iterator(found, raw(origins));
-                                  copy_exactly(policy, names_of(policy, best), raw(falling), kept,
-                                               counts_out.reserve(kept));
-                                  write_keys(policy, best, kept, width_of(keys), keys_out);
-                                  return kept;
-                                });
+      const auto emit = [&](auto found, auto counts, std::size_t size) {
+        temporary<count_type, Policy> falling(policy, size);
+        temporary<std::int64_t, Policy> origins(policy, size);
+        thrust::copy_n(policy, counts, size, raw(falling));
+        sort_with_origins(policy, raw(falling), size, raw(origins), thrust::greater<count_type>());
+        const std::size_t kept = std::min(wanted, size);
+        const auto best = thrust::make_permutation_iterator(found, raw(origins));
+        copy_exactly(policy, names_of(policy, best), raw(falling), kept, counts_out.reserve(kept));
+        write_keys(policy, best, kept, width_of(keys), keys_out);
+        return kept;
+      };
+      return pipeline_histogram(policy, keys, rows, input_order::any, less, emit);
     }
   });
 }
 
-template <class Policy, class Keys, class KeysOut, class Numbers, class Compare>
-std::size_t run_unique(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out, Numbers out,
-                       key_order order, [[maybe_unused]] Compare less) {
-  keep_apart(keys, rows, keys_out, out.counts, out.inverse, out.first_rows);
+/// Any output of numbers may be `no_output`.
+template <class Policy, class Keys, class KeysOut, class Counts, class Inverse, class FirstRows,
+          class Compare>
+std::size_t run_unique(Policy& policy, Keys keys, std::size_t rows, KeysOut keys_out, Counts counts,
+                       Inverse inverse, FirstRows first_rows, key_order order,
+                       [[maybe_unused]] Compare less) {
+  keep_apart(keys, rows, keys_out, counts, inverse, first_rows);
   return public_call(policy, "unique", [&] {
     if constexpr (is_tuned_key_v<Policy, value_t<Keys>, Compare>) {
-      return tuned_group(policy, keys, rows, keys_out, out,
-                         [order](site& on, const key_columns& input, const group_sinks& sinks) {
-                           return ops::unique(on, input, order, sinks);
-                         });
+      return tuned_group(policy, keys, rows, keys_out, counts, inverse, first_rows, order,
+                         input_order::any);
     } else {
       const sorted_groups<Policy, value_t<Keys>> groups(policy, keys, rows, input_order::any, less);
       const std::size_t size = groups.size();
@@ -69,16 +67,15 @@ std::size_t run_unique(Policy& policy, Keys keys, std::size_t rows, KeysOut keys
         return thrust::make_permutation_iterator(of_groups, raw(group_at));
       };
       const auto names = names_of(policy, placed(groups.keys()));
-      if constexpr (decltype(out.counts)::wanted)
-        copy_exactly(policy, names, placed(groups.runs().lengths()), size,
-                     out.counts.reserve(size));
-      if constexpr (decltype(out.first_rows)::wanted)
-        copy_exactly(policy, names, placed(firsts), size, out.first_rows.reserve(size));
-      if constexpr (decltype(out.inverse)::wanted) {
+      if constexpr (Counts::wanted)
+        copy_exactly(policy, names, placed(groups.runs().lengths()), size, counts.reserve(size));
+      if constexpr (FirstRows::wanted)
+        copy_exactly(policy, names, placed(firsts), size, first_rows.reserve(size));
+      if constexpr (Inverse::wanted) {
         copy_exactly(policy,
                      names_of(policy, thrust::make_permutation_iterator(keys, groups.order())),
                      thrust::make_permutation_iterator(raw(place_of), groups.runs().ids()), rows,
-                     thrust::make_permutation_iterator(out.inverse.reserve(rows), groups.order()));
+                     thrust::make_permutation_iterator(inverse.reserve(rows), groups.order()));
       }
       write_keys(policy, placed(groups.keys()), size, width_of(keys), keys_out);
       return size;

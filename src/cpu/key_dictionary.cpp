@@ -1,14 +1,14 @@
-#include "stream/key_dictionary.hpp"
+#include "cpu/key_dictionary.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <bitset>
 #include <cstring>
 
-#include "columns/elements.hpp"
 #include "columns/string_layout.hpp"
+#include "cpu/codes.hpp"
 
-namespace kvtool::detail::stream {
+namespace kvtool::detail::cpu {
 namespace {
 
 /// Keys are searched in stages, so many at a time, and the loads of one stage overlap.
@@ -20,40 +20,20 @@ wide_uint ordered_bits(const std::array<std::uint8_t, 16>& bytes) {
   return wide_uint{__builtin_bswap64(words[0])} << 64 | __builtin_bswap64(words[1]);
 }
 
-/// The last of `size` entries from `first` that is not above the key, or else the first.
-template <class IsAbove>
-std::uint32_t last_not_above(std::uint32_t first, std::uint32_t size, IsAbove is_above) {
-  while (size > 1) {
-    const std::uint32_t half = size / 2;
-    first += is_above(first + half) ? 0 : half;
-    size -= half;
-  }
-  return first;
-}
-
 }  // namespace
 
 key_dictionary::key_dictionary(column keys, std::size_t most_cells) : keys_(std::move(keys)) {
   const bool strings = is_text(keys_.type());
-  starts_.resize((strings ? index_strings(most_cells) : index_numbers(most_cells)) + 1);
-  auto next = starts_.begin();
-  for (std::uint32_t entry = 0; entry < size(); ++entry) {
-    const auto after =
-        starts_.begin() + (strings ? cell_of(heads_[entry]) : cell_of(codes_[entry])) + 1;
-    std::fill(std::exchange(next, after), after, entry);
+  if (!strings) {
+    codes_.assign(size() + 1, ~std::uint64_t{0});
+    read_codes(keys_, codes_.data());
+    parts_ = {codes_.front(), codes_[size() - 1],
+              static_cast<std::uint32_t>(std::min(most_cells, 16 * size()))};
   }
-  std::fill(next, starts_.end(), static_cast<std::uint32_t>(size()));
-  // A search in an empty cell at the end looks at one more entry.
-  strings ? heads_.push_back(heads_.back()) : codes_.push_back(codes_.back());
-}
-
-std::size_t key_dictionary::index_numbers(std::size_t most_cells) {
-  const key_reader codes(keys_.view());
-  codes_.resize(size());
-  for (std::size_t entry = 0; entry < size(); ++entry) codes_[entry] = codes[entry];
-  const std::uint64_t range = codes_.back() - codes_.front();
-  while (range >> shift_ >= std::max<std::size_t>(2, std::min(most_cells, 16 * size()))) ++shift_;
-  return (range >> shift_) + 1;
+  starts_.resize((strings ? index_strings(most_cells) : parts_.size()) + 1);
+  for (std::size_t entry = 0; entry < size(); ++entry)
+    ++starts_[strings ? cell_of(heads_[entry]) : parts_(codes_[entry])];
+  std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), 0U);
 }
 
 std::size_t key_dictionary::index_strings(std::size_t most_cells) {
@@ -67,9 +47,12 @@ std::size_t key_dictionary::index_strings(std::size_t most_cells) {
   heads_.reserve(size() + 1);
   for (std::size_t entry = 0; entry < size(); ++entry) {
     heads_.push_back(head_of(keys_.string_at(entry), all.data() + all.size()));
+    ties_ += entry != 0 && heads_[entry].bytes == heads_[entry - 1].bytes ? 1 : 0;
     for (std::size_t place = 0; place < head_bytes; ++place)
       seen[place].set(heads_.back().bytes[place]);
   }
+  // A search in an empty cell at the end looks at one more entry.
+  heads_.push_back(heads_.back());
   std::size_t cells = 1;
   for (std::size_t place = 0; place < head_bytes; ++place) {
     const std::size_t values = seen[place].count();
@@ -116,38 +99,39 @@ inline std::uint32_t key_dictionary::cell_of(const head& key) const {
   return cell;
 }
 
-inline std::uint32_t key_dictionary::cell_of(std::uint64_t code) const {
-  return static_cast<std::uint32_t>(
-      std::min<std::uint64_t>((code - codes_.front()) >> shift_, starts_.size() - 2));
-}
-
 void key_dictionary::find(column_view keys, std::uint32_t* places) const {
+  std::array<std::uint64_t, staged_keys> codes;
   for (std::size_t first = 0; first < keys.size(); first += staged_keys) {
     const column_view part = keys.slice(first, std::min(staged_keys, keys.size() - first));
-    is_text(keys.type()) ? find_strings(part, places + first) : find_numbers(part, places + first);
+    if (is_text(keys.type())) {
+      find_strings(part, places + first);
+    } else {
+      read_codes(part, codes.data());
+      for (std::size_t row = 0; row < part.size(); ++row)
+        __builtin_prefetch(&starts_[parts_(codes[row])]);
+      find_codes({codes.data(), part.size()}, places + first);
+    }
   }
 }
 
-[[gnu::flatten]] void key_dictionary::find_numbers(column_view keys, std::uint32_t* places) const {
-  const key_reader codes(keys);
+void key_dictionary::find_codes(std::span<const std::uint64_t> codes, std::uint32_t* places) const {
   const auto missing = static_cast<std::uint32_t>(size());
-  std::array<std::uint64_t, staged_keys> wanted;
-  std::array<std::uint32_t, staged_keys> sizes;
-  for (std::size_t row = 0; row < keys.size(); ++row) {
-    places[row] = cell_of(wanted[row] = codes[row]);
-    __builtin_prefetch(&starts_[places[row]]);
-  }
-  for (std::size_t row = 0; row < keys.size(); ++row) {
-    const std::uint32_t* cell = &starts_[places[row]];
-    places[row] = cell[0];
-    sizes[row] = cell[1] - cell[0];
-    __builtin_prefetch(&codes_[cell[0]]);
-  }
-  for (std::size_t row = 0; row < keys.size(); ++row) {
-    const std::uint64_t code = wanted[row];
-    const std::uint32_t entry =
-        last_not_above(places[row], sizes[row], [&](std::uint32_t i) { return codes_[i] > code; });
-    places[row] = codes_[entry] == code ? entry : missing;
+  const equal_parts<std::uint64_t> part_of = parts_;
+  const std::uint32_t* const starts = starts_.data();
+  const std::uint64_t* const known = codes_.data();
+  for (std::size_t i = 0; i < codes.size(); ++i)
+    __builtin_prefetch(known + (places[i] = starts[part_of(codes[i])]));
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    const std::uint64_t code = codes[i];
+    std::uint32_t entry = places[i];
+    entry += known[entry] < code ? 1 : 0;
+    entry += known[entry] < code ? 1 : 0;
+    if (known[entry] < code) [[unlikely]] {
+      for (std::uint32_t left = starts[part_of(code) + 1] - entry; left > 1; left -= left / 2)
+        entry += left / 2 & -static_cast<std::uint32_t>(known[entry + left / 2] < code);
+      ++entry;
+    }
+    places[i] = entry + ((missing - entry) & -static_cast<std::uint32_t>(known[entry] != code));
   }
 }
 
@@ -168,12 +152,16 @@ void key_dictionary::find(column_view keys, std::uint32_t* places) const {
     const head& key = wanted[row];
     const wide_uint bits = ordered_bits(key.bytes);
     const bool is_all_in_head = prefix_bytes_ == 0 && key.size <= head_bytes;
-    const std::uint32_t entry = last_not_above(places[row], sizes[row], [&](std::uint32_t i) {
+    const auto is_above = [&](std::uint32_t i) {
       const wide_uint other = ordered_bits(heads_[i].bytes);
       if (is_all_in_head) return (other > bits) | ((other == bits) & (heads_[i].size > key.size));
       return static_cast<int>(other != bits ? other > bits
                                             : keys_.string_at(i) > keys.string_at(row));
-    });
+    };
+    // The cell's last entry that is not above the key, or else its first.
+    std::uint32_t entry = places[row];
+    for (std::uint32_t left = sizes[row]; left > 1; left -= left / 2)
+      entry += is_above(entry + left / 2) ? 0 : left / 2;
     const bool matches = sizes[row] != 0 && ordered_bits(heads_[entry].bytes) == bits &&
                          heads_[entry].size == key.size &&
                          (is_all_in_head || keys_.string_at(entry) == keys.string_at(row));
@@ -181,4 +169,4 @@ void key_dictionary::find(column_view keys, std::uint32_t* places) const {
   }
 }
 
-}  // namespace kvtool::detail::stream
+}  // namespace kvtool::detail::cpu

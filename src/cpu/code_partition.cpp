@@ -1,6 +1,5 @@
-#include "cpu/code_sort.hpp"
-
-#include <bit>
+// A partition at the quantiles of a sample.
+#include "cpu/sort.hpp"
 
 namespace kvtool::detail::cpu {
 namespace {
@@ -40,11 +39,6 @@ class splitter_tree {
 };
 
 }  // namespace
-
-void sort_by_code(std::span<coded_pair> items) {
-  if (!std::ranges::is_sorted(items, {}, &coded_pair::code))
-    sort_bucket(items.data(), items.size());
-}
 
 std::vector<std::span<coded_pair>> partition_by_code(const team& workers,
                                                      std::span<const coded_pair> items,
