@@ -119,11 +119,9 @@ class ArrowArrays(Library):
     def array_of(self, element: object, like: Array) -> Array:
         if self._package == "polars":
             return type(like)([element], dtype=like.dtype)
-        return (
-            importlib.import_module("pyarrow").array([element], like.type)
-            if self._package == "pyarrow"
-            else element
-        )
+        if self._package == "pyarrow":
+            return importlib.import_module("pyarrow").array([element], like.type)
+        return element
 
     def _write_categorical(self, codes: _core.Column, form: Form, categories: Categories) -> Array:
         if self._package == "pyarrow":

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
 from . import _core
-from ._aggregates import Operation, aggregate
+from ._aggregates import Aggregate, Operation, aggregate
 from ._arguments import (
     Join,
     Keys,
@@ -24,19 +24,16 @@ from ._arguments import (
 )
 from ._errors import InvalidArgument, UnsupportedType
 from ._library import ON_HOST, Array, Home, Library, by_columns, in_own_order
-from ._results import Checked, Histogram, Lookup, Padded, Pairs, Table, Unique, with_status
-
-_Result = TypeVar("_Result", bound=Checked)
+from ._results import Histogram, Lookup, Padded, Pairs, Result, Table, Unique, with_status
 
 
 class Room:
     """The `size=` of one call. A GPU writes results of that size itself, and the CPU's are cut or padded."""
 
-    __slots__ = ("_library", "_rows", "for_site", "site", "size")
+    __slots__ = ("_keys", "_library", "_rows", "_status", "for_site", "site", "size")
 
-    def __init__(self, library: Library, size: object = None) -> None:
+    def __init__(self, library: Library, size: object) -> None:
         self._library = library
-        self._rows = 0
         self.site = library.site()
         self.size: int | None = None
         self.for_site: int | None = None
@@ -44,47 +41,38 @@ class Room:
             self.size = whole_number(size, "size")
             self.for_site = self.size if library.lends_stream and library.device != ON_HOST else None
 
-    def fit(self, column: _core.Column | None) -> _core.Column:
-        assert column is not None
-        if self.size == self.for_site:
-            return column
+    def _fit(self, column: _core.Column) -> _core.Column:
         self._rows = column.rows
         return self.site.concatenate([column], self.size)
 
-    def fold(
-        self, values: Operand, call: Callable[[_core.Column], _core.Outcome]
-    ) -> tuple[_core.Column, _core.Outcome]:
-        """The values of `call`'s outcome, and one such outcome for its keys and status."""
-        outcomes: list[_core.Outcome] = []
+    def take(self, outcome: _core.Outcome) -> list[_core.Column]:
+        """Its results but the keys, which are kept for `keys`, as the status is for `finish`."""
+        self._keys, results, self._status = outcome
+        return results if self.size == self.for_site else [self._fit(column) for column in results]
 
-        def fitted(column: _core.Column) -> _core.Column:
-            outcomes[:] = [call(column)]
-            return self.fit(outcomes[0].values)
+    def fold(self, values: Operand, how: Aggregate, call: Callable[..., _core.Outcome]) -> Array:
+        results = by_columns(values.columns[0], lambda own: self.take(call(own, how.code))[0])
+        return values.result(results, how)
 
-        return by_columns(values.columns[0], fitted), outcomes[0]
-
-    def keys(self, source: Operand, outcome: _core.Outcome) -> Keys:
+    def keys(self, source: Operand) -> Keys:
         if self.size == self.for_site:
-            return source.restore(outcome.keys)
+            return source.restore(self._keys)
         # Padding must be zeros among the keys' own elements.
-        fields = [in_own_order(*field) for field in zip(outcome.keys, source.forms, strict=True)]
-        parts = tuple(form.restore(self.fit(column)) for column, form in fields)
+        fields = [in_own_order(*field) for field in zip(self._keys, source.forms, strict=True)]
+        parts = tuple(form.restore(self._fit(column)) for column, form in fields)
         return parts if source.is_tuple else parts[0]
 
-    def wrap(self, column: _core.Column | None) -> Array:
-        return self._library.write(self.fit(column), self._library.plain)
-
-    def alone(self, array: Array, outcome: _core.Outcome) -> Array:
+    def alone(self, array: Array) -> Array:
         """The one array of a result."""
-        return array if self.size is None else self.finish(Padded(array), outcome)
+        return array if self.size is None else self.finish(Padded(array))
 
-    def finish(self, result: _Result, outcome: _core.Outcome) -> _Result:
+    def finish(self, result: Result) -> Result:
         if self.size is None:
             return result
-        if (status := outcome.status) is None:
+        if self._status is None:
             return with_status(result, self._library.from_numpy(np.array([self._rows])), self.size)
         result._home = Home(self._library)
-        return with_status(result, self._library.wrap(status), self.size)
+        return with_status(result, self._library.wrap(self._status), self.size)
 
 
 def unique(
@@ -105,34 +93,30 @@ def unique(
     and a GPU call does not wait. The result's `size` and `check()` then tell what happened.
     """
     source = read_keys(keys)
-    room = Room(source.library, size)
+    room, wrap = Room(source.library, size), source.library.wrap
     found = room.site.unique(
         source.columns, bool(counts), bool(inverse), bool(first_rows), room.for_site, bool(first_seen)
     )
-    numbers = found.inverse
-    result = Unique(
-        room.keys(source, found),
-        room.wrap(found.values) if counts else None,
-        source.library.wrap(numbers) if numbers is not None else None,
-        room.wrap(found.first_rows) if first_rows else None,
-    )
-    return room.finish(result, found)
+    # No size cuts the inverse.
+    numbers = wrap(found[1].pop(1 if counts else 0)) if inverse else None
+    facts = room.take(found)
+    tallies, rows = wrap(facts[0]) if counts else None, wrap(facts[-1]) if first_rows else None
+    return room.finish(Unique(room.keys(source), tallies, numbers, rows))
 
 
 def histogram(keys: Keys, *, size: int | None = None) -> Histogram:
     """The distinct keys in ascending order, and how many rows have each."""
     source = read_keys(keys)
     room = Room(source.library, size)
-    found = room.site.unique(source.columns, True, False, False, room.for_site)
-    return room.finish(Histogram(room.keys(source, found), room.wrap(found.values)), found)
+    (counts,) = room.take(room.site.unique(source.columns, True, False, False, room.for_site))
+    return room.finish(Histogram(room.keys(source), source.library.wrap(counts)))
 
 
 def top(keys: Keys, n: int) -> Histogram:
     """The `n` most frequent keys, by falling count and then by key."""
     source = read_keys(keys)
-    room = Room(source.library)
-    found = room.site.top(source.columns, whole_number(n, "n"))
-    return Histogram(source.restore(found.keys), room.wrap(found.values))
+    found, (counts,), _ = source.library.site().top(source.columns, whole_number(n, "n"))
+    return Histogram(source.restore(found), source.library.wrap(counts))
 
 
 def reduce(
@@ -145,12 +129,11 @@ def reduce(
     """
     source = read_keys(keys)
     amounts = read(values, "values", keep_codes=True).along(source)
-    how = amounts.ready_for(aggregate(op))
-    room = Room(source.library, size)
-    results, found = room.fold(
-        amounts, lambda own: room.site.reduce(source.columns, own, how.code, room.for_site, type_name(dtype))
+    how, room, total = amounts.ready_for(aggregate(op)), Room(source.library, size), type_name(dtype)
+    results = room.fold(
+        amounts, how, lambda own, code: room.site.reduce(source.columns, own, code, room.for_site, total)
     )
-    return room.finish(Table(room.keys(source, found), amounts.result(results, how)), found)
+    return room.finish(Table(room.keys(source), results))
 
 
 def _roomier(a: Operand, b: Operand) -> Operand:
@@ -183,8 +166,8 @@ def diff(
     found = room.site.diff(
         a.columns, left.columns[0], b.columns, right.columns[0], join_kind(join, "join"), room.for_site
     )
-    change = _roomier(left, right).forms[0].derive(room.fit(found.values))
-    return room.finish(Table(room.keys(_roomier(a, b), found), change), found)
+    change = _roomier(left, right).forms[0].derive(room.take(found)[0])
+    return room.finish(Table(room.keys(_roomier(a, b)), change))
 
 
 @overload
@@ -199,27 +182,19 @@ def expand(values: Keys, counts: Array, *, size: int | None = None) -> Array:
     if repeats.type[0] not in "iu" and repeats.type != "bool":
         raise UnsupportedType(f"counts: it must hold integers, not {repeats.type}")
     room = Room(source.library, size)
-    parts = [room.site.expand(column, repeats, room.for_site) for column in source.columns]
-    return room.alone(source.restore([room.fit(part.values) for part in parts]), parts[0])
+    parts = [room.take(room.site.expand(column, repeats, room.for_site))[0] for column in source.columns]
+    return room.alone(source.restore(parts))
 
 
 def look_up(
-    table: Operand,
-    values: Operand,
-    wanted: Operand,
-    default: object,
-    size: int | None,
-    *,
-    is_sorted: bool = False,
+    table: Operand, values: Operand, wanted: Operand, default: object, size: int | None, *, is_sorted: bool
 ) -> Lookup:
     known, asked = alike(table, wanted, only_matches=True)
     room = Room(table.library, size)
     fill = read_default(default, values)
     found = room.site.search(known.columns, values.columns[0], asked.columns, room.for_site, fill, is_sorted)
-    answers = Lookup(
-        values.forms[0].restore(room.fit(found.values)), wanted.library.wrap(room.fit(found.found))
-    )
-    return room.finish(answers, found)
+    answers, flags = room.take(found)
+    return room.finish(Lookup(values.forms[0].restore(answers), wanted.library.wrap(flags)))
 
 
 def lookup(keys: Keys, values: Array, queries: Keys, *, default: Any = 0, size: int | None = None) -> Lookup:
@@ -228,7 +203,8 @@ def lookup(keys: Keys, values: Array, queries: Keys, *, default: Any = 0, size: 
     The table need not be sorted. For many look-ups in one table, use `SortedMap`.
     """
     table = read_keys(keys)
-    return look_up(table, read(values, "values").along(table), read_keys(queries, "queries"), default, size)
+    entries = read(values, "values").along(table)
+    return look_up(table, entries, read_keys(queries, "queries"), default, size, is_sorted=False)
 
 
 @overload
@@ -240,8 +216,8 @@ def isin(queries: Keys, keys: Keys, *, size: int | None = None) -> Array:
     wanted = read_keys(queries, "queries")
     asked, known = alike(wanted, read_keys(keys), only_matches=True)
     room = Room(wanted.library, size)
-    found = room.site.search(known.columns, None, asked.columns, room.for_site)
-    return room.alone(room.wrap(found.found), found)
+    (flags,) = room.take(room.site.search(known.columns, None, asked.columns, room.for_site))
+    return room.alone(wanted.library.wrap(flags))
 
 
 def join(left: Keys, right: Keys, how: Join = "inner", *, size: int | None = None) -> Pairs:
@@ -253,33 +229,21 @@ def join(left: Keys, right: Keys, how: Join = "inner", *, size: int | None = Non
     ours, theirs = read_keys(left, "left"), read_keys(right, "right")
     a, b = alike(ours, theirs, only_matches=True)
     room = Room(ours.library, size)
-    found = room.site.join(a.columns, b.columns, join_kind(how, "how"), room.for_site)
-    return room.finish(Pairs(room.wrap(found.values), theirs.library.wrap(room.fit(found.inverse))), found)
+    rows = room.take(room.site.join(a.columns, b.columns, join_kind(how, "how"), room.for_site))
+    return room.finish(Pairs(ours.library.wrap(rows[0]), theirs.library.wrap(rows[1])))
 
 
-def _fill_bins(
-    source: Operand,
-    values: _core.Column | None,
-    code: _core.Op,
-    bins: int | None,
-    min: int,
-    drop_outside: bool,
-    dtype: Any,
-    room: Room,
-) -> _core.Outcome:
+def _filling(
+    source: Operand, bins: int | None, min: int, drop_outside: bool, dtype: Any, room: Room
+) -> Callable[[_core.Column | None, _core.Op], _core.Outcome]:
+    """The call that fills these bins with an aggregate of values."""
     if bins is not None and room.size is not None:
         raise InvalidArgument("size is the number of bins, so leave out bins")
     least = whole_number(min, "min", -(2**63), 2**64)
-    return room.site.dense_reduce(
-        source.flat().of_numbers().columns[0],
-        values,
-        code,
-        least % 2**64,
-        least < 0,
-        room.size if bins is None else whole_number(bins, "bins"),
-        bool(drop_outside),
-        room.for_site,
-        type_name(dtype),
+    keys = source.flat().of_numbers().columns[0]
+    count = room.size if bins is None else whole_number(bins, "bins")
+    return lambda values, op: room.site.dense_reduce(
+        keys, values, op, least, count, bool(drop_outside), room.for_site, type_name(dtype)
     )
 
 
@@ -302,10 +266,7 @@ def dense_reduce(
     source = read(keys, "keys")
     amounts = read(values, "values", keep_codes=True).along(source)
     how, room = amounts.ready_for(aggregate(op)), Room(source.library, size)
-    results, found = room.fold(
-        amounts, lambda own: _fill_bins(source, own, how.code, bins, min, drop_outside, dtype, room)
-    )
-    return room.alone(amounts.result(results, how), found)
+    return room.alone(room.fold(amounts, how, _filling(source, bins, min, drop_outside, dtype, room)))
 
 
 def _weights(weights: Array, source: Operand, dtype: Any) -> _core.Column | None:
@@ -347,11 +308,9 @@ def dense_histogram(
 ) -> Array:
     """A count, or a sum of `weights`, for each bin of `dense_reduce`."""
     source = read(keys, "keys")
-    room = Room(source.library, size)
-    found = _fill_bins(
-        source, _weights(weights, source, dtype), _core.Op.sum, bins, min, drop_outside, dtype, room
-    )
-    return room.alone(room.wrap(found.values), found)
+    room, amounts = Room(source.library, size), _weights(weights, source, dtype)
+    (totals,) = room.take(_filling(source, bins, min, drop_outside, dtype, room)(amounts, _core.Op.sum))
+    return room.alone(source.library.wrap(totals))
 
 
 def binned_histogram(
@@ -373,13 +332,8 @@ def binned_histogram(
         low, high = map(float, range)
     except (TypeError, ValueError):
         raise InvalidArgument("range: it must be two numbers") from None
+    amounts, count = _weights(weights, source, dtype), whole_number(bins, "bins")
     totals = source.library.site().binned_histogram(
-        source.columns[0],
-        _weights(weights, source, dtype),
-        low,
-        high,
-        whole_number(bins, "bins"),
-        bool(drop_outside),
-        type_name(dtype),
+        source.columns[0], amounts, low, high, count, bool(drop_outside), type_name(dtype)
     )
     return source.library.wrap(totals)

@@ -32,9 +32,7 @@ def ranked(
 ) -> tuple[_core.Column, Categories]:
     """One column from chunks of codes, each with entries of `form`, which may repeat or be missing."""
     entries = CPU.concatenate([each for _, each in chunks], None)
-    found = CPU.unique([entries], False, True, True, None)
-    assert found.inverse is not None and found.first_rows is not None
-    ranks, places = numpy_of(found.inverse), numpy_of(found.first_rows)
+    ranks, places = map(numpy_of, CPU.unique([entries], False, True, True, None)[1])
     missing = missing_of(entries)
     if missing is not None:
         places = places[:-1]
@@ -69,8 +67,7 @@ def in_codes_of(ours: Field, theirs: Field, *, may_lack: bool) -> _core.Column |
         return None
     count = entries.rows
     found = CPU.search([entries], column_of(np.arange(count)), [column], None, column_of(np.array([count])))
-    assert found.values is not None
-    numbers, missing = numpy_of(found.values), missing_of(column)
+    numbers, missing = numpy_of(found[1][0]), missing_of(column)
     if not may_lack and np.count_nonzero(numbers == count) > (0 if missing is None else missing.sum()):
         return None
     table = with_missing(_codes_like(codes, numbers, count), missing)

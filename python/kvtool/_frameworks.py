@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import importlib
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from . import _core
 from ._errors import OutOfMemory, Overflow, UnsupportedType
-from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, shaped
+from ._library import CPU, NUMPY_NAMES, ON_HOST, Array, Field, Form, Library, column_of, shaped
 from ._numpy_arrays import NUMPY
 
 # As DLPack numbers them.
@@ -65,10 +65,14 @@ def needs_derivative(torch: Any, tensor: Any) -> bool:
     )
 
 
+def refuse(name: str, taker: str) -> NoReturn:
+    raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
+
+
 def require_constant(array: object, name: str, taker: str) -> None:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor) and needs_derivative(torch, array):
-        raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
+        refuse(name, taker)
 
 
 def with_memory(tensor: Array) -> Array:
@@ -126,7 +130,7 @@ class TorchArrays(_LendingLibrary):
             capsule = self._export((array.resolve_neg() if array.is_neg() else array).contiguous())
         except (RuntimeError, BufferError) as problem:
             raise UnsupportedType(f"it must be a dense tensor: {problem}") from problem
-        return _core.Column.from_dlpack(capsule), self.plain if array.ndim < 2 else self.form_of(array.shape)
+        return column_of(capsule), self.plain if array.ndim < 2 else self.form_of(array.shape)
 
     def write(self, column: _core.Column, form: Form) -> Array:
         if self.device != ON_HOST:
@@ -152,12 +156,6 @@ class TorchArrays(_LendingLibrary):
         # A GPU indexes no wider unsigned type.
         signed = getattr(importlib.import_module("torch"), f"int{8 * rows.dtype.itemsize}")
         return rows.view(signed).index_select(0, numbers).view(rows.dtype)
-
-    def arange(self, size: int) -> Array:
-        return self.module.arange(size, device=self._place)
-
-    def full(self, size: int, value: int) -> Array:
-        return self.module.full((size,), value, device=self._place)
 
     def astype(self, array: Array, dtype: Any) -> Array:
         return array.to(getattr(self.module, dtype) if isinstance(dtype, str) else dtype)
@@ -205,7 +203,7 @@ class CupyArrays(_LendingLibrary):
             capsule = array.__dlpack__(stream=_DO_NOT_SYNCHRONISE)
         except (BufferError, ValueError) as problem:
             raise UnsupportedType(f"CuPy cannot export it: {problem}") from problem
-        return _core.Column.from_dlpack(capsule), self.form_of(array.shape)
+        return column_of(capsule), self.form_of(array.shape)
 
     def from_numpy(self, array: Array) -> Array:
         with self._here():
@@ -252,7 +250,7 @@ class JaxArrays(Library):
             # The result of an operation has its rows one after another.
             array = array.reshape(-1).reshape(array.shape)
         capsule = array.__dlpack__(stream=LEGACY_DEFAULT_STREAM)
-        return _core.Column.from_dlpack(capsule), self.form_of(array.shape)
+        return column_of(capsule), self.form_of(array.shape)
 
     def write(self, column: _core.Column, form: Form) -> Array:
         wanted = self._jax.dtypes.canonicalize_dtype(np.dtype(NUMPY_NAMES[column.type]))
@@ -274,12 +272,6 @@ class JaxArrays(Library):
         if wanted.kind in "iu" and (array.astype(wanted) != array).any():
             raise Overflow(f"an integer does not fit {wanted}; turn on jax_enable_x64")
         return self._jax.device_put(array, self._place)
-
-    def arange(self, size: int) -> Array:
-        return self.module.arange(size, device=self._place)
-
-    def full(self, size: int, value: int) -> Array:
-        return self.module.full(size, value, device=self._place)
 
     def astype(self, array: Array, dtype: Any) -> Array:
         return array.astype(self._jax.dtypes.canonicalize_dtype(np.dtype(dtype)))

@@ -67,7 +67,7 @@ def _held(groups: Grouping) -> Held:
     if home.stream is not None:
         for part in groups.tensors:
             part.record_stream(home.stream)
-    grouped = home.library.site().regroup([part.columns[0] for part in parts])
+    grouped = _core.Grouped.of_parts([part.columns[0] for part in parts])
     return Held(grouped, parts[2], parts[1].rows, home, [])
 
 
@@ -95,23 +95,16 @@ def reduce_groups(groups: Grouping, values: Array, op: Operation, dtype: Any) ->
         return amounts.result(results, how)
 
 
-def spread_groups(groups: Grouping, values: Array) -> Array:
-    held = _held(groups)
-    entries = read(values, "values", keep_codes=True).beside(held.keys)
-    if entries.rows != held.keys.rows:
-        raise InvalidArgument(f"values has {entries.rows} rows but there are {held.keys.rows} groups")
-    with held.home as site:
-        return entries.forms[0].restore(held.grouped.expand(site, entries.columns[0]))
-
-
 def expand_groups(groups: Grouping, values: Array) -> Array:
-    """On a GPU, narrow rows are fetched by a kept inverse, since scattered writes cost five times as much."""
     held = _held(groups)
     entries = read(values, "values", keep_codes=True).beside(held.keys)
     library, home = entries.library, held.home
-    if library.device == ON_HOST or entries.rows != held.keys.rows or values.nbytes >= 32 * entries.rows:
-        return spread_groups(groups, values)
-    with home:
+    if entries.rows != held.keys.rows:
+        raise InvalidArgument(f"values has {entries.rows} rows but there are {held.keys.rows} groups")
+    with home as site:
+        if library.device == ON_HOST or groups.held is None or values.nbytes >= 32 * entries.rows:
+            return entries.forms[0].restore(held.grouped.expand(site, entries.columns[0]))
+        # On a GPU, narrow rows are fetched by a kept inverse, since scattered writes cost five times as much.
         inverse = held.inverse[0] if held.inverse else describe_groups(groups, "inverse")
         # What another stream allocated is not safe to keep, and a graph has not computed it yet.
         if not held.inverse and library.stream() == home.stream and not library.is_capturing():
@@ -128,9 +121,12 @@ def quantile_in_groups(groups: Grouping, values: Array, q: float | Sequence[floa
         raise UnsupportedType("q: it must be a number, or a sequence of them")
     if not ((shares >= 0) & (shares <= 1)).all():
         raise InvalidArgument(f"q: it must be from 0 to 1, not {q}")
+    median = _core.Op.median
     with held.home as site:
         results = [
-            by_columns(amounts.columns[0], lambda own: held.grouped.quantile(site, own, float(share)))
+            by_columns(
+                amounts.columns[0], lambda own: held.grouped.reduce(site, own, median, None, float(share))
+            )
             for share in shares.flat
         ]
     if shares.ndim == 0:

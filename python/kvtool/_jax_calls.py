@@ -21,11 +21,12 @@ from ._aggregates import aggregate
 from ._arguments import read
 from ._errors import Error, OutOfMemory, UnsupportedType
 from ._frameworks import LEGACY_DEFAULT_STREAM
-from ._library import NUMPY_NAMES, ON_HOST, Array, Field, Form, Lent, Library
+from ._library import NUMPY_NAMES, ON_HOST, Array, Field, Form, Lent, Library, column_of
 from ._numpy_arrays import exact_array
 from ._results import Checked, Padded, with_status
 
 _ALIGNMENT = 256
+_SUMMING = (_calls.reduce, _calls.dense_reduce, _calls.dense_histogram)
 _VALUES = ("values", "weights", "a_values", "b_values")
 _ARRAYS = (*_VALUES, "keys", "a_keys", "b_keys", "counts", "queries", "left", "right")
 
@@ -98,7 +99,7 @@ def _workspace_bytes(call: Callable[..., Any], arrays: Arrays) -> int:
 def _run(call: Callable[..., Any], context: Any, outputs: list[Any], arrays: Arrays) -> None:
     """The outputs are the bytes of each result, of the status, and of the workspace."""
     *results, workspace = outputs
-    device = _core.Column.from_dlpack(workspace).device
+    device = column_of(workspace).device
     if device == ON_HOST:
         for output, array in zip(results, _leaves(call(**jax.tree.map(np.asarray, arrays))), strict=True):
             np.asarray(output)[: array.nbytes] = array.reshape(-1).view(np.uint8)
@@ -114,7 +115,7 @@ def _run(call: Callable[..., Any], context: Any, outputs: list[Any], arrays: Arr
         return int(start + used - size)
 
     library = _OnStream(device, context.stream, take)
-    lent = jax.tree.map(lambda each: Lent(library, _core.Column.from_dlpack(each), tuple(each.shape)), arrays)
+    lent = jax.tree.map(lambda each: Lent(library, column_of(each), tuple(each.shape)), arrays)
     for output, column in zip(results, _leaves(call(**lent)), strict=True):
         if column.rows:
             address = output.__cuda_array_interface__["data"][0]
@@ -157,7 +158,13 @@ def _sum_tangent(given: Arrays, result: Any, tangent: Array) -> Array:
     """Linear, and made of JAX's own operations, so that it has a transpose and further derivatives."""
     totals, keys = result.values, given["keys"]
     if isinstance(result, Padded):
-        places = jnp.where(keys == jnp.floor(keys), keys.astype(int) - given["min"], -1)
+        signed, least = keys.astype(int), given["min"]
+        # These keys have no bin, but could wrap round into one.
+        wraps = (signed < 0) & (least < 0 if keys.dtype.kind == "u" else least > 0)
+        places = signed - least
+        # JAX may cut an index to 32 bits before it checks its range.
+        has_bin = (keys == jnp.floor(keys)) & ~wraps & (places >= 0) & (places < len(totals))
+        places = jnp.where(has_bin, places, -1)
     else:
         numbers = jnp.arange(len(totals))
         places = traced(_calls.lookup, result.keys, numbers, keys, default=-1, size=len(tangent)).values
@@ -165,9 +172,8 @@ def _sum_tangent(given: Arrays, result: Any, tangent: Array) -> Array:
     if aggregate(given.get("op", "sum")).gives == "total":
         return sums
     counts = jax.ops.segment_sum(jnp.ones_like(places), places, len(totals))
-    return (sums.T / jnp.maximum(counts, 1).astype(jnp.promote_types(sums.dtype, np.float32))).T.astype(
-        sums.dtype
-    )
+    divisors = jnp.maximum(counts, 1).astype(jnp.promote_types(sums.dtype, np.float32))
+    return (sums.T / divisors).T.astype(sums.dtype)
 
 
 def _as_jax(array: Any, name: str) -> Array:
@@ -199,10 +205,7 @@ def traced(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
 
     @run.defjvp  # type: ignore[misc]
     def differentiate(primals: tuple[Arrays], tangents: tuple[Arrays]) -> tuple[Any, Any]:
-        if call not in (_calls.reduce, _calls.dense_reduce, _calls.dense_histogram) or gives not in (
-            "total",
-            "average",
-        ):
+        if call not in _SUMMING or gives not in ("total", "average"):
             raise UnsupportedType("under JAX only sums and means have a gradient; use jax.lax.stop_gradient")
         result, tangent = run(*primals), tangents[0].get("values", tangents[0].get("weights"))
         zeros = jax.tree.map(jax.custom_derivatives.zero_from_primal, result)

@@ -15,6 +15,8 @@ Array: TypeAlias = Any
 
 CPU = _core.cpu_site()
 ON_HOST = -1
+column_of = _core.Column.from_dlpack
+"""For a contiguous array, perhaps as another type of the same size."""
 
 NUMPY_NAMES = {
     "bool": "bool",
@@ -87,6 +89,8 @@ class Library:
     name = "NumPy"
     device = ON_HOST
     module: Any = np
+    _place: Any = None
+    """Its own name for the device."""
     has_tables = False
     lends_stream = False
 
@@ -161,10 +165,10 @@ class Library:
         return rows[numbers]
 
     def arange(self, size: int) -> Array:
-        return np.arange(size)
+        return self.module.arange(size, device=self._place)
 
     def full(self, size: int, value: int) -> Array:
-        return np.full(size, value, np.int64)
+        return self.module.full((size,), value, device=self._place)
 
     def astype(self, array: Array, dtype: Any) -> Array:
         """`dtype` is the library's own, or NumPy's name for it."""
@@ -223,11 +227,6 @@ def shaped(flat: Array, column: _core.Column, form: Form) -> Array:
     return flat.reshape((column.rows, *form.row_shape)) if form.row_shape else flat
 
 
-def column_of(numbers: Array) -> _core.Column:
-    """For a contiguous array of NumPy's."""
-    return _core.Column.from_dlpack(numbers)
-
-
 def missing_of(column: _core.Column) -> Array:
     """True for each missing element, or None if there is none."""
     mask = column.missing()
@@ -255,7 +254,7 @@ def by_columns(values: _core.Column, fold: Callable[[_core.Column], _core.Column
     ]
     places = np.arange(parts[0].rows * len(parts)).reshape(len(parts), -1).T
     results = CPU.concatenate(parts, None).take(column_of(places.ravel()))
-    matrix = _core.Column.from_dlpack(numpy_of(results).reshape(places.shape), results.type)
+    matrix = column_of(numpy_of(results).reshape(places.shape), results.type)
     return with_missing(matrix, missing_of(results))
 
 
@@ -278,6 +277,4 @@ def stored(column: _core.Column) -> tuple[str, Any]:
 
 
 def from_stored(type: str, elements: Any) -> _core.Column:
-    if type == "str":
-        return _core.Column.from_strings(elements, False)
-    return _core.Column.from_dlpack(elements, type)
+    return _core.Column.from_strings(elements, False) if type == "str" else column_of(elements, type)

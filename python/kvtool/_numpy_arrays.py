@@ -9,26 +9,24 @@ import numpy as np
 
 from . import _core
 from ._errors import InvalidArgument, UnsupportedType
-from ._library import NUMPY_NAMES, Array, Field, Form, Library, missing_of, numpy_of, shaped
+from ._library import NUMPY_NAMES, Array, Field, Form, Library, column_of, missing_of, numpy_of, shaped
 
 _PLAIN_CODES = "?bBhHiIlLqQefd"
 _NOT_ALL_INTEGERS = 2.0**53
 """From here on, float64 lacks some."""
 
 
-def _read_strings(library: Library, strings: list[Any], kind: Any, is_text: bool) -> Field:
-    return _core.Column.from_strings(strings, is_text), Form(
-        library, (), kind, "text" if is_text else "bytes"
-    )
-
-
 class NumpyArrays(Library):
+    def _read_strings(self, strings: list[Any], kind: Any, is_text: bool) -> Field:
+        meaning = "text" if is_text else "bytes"
+        return _core.Column.from_strings(strings, is_text), Form(self, (), kind, meaning)
+
     def read(self, array: Array) -> Field:
         if type(array) is not np.ndarray:
             if isinstance(array, list) and array and isinstance(array[0], str | bytes):
-                return _read_strings(self, array, list, isinstance(array[0], str))
+                return self._read_strings(array, list, isinstance(array[0], str))
             if isinstance(array, list) and not array:
-                return _core.Column.from_dlpack(np.empty(0)), UNTYPED
+                return column_of(np.empty(0)), UNTYPED
             array = exact_array(array)
         dtype = array.dtype
         if dtype.char in _PLAIN_CODES and dtype.isnative:
@@ -36,7 +34,7 @@ class NumpyArrays(Library):
             if not (array.flags.carray and array.size):
                 array = np.require(array, None, ["C", "A"]) if array.size else array.copy()
             form = self.plain if array.ndim < 2 else self.form_of(array.shape)
-            return _core.Column.from_dlpack(array), form
+            return column_of(array), form
         if dtype.char == "g":
             raise UnsupportedType(f"its floats must have at most 64 bits, but are longdouble ({dtype})")
         if dtype.kind in "SUTO":
@@ -44,19 +42,17 @@ class NumpyArrays(Library):
                 raise UnsupportedType("strings must be one column; give several as a tuple")
             strings = array.reshape(-1).tolist()
             is_text = not isinstance(strings[0], bytes) if strings else dtype.kind != "S"
-            return _read_strings(self, strings, dtype, is_text)
+            return self._read_strings(strings, dtype, is_text)
         is_brain_float = dtype.name == "bfloat16"
         if dtype.kind not in "iufmM" and not is_brain_float:
             raise UnsupportedType(f"its elements must be numbers, times or strings, not {dtype}")
         native = np.require(array if array.size else array.copy(), dtype.newbyteorder("="), ["C", "A"])
         row_shape = array.shape[1:]
         if is_brain_float:
-            return _core.Column.from_dlpack(native.view(np.int16), "bf16"), Form(self, row_shape, dtype)
+            return column_of(native.view(np.int16), "bf16"), Form(self, row_shape, dtype)
         if dtype.kind in "iuf":
-            return _core.Column.from_dlpack(native), Form(self, row_shape, dtype)
-        return _core.Column.from_dlpack(native.view(np.int64)), Form(
-            self, row_shape, dtype, native.dtype.name
-        )
+            return column_of(native), Form(self, row_shape, dtype)
+        return column_of(native.view(np.int64)), Form(self, row_shape, dtype, native.dtype.name)
 
     def write(self, column: _core.Column, form: Form) -> Array:
         kind, type, has_missing = form.kind, column.type, column.missing() is not None
@@ -96,13 +92,13 @@ def number_as(number: Any, type: str) -> _core.Column:
     value = number.item() if getattr(number, "ndim", None) == 0 else number
     if not isinstance(value, int | float):
         raise UnsupportedType(f"default: it must be a number, not a {number.__class__.__name__}")
-    if type == "bf16":
-        bits = np.array([value], np.float32).view(np.uint32)
-        return _core.Column.from_dlpack(((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16), type)
     with contextlib.suppress(OverflowError, ValueError, FloatingPointError), np.errstate(over="raise"):
+        if type == "bf16":
+            bits = np.array([value], np.float32).view(np.uint32)
+            return column_of(((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16), type)
         element = np.array([value], NUMPY_NAMES[type])
         if type[0] == "f" or element.item() == value:
-            return _core.Column.from_dlpack(element)
+            return column_of(element)
     raise InvalidArgument(f"default: {NUMPY_NAMES[type]} cannot hold {value!r}")
 
 

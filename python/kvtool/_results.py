@@ -55,10 +55,10 @@ class Checked:
             raise Overflow("a result does not fit 32 bits; turn on jax_enable_x64")
 
 
-_Result = TypeVar("_Result", bound=Checked)
+Result = TypeVar("Result", bound=Checked)
 
 
-def with_status(result: _Result, status: Array, room: int) -> _Result:
+def with_status(result: Result, status: Array, room: int) -> Result:
     result._status = status
     result._room = room
     return result

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._aggregates import Aggregate, Operation, aggregate
 from ._arguments import Keys, Operand, alike, read, read_keys
-from ._calls import Room, look_up
+from ._calls import look_up
 from ._errors import InvalidArgument, UnsupportedType
 from ._frameworks import require_constant
 from ._library import ON_HOST, Array, Home, mapped
@@ -49,13 +49,13 @@ def _batch(keys: Keys, values: Array) -> tuple[Operand, Operand]:
 
 
 def _folded(keys: Operand, values: Operand, how: Aggregate) -> _Rows:
-    how, room = values.ready_for(how), Room(keys.library)
+    how = values.ready_for(how)
     if how.gives == "total" and values.columns[0].type not in ("i64", "u64", "f64"):
         raise UnsupportedType("values: a map sums only int64, uint64 and float64")
-    found = room.site.reduce(keys.columns, values.columns[0], how.code, None)
-    results = mapped(room.fit(found.values), np.negative) if how.is_negated else room.fit(found.values)
+    distinct, (results,), _ = keys.library.site().reduce(keys.columns, values.columns[0], how.code, None)
+    results = mapped(results, np.negative) if how.is_negated else results
     return _Rows(
-        Operand("the map's keys", found.keys, keys.forms, keys.is_tuple),
+        Operand("the map's keys", distinct, keys.forms, keys.is_tuple),
         Operand("the map's values", [results], values.forms, False),
         Home(keys.library),
     )
@@ -76,16 +76,13 @@ def _inserted(rows: _Rows, keys: Operand, values: Operand, how: Aggregate) -> _R
 
 def _not_among(keys: Operand, others: Operand, parts: list[Operand], *, is_sorted: bool) -> list[Operand]:
     """The rows of `parts`, which go with `keys`, whose key is none of the others."""
-    room = Room(keys.library)
+    site = keys.library.site()
     known, asked = alike(others, keys, only_matches=True)
-    found = room.fit(room.site.search(known.columns, None, asked.columns, None, None, is_sorted).found)
+    (found,) = site.search(known.columns, None, asked.columns, None, None, is_sorted)[1]
     library = NUMPY if keys.library.device == ON_HOST else keys.library
     # As counts of an expansion, these keep a row once or not at all.
     stays = read(~library.wrap(found), "keys").columns[0]
-    return [
-        part.holding([room.fit(room.site.expand(column, stays, None).values) for column in part.columns])
-        for part in parts
-    ]
+    return [part.holding([site.expand(each, stays, None)[1][0] for each in part.columns]) for part in parts]
 
 
 def _copy(part: Operand, home: Home) -> Array:
@@ -108,16 +105,8 @@ class SortedMap:
         self._changing = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rows = self._rows
-        return type(self), () if rows.keys.is_untyped else (
-            _copy(rows.keys, rows.home),
-            _copy(rows.values, rows.home),
-        )
-
-    def _insert(self, keys: Keys, values: Array, how: Aggregate) -> None:
-        batch = _batch(keys, values)
-        with self._changing:
-            self._rows = _inserted(self._rows, *batch, how)
+        keys, values, home = self._rows
+        return type(self), () if keys.is_untyped else (_copy(keys, home), _copy(values, home))
 
     def __len__(self) -> int:
         return self._rows.keys.rows
@@ -157,13 +146,12 @@ class SortedMap:
             with rows.home as site:
                 (new,) = _not_among(wanted, rows.keys, [wanted], is_sorted=True)
                 if new.rows:
-                    new = new.holding(site.unique(new.columns, False, False, False, None).keys)
+                    new = new.holding(site.unique(new.columns, False, False, False, None)[0])
                     # Summing each number alone gives it the type of the map's values, or raises.
                     numbers = _numbers(new, rows.keys.rows, new.rows).columns
-                    typed = site.reduce(numbers, numbers[0], _core.Op.sum, None, rows.values.columns[0].type)
-                    self._rows = rows = _inserted(
-                        rows, new, rows.values.holding([Room(new.library).fit(typed.values)]), _ASSIGN
-                    )
+                    type = rows.values.columns[0].type
+                    _, typed, _ = site.reduce(numbers, numbers[0], _core.Op.sum, None, type)
+                    self._rows = rows = _inserted(rows, new, rows.values.holding(typed), _ASSIGN)
         with rows.home:
             return look_up(rows.keys, rows.values, wanted, 0, None, is_sorted=True).values
 
@@ -174,7 +162,7 @@ class SortedMap:
     @untraceable
     def insert_or_assign(self, keys: Keys, values: Array) -> None:
         """Gives each key its last value in the batch."""
-        self._insert(keys, values, _ASSIGN)
+        self.insert_or_reduce(keys, values, "last")
 
     @untraceable
     def insert_or_reduce(self, keys: Keys, values: Array, op: Operation = "sum") -> None:
@@ -182,7 +170,9 @@ class SortedMap:
 
         A sum needs values of a type that sums keep: int64, uint64 or float64.
         """
-        self._insert(keys, values, aggregate(op, "folds_again"))
+        how, batch = aggregate(op, "folds_again"), _batch(keys, values)
+        with self._changing:
+            self._rows = _inserted(self._rows, *batch, how)
 
     @untraceable
     def erase(self, keys: Keys) -> int:

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ._aggregates import aggregate
-from ._errors import UnsupportedType
+from ._frameworks import refuse
 from ._torch_operators import Linear
 
 _ops = torch.ops.kvtool
-
-
-def refuse(name: str, taker: str) -> NoReturn:
-    raise UnsupportedType(f"{name}: {taker} has no gradient; pass {name}.detach()")
 
 
 def counted(rows: Tensor) -> Tensor:
@@ -41,9 +37,9 @@ def _fold(
 
 
 def _take(rows: Tensor, bins: Any, index: Sequence[Tensor]) -> Tensor:
-    return (_ops.expand_groups_async(index, rows) if len(index) > 1 else _ops.take_async(rows, *index, bins))[
-        0
-    ]
+    if len(index) > 1:
+        return _ops.expand_groups_async(index, rows)[0]
+    return _ops.take_async(rows, index[0], bins)[0]
 
 
 def summing(bins: Any, *index: Tensor) -> Linear:

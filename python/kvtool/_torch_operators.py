@@ -1,11 +1,11 @@
 """How a call becomes an operator under `torch.ops.kvtool`, with its derivatives.
 
-Unless its schema says otherwise, an operator returns a list: its columns of keys, its other results, and
-with `size` a status.
+It returns a list: its columns of keys, its other results, and with `size` a status.
 """
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
@@ -21,8 +21,12 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from . import _core
 from ._errors import UnsupportedType
 from ._frameworks import needs_derivative
+from ._grouping import Grouping
+from ._results import Lookup, Padded, with_status
+from ._torch_arguments import CONVERSIONS
+from ._tracing import Call, named_like
 
-_LIBRARY = torch.library.Library("kvtool", "DEF")
+LIBRARY = torch.library.Library("kvtool", "DEF")
 
 Arguments: TypeAlias = SimpleNamespace
 """Those of one call, by their names in the schema."""
@@ -88,33 +92,36 @@ def _flattened(result: Any) -> list[Tensor]:
     return parts if status is None else [*parts, status]
 
 
-def _unlisted(argument: Any) -> Any:
-    if not isinstance(argument, list):
-        return argument
+def _unlisted(argument: list[Tensor], name: str) -> Any:
+    if name == "groups":
+        return Grouping(tuple(argument))
     return argument[0] if len(argument) == 1 else tuple(argument)
+
+
+def _waits(given: dict[str, Any]) -> bool:
+    if "groups" not in given:
+        return given.get("size") is None
+    # Only integers can overflow, which a call must wait to learn.
+    return "dtype" in given and not (given["dtype"] or given["values"].dtype).is_floating_point
 
 
 def _has_chosen_size(given: dict[str, Any]) -> bool:
     """Whether, in a trace, some size is one that the data will choose."""
     if not torch._C._len_torch_dispatch_stack():
         return False
-    return bool(
-        free_unbacked_symbols(
-            [each for each in given.values() if isinstance(each, Tensor | list | torch.SymInt)]
-        )
-    )
+    sized = [each for each in given.values() if isinstance(each, Tensor | list | torch.SymInt)]
+    return bool(free_unbacked_symbols(sized))
 
 
 class _Operator(NamedTuple):
     call: Callable[..., Any]
     shapes: Callable[[Arguments], list[Tensor]]
     derivatives: Mapping[str, Derivative]
-    place: int
+    result: Any
     is_native: bool
 
-    def define(self, schema: str, *tags: torch.Tag) -> None:
-        is_single = schema.endswith("-> Tensor")
-        name = _LIBRARY.define(schema if is_single else f"{schema} -> Tensor[]", tags=tags)
+    def define(self, schema: str, *tags: torch.Tag) -> Any:
+        name = LIBRARY.define(f"{schema} -> Tensor[]", tags=tags)
         overload = getattr(torch.ops.kvtool, name).default
         outside_graphs = getattr(torch.ops.kvtool, name.removesuffix("_async")).default
         defaults = {each.name: each.default_value for each in overload._schema.arguments}
@@ -122,30 +129,29 @@ class _Operator(NamedTuple):
         def named(given: tuple[Any, ...]) -> dict[str, Any]:
             return defaults | dict(zip(defaults, given, strict=False))
 
-        def returned(outputs: list[Any]) -> Any:
-            return outputs[0] if is_single else outputs
-
         def op(given: dict[str, Any]) -> list[Tensor]:
-            return _flattened((outside_graphs if _has_chosen_size(given) else overload)(*given.values()))
+            return list((outside_graphs if _has_chosen_size(given) else overload)(*given.values()))
 
         def kernel(*given: Any) -> Any:
             # Below this key a result is no view of the flat array that was allocated for it.
             with torch._C._AutoDispatchBelowADInplaceOrView():
-                return returned(self.run(named(given)))
+                return self.run(named(given))
 
         def autograd(*given: Any) -> Any:
-            return returned(self.derive(self.run if self.is_native else op, named(given)))
+            return self.derive(self.run if self.is_native else op, named(given))
 
         def batched(info: Any, axes: Any, *given: Any) -> Any:
-            return tuple(map(returned, self.batch(op, named(given), axes, info.batch_size)))
+            return self.batch(op, named(given), axes, info.batch_size)
 
-        _LIBRARY.impl(name, torch.compiler.disable(kernel), "CompositeExplicitAutograd")
-        _LIBRARY.impl(name, torch.compiler.disable(autograd), "Autograd")
-        torch.library.register_fake(overload, lambda *given: returned(self.fake(named(given))), lib=_LIBRARY)
-        torch.library.register_vmap(overload, batched, lib=_LIBRARY)
+        LIBRARY.impl(name, torch.compiler.disable(kernel), "CompositeExplicitAutograd")
+        LIBRARY.impl(name, torch.compiler.disable(autograd), "Autograd")
+        torch.library.register_fake(overload, lambda *given: self.fake(named(given)), lib=LIBRARY)
+        torch.library.register_vmap(overload, batched, lib=LIBRARY)
+        return overload
 
     def run(self, given: dict[str, Any]) -> list[Tensor]:
-        return _flattened(self.call(**{name: _unlisted(each) for name, each in given.items()}))
+        lists = {name: _unlisted(each, name) for name, each in given.items() if isinstance(each, list)}
+        return _flattened(self.call(**given | lists))
 
     def fake(self, given: dict[str, Any]) -> list[Tensor]:
         outputs = self.shapes(Arguments(**given))
@@ -155,7 +161,7 @@ class _Operator(NamedTuple):
         return [*outputs, outputs[0].new_empty(words, dtype=torch.int64)]
 
     def result_place(self, given: dict[str, Any]) -> int:
-        return self.place - (given.get("size") is not None)
+        return (-2 if self.result is Lookup else -1) - (given.get("size") is not None)
 
     def derive(self, op: _Run, given: dict[str, Any]) -> list[Tensor]:
         sources = {
@@ -187,27 +193,56 @@ class _Operator(NamedTuple):
         return outputs, [result.ndim - 1 if each is result else None for each in outputs]
 
 
+def _calling(call: Call, result: Any, waiting: Any, enqueuing: Any) -> Call:
+    """A function with the signature and the result of `call`, which runs one of its two operators."""
+    signature, fields = inspect.signature(call), result._fields
+    positional = call.__code__.co_varnames[: call.__code__.co_argcount]
+    defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
+    types = {each.name: str(each.real_type) for each in waiting._schema.arguments}
+    conversions = [(name, CONVERSIONS[type]) for name, type in types.items() if type in CONVERSIONS]
+
+    def door(*arguments: Any, **options: Any) -> Any:
+        passed = {**dict(zip(positional, arguments)), **options}
+        given = {**defaults, **passed}
+        if len(passed) != len(arguments) + len(options) or given.keys() != types.keys():
+            # This says what is wrong, but is too slow for every call.
+            signature.bind(*arguments, **options)
+        keys, size = given[positional[0]], given.get("size")
+        for name, convert in conversions:
+            given[name] = convert(given[name], name)
+        outputs = list((waiting if _waits(given) else enqueuing)(*[given[name] for name in types]))
+        if result is Padded and size is None:
+            return outputs[0]
+        if fields[0] == "keys" and isinstance(keys, tuple):
+            outputs = [tuple(outputs[: len(keys)]), *outputs[len(keys) :]]
+        # A part that was not asked for has no output.
+        made = result(*[None if given.get(name) is False else outputs.pop(0) for name in fields])
+        return made if size is None else with_status(made, outputs[0], size)
+
+    return named_like(door, call)
+
+
 def operator(
     schema: str,
-    call: Callable[..., Any],
+    call: Call,
     shapes: Callable[[Arguments], list[Tensor]],
+    result: type[tuple[Any, ...]] = Padded,
     *,
-    place: int = -1,
     is_native: bool = False,
     **derivatives: Derivative,
-) -> None:
-    """Defines an operator that passes its arguments to `call` by name.
+) -> Call:
+    """Defines an operator that passes its arguments to `call` by name, and gives `call` by way of it.
 
     `shapes` gives empty results like the real ones, without the status. `derivatives` are those of the
-    result at `place` among them, by argument. If `call` is native it uses only PyTorch's operators,
-    which the compiler then sees and can fuse.
+    `values` in its `result`, by argument. If `call` is native it uses only PyTorch's operators, which the
+    compiler then sees and can fuse.
 
     A call may wait for the GPU, which a CUDA graph cannot capture. So there is a twin, with `_async`
     after its name, for the arguments with which it does not.
     """
-    made = _Operator(call, shapes, derivatives, place, is_native)
-    made.define(schema, torch.Tag.cudagraph_unsafe)
+    made = _Operator(call, shapes, derivatives, result, is_native)
+    waiting = made.define(schema, torch.Tag.cudagraph_unsafe)
     # Nor is work on results of a size that the data chose put in a graph, here or by PyTorch. Inductor would
     # record one for each size, and fails if an operator's list lies on the other side of a graph's edge.
     getattr(inductor, "cudagraph_unsafe_unbacked_ops", []).append(f"kvtool::{schema.partition('(')[0]}")
-    made.define(schema.replace("(", "_async(", 1))
+    return _calling(call, result, waiting, made.define(schema.replace("(", "_async(", 1)))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from ._errors import TracedByJax, UnsupportedType
 
-_Call = TypeVar("_Call", bound=Callable[..., Any])
+Call = TypeVar("Call", bound=Callable[..., Any])
 
 
 def is_watched(torch: Any) -> bool:
@@ -45,14 +45,14 @@ def _has_gradient(torch: Any, arguments: Iterable[Any]) -> bool:
     return False
 
 
-def _named_like(door: Any, call: _Call) -> _Call:
+def named_like(door: Any, call: Call) -> Call:
     functools.update_wrapper(door, call)
     # torch.compile keeps a limited number of graphs for each code object.
     door.__code__ = door.__code__.replace(co_name=call.__name__)
-    return cast(_Call, door)
+    return cast(Call, door)
 
 
-def traceable(call: _Call) -> _Call:
+def traceable(call: Call) -> Call:
     """`call`, or its traced form. For PyTorch that is the function of the same name in `kvtool.torch`."""
     name, leading = call.__name__, call.__code__.co_varnames[0]
 
@@ -86,12 +86,12 @@ def traceable(call: _Call) -> _Call:
 
         return _jax_calls.traced(call, *arguments, **options)
 
-    public = _named_like(door, call)
+    public = named_like(door, call)
     public.__module__ = "kvtool"
     return public
 
 
-def untraceable(call: _Call) -> _Call:
+def untraceable(call: Call) -> Call:
     """A call that has no operator. torch.compile runs it between two graphs.
 
     Other tracers would keep its result as a constant, so it refuses them.
@@ -110,4 +110,4 @@ def untraceable(call: _Call) -> _Call:
                 raise UnsupportedType(f"{call.__qualname__} is no operator, so PyTorch cannot trace it")
         return call(*arguments, **options)
 
-    return _named_like(door, call)
+    return named_like(door, call)

@@ -151,13 +151,9 @@ def unique(
     is_flat = axis is None or array.ndim == 1
     if not is_flat and _kind(array) in "OT":
         raise UnsupportedType(f"ar: the axis argument is not supported for dtype {array.dtype}")
-    rows = (
-        array
-        if array.ndim == 1
-        else array.reshape(-1)
-        if is_flat
-        else library.module.moveaxis(array, axis, 0)
-    )
+    rows = array
+    if array.ndim != 1:
+        rows = array.reshape(-1) if is_flat else library.module.moveaxis(array, axis, 0)
     # NumPy compares rows and records field by field, where no NaN equals another.
     nans_apart = not (equal_nan and is_flat) or _kind(array) == "V"
     found = _group_rows(
@@ -167,11 +163,8 @@ def unique(
     if return_index:
         results.append(source.other(found.first_rows))
     if return_inverse:
-        results.append(
-            source.other(
-                found.inverse.reshape(array.shape) if axis is None and array.ndim != 1 else found.inverse
-            )
-        )
+        is_reshaped = axis is None and array.ndim != 1
+        results.append(source.other(found.inverse.reshape(array.shape) if is_reshaped else found.inverse))
     if return_counts:
         results.append(source.other(found.counts))
     return results[0] if len(results) == 1 else tuple(results)
@@ -270,9 +263,8 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
             weights = library.astype(weights, "float64")
     totals = _calls.dense_histogram(keys) if weights is None else _dense_histogram(keys, weights)
     if least and len(totals) < least:
-        totals = library.module.concatenate(
-            [totals, library.astype(library.full(least - len(totals), 0), totals.dtype)]
-        )
+        zeros = library.astype(library.full(least - len(totals), 0), totals.dtype)
+        totals = library.module.concatenate([totals, zeros])
     return source.other(totals)
 
 
@@ -326,11 +318,10 @@ def histogram(
     if _has_equal_bins(values, edges):
         totals = _binned_histogram(values, count, (edges[0], edges[-1]), weights, drop_outside=True)
     else:
+        compared = placed
         if library is not NUMPY:
             common = np.result_type(edges.dtype, library.to_numpy(values[:0]).dtype).name
             values, compared = library.astype(values, common), library.astype(placed, common)
-        else:
-            compared = placed
         numbers = library.module.searchsorted(compared, values, side="right")
         # The last bin holds its right edge too.
         numbers = library.module.where(values == compared[-1], count, numbers)

@@ -16,6 +16,7 @@
 namespace kvtool::python {
 namespace {
 
+using access = detail::accumulator_access;
 using array_pair = std::pair<array, array>;
 
 array_pair arrays_in(column_table rows) {
@@ -80,76 +81,66 @@ struct shared_accumulator {
   shared_accumulator(reduce_op op, std::optional<std::size_t> memory_limit,
                      std::string temp_directory, std::optional<std::string_view> type)
       : rows(op, {memory_limit, std::move(temp_directory)}, backend::cpu) {
-    if (type) detail::accumulator_access::round_to(rows, dtype_named(*type));
+    if (type) access::round_to(rows, dtype_named(*type));
   }
 
   host::accumulator rows;
   std::mutex guard;
 };
 
+/// `work` as a method that holds the lock.
+template <class Result, class... Arguments>
+auto locking(Result (*work)(host::accumulator&, Arguments...)) {
+  return [work](shared_accumulator& totals, Arguments... given) {
+    const std::scoped_lock lock(totals.guard);
+    return work(totals.rows, given...);
+  };
+}
+
+void add(host::accumulator& rows, const array& keys, const std::optional<array>& values) {
+  if (values) return rows.add({keys.elements, values->elements});
+  rows.add(keys.elements);
+}
+
+void merge(shared_accumulator& totals, shared_accumulator& other) {
+  if (&totals == &other) throw invalid_argument("other: an accumulator cannot merge with itself");
+  const std::scoped_lock lock(totals.guard, other.guard);
+  totals.rows.merge(other.rows);
+}
+
+array_pair finish(host::accumulator& rows) { return arrays_in(rows.finish()); }
+
+void finish_into(shared_accumulator& totals, const nb::callable& consume) {
+  // The lock is not held while `consume` runs, which may use this accumulator.
+  locking(access::take)(totals).finish([&](table_view batch) {
+    array_pair copy = arrays_in({column(batch.keys), column(batch.values)});
+    const gil_held gil;
+    consume(std::move(copy.first), std::move(copy.second));
+  });
+}
+
+array_pair save(host::accumulator& rows) { return arrays_in(access::save(rows)); }
+
+void restore(host::accumulator& rows, const array& keys, const array& states,
+             std::string_view value_type) {
+  access::restore(rows, {keys.elements, states.elements}, dtype_named(value_type));
+}
+
 }  // namespace
 
 void bind_accumulator(nb::module_& module) {
   const nb::call_guard<outside_handlers, gil_released> unlocked;
   const nb::call_guard<outside_handlers, gil_released, interruptible> stoppable;
-  using self = shared_accumulator;
-  nb::class_<self>(module, "Accumulator")
+  nb::class_<shared_accumulator>(module, "Accumulator")
       .def(nb::init<reduce_op, std::optional<std::size_t>, std::string,
                     std::optional<std::string_view>>(),
            nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
-      .def(
-          "add",
-          [](self& totals, const array& keys, const std::optional<array>& values) {
-            const std::scoped_lock lock(totals.guard);
-            if (values) return totals.rows.add({keys.elements, values->elements});
-            totals.rows.add(keys.elements);
-          },
-          nb::arg(), nb::arg().none(), stoppable)
-      .def(
-          "merge",
-          [](self& totals, self& other) {
-            if (&totals == &other)
-              throw invalid_argument("other: an accumulator cannot merge with itself");
-            const std::scoped_lock lock(totals.guard, other.guard);
-            totals.rows.merge(other.rows);
-          },
-          unlocked)
-      .def(
-          "finish",
-          [](self& totals) {
-            const std::scoped_lock lock(totals.guard);
-            return arrays_in(totals.rows.finish());
-          },
-          stoppable)
-      .def(
-          "finish_into",
-          [](self& totals, const nb::callable& consume) {
-            // Not held while `consume` runs, which may use this accumulator.
-            std::unique_lock lock(totals.guard);
-            host::accumulator all = detail::accumulator_access::take(totals.rows);
-            lock.unlock();
-            all.finish([&](table_view batch) {
-              array_pair copy = arrays_in({column(batch.keys), column(batch.values)});
-              const gil_held gil;
-              consume(std::move(copy.first), std::move(copy.second));
-            });
-          },
-          stoppable)
-      .def(
-          "save",
-          [](self& totals) {
-            const std::scoped_lock lock(totals.guard);
-            return arrays_in(detail::accumulator_access::save(totals.rows));
-          },
-          unlocked)
-      .def(
-          "restore",
-          [](self& totals, const array& keys, const array& states, std::string_view value_type) {
-            const std::scoped_lock lock(totals.guard);
-            detail::accumulator_access::restore(totals.rows, {keys.elements, states.elements},
-                                                dtype_named(value_type));
-          },
-          unlocked);
+      .def("add", locking(add), nb::arg(), nb::arg().none(), stoppable)
+      .def("merge", merge, unlocked)
+      .def("finish", locking(finish), stoppable)
+      .def("finish_into", finish_into, stoppable)
+      .def("save", locking(save), unlocked)
+      .def("restore", locking(restore), unlocked);
 
   module.def("parse_quantity", io::parse_quantity);
   module.def("pack_keys", pack_keys, unlocked);

@@ -181,16 +181,12 @@ int lend_bytes(PyObject* self, Py_buffer* buffer, int flags) {
 }
 
 /// Flat, and without a copy.
-nb::ndarray<nb::array_api> to_dlpack(const array& source) {
+nb::ndarray<nb::array_api> to_dlpack(nb::pointer_and_handle<array> self) {
+  const array& source = *self.p;
   if (source.device == array::on_host) throw invalid_argument("this column is not on a GPU");
-  auto share = std::make_unique<std::shared_ptr<const void>>(source.owner);
-  const nb::capsule owner(share.get(), [](void* held) noexcept {
-    delete static_cast<std::shared_ptr<const void>*>(held);
-  });
-  (void)share.release();  // NOLINT(bugprone-unused-return-value): the capsule owns it now.
   return {const_cast<std::byte*>(source.elements.bytes()),
           {source.elements.size()},
-          owner,
+          self.h,
           {},
           dlpack_type(source.type()),
           nb::device::cuda::value,

@@ -20,20 +20,19 @@ class cpu_call final : public call {
  public:
   [[nodiscard]] detail::site& site() override { return *site_; }
 
-  detail::column_sink& output(outcome_part part, bool /*whole*/) override {
-    return columns_.emplace_back(part, detail::host_column()).second;
-  }
+  detail::column_sink& output(bool /*whole*/) override { return columns_.emplace_back(); }
   detail::key_sink& keys_like(const arrays& source) override {
     source_ = &source;
     return keys_;
   }
 
   [[nodiscard]] outcome finish() override {
-    outcome made;
+    arrays keys, results;
     for (column& part : keys_.rows)
-      made.keys.emplace_back(std::move(part), source_->at(made.keys.size()).width);
-    for (auto& [part, sink] : columns_) made.*part = array(std::move(sink.rows), sink.width);
-    return made;
+      keys.emplace_back(std::move(part), source_->at(keys.size()).width);
+    for (detail::host_column& sink : columns_)
+      results.emplace_back(std::move(sink.rows), sink.width);
+    return {std::move(keys), std::move(results), std::nullopt};
   }
 
  private:
@@ -41,12 +40,11 @@ class cpu_call final : public call {
   std::unique_ptr<detail::site> site_ = detail::make_cpu_site();
   const arrays* source_ = nullptr;
   detail::host_keys keys_;
-  std::deque<std::pair<outcome_part, detail::host_column>> columns_;
+  std::deque<detail::host_column> columns_;
 };
 
 class cpu_place final : public place {
  public:
-  [[nodiscard]] bool is_gpu() const override { return false; }
   [[nodiscard]] std::unique_ptr<call> begin(fixed_size /*size*/, waiting /*waits*/) const override {
     return std::make_unique<cpu_call>();
   }
@@ -59,10 +57,6 @@ class cpu_place final : public place {
     all.resize(rows * parts.front().width);
     if (all.size_bytes() > filled) std::memset(all.bytes() + filled, 0, all.size_bytes() - filled);
     return array(std::move(all), parts.front().width);
-  }
-
-  void check(const array& /*status*/) const override {
-    throw invalid_argument("only a GPU has a status to check");
   }
 };
 

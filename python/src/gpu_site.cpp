@@ -135,8 +135,8 @@ class call_on_gpu final : public call {
 
   [[nodiscard]] detail::site& site() override { return *site_; }  // NOLINT(*-optional-access)
 
-  detail::column_sink& output(outcome_part part, bool whole) override {
-    return columns_.emplace_back(part, result_array(memory_, whole ? std::nullopt : size_)).second;
+  detail::column_sink& output(bool whole) override {
+    return columns_.emplace_back(memory_, whole ? std::nullopt : size_);
   }
   detail::key_sink& keys_like(const arrays& source) override {
     return keys_.emplace(memory_, source, size_);
@@ -144,12 +144,12 @@ class call_on_gpu final : public call {
 
   [[nodiscard]] outcome finish() override {
     site_.reset();
-    outcome made{.status = status_};
+    arrays keys, results;
     if (keys_) {
-      for (const result_array& part : keys_->parts) made.keys.push_back(part.take());
+      for (const result_array& part : keys_->parts) keys.push_back(part.take());
     }
-    for (const auto& [part, sink] : columns_) made.*part = sink.take();
-    return made;
+    for (const result_array& sink : columns_) results.push_back(sink.take());
+    return {std::move(keys), std::move(results), status_};
   }
 
  private:
@@ -158,7 +158,7 @@ class call_on_gpu final : public call {
   fixed_size size_;
   std::optional<array> status_;
   std::optional<result_keys> keys_;
-  std::deque<std::pair<outcome_part, result_array>> columns_;
+  std::deque<result_array> columns_;
   std::optional<detail::cuda_site> site_;
 };
 
@@ -166,7 +166,6 @@ class gpu_place final : public place {
  public:
   explicit gpu_place(gpu_memory lent) : memory_(std::move(lent)) {}
 
-  [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] std::unique_ptr<call> begin(fixed_size size, waiting waits) const override {
     return std::make_unique<call_on_gpu>(memory_, size, waits);
   }

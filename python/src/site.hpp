@@ -6,6 +6,7 @@
 #include <kvtool/detail/bridge/operations.hpp>
 
 #include <optional>
+#include <tuple>
 
 #include "array.hpp"
 
@@ -17,19 +18,9 @@ using fixed_size = std::optional<std::size_t>;
 
 inline constexpr std::size_t status_words = (sizeof(async::status) + 7) / 8;
 
-/// Some of these are missing from the result of each call.
-struct outcome {
-  /// Columns of one length, or one matrix whose rows are the keys.
-  arrays keys = {};
-  std::optional<array> values = std::nullopt;
-  std::optional<array> inverse = std::nullopt;
-  std::optional<array> first_rows = std::nullopt;
-  std::optional<array> found = std::nullopt;
-  /// An `async::status`, as i64 words.
-  std::optional<array> status = std::nullopt;
-};
-
-using outcome_part = std::optional<array> outcome::*;
+/// The distinct keys, as columns of one length or as one matrix; the other results, in the order in
+/// which their sinks were made; and with a size an `async::status`, as i64 words.
+using outcome = std::tuple<arrays, arrays, std::optional<array>>;
 
 /// One operation's site, and sinks that become arrays.
 class call {
@@ -38,9 +29,11 @@ class call {
 
   [[nodiscard]] virtual detail::site& site() = 0;
   /// A `whole` result has rows that are known beforehand, and no size cuts it.
-  virtual detail::column_sink& output(outcome_part part, bool whole = false) = 0;
+  virtual detail::column_sink& output(bool whole = false) = 0;
   virtual detail::key_sink& keys_like(const arrays& source) = 0;
   [[nodiscard]] virtual outcome finish() = 0;
+  /// Finishes a call that has one result.
+  [[nodiscard]] array result() { return std::get<1>(finish()).at(0); }
 };
 
 /// Whether a GPU waits for a call without a size.
@@ -50,13 +43,12 @@ class place {
  public:
   virtual ~place() = default;
 
-  [[nodiscard]] virtual bool is_gpu() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<call> begin(fixed_size size = std::nullopt,
+  [[nodiscard]] virtual std::unique_ptr<call> begin(fixed_size size,
                                                     waiting waits = waiting::always) const = 0;
   /// Arrays of one type and width, end to end. Then cut, or padded with zeros, to `rows` rows.
   [[nodiscard]] virtual array joined(const arrays& parts, std::size_t rows) const = 0;
-  /// Waits for a status, and throws the error that it holds.
-  virtual void check(const array& status) const = 0;
+  /// Waits for a status, and throws the error that it holds. Only a GPU gives one.
+  virtual void check(const array& /*status*/) const {}
 };
 
 std::unique_ptr<place> make_cpu_place();

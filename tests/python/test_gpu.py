@@ -269,7 +269,7 @@ def test_a_thread_without_a_context_is_left_without_one(torch_cuda):
     site = kvtool._core.gpu_site(0, 1, None)
 
     def context_after_a_call():
-        assert site.unique([column], False, False, False, None).keys[0].rows == 3
+        assert site.unique([column], False, False, False, None)[0][0].rows == 3
         context = ctypes.c_void_p()
         assert driver.cuCtxGetCurrent(ctypes.byref(context)) == 0
         return context.value

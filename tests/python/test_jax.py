@@ -83,6 +83,7 @@ def test_errors(x64):
         lambda v: kvtool.reduce((KEYS - 7, KEYS * 0), v, "mean", size=4),
         lambda v: kvtool.reduce(KEYS, v, size=2),
         lambda v: kvtool.dense_reduce(KEYS, v, "mean", min=4, drop_outside=True, size=5),
+        lambda v: kvtool.dense_reduce((KEYS - 4).astype(np.uint32), v, min=-1, drop_outside=True, size=5),
         lambda v: kvtool.dense_histogram(KEYS, v[:, 0], size=10),
     ],
 )

@@ -82,6 +82,10 @@ CALLS = {
     "size": sized,
     "unique": lambda keys, values: tuple(kvtool.unique(values, counts=True, inverse=True, first_rows=True)),
     "histogram": lambda keys, values: tuple(kvtool.histogram(keys, size=4)),
+    "columns": lambda keys, values: (
+        *kvtool.expand((keys, values[:, 0]), keys % 2),
+        *kvtool.expand((keys, values[:, 0]), keys % 2, size=9).values,
+    ),
     "0-d": lambda keys, values: tuple(kvtool.reduce(keys[0], values[0, 0])),
     "top": lambda keys, values: tuple(kvtool.top(keys=keys, n=2)),
     "median": lambda keys, values: tuple(kvtool.reduce(keys, values.float(), "median")),
@@ -168,6 +172,26 @@ def test_an_extreme_s_gradient_goes_to_its_first_row(device):
         assert torch.autograd.grad(result.sum(), x)[0].tolist() == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize(
+    ("keys", "dtype", "least"), [([2**64 - 1, 0], torch.uint64, -1), ([-(2**63), 2**63 - 1], None, 2**63 - 1)]
+)
+def test_a_dropped_key_s_gradient_does_not_wrap_round_into_a_bin(keys, dtype, least):
+    x = torch.ones(2, requires_grad=True)
+    totals = kvtool.dense_reduce(torch.tensor(keys, dtype=dtype), x, bins=2, min=least, drop_outside=True)
+    assert torch.autograd.grad(totals.sum(), x)[0].tolist() == [0, 1]
+
+
+def test_a_traced_call_refuses_what_the_eager_one_does(rows):
+    keys, values = rows[0].cpu(), rows[1].cpu().requires_grad_()
+    with pytest.raises(kvtool.InvalidArgument):
+        kvtool.dense_reduce((keys, keys), values)
+    with pytest.raises(kvtool.InvalidArgument, match="3 groups"):
+        kvtool.group_by(keys).expand(values)
+    for arguments, options in [((), {"opp": "max"}), (("max",), {"op": "min"}), (("max", None), {})]:
+        with pytest.raises(TypeError, match="argument"):
+            kvtool.reduce(keys, values, *arguments, **options)
+
+
 def test_a_sum_in_the_values_type_has_a_gradient_in_it(rows):
     keys, values = rows[0], rows[1].bfloat16().requires_grad_()
     totals = kvtool.dense_reduce(keys, values, dtype="bfloat16")
@@ -219,6 +243,7 @@ def groups(keys):
 # The arguments of each but `size`. Some keys are floats, since opcheck adds up all results in their type.
 OPERATORS = {
     "unique": lambda k, v: ([k], True, True, True),
+    "histogram": lambda k, v: ([k],),
     "top": lambda k, v: ([k], 2),
     "reduce": lambda k, v: ([k.double()], v, "mean"),
     "diff": lambda k, v: ([k.double()], v, [k.double() + 2], v.detach().clone().requires_grad_(), "left"),
@@ -253,7 +278,7 @@ def test_opcheck(rows, name, size):
     # A GPU's status has bytes that no call writes, so two of them need not be equal.
     if not (size and is_sized and keys.is_cuda):
         checks.append("test_aot_dispatch_dynamic")
-    if size:
+    if size and name != "fold":
         op = getattr(torch.ops.kvtool, f"{name}_async")
     torch.library.opcheck(op, arguments, {"size": size} if is_sized else {}, test_utils=checks)
 
@@ -404,6 +429,8 @@ def test_tensors_without_memory(tmp_path):
 def test_bfloat16_and_odd_tensors(device):
     keys, counts = kvtool.histogram(torch.tensor([3, 1, 3], dtype=torch.bfloat16, device=device))
     assert (keys.dtype, keys.tolist(), counts.tolist()) == (torch.bfloat16, [1, 3], [1, 2])
+    with pytest.raises(kvtool.InvalidArgument, match="bfloat16 cannot hold"):
+        kvtool.lookup(keys, keys, keys, default=1e39)
     negated = torch.tensor([1j], device=device).conj().imag
     assert kvtool.unique(negated).keys.tolist() == [-1]
     for tensor in (counts.to_sparse(), counts.to("meta")):
