@@ -1,12 +1,10 @@
-#include "io/column_choice.hpp"
-
 #include <fmt/format.h>
-#include <kvtool/error.hpp>
 
 #include <algorithm>
 #include <map>
 
 #include "io/parse_whole.hpp"
+#include "io/source.hpp"
 
 namespace kvtool::io {
 namespace {
@@ -15,11 +13,41 @@ using positions = std::vector<std::size_t>;
 
 class column_chooser {
  public:
-  column_chooser(const std::string& file, const std::vector<std::string>& names)
-      : file_(file), names_(names) {
+  column_chooser(const std::string& file, const std::vector<std::string>& names,
+                 const column_request& request)
+      : file_(file), names_(names), request_(request) {
     for (std::size_t i = 0; i < names.size(); ++i) by_name_.emplace(lower_case(names[i]), i);
   }
 
+  /// The keys and the values.
+  std::pair<positions, positions> choose() {
+    using kind = column_request::kind;
+    for (const std::string& key : request_.keys) keys_.push_back(find(key));
+    for (const value_request& value : request_.values) values_.push_back(find(value.name));
+    switch (request_.wanted) {
+      case kind::everything:
+        if (!keys_.empty() || !values_.empty()) break;
+        keys_ = {0};
+        values_ = other_than(keys_);
+        break;
+      case kind::whole_rows:
+      case kind::keys:
+        if (keys_.empty() && names_.size() > 1 && !request_.usual_key.empty())
+          keys_ = {find(request_.usual_key)};
+        follow_earlier();
+        if (keys_.empty()) keys_ = only_other_than({}, "choose the key column with --key");
+        break;
+      case kind::value:
+        if (values_.empty()) values_ = only_other_than({}, "choose the value column with --value");
+        break;
+      case kind::keys_and_value: complete_table();
+    }
+    require_same_places();
+    if (request_.wanted == kind::whole_rows) values_ = other_than({});
+    return {keys_, values_};
+  }
+
+ private:
   /// An exact name wins over one in another letter case.
   [[nodiscard]] positions named(const std::string& wanted) const {
     positions exact;
@@ -75,102 +103,93 @@ class column_chooser {
                        (names_.size() > most_listed ? ", ..." : ""));
   }
 
- private:
-  const std::string& file_;
-  const std::vector<std::string>& names_;
-  /// In lower case.
-  std::multimap<std::string, std::size_t> by_name_;
-};
-
-struct keys_and_values {
-  positions keys;
-  positions values;
-};
-
-/// Fills in what was not asked for, where this file has the names that an earlier one had.
-void follow_earlier(const column_chooser& chooser, const column_request& request,
-                    keys_and_values& chosen) {
-  const bool has_values = request.wanted == column_request::kind::keys_and_value;
-  for (const chosen_names& earlier : request.earlier) {
-    const auto keys = chooser.all_named(earlier.keys);
-    if (chosen.keys.empty() && keys &&
-        std::ranges::find_first_of(*keys, chosen.values) == keys->end())
-      chosen.keys = *keys;
-    if (!has_values || request.takes_all_values || !chosen.values.empty() ||
-        (!earlier.keys.empty() && keys != chosen.keys))
-      continue;
-    if (const auto values = chooser.all_named(earlier.values)) chosen.values = *values;
+  /// Fills in what was not asked for, where this file has the names that an earlier one had.
+  void follow_earlier() {
+    const bool has_values = request_.wanted == column_request::kind::keys_and_value;
+    for (const chosen_names& earlier : request_.earlier) {
+      const auto keys = all_named(earlier.keys);
+      if (keys_.empty() && keys && std::ranges::find_first_of(*keys, values_) == keys->end())
+        keys_ = *keys;
+      if (!has_values || request_.takes_all_values || !values_.empty() ||
+          (!earlier.keys.empty() && keys != keys_))
+        continue;
+      if (const auto values = all_named(earlier.values)) values_ = *values;
+    }
   }
-}
 
-/// Puts `values` in the order in which an earlier file had their names.
-void pair_by_name(const column_chooser& chooser, const std::vector<std::string>& names,
-                  const std::vector<std::string>& theirs, positions& values) {
-  const auto name_at = [&](std::size_t index) -> const std::string& { return names[index]; };
-  if ((theirs.size() == 1 && values.size() == 1) || std::ranges::equal(values, theirs, {}, name_at))
-    return;
-  const auto paired = chooser.all_named(theirs);
-  if (!paired || paired->size() != values.size() ||
-      chooser.other_than(*paired) != chooser.other_than(values)) {
-    chooser.fail(
-        "its columns do not all have the names of the other table's; choose those to compare with "
-        "--value");
+  /// Puts the values in the order in which an earlier file had their names.
+  void pair_by_name(const std::vector<std::string>& theirs) {
+    const auto name_at = [&](std::size_t index) -> const std::string& { return names_[index]; };
+    if ((theirs.size() == 1 && values_.size() == 1) ||
+        std::ranges::equal(values_, theirs, {}, name_at))
+      return;
+    const auto paired = all_named(theirs);
+    if (!paired || paired->size() != values_.size() || other_than(*paired) != other_than(values_)) {
+      fail(
+          "its columns do not all have the names of the other table's; choose those to compare "
+          "with --value");
+    }
+    values_ = *paired;
   }
-  values = *paired;
-}
 
-void complete_table(const column_chooser& chooser, const std::vector<std::string>& names,
-                    const column_request& request, keys_and_values& chosen) {
-  if (!chosen.values.empty()) {
-    if (chosen.keys.empty())
-      chosen.keys = chooser.only_other_than(chosen.values, "choose the key column with --key");
-    return;
+  void complete_table() {
+    follow_earlier();
+    if (!values_.empty()) {
+      if (keys_.empty()) keys_ = only_other_than(values_, "choose the key column with --key");
+      return;
+    }
+    if (request_.takes_lists && (names_.size() == 1 || other_than(keys_).empty())) {
+      if (keys_.empty()) keys_ = {0};
+      return;
+    }
+    if (names_.size() == 1)
+      fail("there are keys but no values; give a table, or name a second file with --values");
+    if (keys_.empty()) {
+      // kvtool writes a compound key before one of these names.
+      if (names_.size() > 2 && names_.back() != "count" && names_.back() != "value")
+        fail("choose the columns with --key and --value");
+      keys_ = other_than({names_.size() - 1});
+    }
+    values_ = other_than(keys_);
+    if (values_.empty() || (values_.size() > 1 && !request_.takes_all_values))
+      fail("choose the value column with --value");
+    if (request_.takes_all_values && !request_.earlier.empty() &&
+        !request_.earlier.front().values.empty())
+      pair_by_name(request_.earlier.front().values);
   }
-  if (request.takes_lists && (names.size() == 1 || chooser.other_than(chosen.keys).empty())) {
-    if (chosen.keys.empty()) chosen.keys = {0};
-    return;
-  }
-  if (names.size() == 1)
-    chooser.fail("there are keys but no values; give a table, or name a second file with --values");
-  if (chosen.keys.empty()) {
-    // kvtool writes a compound key before one of these names.
-    if (names.size() > 2 && names.back() != "count" && names.back() != "value")
-      chooser.fail("choose the columns with --key and --value");
-    chosen.keys = chooser.other_than({names.size() - 1});
-  }
-  chosen.values = chooser.other_than(chosen.keys);
-  if (chosen.values.empty() || (chosen.values.size() > 1 && !request.takes_all_values))
-    chooser.fail("choose the value column with --value");
-  if (request.takes_all_values && !request.earlier.empty() &&
-      !request.earlier.front().values.empty())
-    pair_by_name(chooser, names, request.earlier.front().values, chosen.values);
-}
 
-/// Throws if a column was taken for its place, where an earlier file had another of this one's.
-void require_same_places(const column_chooser& chooser, const std::vector<std::string>& names,
-                         const column_request& request, const keys_and_values& chosen) {
-  const std::vector<std::string> asked = request.names();
-  const auto is_asked_for = [&](std::size_t index) {
-    return std::ranges::any_of(
-        asked, [&](const std::string& name) { return chooser.named(name) == positions{index}; });
-  };
-  for (const chosen_names& earlier : request.earlier) {
-    for (const bool of_keys : {true, false}) {
-      const std::vector<std::string>& theirs = of_keys ? earlier.keys : earlier.values;
-      const positions& ours = of_keys ? chosen.keys : chosen.values;
-      for (std::size_t i = 0; i < std::min(theirs.size(), ours.size()); ++i) {
-        const positions same = chooser.named(theirs[i]);
-        if (same.size() != 1 || same.front() == ours[i] || is_asked_for(ours[i])) continue;
-        chooser.fail(
-            fmt::format("column {} ({}) stands where an earlier file had {}, which is column {} "
-                        "here; give {} a "
-                        "name to match columns by it",
-                        ours[i] + 1, quote(names[ours[i]]), quote(theirs[i]), same.front() + 1,
-                        of_keys ? "--key" : "--value"));
+  /// Throws if a column was taken for its place, where an earlier file had another of this one's.
+  void require_same_places() const {
+    const std::vector<std::string> asked = request_.names();
+    const auto is_asked_for = [&](std::size_t index) {
+      return std::ranges::any_of(
+          asked, [&](const std::string& name) { return named(name) == positions{index}; });
+    };
+    for (const chosen_names& earlier : request_.earlier) {
+      for (const bool of_keys : {true, false}) {
+        const std::vector<std::string>& theirs = of_keys ? earlier.keys : earlier.values;
+        const positions& ours = of_keys ? keys_ : values_;
+        for (std::size_t i = 0; i < std::min(theirs.size(), ours.size()); ++i) {
+          const positions same = named(theirs[i]);
+          if (same.size() != 1 || same.front() == ours[i] || is_asked_for(ours[i])) continue;
+          fail(
+              fmt::format("column {} ({}) stands where an earlier file had {}, which is column {} "
+                          "here; give {} a name to match columns by it",
+                          ours[i] + 1, quote(names_[ours[i]]), quote(theirs[i]), same.front() + 1,
+                          of_keys ? "--key" : "--value"));
+        }
       }
     }
   }
-}
+
+  const std::string& file_;
+  const std::vector<std::string>& names_;
+  const column_request& request_;
+  /// In lower case.
+  std::multimap<std::string, std::size_t> by_name_;
+  positions keys_;
+  positions values_;
+};
 
 }  // namespace
 
@@ -184,39 +203,12 @@ std::size_t column_number(const std::string& name) {
   return parse_whole<std::size_t>(name).value_or(0);
 }
 
-column_choice choose_columns(const std::string& file, const std::vector<std::string>& names,
-                             const column_request& request) {
-  using kind = column_request::kind;
-  const column_chooser chooser(file, names);
-  keys_and_values chosen;
-  for (const std::string& key : request.keys) chosen.keys.push_back(chooser.find(key));
-  for (const value_request& value : request.values)
-    chosen.values.push_back(chooser.find(value.name));
-  switch (request.wanted) {
-    case kind::everything:
-      if (chosen.keys.empty() && chosen.values.empty()) chosen = {{0}, chooser.other_than({0})};
-      break;
-    case kind::whole_rows:
-    case kind::keys:
-      if (chosen.keys.empty() && names.size() > 1 && !request.usual_key.empty())
-        chosen.keys = {chooser.find(request.usual_key)};
-      follow_earlier(chooser, request, chosen);
-      if (chosen.keys.empty())
-        chosen.keys = chooser.only_other_than({}, "choose the key column with --key");
-      break;
-    case kind::value:
-      if (chosen.values.empty())
-        chosen.values = chooser.only_other_than({}, "choose the value column with --value");
-      break;
-    case kind::keys_and_value:
-      follow_earlier(chooser, request, chosen);
-      complete_table(chooser, names, request, chosen);
-  }
-  require_same_places(chooser, names, request, chosen);
-  if (request.wanted == kind::whole_rows) chosen.values = chooser.other_than({});
-  column_choice choice{chosen.keys, chosen.keys.size()};
-  choice.indices.insert(choice.indices.end(), chosen.values.begin(), chosen.values.end());
-  return choice;
+positions source::choose(const std::vector<std::string>& names, const column_request& request) {
+  const auto [keys, values] = column_chooser(name_, names, request).choose();
+  key_count_ = keys.size();
+  places_ = keys;
+  places_.insert(places_.end(), values.begin(), values.end());
+  return places_;
 }
 
 }  // namespace kvtool::io

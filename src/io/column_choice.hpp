@@ -64,16 +64,6 @@ struct column_request {
   std::vector<chosen_names> earlier = {};
 };
 
-struct column_choice {
-  /// Positions among the file's columns: the keys, then the values.
-  std::vector<std::size_t> indices;
-  std::size_t keys = 0;
-};
-
-/// Throws format_error, listing the names, if one is unknown or the choice is not clear.
-column_choice choose_columns(const std::string& file, const std::vector<std::string>& names,
-                             const column_request& request);
-
 /// The number that `name` spells, or 0.
 std::size_t column_number(const std::string& name);
 

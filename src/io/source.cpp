@@ -15,7 +15,7 @@ namespace {
 class paired_source final : public source {
  public:
   paired_source(std::unique_ptr<source> keys, std::unique_ptr<source> values)
-      : source(keys->name(), {}), keys_(std::move(keys)), values_(std::move(values)) {
+      : source(keys->name(), keys->found()), keys_(std::move(keys)), values_(std::move(values)) {
     waiting_.emplace_back(values_->fields().front().type, 0);
     fields_ = keys_->fields();
     key_count_ = fields_.size();
@@ -24,15 +24,6 @@ class paired_source final : public source {
     fields_.back().inferred = fields_.back().vacant = false;
   }
 
-  [[nodiscard]] const findings& found() const override {
-    both_ = keys_->found();
-    for (const std::string& note : values_->found().notes)
-      both_.notes.push_back("its values in " + values_->name() + ": " + note);
-    both_.missing_cells.resize(key_count_);
-    for (const std::uint64_t cells : values_->found().missing_cells)
-      both_.missing_cells.push_back(cells);
-    return both_;
-  }
   [[nodiscard]] bool is_guessed() const override {
     return keys_->is_guessed() || values_->is_guessed();
   }
@@ -73,6 +64,11 @@ class paired_source final : public source {
       throw format_error(values_->name() + ": it has " + (rows == 0 ? "more" : "fewer") +
                          " values than " + name() + " has keys; check both files and their types");
     }
+    found_ = keys_->found();
+    for (const std::string& note : values_->found().notes)
+      found_.notes.push_back("its values in " + values_->name() + ": " + note);
+    found_.missing_cells.resize(key_count_);
+    std::ranges::copy(values_->found().missing_cells, std::back_inserter(found_.missing_cells));
     for (column& each : waiting_) {
       column rest(each.view().slice(rows, each.size() - rows));
       each.resize(rows);
@@ -84,7 +80,6 @@ class paired_source final : public source {
  private:
   std::unique_ptr<source> keys_;
   std::unique_ptr<source> values_;
-  mutable findings both_;
   batch waiting_;
 };
 
@@ -112,13 +107,6 @@ std::unique_ptr<source> open_one(const input_options& options, input_opener& ope
 }
 
 }  // namespace
-
-std::vector<std::size_t> source::choose(const std::vector<std::string>& names,
-                                        const column_request& request) {
-  column_choice choice = choose_columns(name_, names, request);
-  key_count_ = choice.keys;
-  return places_ = std::move(choice.indices);
-}
 
 void source::add_spelling(std::size_t index) {
   fields_.push_back(numerals_named(fields_.at(index).name));

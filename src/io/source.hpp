@@ -56,7 +56,7 @@ class source {
   [[nodiscard]] std::size_t key_count() const { return key_count_; }
   /// Of each field among the file's columns. It is empty for one that is made up of several files.
   [[nodiscard]] const std::vector<std::size_t>& places() const { return places_; }
-  [[nodiscard]] virtual const findings& found() const { return found_; }
+  [[nodiscard]] const findings& found() const { return found_; }
   /// Whether reading may throw wrong_guess.
   [[nodiscard]] virtual bool is_guessed() const { return false; }
   /// The bytes of the file that are still to be read, if that is known.
@@ -91,7 +91,9 @@ class source {
  protected:
   source(std::string name, findings found) : name_(std::move(name)), found_(std::move(found)) {}
 
-  /// Picks the requested ones of the file's columns, and returns their positions.
+  /// Picks the requested ones of the file's columns, and returns their positions: the keys, then
+  /// the values. Throws format_error, listing the names, if one is unknown or the choice is not
+  /// clear.
   std::vector<std::size_t> choose(const std::vector<std::string>& names,
                                   const column_request& request);
   [[nodiscard]] batch no_rows() const;

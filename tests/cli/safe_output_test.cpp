@@ -21,6 +21,14 @@ TEST_F(SafeOutput, AClosedDescriptorNeverStandsForAFile) {
   EXPECT_EQ(output("ls; cat out.csv"), "a.csv\nout.csv\nkey,value\na,1\n");
 }
 
+TEST_F(SafeOutput, ANoteEscapesTheNameOfAFileOfValues) {
+  save("k.csv", "k\na\n");
+  save("v\x1B\xFF.csv", "Title\n\nv,w\n1,2\n");
+  const std::string reduce = "kvtool reduce k.csv --values v*.csv --value v -o out.csv 2>&1";
+  EXPECT_THAT(output(reduce), testing::HasSubstr(R"(its values in v\x1b\xff.csv)"));
+  EXPECT_THAT(output(reduce + " --stats"), testing::HasSubstr(R"(v\\x1b\\xff.csv)"));
+}
+
 TEST_F(SafeOutput, ADescriptorIsWrittenThrough) {
   for (const std::string output_to :
        {"/dev/fd/3 3>>log", "/dev/stderr 2>>log", "/proc/self/fd/4 4>>log", "link 2>>log"})

@@ -21,14 +21,12 @@ bool are_lists(std::span<input> sides, const io::input_options& given) {
   const auto list = std::ranges::find_if(sides, is_list);
   if (list == sides.end()) return false;
   for (const input& each : sides) {
-    if (is_list(each) || each.source().fields().front().vacant) continue;
+    if (is_list(each) || each.field(0).vacant) continue;
     throw format_error(
         fmt::format("{} has keys but no values, and {} has both; give two lists or two tables",
-                    list->source().name(), each.source().name()));
+                    list->name(), each.name()));
   }
-  const auto header_of = [](const input& each) {
-    return io::lower_case(each.source().fields().front().name);
-  };
+  const auto header_of = [](const input& each) { return io::lower_case(each.field(0).name); };
   const auto may_lack_header = [&](const input& each) {
     return each.source().found().header_line != 0 && each.types().front() == dtype::str &&
            header_of(each) != "key";
@@ -38,7 +36,7 @@ bool are_lists(std::span<input> sides, const io::input_options& given) {
     throw format_error(
         fmt::format("{} and {} start with different rows, which may be keys and not headers; give "
                     "--no-header, or --key and --b-key",
-                    sides[0].source().name(), sides[1].source().name()));
+                    sides[0].name(), sides[1].name()));
   }
   return true;
 }
@@ -68,8 +66,7 @@ io::schema difference_fields(const session& run, std::span<input> sides, const v
                              bool is_list, std::vector<std::size_t>& spelled) {
   io::schema fields;
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const io::field values =
-        is_list ? io::field{} : sides[0].source().fields()[sides[0].key_parts() + i];
+    const io::field values = is_list ? io::field{} : sides[0].field(sides[0].key_parts() + i);
     const std::string name = types.size() == 1 ? "value" : values.name;
     if (types[i].a != dtype::str) {
       fields.push_back(
@@ -108,29 +105,22 @@ stream::fold_rule rule_for(const session& run, const input& side, const value_ty
             throw format_error(fmt::format(
                 "{}: key {} has several texts in {}, and they cannot be added up; tell its rows "
                 "apart with another --key",
-                side.source().name(), run.keys().describe(key),
-                detail::quote(side.source().fields()[side.key_parts() + value].name)));
+                side.name(), run.keys().describe(key),
+                detail::quote(side.field(side.key_parts() + value).name)));
           }};
 }
 
 /// Each number as it was typed, or printed where it has no `spellings`.
 column as_typed(column_view numbers, column_view spellings) {
   using digits = std::array<char, io::number_chars>;
-  const auto text_at = [&](std::size_t row, digits& room) -> std::string_view {
+  const auto text_at = [&](std::size_t row, digits&& room) -> std::string_view {
     if (numbers.is_missing(row)) return {};
     if (const std::string_view typed = spellings.string_at(row); !typed.empty()) return typed;
     return {room.data(), io::print_element(room.data(), numbers, row, {})};
   };
   column texts = detail::build_strings(
-      numbers.size(),
-      [&](std::size_t row) {
-        digits room;
-        return text_at(row, room).size();
-      },
-      [&](std::size_t row, char* out) {
-        digits room;
-        return std::ranges::copy(text_at(row, room), out).out;
-      });
+      numbers.size(), [&](std::size_t row) { return text_at(row, {}).size(); },
+      [&](std::size_t row, char* out) { return std::ranges::copy(text_at(row, {}), out).out; });
   detail::copy_missing(numbers, texts);
   return texts;
 }

@@ -4,19 +4,6 @@
 #include "cli/commands.hpp"
 
 namespace kvtool::cli {
-namespace {
-
-template <class ElementAt>
-column tabulate(dtype type, std::uint64_t first, std::size_t rows, ElementAt element_at) {
-  column result(type, rows);
-  detail::with_type(type, [&]<class T>(T zero) {
-    T* out = result.as<T>();
-    detail::parallel_rows(rows, [&](std::size_t row) { out[row] = element_at(zero, first + row); });
-  });
-  return result;
-}
-
-}  // namespace
 
 void generate(session& run) {
   const data::recipe& recipe = run.given().recipe;
@@ -40,12 +27,15 @@ void generate(session& run) {
   for (std::uint64_t first = 0; first < recipe.rows; first += batch_rows) {
     const std::size_t size = std::min<std::uint64_t>(batch_rows, recipe.rows - first);
     io::batch rows;
-    rows.push_back(tabulate(fields[0].type, first, size,
-                            [&]<class T>(T, std::uint64_t row) { return recipe.key_at<T>(row); }));
-    if (fields.size() > 1) {
-      rows.push_back(tabulate(fields[1].type, first, size, [&]<class T>(T, std::uint64_t row) {
-        return recipe.value_at<T>(row, largest);
-      }));
+    for (const io::field& each : fields) {
+      const bool is_key = rows.empty();
+      detail::with_type(each.type, [&]<class T>(T) {
+        detail::parallel_rows(
+            size, [=, out = rows.emplace_back(each.type, size).as<T>()](std::size_t row) {
+              out[row] =
+                  is_key ? recipe.key_at<T>(first + row) : recipe.value_at<T>(first + row, largest);
+            });
+      });
     }
     run.write(io::view_of(rows));
   }

@@ -14,16 +14,10 @@ namespace {
 
 using detail::is_text;
 
-/// Integers found in text have whatever type the other inputs need, and may be left as typed.
-bool is_adaptable(const input& each, std::size_t part) {
-  const io::field& field = each.source().fields()[part];
-  return field.inferred && !is_text(field.type);
-}
-
 /// The first input that has rows, or else the first.
 const input& leading(std::span<input> inputs) {
-  const auto found = std::ranges::find_if(
-      inputs, [](const input& each) { return !each.source().fields().front().vacant; });
+  const auto found =
+      std::ranges::find_if(inputs, [](const input& each) { return !each.field(0).vacant; });
   return found != inputs.end() ? *found : inputs.front();
 }
 
@@ -35,8 +29,9 @@ dtype common_part_type(std::span<input> inputs, std::size_t part) {
   for (const bool vacant : {false, true}) {
     for (const input& each : inputs) {
       const dtype type = each.types()[part];
-      if (each.source().fields()[part].vacant != vacant) continue;
-      if (is_adaptable(each, part)) {
+      if (each.field(part).vacant != vacant) continue;
+      // Integers found in text have whatever type the other inputs need, and may be left as typed.
+      if (each.field(part).inferred && !is_text(each.field(part).type)) {
         if (adaptable != dtype::u64) adaptable = type;
         continue;
       }
@@ -45,9 +40,8 @@ dtype common_part_type(std::span<input> inputs, std::size_t part) {
       if (!common) {
         throw format_error(fmt::format(
             "{} has keys of type {} and {} of type {}, and no type holds both exactly; give both "
-            "one "
-            "key type, for text with --key-type",
-            last_fixed->source().name(), name_of(*fixed), each.source().name(), name_of(type)));
+            "one key type, for text with --key-type",
+            last_fixed->name(), name_of(*fixed), each.name(), name_of(type)));
       }
       fixed = common;
       last_fixed = &each;
@@ -59,33 +53,29 @@ dtype common_part_type(std::span<input> inputs, std::size_t part) {
 }
 
 void require_one_unit(std::span<input> inputs, std::size_t index) {
-  const io::source& model = leading(inputs).source();
-  const auto unit_of = [&](const io::source& file) {
-    const std::string& type = file.fields()[index].time_type;
+  const input& model = leading(inputs);
+  const auto unit_of = [&](const input& each) {
+    const std::string& type = each.field(index).time_type;
     return type.empty() ? "none" : type;
   };
   for (const input& each : inputs) {
-    if (each.source().fields()[index].vacant || unit_of(each.source()) == unit_of(model)) continue;
+    if (each.field(index).vacant || unit_of(each) == unit_of(model)) continue;
     throw format_error(fmt::format("{} has times of type {} and {} has {}; save both with one type",
-                                   model.name(), unit_of(model), each.source().name(),
-                                   unit_of(each.source())));
+                                   model.name(), unit_of(model), each.name(), unit_of(each)));
   }
 }
 
 /// Keys such as 7.0 are integers where they meet numbers. Keys that stay text must not hide one of
 /// another file's integers behind another spelling.
 void match_spellings(std::span<input> inputs, std::size_t part) {
-  const auto key_of = [part](const input& each) -> const io::field& {
-    return each.source().fields()[part];
-  };
-  const auto has_text = [&](const input& each) { return is_text(key_of(each).type); };
+  const auto has_text = [&](const input& each) { return is_text(each.field(part).type); };
   const auto has_numbers = [&](const input& each) {
-    return !has_text(each) && !key_of(each).vacant;
+    return !has_text(each) && !each.field(part).vacant;
   };
   if (std::ranges::none_of(inputs, has_numbers)) return;
   if (std::ranges::all_of(inputs, [&](const input& each) {
         return !has_text(each) ||
-               (key_of(each).inferred && key_of(each).cells.has_only_whole_floats());
+               (each.field(part).inferred && each.field(part).cells.has_only_whole_floats());
       })) {
     for (input& each : inputs) {
       if (has_text(each)) each.convert_to(part, dtype::i64);
@@ -94,18 +84,18 @@ void match_spellings(std::span<input> inputs, std::size_t part) {
   }
   io::cell_survey texts;
   for (const input& each : inputs) {
-    if (has_text(each) && key_of(each).inferred) texts.add(key_of(each).cells);
+    if (has_text(each) && each.field(part).inferred) texts.add(each.field(part).cells);
   }
   for (const input& each : inputs) {
-    if (!has_numbers(each) || !key_of(each).inferred || !texts.may_respell(1)) continue;
+    if (!has_numbers(each) || !each.field(part).inferred || !texts.may_respell(1)) continue;
     // Only all of its cells show whether it has such an integer.
     if (each.source().is_guessed()) throw io::wrong_guess();
-    if (!texts.may_respell(key_of(each).cells.shortest_integer())) continue;
+    if (!texts.may_respell(each.field(part).cells.shortest_integer())) continue;
     throw format_error(fmt::format(
         "{} has keys such as 7 in {}, and {} such as {}; give --key-type with a type of number to "
         "match them, or str to keep them apart",
-        each.source().name(), detail::quote(key_of(each).name),
-        std::ranges::find_if(inputs, has_text)->source().name(),
+        each.name(), detail::quote(each.field(part).name),
+        std::ranges::find_if(inputs, has_text)->name(),
         texts.has(io::cell_survey::sign::padded) ? "007" : "7.0"));
   }
 }
@@ -200,7 +190,7 @@ void require_one_encoding(std::span<const input> inputs, stream::peers& team) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     for (const io::batch& each : ranks)
       own[i] = std::max(own[i], each.front().as<std::uint8_t>()[i]);
-    example[static_cast<key_bytes>(own[i])] = inputs[i].source().name();
+    example[static_cast<key_bytes>(own[i])] = inputs[i].name();
   }
   if (!example.contains(key_bytes::utf8) || !example.contains(key_bytes::other)) return;
   throw format_error(
@@ -216,7 +206,7 @@ io::schema unify_keys(std::span<input> inputs) {
     if (each.key_parts() == parts.size()) continue;
     throw usage_error(fmt::format(
         "the key has {} columns in {} and {} in {}; give as many --key, or --query-key, for each",
-        parts.size(), leading(inputs).source().name(), each.key_parts(), each.source().name()));
+        parts.size(), leading(inputs).name(), each.key_parts(), each.name()));
   }
   for (std::size_t part = 0; part < parts.size(); ++part) {
     require_one_unit(inputs, part);
@@ -224,7 +214,7 @@ io::schema unify_keys(std::span<input> inputs) {
     parts[part].type = common_part_type(inputs, part);
     for (input& each : inputs) {
       each.convert_to(part, parts[part].type);
-      parts[part].may_be_missing |= each.source().fields()[part].may_be_missing;
+      parts[part].may_be_missing |= each.field(part).may_be_missing;
     }
   }
   return parts;
@@ -237,22 +227,21 @@ void unify_kind(std::span<input> inputs, std::size_t index) {
     io::cell_survey all;
     for (const input& each : inputs) {
       const bool had_currency = all.first_currency() != 0;
-      all.add(each.source().fields()[index].cells);
+      all.add(each.field(index).cells);
       if (!had_currency || !all.mixes_currencies()) continue;
-      throw format_error(each.source().name() +
+      throw format_error(each.name() +
                          ": its amounts have another currency than an earlier file's; convert them "
                          "to one");
     }
     return;
   }
   for (input& each : inputs) {
-    const io::field& field = each.source().fields()[index];
+    const io::field& field = each.field(index);
     if (!has_text(each) && !field.inferred && !field.vacant) {
-      throw format_error(
-          fmt::format("{} has numbers in {} where {} has text; choose columns of one kind with "
-                      "--value, or give --value-type str",
-                      each.source().name(), detail::quote(field.name),
-                      std::ranges::find_if(inputs, has_text)->source().name()));
+      throw format_error(fmt::format(
+          "{} has numbers in {} where {} has text; choose columns of one kind with "
+          "--value, or give --value-type str",
+          each.name(), detail::quote(field.name), std::ranges::find_if(inputs, has_text)->name()));
     }
     each.convert_to(index, dtype::str);
   }

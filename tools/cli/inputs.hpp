@@ -19,6 +19,9 @@ class input {
   explicit input(std::unique_ptr<io::source> opened);
 
   [[nodiscard]] io::source& source() const { return *source_; }
+  [[nodiscard]] const std::string& name() const { return source_->name(); }
+  /// As the file has it: a part of the key, or after those a value.
+  [[nodiscard]] const io::field& field(std::size_t index) const { return source_->fields()[index]; }
   [[nodiscard]] std::size_t key_parts() const { return source_->key_count(); }
   /// The types that reading gives, before any packing: of the key's parts, and then of the values.
   [[nodiscard]] const std::vector<dtype>& types() const { return types_; }

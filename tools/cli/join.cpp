@@ -11,7 +11,7 @@ struct passed_columns {
   void add(session& run, input& from, std::size_t value, bool is_key) {
     const std::size_t given = is_key ? value : run.spell({&from, 1}, value).value_or(value);
     places.push_back(1 + given);
-    fields.push_back(from.source().fields()[from.key_parts() + given]);
+    fields.push_back(from.field(from.key_parts() + given));
     fields.back().type = from.types()[from.key_parts() + given];
   }
 

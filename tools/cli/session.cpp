@@ -141,7 +141,7 @@ std::span<input> session::open_inputs(const io::column_request& columns, writing
          given_.sorted && part < std::min(inputs_.front().key_parts(), most_reordered_parts);
          ++part) {
       if (!std::ranges::all_of(inputs_, [&](const input& each) {
-            return part < each.key_parts() && each.source().fields()[part].inferred &&
+            return part < each.key_parts() && each.field(part).inferred &&
                    each.types()[part] != dtype::str;
           }))
         continue;
@@ -171,8 +171,8 @@ void session::require_numeric_keys(dtype type) {
   io::field numbers = keys_.fields().front();
   if (numbers.type == dtype::str) {
     for (input& each : inputs_) {
-      if (const io::field& key = each.source().fields().front(); !key.inferred && !key.vacant)
-        throw format_error(each.source().name() + ": its keys are strings, and bins need numbers");
+      if (const io::field& key = each.field(0); !key.inferred && !key.vacant)
+        throw format_error(each.name() + ": its keys are strings, and bins need numbers");
       each.convert_to(0, type);
     }
     numbers.type = type;
@@ -184,7 +184,7 @@ void session::require_numeric_keys(dtype type) {
 std::optional<std::size_t> session::spell(std::span<input> inputs, std::size_t value) const {
   const auto has = [&](io::spelling which) {
     return std::ranges::any_of(inputs, [&](const input& each) {
-      return each.source().fields()[each.key_parts() + value].as_typed == which;
+      return each.field(each.key_parts() + value).as_typed == which;
     });
   };
   if (output_.is_binary() || given_.digits ||

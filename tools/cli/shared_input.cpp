@@ -1,35 +1,37 @@
 #include "cli/shared_input.hpp"
 
-#include <kvtool/error.hpp>
-
 #include <algorithm>
 #include <cstring>
+
+#include "cli/arguments.hpp"
 
 namespace kvtool::cli {
 namespace {
 
-/// Calls `visit` with the bytes of each member of a field but its strings.
-template <class Visit>
-void each_fact(io::field& of, Visit visit) {
-  const auto each = [&](auto&... fact) {
-    (visit(std::as_writable_bytes(std::span(&fact, 1))), ...);
-  };
-  each(of.type, of.inferred, of.binary, of.vacant, of.may_be_missing, of.as_typed, of.cells);
+/// Gives each of `facts` the first rank's value.
+template <class... Facts>
+void take_from_first(stream::peers& team, Facts&... facts) {
+  static_assert((std::is_trivially_copyable_v<Facts> && ...));
+  const io::batch theirs = team.broadcast(
+      {column_view(dtype::u8, reinterpret_cast<const std::byte*>(&facts), sizeof(facts))...});
+  auto next = theirs.begin();
+  (std::memcpy(reinterpret_cast<std::byte*>(&facts), next++->view().bytes(), sizeof(facts)), ...);
 }
-static_assert(std::is_trivially_copyable_v<io::cell_survey>);
 
 class empty_source final : public io::source {
  public:
-  /// `description` is from `described`.
-  empty_source(std::string name, const io::batch& description) : source(std::move(name), {}) {
-    key_count_ = *description[0].as<std::uint64_t>();
-    const std::byte* facts = description[3].view().bytes();
-    for (std::size_t i = 0; i < description[1].size(); ++i) {
-      io::field& added = fields_.emplace_back(std::string(description[1].string_at(i)));
-      added.time_type = description[2].string_at(i);
-      each_fact(added, [&](std::span<std::byte> fact) {
-        std::memcpy(fact.data(), std::exchange(facts, facts + fact.size()), fact.size());
-      });
+  /// Every rank makes one, with the columns of `model`, which only the first rank has.
+  empty_source(std::string name, const io::source* model, stream::peers& team)
+      : source(std::move(name), {}) {
+    if (model != nullptr) fields_ = model->fields();
+    key_count_ = team.sum(model != nullptr ? model->key_count() : 0);
+    fields_.resize(team.sum(fields_.size()));
+    for (io::field& each : fields_) {
+      take_from_first(team, each.type, each.inferred, each.binary, each.vacant, each.may_be_missing,
+                      each.as_typed, each.cells);
+      const io::batch texts = team.broadcast({column(std::array{each.name, each.time_type})});
+      each.name = texts[0].string_at(0);
+      each.time_type = texts[0].string_at(1);
     }
   }
 
@@ -37,32 +39,17 @@ class empty_source final : public io::source {
   io::batch read(std::size_t /*most_bytes*/) override { return no_rows(); }
 };
 
-/// The number of keys, and columns of the fields' names, their time types, and their other facts.
-io::batch described(const io::source& file) {
-  io::batch description = detail::batch_of(column(column_view(std::array{file.key_count()})),
-                                           column(dtype::str, 0), column(dtype::str, 0), column());
-  for (io::field each : file.fields()) {
-    description[1].push_back(each.name);
-    description[2].push_back(each.time_type);
-    each_fact(each, [&](std::span<std::byte> fact) {
-      description[3].append({dtype::u8, fact.data(), fact.size()});
-    });
-  }
-  return description;
-}
-
 }  // namespace
 
 std::unique_ptr<io::source> open_share(const io::input_options& options, io::input_opener& opener,
-                                       detail::stream::peers& team) {
+                                       stream::peers& team) {
   if (team.is_alone()) return io::open_source(options, opener);
   const io::share part{team.rank(), team.size()};
   std::unique_ptr<io::source> opened = team.is_first() ? io::open_source(options, opener) : nullptr;
   // Each rank has its own descriptors.
   const bool is_shared = options.path != "-" && !detail::handle_named_by(options.path);
   const bool divides = team.sum(opened && is_shared && opened->take_share(part) ? 1 : 0) != 0;
-  auto without_rows = std::make_unique<empty_source>(
-      options.path, team.broadcast(io::view_of(opened ? described(*opened) : io::batch())));
+  auto without_rows = std::make_unique<empty_source>(options.path, opened.get(), team);
   if (!opened) {
     if (!divides) return without_rows;
     opened = io::open_source(options, opener);

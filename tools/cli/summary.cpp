@@ -13,7 +13,8 @@ namespace kvtool::cli {
 void add_notes(const io::source& file, stream::peers& team, std::vector<std::string>& notes) {
   const io::findings& found = file.found();
   const std::string name = detail::printable(file.name());
-  for (const std::string& text : found.notes) notes.push_back(name + ": " + text);
+  for (const std::string& text : found.notes)
+    notes.push_back(name + ": " + detail::printable(text));
   std::uint64_t skipped = 0;
   std::string first_skipped;
   for (const io::batch& rank :
