@@ -9,26 +9,28 @@
 namespace kvtool::detail {
 namespace {
 
-using std::chrono::steady_clock;
-
 /// A check may have to wait for a lock, so it is made seldom.
 constexpr std::chrono::milliseconds between_checks(100);
 
 thread_local void (*interruption_check)() = nullptr;
-thread_local constinit steady_clock::time_point next_check{};
+thread_local constinit std::chrono::steady_clock::duration next_check{};
+
+std::chrono::steady_clock::duration time_now() {
+  return std::chrono::steady_clock::now().time_since_epoch();
+}
 
 }  // namespace
 
 interruption_point::interruption_point(void (*check)()) {
   interruption_check = check;
-  next_check = steady_clock::now() + between_checks;
+  next_check = time_now() + between_checks;
 }
 
 interruption_point::~interruption_point() { interruption_check = nullptr; }
 
 void interruption_point::pass() {
-  if (interruption_check == nullptr || steady_clock::now() < next_check) return;
-  next_check = steady_clock::now() + between_checks;
+  if (interruption_check == nullptr || time_now() < next_check) return;
+  next_check = time_now() + between_checks;
   interruption_check();
 }
 

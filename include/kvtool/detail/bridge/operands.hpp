@@ -104,7 +104,6 @@ using key_places = std::vector<strided<std::byte>>;
 
 using column_sink = sink<std::byte*, column>;
 using key_sink = sink<key_places, std::vector<column>>;
-using table_sink = table<column_sink&, column_sink&>;
 using keyed_sink = table<key_sink&, column_sink&>;
 
 /// Counts or row numbers, which are wanted if there is a sink. Their type is i64 or u64 or, on a
