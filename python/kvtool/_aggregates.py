@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
 from ._errors import InvalidArgument
+from ._library import Array
 
 Operation: TypeAlias = Literal[
     "sum", "min", "max", "mean", "count", "first", "last", "stddev", "median", "distinct", "argmin", "argmax"
@@ -57,3 +58,54 @@ def aggregate(op: str, trait: Literal["code", "accumulates", "folds_again"] = "c
         names = ", ".join(name for name, each in AGGREGATES.items() if getattr(each, trait) is not False)
         raise InvalidArgument(f"op: it must be one of {names}, not {op!r}")
     return found
+
+
+class Reductions:
+    """Each aggregate as a method of a `GroupBy`."""
+
+    def reduce(self, values: Array, op: Operation, *, dtype: Any = None) -> Array:
+        raise NotImplementedError
+
+    def sum(self, values: Array, *, dtype: Any = None) -> Array:
+        """Exact for integers. For floats a float64 or `dtype`, with the same bits on every run and device."""
+        return self.reduce(values, "sum", dtype=dtype)
+
+    def mean(self, values: Array, *, dtype: Any = None) -> Array:
+        """That sum over the count, as a float64 or `dtype`."""
+        return self.reduce(values, "mean", dtype=dtype)
+
+    def min(self, values: Array) -> Array:
+        """The least value, or NaN if there is one."""
+        return self.reduce(values, "min")
+
+    def max(self, values: Array) -> Array:
+        """The greatest value, or NaN if there is one."""
+        return self.reduce(values, "max")
+
+    def first(self, values: Array) -> Array:
+        """The value of the first row."""
+        return self.reduce(values, "first")
+
+    def last(self, values: Array) -> Array:
+        """The value of the last row."""
+        return self.reduce(values, "last")
+
+    def stddev(self, values: Array) -> Array:
+        """The standard deviation of a sample, which is NaN for one row."""
+        return self.reduce(values, "stddev")
+
+    def median(self, values: Array) -> Array:
+        """The middle value, or the mean of the middle two, as a float64."""
+        return self.reduce(values, "median")
+
+    def distinct(self, values: Array) -> Array:
+        """How many different values there are."""
+        return self.reduce(values, "distinct")
+
+    def argmin(self, values: Array) -> Array:
+        """The first row that holds the least value, or a NaN."""
+        return self.reduce(values, "argmin")
+
+    def argmax(self, values: Array) -> Array:
+        """The first row that holds the greatest value, or a NaN."""
+        return self.reduce(values, "argmax")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _grouping
-from ._aggregates import Operation
+from ._aggregates import Operation, Reductions
 from ._arguments import Keys
 from ._library import Array
 from ._tracing import is_watched, traceable
@@ -22,7 +22,7 @@ _cumsum = traceable(_grouping.cumsum_in_groups)
 _softmax = traceable(_grouping.softmax_in_groups)
 
 
-class GroupBy:
+class GroupBy(Reductions):
     """Rows grouped by key. Each attribute is computed when it is first read.
 
     The reductions take one value, or one row of values, for each row that was grouped, and give one for
@@ -90,50 +90,6 @@ class GroupBy:
     def reduce(self, values: Array, op: Operation, *, dtype: Any = None) -> Array:
         """`op` of each group's values."""
         return _reduce(self._groups, values, op, dtype)
-
-    def sum(self, values: Array, *, dtype: Any = None) -> Array:
-        """Exact for integers. For floats a float64 or `dtype`, with the same bits on every run and device."""
-        return self.reduce(values, "sum", dtype=dtype)
-
-    def mean(self, values: Array, *, dtype: Any = None) -> Array:
-        """That sum over the count, as a float64 or `dtype`."""
-        return self.reduce(values, "mean", dtype=dtype)
-
-    def min(self, values: Array) -> Array:
-        """The least value, or NaN if there is one."""
-        return self.reduce(values, "min")
-
-    def max(self, values: Array) -> Array:
-        """The greatest value, or NaN if there is one."""
-        return self.reduce(values, "max")
-
-    def first(self, values: Array) -> Array:
-        """The value of the first row."""
-        return self.reduce(values, "first")
-
-    def last(self, values: Array) -> Array:
-        """The value of the last row."""
-        return self.reduce(values, "last")
-
-    def stddev(self, values: Array) -> Array:
-        """The standard deviation of a sample, which is NaN for one row."""
-        return self.reduce(values, "stddev")
-
-    def median(self, values: Array) -> Array:
-        """The middle value, or the mean of the middle two, as a float64."""
-        return self.reduce(values, "median")
-
-    def distinct(self, values: Array) -> Array:
-        """How many different values there are."""
-        return self.reduce(values, "distinct")
-
-    def argmin(self, values: Array) -> Array:
-        """The first row that holds the least value, or a NaN."""
-        return self.reduce(values, "argmin")
-
-    def argmax(self, values: Array) -> Array:
-        """The first row that holds the greatest value, or a NaN."""
-        return self.reduce(values, "argmax")
 
     def quantile(self, values: Array, q: float | Sequence[float]) -> Array:
         """As `numpy.quantile` of each group's values, in float64. Several `q` make the first axis."""
